@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(flip VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(FLIP_BUILD_TESTS "Build the unit tests" OFF)
+option(FLIP_BUILD_BENCHMARKS "Build the per-call benchmarks" OFF)
+option(FLIP_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang and FLIP_SANITIZE)" OFF)
+option(FLIP_SANITIZE "Build the offline code under AddressSanitizer and UBSan, and leave out the runtime" OFF)
+
+include(GNUInstallDirs)
+include(cmake/BuildSettings.cmake)
+
+# Each room links only the rooms above it; docs/design.md has the arrows.
+add_subdirectory(lib/base)
+add_subdirectory(lib/format)
+if(NOT FLIP_SANITIZE)
+  add_subdirectory(lib/runtime)
+endif()
+add_subdirectory(lib/analysis)
+add_subdirectory(lib/report)
+add_subdirectory(lib/cli)
+
+if(FLIP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FLIP_BUILD_FUZZERS)
+  add_subdirectory(tests/fuzz)
+endif()
+if(FLIP_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

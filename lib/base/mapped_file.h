@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+namespace flip {
+
+// A regular file mapped read-only. It holds no descriptor, and stays readable if the file is deleted.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);  // Throws Error.
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<const std::byte> bytes_;
+};
+
+}  // namespace flip

@@ -1,0 +1,1 @@
+add_library(flip_format_writer STATIC writer.cc)

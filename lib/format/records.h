@@ -1,0 +1,176 @@
+// The records of a process file. docs/format.md is the specification.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace flip::format {
+
+inline constexpr std::array<char, 8> kMagic = {'F', 'L', 'I', 'P', 'P', 'R', 'O', 'F'};
+inline constexpr uint32_t kVersion = 1;
+
+// A profile directory holds the run's id in kRunFile, and one file ending in kProcessSuffix per process.
+inline constexpr const char* kRunFile = "flip-run";
+inline constexpr const char* kProcessSuffix = ".process";
+
+// A function's identity: the module's index in the high half, its link-time address in the low half.
+enum class FunctionKey : uint64_t {
+  kRoot = ~uint64_t{0},
+  kUnknownCallers = ~uint64_t{1},  // Stands for the frames that the unwinder could not reach.
+  kUnknownCode = ~uint64_t{2},     // Code in no module, such as a JIT compiler's.
+};
+
+constexpr FunctionKey MakeFunctionKey(uint32_t module, uint32_t address) {
+  return FunctionKey{uint64_t{module} << 32 | address};
+}
+constexpr uint32_t ModuleOf(FunctionKey key) { return static_cast<uint64_t>(key) >> 32; }
+constexpr uint32_t AddressOf(FunctionKey key) { return static_cast<uint32_t>(key); }
+constexpr bool IsMarker(FunctionKey key) { return key >= FunctionKey::kUnknownCode; }
+
+enum class Tier : uint8_t {
+  kOff,
+  kCounted,
+  kTimed,
+  kSampled,  // Unpatched by an engine that could not afford to count it.
+};
+
+enum class Ending : uint32_t { kRunning, kExit, kExec, kSignal };
+
+enum class Tag : uint32_t {
+  kProcess = 1,
+  kModule,
+  kFunction,
+  kSymbol,
+  kWarning,
+  kThread,
+  kPlace,
+  kTiming,
+  kSample,
+  kCount,
+  kStackFrame,
+  kEnd,
+};
+
+struct FileHeader {
+  std::array<char, 8> magic = kMagic;
+  uint32_t version = kVersion;
+  uint32_t reserved = 0;
+};
+
+// `size` bytes follow: one of the structs below, then its strings, each a uint32_t length and that many bytes.
+struct RecordHeader {
+  Tag tag;
+  uint32_t size;
+};
+
+// First in the file. Strings: host, program path, command line (words separated by NUL), engine, clock.
+struct ProcessRecord {
+  static constexpr Tag kTag = Tag::kProcess;
+  uint32_t pid;
+  uint32_t parent_pid;
+  uint64_t start_unix_ns;
+  uint64_t wall_ns;
+  double target;  // A fraction; negative for `off`.
+  Ending ending;
+  int32_t signal;  // With Ending::kSignal.
+  double timed_call_ns;
+  uint64_t startup_ns;  // FLIP's start-up, and its patching of plug-ins.
+  uint64_t writing_ns;  // CPU time of the snapshots so far.
+};
+
+// Numbered from 0 in file order. Strings: path, build id (raw bytes).
+struct ModuleRecord {
+  static constexpr Tag kTag = Tag::kModule;
+  uint64_t sled_functions;
+};
+
+// One for each function with sleds that the file mentions. A function without this record has no sleds.
+struct FunctionRecord {
+  static constexpr Tag kTag = Tag::kFunction;
+  FunctionKey function;
+  uint32_t tier_changes;
+  Tier tier;
+  uint8_t calls_are_lower_bound;
+  uint16_t reserved;
+};
+
+// A function has none if its module is stripped, and several if it has aliases. Strings: the linker's name.
+struct SymbolRecord {
+  static constexpr Tag kTag = Tag::kSymbol;
+  FunctionKey function;
+  uint32_t global;
+  uint32_t reserved;
+};
+
+// Something that FLIP had to give up. Strings: the message.
+struct WarningRecord {
+  static constexpr Tag kTag = Tag::kWarning;
+  uint64_t occurrences;
+};
+
+// Owns the place, timing, sample, count and stack records up to the next thread. A thread that starts after
+// another has ended may continue its record.
+struct ThreadRecord {
+  static constexpr Tag kTag = Tag::kThread;
+  uint32_t tid;      // Of the latest thread.
+  uint32_t running;  // Whether that thread was alive when the file was written.
+  uint64_t threads;
+  uint64_t cpu_ns;       // With FLIP's share, which the next three split up.
+  uint64_t calls_ns;     // Estimated: calls times their calibrated cost.
+  uint64_t control_ns;   // Growing the tree, planning and patching.
+  uint64_t sampling_ns;  // Taking samples.
+  uint64_t lost_events;  // Timed calls that were counted, but found the recorder busy or full.
+};
+
+// A node of the call tree. Numbered from 0, the root, in file order; a parent comes before its children.
+struct PlaceRecord {
+  static constexpr Tag kTag = Tag::kPlace;
+  FunctionKey function;
+  uint32_t parent;
+  uint32_t recursive;  // A leaf that stands for all deeper calls: its callees hang under the outer call.
+};
+
+// Timed calls. Numbered from 0, which is the time outside any timed call and has the root as its place.
+// Several timings may share a place.
+struct TimingRecord {
+  static constexpr Tag kTag = Tag::kTiming;
+  uint32_t place;
+  uint32_t reserved;
+  uint64_t calls;
+  int64_t self_ns;  // Wall time as the innermost timed call, less FLIP's cost, which can make it negative.
+};
+
+// Where the thread really was while `timing` was its innermost timed call.
+struct SampleRecord {
+  static constexpr Tag kTag = Tag::kSample;
+  uint32_t timing;
+  uint32_t place;
+  uint64_t samples;
+  uint64_t weight_ns;  // The time that these samples stand for; it leaves out time spent blocked.
+};
+
+// All calls, in any tier.
+struct CountRecord {
+  static constexpr Tag kTag = Tag::kCount;
+  FunctionKey function;
+  uint64_t calls;
+};
+
+// Where a running thread was when the file was written, outermost frame first.
+struct StackFrameRecord {
+  static constexpr Tag kTag = Tag::kStackFrame;
+  FunctionKey function;
+};
+
+// Last in the file.
+struct EndRecord {
+  static constexpr Tag kTag = Tag::kEnd;
+  uint64_t checksum;  // XXH64, seed 0, of every byte before this record's header.
+};
+
+// The runtime stays within these, and the reader refuses a file that does not.
+inline constexpr uint32_t kMaxPlaces = 1U << 22;  // In each thread; the same for timings and samples.
+inline constexpr uint32_t kMaxDepth = 1024;       // Of a place below the root, and of a stack.
+inline constexpr uint32_t kMaxStringBytes = 1U << 20;
+
+}  // namespace flip::format

@@ -1,0 +1,49 @@
+#pragma once
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "format/records.h"
+
+namespace flip::format {
+
+// Streams one process file. It does not allocate, throw or use thread-local storage, so it works while the
+// program crashes.
+class Writer {
+ public:
+  // Returns false if the bytes could not be stored.
+  using Sink = bool (*)(void* context, std::span<const std::byte> bytes);
+
+  Writer(Sink sink, void* context);
+
+  // A string is cut at kMaxStringBytes.
+  template <typename Record>
+  void Add(const Record& record, std::initializer_list<std::string_view> strings = {}) {
+    static_assert(std::is_trivially_copyable_v<Record>);
+    AddRecord(Record::kTag, std::as_bytes(std::span(&record, 1)), strings);
+  }
+
+  // Ends the file. Returns whether the sink took all of it.
+  bool Finish();
+
+ private:
+  void AddRecord(Tag tag, std::span<const std::byte> fields, std::initializer_list<std::string_view> strings);
+  void Append(const void* data, size_t size);
+  void Flush();
+
+  Sink sink_;
+  void* context_;
+  bool stored_ = true;
+  XXH64_state_t checksum_{};
+  size_t buffered_ = 0;
+  std::array<std::byte, 65536> buffer_;
+};
+
+}  // namespace flip::format
