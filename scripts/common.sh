@@ -1,0 +1,44 @@
+# Sourced by the scripts: moves to the root of the repository and defines what they share.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohmann-json3-dev libdw-dev libelf-dev
+  libxxhash-dev clang-19 libclang-rt-19-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-19 python3-dev python3-pytest
+  python3-pytest-xdist)
+
+fail() {
+  echo "$(basename "$0"): $*" >&2
+  exit 1
+}
+
+# install_missing PACKAGE...: touches apt only if one of the Debian packages is absent.
+install_missing() {
+  if ! command -v dpkg-query > /dev/null; then
+    echo "Not Debian or Ubuntu, so these packages are assumed to be present: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2> /dev/null | grep -x installed > /dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo > /dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  # An unrelated source that is out of order fails the update, but need not fail the installation.
+  "${as_root[@]}" apt-get -qq update || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
+}
+
+# stage NAME COMMAND...: runs the command under a heading and says how long it took.
+stage() {
+  local name=$1 start=$SECONDS
+  shift
+  echo "== $name"
+  "$@"
+  echo "== $name: $((SECONDS - start)) s"
+}
