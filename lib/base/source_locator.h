@@ -1,0 +1,49 @@
+// Source positions and names from a module's file, or from its separate debug file. Offline only: it uses
+// libdw, which libflip.so must not link. It reads local files and never asks a debuginfod server.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace flip {
+
+struct SourceLocation {
+  std::string file;   // Absolute, unless the compiler recorded no directory.
+  uint32_t line = 0;  // Where the function's body opens; 0 for code that the compiler made up.
+};
+
+// Not thread-safe: lookups fill caches. Addresses are link-time addresses.
+class SourceLocator {
+ public:
+  enum class ModuleState {
+    kFound,
+    kUnreadable,  // Deleted, on another machine, or not ELF.
+    kRebuilt,     // Its build id is not the expected one.
+  };
+
+  // `build_id` holds raw bytes; if it is empty, any file at `module_path` is accepted. A missing or wrong
+  // file is no error: nothing is ever read from a file with another build id, so lookups find nothing.
+  SourceLocator(const std::string& module_path, std::string_view build_id);
+  SourceLocator(const SourceLocator&) = delete;
+  SourceLocator& operator=(const SourceLocator&) = delete;
+  ~SourceLocator();
+
+  [[nodiscard]] ModuleState module_state() const;
+  [[nodiscard]] bool has_debug_info() const;
+
+  // Where the function that starts at `address` is defined.
+  [[nodiscard]] std::optional<SourceLocation> Locate(uint64_t address);
+
+  // The linker's name of the function that starts exactly at `address`, never a neighbour's; empty if there
+  // is none. It lives as long as the locator.
+  [[nodiscard]] std::string_view SymbolAt(uint64_t address);
+
+ private:
+  class Files;
+  std::unique_ptr<Files> files_;
+};
+
+}  // namespace flip
