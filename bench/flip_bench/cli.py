@@ -1,0 +1,104 @@
+"""Measures FLIP. Each benchmark prints a Markdown table and exits with 1 if a figure misses its limit.
+
+FLIP is taken from FLIP_BUILD_DIR (default: build). Real programs are fetched and built once, in
+FLIP_BENCH_DIR (default: ~/.cache/flip-bench).
+"""
+
+import math
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable, Iterable
+
+from . import accuracy, calls, counts, overhead, scale
+from .recipes import RECIPES
+from .tools import BenchError
+from .workloads import WORKLOADS
+
+
+def _source(options: Namespace) -> bool:
+    """Fetch a program's source and print where it is."""
+    print(RECIPES[options.program].source())
+    return True
+
+
+def _build(options: Namespace) -> bool:
+    """Build the programs, plain and with sleds, and print where they are."""
+    for recipe in dict.fromkeys(WORKLOADS[name].recipe for name in options.programs):
+        print(recipe.sleds(), recipe.plain(), sep="\n")
+    return True
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ArgumentTypeError(f"{text} is not above zero")
+    return float(text)
+
+
+def count(text: str) -> int:
+    positive(text)
+    return int(text)
+
+
+def percent(text: str) -> float:
+    return positive(text.removesuffix("%"))
+
+
+def _add_selection(parser: ArgumentParser, flag: str, choices: Iterable[str]) -> None:
+    parser.add_argument(flag, nargs="+", choices=[*choices], default=[*choices], help="default: all")
+
+
+def _add_length(parser: ArgumentParser, rounds: int, seconds: float, of_what: str) -> None:
+    parser.add_argument("--rounds", type=count, default=rounds, help="default: %(default)s")
+    parser.add_argument("--seconds", type=positive, default=seconds, help=f"{of_what} (default: %(default)s)")
+
+
+def _add_workloads(parser: ArgumentParser, rounds: int, seconds: float) -> None:
+    _add_selection(parser, "--programs", WORKLOADS)
+    _add_length(parser, rounds, seconds, "rough CPU time of one run without FLIP")
+    parser.add_argument("--jobs", type=count, default=1, help="programs at a time, each on its own core")
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="bench/run", description=__doc__, formatter_class=RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(name: str, action: Callable[[Namespace], bool], summary: str | None) -> ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(action=action)
+        return command
+
+    add("source", _source, _source.__doc__).add_argument("program", choices=RECIPES)
+    _add_selection(add("build", _build, _build.__doc__), "--programs", WORKLOADS)
+
+    command = add("overhead", overhead.run, overhead.__doc__)
+    _add_workloads(command, rounds=5, seconds=3)
+    command.add_argument(
+        "--targets", nargs="+", type=percent, default=[1, 3, 10, 25], help="default: 1 3 10 25"
+    )
+    command.add_argument(
+        "--pairs", action="store_true", help="run two variants at a time (four times slower)"
+    )
+
+    _add_workloads(add("counts", counts.run, counts.__doc__), rounds=1, seconds=1)
+
+    command = add("accuracy", accuracy.run, accuracy.__doc__)
+    _add_workloads(command, rounds=1, seconds=10)
+    command.add_argument("--target", default="3%", help="FLIP's overhead target (default: %(default)s)")
+
+    command = add("scale", scale.run, scale.__doc__)
+    _add_selection(command, "--parts", scale.PARTS)
+    _add_length(command, 3, 3, "memory is compared at this time and at four times this time")
+
+    _add_length(add("calls", calls.run, calls.__doc__), 7, 0.2, "time of one case")
+    return parser
+
+
+def main() -> int:
+    options = _parser().parse_args()
+    try:
+        return 0 if options.action(options) else 1
+    except (BenchError, OSError) as error:
+        print(f"bench/run: {error}", file=sys.stderr)
+        return 2
