@@ -10,7 +10,8 @@ import os
 import resource
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,16 @@ def succeed(command: Sequence[Word], *, env: Environment | None = None, cwd: Pat
     return result.stdout
 
 
+def facts(result: Result) -> dict[str, list[int]]:
+    """The values that a program passed to tell() in programs/common.h, by name."""
+    told: dict[str, list[int]] = {}
+    for line in result.stderr.splitlines():
+        if line.startswith("fact "):
+            _, name, value = line.split()
+            told.setdefault(name, []).append(int(value))
+    return told
+
+
 def flip(*arguments: Word, env: Environment | None = None, cwd: Path | None = None) -> Result:
     return run([FLIP, *arguments], env=env, cwd=cwd)
 
@@ -99,6 +110,15 @@ def run_profiled(
 ) -> Result:
     """Runs a command under `flip run`. Settings go in `env`, such as FLIP_OVERHEAD_TARGET."""
     return run(under_flip(command, profile), env=env, cwd=cwd or profile.parent)
+
+
+def wait_until(condition: Callable[[], object], process: subprocess.Popen[str]) -> None:
+    """Polls for something that a running process has to bring about."""
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while not condition():
+        assert process.poll() is None, f"{process.args!r} ended early: {finish(process)}"
+        assert time.monotonic() < deadline, f"gave up waiting for {process.args!r}"
+        time.sleep(0.002)
 
 
 class Builder:

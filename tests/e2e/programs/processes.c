@@ -1,0 +1,136 @@
+// Every way to start another process. The parent works before and after.
+#define _GNU_SOURCE
+#include <spawn.h>
+
+#include "common.h"
+
+static char* program;
+
+TRACED void leaf(void) { spin(20); }
+
+static INLINED void work(void) {
+  for (int i = 0; i < 50000; ++i) leaf();
+}
+
+TRACED void before(void) { work(); }
+TRACED void in_child(void) { work(); }
+TRACED void after(void) { work(); }
+
+UNTRACED static void finish(int status) {
+  printf("%x\n", status);
+  after();
+}
+
+UNTRACED static void as_child(void) {
+  in_child();
+  exit(7);
+}
+
+UNTRACED static void forked(void) {
+  before();
+  const pid_t child = fork();
+  if (child == 0) as_child();
+  finish(wait_for(child));
+}
+
+TRACED void* child_worker(void* unused) {
+  in_child();
+  return NULL;
+}
+
+UNTRACED static void forked_twice(void) {
+  before();
+  const pid_t child = fork();
+  if (child == 0) {
+    join(start_thread(child_worker, NULL));
+    const pid_t grandchild = fork();
+    if (grandchild == 0) as_child();
+    exit(WEXITSTATUS(wait_for(grandchild)));
+  }
+  finish(wait_for(child));
+}
+
+static int stop;
+
+TRACED void busy(void) { spin(20); }
+
+TRACED void* worker(void* unused) {
+  long calls = 0;
+  do {
+    busy();
+    ++calls;
+  } while (!__atomic_load_n(&stop, __ATOMIC_RELAXED));
+  return (void*)calls;
+}
+
+UNTRACED static void forked_among_threads(void) {
+  const pthread_t threads[] = {start_thread(worker, NULL), start_thread(worker, NULL)};
+  for (int i = 0; i < 4; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      in_child();
+      _exit(i);
+    }
+    printf("%x\n", wait_for(child));
+  }
+  __atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
+  tell("busy", (long)join(threads[0]) + (long)join(threads[1]));
+}
+
+// Until it calls exec or _exit, the child uses the parent's memory, FLIP's included.
+UNTRACED static void vforked(void) {
+  before();
+  for (volatile int i = 0; i < 2; ++i) {
+    const pid_t child = vfork();
+    if (child == 0) {
+      leaf();
+      if (i == 0) execl(program, program, "as_child", NULL);
+      _exit(5);
+    }
+    finish(wait_for(child));
+  }
+}
+
+UNTRACED static void replaced(void) {
+  before();
+  execv(program, (char*[]){program, "as_child", NULL});
+}
+
+UNTRACED static void replaced_without_flip(void) {
+  before();
+  execle("/bin/sh", "sh", "-c", "echo replaced", NULL, (char*[]){NULL});
+}
+
+UNTRACED static void failed_exec(void) {
+  before();
+  execlp("/nonexistent/program", "program", NULL);
+  finish(errno);
+}
+
+UNTRACED static void through_shell(void) {
+  before();
+  setenv("PROGRAM", program, 1);
+  finish(system("\"$PROGRAM\" as_child"));
+}
+
+UNTRACED static void spawned(void) {
+  before();
+  pid_t child;
+  REQUIRE(posix_spawn(&child, program, NULL, NULL, (char*[]){program, "as_child", NULL}, environ) == 0);
+  finish(wait_for(child));
+}
+
+int main(int argc, char** argv) {
+  program = argv[0];
+  CASE(as_child)
+  CASE(forked)
+  CASE(forked_twice)
+  CASE(forked_among_threads)
+  CASE(vforked)
+  CASE(replaced)
+  CASE(replaced_without_flip)
+  CASE(failed_exec)
+  CASE(through_shell)
+  CASE(spawned)
+  return 1;
+}
