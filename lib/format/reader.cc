@@ -1,0 +1,231 @@
+#include "format/reader.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "base/error.h"
+
+namespace flip::format {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+constexpr size_t kTrailerBytes = sizeof(RecordHeader) + sizeof(EndRecord);
+
+class Parser {
+ public:
+  explicit Parser(std::string_view path) : path_(path) {}
+
+  ProcessFile Parse(Bytes bytes) && {
+    CheckHeader(bytes);
+    CheckTrailer(bytes);
+    Bytes rest = bytes.subspan(sizeof(FileHeader), bytes.size() - sizeof(FileHeader) - kTrailerBytes);
+    bool first = true;
+    do {
+      const auto header = Take<RecordHeader>(rest);
+      Require(first == (header.tag == Tag::kProcess), "it must begin with its only process record");
+      AddRecord(header.tag, TakeBytes(rest, header.size));
+      first = false;
+    } while (!rest.empty());
+
+    CheckProcess();
+    for (const Thread& thread : file_.threads) CheckThread(thread);
+    return std::move(file_);
+  }
+
+ private:
+  [[noreturn]] void Fail(const std::string& fault) const { throw Error(std::string(path_) + " " + fault); }
+
+  [[noreturn]] void FailTruncated() const {
+    Fail("is truncated: it ends early; copy it again, or rerun the program");
+  }
+
+  void Require(bool holds, const char* fault) const {
+    if (!holds) Fail(std::string("is corrupt: ") + fault + "; copy it again, or rerun the program");
+  }
+
+  Bytes TakeBytes(Bytes& from, size_t size) const {
+    Require(size <= from.size(), "a record is shorter than its contents");
+    const Bytes taken = from.first(size);
+    from = from.subspan(size);
+    return taken;
+  }
+
+  template <typename Fields>
+  Fields Take(Bytes& from) const {
+    Fields fields{};
+    std::memcpy(&fields, TakeBytes(from, sizeof fields).data(), sizeof fields);
+    return fields;
+  }
+
+  std::string TakeString(Bytes& from) const {
+    const auto length = Take<uint32_t>(from);
+    Require(length <= kMaxStringBytes, "a string is over the limit of 1 MiB");
+    return {reinterpret_cast<const char*>(TakeBytes(from, length).data()), length};
+  }
+
+  void CheckHeader(Bytes bytes) const {
+    if (bytes.empty()) Fail("is empty; copy it again, or rerun the program");
+    if (std::memcmp(bytes.data(), kMagic.data(), std::min(bytes.size(), kMagic.size())) != 0) {
+      Fail(
+          "is not a FLIP profile, or is corrupt; give the directory that `flip run` wrote, such as app.flip");
+    }
+    if (bytes.size() < sizeof(FileHeader)) FailTruncated();
+    const uint32_t version = Take<FileHeader>(bytes).version;
+    if (version > kVersion) {
+      Fail("was written by a newer FLIP (format version " + std::to_string(version) +
+           ", and this one reads up to " + std::to_string(kVersion) + "); upgrade FLIP");
+    }
+    Require(version != 0, "its format version is 0");
+  }
+
+  void CheckTrailer(Bytes bytes) const {
+    if (bytes.size() < sizeof(FileHeader) + kTrailerBytes) FailTruncated();
+    Bytes trailer = bytes.last(kTrailerBytes);
+    const auto header = Take<RecordHeader>(trailer);
+    const bool has_end = header.tag == Tag::kEnd && header.size == sizeof(EndRecord);
+    const bool sum_matches =
+        Take<EndRecord>(trailer).checksum == XXH64(bytes.data(), bytes.size() - kTrailerBytes, 0);
+    if (!has_end && !sum_matches) FailTruncated();
+    Require(has_end, "its end record is damaged");
+    Require(sum_matches, "its checksum does not match");
+  }
+
+  Thread& CurrentThread() {
+    Require(!file_.threads.empty(), "a record that belongs to a thread comes before any thread");
+    return file_.threads.back();
+  }
+
+  template <typename Record>
+  void AppendBounded(std::vector<Record>& records, Bytes body) const {
+    Require(records.size() < kMaxPlaces,
+            "a thread is over the limit of 4,194,304 places, timings or samples");
+    records.push_back(Take<Record>(body));
+  }
+
+  // Unknown tags, and bytes after the known contents of a record, are additions by a later FLIP.
+  void AddRecord(Tag tag, Bytes body) {
+    switch (tag) {
+      case Tag::kProcess:
+        file_.record = Take<ProcessRecord>(body);
+        for (std::string* text :
+             {&file_.host, &file_.program, &file_.command_line, &file_.engine, &file_.clock}) {
+          *text = TakeString(body);
+        }
+        break;
+      case Tag::kModule:
+        file_.modules.push_back(
+            {.record = Take<ModuleRecord>(body), .path = TakeString(body), .build_id = TakeString(body)});
+        break;
+      case Tag::kFunction:
+        file_.functions.push_back(Take<FunctionRecord>(body));
+        break;
+      case Tag::kSymbol:
+        file_.symbols.push_back({.record = Take<SymbolRecord>(body), .name = TakeString(body)});
+        break;
+      case Tag::kWarning:
+        file_.warnings.push_back({.record = Take<WarningRecord>(body), .message = TakeString(body)});
+        break;
+      case Tag::kThread:
+        file_.threads.emplace_back().record = Take<ThreadRecord>(body);
+        break;
+      case Tag::kPlace:
+        AppendBounded(CurrentThread().places, body);
+        break;
+      case Tag::kTiming:
+        AppendBounded(CurrentThread().timings, body);
+        break;
+      case Tag::kSample:
+        AppendBounded(CurrentThread().samples, body);
+        break;
+      case Tag::kCount:
+        CurrentThread().counts.push_back(Take<CountRecord>(body));
+        break;
+      case Tag::kStackFrame:
+        Require(CurrentThread().stack.size() < kMaxDepth, "a stack is over the limit of 1,024 frames");
+        CurrentThread().stack.push_back(Take<StackFrameRecord>(body));
+        break;
+      case Tag::kEnd:
+        Require(false, "records follow its end record");
+        break;
+    }
+  }
+
+  void CheckFunction(FunctionKey key) const {
+    Require(ModuleOf(key) < file_.modules.size(), "a function lies in a module that it does not list");
+  }
+
+  void CheckFrame(FunctionKey key) const {
+    Require(key != FunctionKey::kRoot, "the root appears as a callee");
+    if (!IsMarker(key)) CheckFunction(key);
+  }
+
+  void CheckProcess() const {
+    const ProcessRecord& process = file_.record;
+    Require(std::isfinite(process.target), "its overhead target is not a number");
+    Require(std::isfinite(process.timed_call_ns) && process.timed_call_ns >= 0,
+            "its cost of a call is negative or not a number");
+    Require(process.ending <= Ending::kSignal, "its kind of ending is unknown");
+    Require(process.ending != Ending::kSignal || (process.signal > 0 && process.signal < NSIG),
+            "its signal number is out of range");
+    Require(process.wall_ns <= std::numeric_limits<uint64_t>::max() - process.start_unix_ns,
+            "its time of ending is out of range");
+    for (const FunctionRecord& function : file_.functions) {
+      CheckFunction(function.function);
+      Require(function.tier <= Tier::kSampled, "a function's tier is unknown");
+      Require(function.calls_are_lower_bound <= 1, "a flag is neither 0 nor 1");
+    }
+    for (const Symbol& symbol : file_.symbols) {
+      CheckFunction(symbol.record.function);
+      Require(symbol.record.global <= 1, "a flag is neither 0 nor 1");
+      Require(!symbol.name.empty(), "a symbol has no name");
+    }
+  }
+
+  void CheckPlaces(const std::vector<PlaceRecord>& places) const {
+    if (places.empty()) return;
+    Require(places[0].function == FunctionKey::kRoot, "a thread's first place is not the root");
+    std::vector<uint16_t> depths(places.size());
+    for (size_t i = 1; i < places.size(); ++i) {
+      CheckFrame(places[i].function);
+      Require(places[i].parent < i, "a place comes before its parent");
+      Require(places[i].recursive <= 1, "a flag is neither 0 nor 1");
+      depths[i] = depths[places[i].parent] + 1;
+      Require(depths[i] <= kMaxDepth, "a call path is over the limit of 1,024 frames");
+    }
+  }
+
+  void CheckThread(const Thread& thread) const {
+    Require(thread.record.running <= 1, "a flag is neither 0 nor 1");
+    CheckPlaces(thread.places);
+    Require(thread.timings.empty() || thread.timings[0].place == 0,
+            "a thread's first timing is not the root's");
+    for (const TimingRecord& timing : thread.timings) {
+      Require(timing.place < thread.places.size(), "a timing has no place");
+    }
+    for (const SampleRecord& sample : thread.samples) {
+      Require(sample.timing < thread.timings.size(), "a sample has no timing");
+      Require(sample.place < thread.places.size(), "a sample has no place");
+    }
+    for (const CountRecord& count : thread.counts) CheckFunction(count.function);
+    for (const StackFrameRecord& frame : thread.stack) CheckFrame(frame.function);
+  }
+
+  std::string_view path_;
+  ProcessFile file_;
+};
+
+}  // namespace
+
+ProcessFile ParseProcessFile(std::span<const std::byte> bytes, std::string_view path) {
+  return Parser(path).Parse(bytes);
+}
+
+}  // namespace flip::format

@@ -1,0 +1,47 @@
+// Makes process files for tests, in memory and as bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/reader.h"
+
+namespace flip::testing {
+
+inline constexpr int64_t kMs = 1'000'000;
+
+// Starts with the module /opt/example/app and one thread, which has its root place and root timing.
+class ProcessBuilder {
+ public:
+  ProcessBuilder();
+
+  // Later functions and records go to the new module or thread.
+  void AddModule(const std::string& path, const std::string& build_id);
+  void AddThread();
+
+  // An empty symbol leaves the function unnamed, and an empty tier without sleds.
+  format::FunctionKey Function(const std::string& symbol, std::optional<format::Tier> tier);
+  void Count(format::FunctionKey function, uint64_t calls);
+
+  using Path = std::vector<format::FunctionKey>;
+  uint32_t Place(const Path& path);  // A function that is already on the path makes the place recursive.
+  uint32_t Time(const Path& path, uint64_t calls, int64_t self_ns);  // Counts the calls too.
+  void Sample(uint32_t timing, const Path& path, uint64_t samples);  // Each weighs 4 ms.
+
+  format::Thread& thread() { return file.threads.back(); }
+
+  format::ProcessFile file;
+
+ private:
+  uint32_t next_address_ = 0x1000;
+};
+
+// Processes from any seeds share modules and addresses, in differing orders and tiers.
+format::ProcessFile RandomProcess(uint64_t seed);
+
+std::vector<std::byte> Serialize(const format::ProcessFile& file);
+
+}  // namespace flip::testing

@@ -1,0 +1,186 @@
+#include "format/reader.h"
+
+#define XXH_INLINE_ALL
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <xxhash.h>
+
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <functional>
+#include <iterator>
+
+#include "base/error.h"
+#include "format/process_builder.h"
+#include "format/profile_directory.h"
+
+namespace flip::format {
+namespace {
+
+using flip::testing::ProcessBuilder;
+using flip::testing::RandomProcess;
+using flip::testing::Serialize;
+using ::testing::HasSubstr;
+using Bytes = std::vector<std::byte>;
+
+constexpr size_t kTrailerBytes = sizeof(RecordHeader) + sizeof(EndRecord);
+
+std::string ErrorOf(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+std::string Refusal(std::span<const std::byte> bytes) {
+  return ErrorOf([&] { ParseProcessFile(bytes, "a.process"); });
+}
+
+void RepairChecksum(Bytes& bytes) {
+  const uint64_t checksum = XXH64(bytes.data(), bytes.size() - kTrailerBytes, 0);
+  std::memcpy(&bytes[bytes.size() - sizeof checksum], &checksum, sizeof checksum);
+}
+
+// Appends a record whose body is `size` zeros.
+Bytes WithRecord(Bytes bytes, Tag tag, uint32_t size) {
+  const RecordHeader header{tag, size};
+  Bytes record(sizeof header + size);
+  std::memcpy(record.data(), &header, sizeof header);
+  bytes.insert(bytes.end() - kTrailerBytes, record.begin(), record.end());
+  RepairChecksum(bytes);
+  return bytes;
+}
+
+ProcessFile SmallProcess() {
+  ProcessBuilder builder;
+  const FunctionKey main = builder.Function("main", Tier::kTimed);
+  builder.Sample(builder.Time({main}, 1, 5), {main}, 1);
+  builder.thread().stack.push_back({main});
+  return builder.file;
+}
+
+TEST(Reader, ReadsWhatWasWritten) {
+  EXPECT_TRUE(rc::check([](uint64_t seed) {
+    const Bytes bytes = Serialize(RandomProcess(seed));
+    RC_ASSERT_FALSE(Serialize(ParseProcessFile(bytes, "a.process")) != bytes);
+  }));
+}
+
+TEST(Reader, RefusesEveryTruncation) {
+  const Bytes bytes = Serialize(RandomProcess(1));
+  EXPECT_THAT(Refusal({}), HasSubstr("a.process is empty"));
+  for (size_t size = 1; size < bytes.size(); ++size) {
+    ASSERT_THAT(Refusal(std::span(bytes).first(size)), HasSubstr("a.process is truncated")) << size;
+  }
+}
+
+TEST(Reader, RefusesEveryFlippedByte) {
+  Bytes bytes = Serialize(RandomProcess(2));
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    const std::byte bit = std::byte{1} << at % 8;
+    const bool in_version = at >= 9 && at < 12;  // The bit of byte 8 makes the version 0.
+    bytes[at] ^= bit;
+    ASSERT_THAT(Refusal(bytes), HasSubstr(in_version ? "newer FLIP" : "corrupt")) << at;
+    bytes[at] ^= bit;
+  }
+}
+
+TEST(Reader, SkipsUnknownRecordsAndFields) {
+  const Bytes bytes = Serialize(SmallProcess());
+  EXPECT_EQ(Serialize(ParseProcessFile(WithRecord(bytes, Tag{1000}, 13), "a")), bytes);
+  const Bytes longer = WithRecord(bytes, Tag::kCount, sizeof(CountRecord) + 8);
+  EXPECT_EQ(ParseProcessFile(longer, "a").threads[0].counts.size(), 2);
+}
+
+TEST(Reader, RefusesMisplacedAndShortRecords) {
+  const Bytes bytes = Serialize(SmallProcess());
+  EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kProcess, 100)), HasSubstr("only process record"));
+  EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kEnd, 8)), HasSubstr("follow its end record"));
+  EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kCount, 15)), HasSubstr("shorter than its contents"));
+  EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kModule, 12)), HasSubstr("shorter than its contents"));
+  ProcessFile threadless = SmallProcess();
+  threadless.threads.clear();
+  EXPECT_THAT(Refusal(WithRecord(Serialize(threadless), Tag::kCount, 16)), HasSubstr("before any thread"));
+}
+
+TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
+  static constexpr FunctionKey kStray = MakeFunctionKey(7, 0);
+  const std::vector<std::pair<const char*, void (*)(ProcessFile&)>> faults = {
+      {"target", [](ProcessFile& f) { f.record.target = NAN; }},
+      {"cost of a call", [](ProcessFile& f) { f.record.timed_call_ns = INFINITY; }},
+      {"kind of ending", [](ProcessFile& f) { f.record.ending = Ending{4}; }},
+      {"signal number", [](ProcessFile& f) { f.record.ending = Ending::kSignal; }},
+      {"time of ending", [](ProcessFile& f) { f.record.wall_ns = ~uint64_t{0}; }},
+      {"tier", [](ProcessFile& f) { f.functions[0].tier = Tier{4}; }},
+      {"flag", [](ProcessFile& f) { f.functions[0].calls_are_lower_bound = 2; }},
+      {"module", [](ProcessFile& f) { f.functions[0].function = FunctionKey::kUnknownCode; }},
+      {"module", [](ProcessFile& f) { f.symbols[0].record.function = kStray; }},
+      {"no name", [](ProcessFile& f) { f.symbols[0].name.clear(); }},
+      {"not the root", [](ProcessFile& f) { f.threads[0].places[0].function = kStray; }},
+      {"root appears", [](ProcessFile& f) { f.threads[0].places[1].function = FunctionKey::kRoot; }},
+      {"module", [](ProcessFile& f) { f.threads[0].places[1].function = kStray; }},
+      {"before its parent", [](ProcessFile& f) { f.threads[0].places[1].parent = 1; }},
+      {"first timing", [](ProcessFile& f) { f.threads[0].timings[0].place = 1; }},
+      {"timing has no place", [](ProcessFile& f) { f.threads[0].timings[1].place = 2; }},
+      {"sample has no timing", [](ProcessFile& f) { f.threads[0].samples[0].timing = 2; }},
+      {"sample has no place", [](ProcessFile& f) { f.threads[0].samples[0].place = 2; }},
+      {"module", [](ProcessFile& f) { f.threads[0].counts[0].function = kStray; }},
+      {"module", [](ProcessFile& f) { f.threads[0].stack[0].function = kStray; }},
+      {"stack is over", [](ProcessFile& f) { f.threads[0].stack.resize(kMaxDepth + 1); }},
+  };
+  ASSERT_EQ(Refusal(Serialize(SmallProcess())), "accepted");
+  for (const auto& [message, spoil] : faults) {
+    ProcessFile file = SmallProcess();
+    spoil(file);
+    EXPECT_THAT(Refusal(Serialize(file)), HasSubstr(message));
+  }
+}
+
+TEST(Reader, AcceptsTheDeepestPathAndNoDeeper) {
+  ProcessFile file = SmallProcess();
+  std::vector<PlaceRecord>& places = file.threads[0].places;
+  for (uint32_t parent = 1; parent < kMaxDepth; ++parent) places.push_back({places[1].function, parent, 0});
+  EXPECT_EQ(Refusal(Serialize(file)), "accepted");
+  places.push_back({places[1].function, kMaxDepth, 0});
+  EXPECT_THAT(Refusal(Serialize(file)), HasSubstr("over the limit of 1,024 frames"));
+}
+
+// This file was written once and is never regenerated: it stands for the profiles that users have kept.
+TEST(Reader, OpensAVersion1Profile) {
+  const std::vector<std::string> paths =
+      ListProcessFiles(FLIP_SOURCE_DIR "/tests/format/fixtures/version1.flip");
+  ASSERT_EQ(paths.size(), 2);
+  std::ifstream in(paths[0], std::ios::binary);
+  const std::string text(std::istreambuf_iterator<char>(in), {});
+  const ProcessFile file = ParseProcessFile(std::as_bytes(std::span(text)), paths[0]);
+  EXPECT_EQ(file.record.pid, 100);
+  EXPECT_EQ(file.record.target, 0.03);
+  EXPECT_EQ(file.engine, "native");
+  EXPECT_EQ(file.modules.at(0).path, "/opt/example/app");
+  EXPECT_EQ(file.symbols.at(0).name, "main");
+  EXPECT_EQ(file.threads.size(), 2);
+}
+
+TEST(ProfileDirectory, TellsEachKindOfAbsenceApart) {
+  const std::string directory = ::testing::TempDir() + "flip-directory-" + std::to_string(getpid());
+  const auto refusal = [&] { return ErrorOf([&] { ListProcessFiles(directory); }); };
+  const auto touch = [&](const char* name) { std::ofstream(directory + "/" + name).put('x'); };
+  EXPECT_THAT(refusal(), HasSubstr("does not exist"));
+  std::filesystem::create_directory(directory);
+  EXPECT_THAT(refusal(), HasSubstr("is not a FLIP profile"));
+  for (const char* name : {"flip-run", "a.process.tmp", "._b.process"}) touch(name);
+  EXPECT_THAT(refusal(), HasSubstr("died before its first snapshot"));
+  touch("b.process");
+  const std::vector<std::string> expected = {directory + "/b.process"};
+  EXPECT_EQ(ListProcessFiles(directory), expected);
+  EXPECT_EQ(ListProcessFiles(expected[0]), expected);
+  std::filesystem::remove_all(directory);
+}
+
+}  // namespace
+}  // namespace flip::format
