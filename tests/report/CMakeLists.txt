@@ -1,0 +1,1 @@
+flip_unit_test(report_test SOURCES report_test.cc LIBRARIES flip_report flip_process_builder)

@@ -1,0 +1,23 @@
+// Turns one thread's measured times and samples into time by place.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "format/reader.h"
+
+namespace flip::analysis {
+
+// Time measured at the place `from` that belongs to the place `to`.
+struct Share {
+  uint32_t from = 0;
+  uint32_t to = 0;
+  uint64_t ns = 0;
+  uint64_t samples = 0;
+};
+
+// Shares each timing's self time out over its samples by weight. What the samples cannot account for was
+// spent blocked, and stays at the timing's own place. No nanosecond is lost to rounding.
+std::vector<Share> ShareOutTime(const format::Thread& thread);
+
+}  // namespace flip::analysis

@@ -1,0 +1,68 @@
+#include "analysis/edges.h"
+
+#include <map>
+
+namespace flip::analysis {
+namespace {
+
+enum class Side { kCallers, kCallees };
+
+struct EdgeSum {
+  Figures figures;
+  NodeIndex outermost_end = 0;  // Nodes before this one lie inside a call that is already in the total.
+  uint32_t nodes = 0;
+};
+
+Basis Combine(Basis a, Basis b) { return a == b ? a : Basis::kMixed; }
+
+void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
+  Figures& figures = sum.figures;
+  if (sum.nodes++ == 0) {
+    figures = node.figures;
+    sum.outermost_end = node.end;
+    return;
+  }
+  AddSaturating(figures.calls.count, node.figures.calls.count);
+  if (figures.calls.kind != node.figures.calls.kind) figures.calls.kind = Calls::Kind::kAtLeast;
+  AddSaturating(figures.timed_calls, node.figures.timed_calls);
+  AddSaturating(figures.samples, node.figures.samples);
+  figures.self_ns += node.figures.self_ns;
+  figures.time = Combine(figures.time, node.figures.time);
+  figures.self_time = Combine(figures.self_time, node.figures.self_time);
+  if (index >= sum.outermost_end) {
+    figures.total_ns += node.figures.total_ns;
+    sum.outermost_end = node.end;
+  }
+}
+
+std::vector<Edge> EdgesOf(const Profile& profile, FunctionId function, Side side) {
+  std::map<FunctionId, EdgeSum> sums;
+  std::vector<uint32_t> node_counts(profile.functions.size());
+  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
+    const Node& node = profile.nodes[i];
+    ++node_counts[node.function];
+    const FunctionId caller = profile.nodes[node.parent].function;
+    if (caller == kRootFunction || (side == Side::kCallers ? node.function : caller) != function) continue;
+    AddNode(node, i, sums[side == Side::kCallers ? caller : node.function]);
+  }
+
+  std::vector<Edge> edges;
+  for (auto& [neighbour, sum] : sums) {
+    const FunctionId callee = side == Side::kCallers ? function : neighbour;
+    if (sum.nodes == node_counts[callee]) sum.figures.calls = profile.functions[callee].figures.calls;
+    edges.push_back({neighbour, sum.figures});
+  }
+  return edges;
+}
+
+}  // namespace
+
+std::vector<Edge> CallersOf(const Profile& profile, FunctionId function) {
+  return EdgesOf(profile, function, Side::kCallers);
+}
+
+std::vector<Edge> CalleesOf(const Profile& profile, FunctionId function) {
+  return EdgesOf(profile, function, Side::kCallees);
+}
+
+}  // namespace flip::analysis

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/profile.h"
+#include "analysis/sources.h"
+
+namespace flip::analysis {
+
+// Reads and merges a profile directory or one process file. Throws Error.
+Profile LoadProfile(const std::string& path);
+
+// Names each function by its symbol, else by a debug file's symbol at that very address, else by its address.
+void NameFunctions(Profile& profile, Sources& sources);
+
+}  // namespace flip::analysis

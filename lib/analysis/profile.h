@@ -1,0 +1,165 @@
+// A whole run, merged over its threads and processes. It does not depend on the order of merging.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/records.h"
+
+namespace flip::analysis {
+
+using FunctionId = uint32_t;
+using NodeIndex = uint32_t;
+
+// Every profile has these three, which stand for no one function.
+inline constexpr FunctionId kRootFunction = 0;
+inline constexpr FunctionId kUnknownCallers = 1;
+inline constexpr FunctionId kUnknownCode = 2;
+inline constexpr FunctionId kFirstRealFunction = 3;
+
+inline constexpr NodeIndex kRootNode = 0;
+
+// Where a time comes from.
+enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
+
+struct Calls {
+  enum class Kind : uint8_t { kUnknown, kAtLeast, kExact };
+
+  uint64_t count = 0;
+  Kind kind = Kind::kUnknown;
+
+  bool operator==(const Calls&) const = default;
+};
+
+// What a function, a node of the tree or a caller's edge adds up to.
+struct Figures {
+  Calls calls;
+  uint64_t timed_calls = 0;
+  uint64_t samples = 0;  // Those that make up self_ns.
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;  // Counts recursion once.
+  Basis time = Basis::kSampled;
+  Basis self_time = Basis::kSampled;
+
+  bool operator==(const Figures&) const = default;
+};
+
+struct Module {
+  std::string name;  // The last part of the path.
+  std::string path;
+  std::string build_id;  // Raw bytes; empty if it has none.
+  uint64_t sled_functions = 0;
+
+  bool operator==(const Module&) const = default;
+};
+
+struct Function {
+  std::optional<uint32_t> module;  // Empty below kFirstRealFunction.
+  uint32_t address = 0;
+  std::string name;                  // Demangled, or MODULE+0xADDRESS.
+  std::string symbol;                // Empty if it is unknown.
+  std::vector<std::string> aliases;  // Other symbols at the same address.
+  std::optional<format::Tier> tier;  // Empty without sleds. The least telling one, if processes differ.
+  uint64_t tier_changes = 0;
+  bool ran = false;  // Whether it belongs in the flat profile.
+  Figures figures;
+
+  bool operator==(const Function&) const = default;
+};
+
+// Nodes are stored in preorder, so the subtree of node i is the range [i, end).
+struct Node {
+  FunctionId function = kRootFunction;
+  NodeIndex parent = kRootNode;
+  NodeIndex end = 0;
+  uint16_t depth = 0;      // 0 for the root.
+  bool recursive = false;  // Stands for all deeper calls, whose callees hang under the outer call.
+  Figures figures;
+
+  bool operator==(const Node&) const = default;
+};
+
+struct Stack {
+  uint32_t tid = 0;
+  std::vector<FunctionId> frames;  // Outermost first.
+
+  auto operator<=>(const Stack&) const = default;
+};
+
+struct Process {
+  uint64_t start_unix_ns = 0;
+  std::string host;
+  uint32_t pid = 0;
+  uint64_t wall_ns = 0;
+  std::vector<std::string> command;
+  std::string engine;
+  std::string clock;
+  std::optional<double> target;  // Empty for `off`.
+  format::Ending ending = format::Ending::kRunning;
+  int signal = 0;
+  std::vector<Stack> stacks;  // Of the running threads, if the process did not end.
+
+  [[nodiscard]] bool complete() const {
+    return ending == format::Ending::kExit || ending == format::Ending::kExec;
+  }
+  auto operator<=>(const Process&) const = default;
+};
+
+struct Warning {
+  std::string message;
+  uint64_t occurrences = 0;
+
+  bool operator==(const Warning&) const = default;
+};
+
+// CPU time: FLIP's by part, and the program's own.
+struct Overhead {
+  uint64_t startup_ns = 0;
+  uint64_t writing_ns = 0;
+  uint64_t calls_ns = 0;
+  uint64_t control_ns = 0;
+  uint64_t sampling_ns = 0;
+  uint64_t program_ns = 0;
+
+  // FLIP's time as a fraction of the program's. Empty if the program has none.
+  [[nodiscard]] std::optional<double> Estimate() const;
+  bool operator==(const Overhead&) const = default;
+};
+
+struct Profile {
+  std::vector<Process> processes;  // In order of starting; at least one.
+  std::vector<Module> modules;
+  std::vector<Function> functions;  // In order of module and address.
+  std::vector<Node> nodes;          // Siblings come in order of falling total time.
+  std::vector<Warning> warnings;
+  Overhead overhead;
+  uint64_t wall_ns = 0;  // From the first start to the last end.
+  uint64_t threads = 0;
+  uint64_t samples = 0;
+  uint64_t lost_events = 0;
+
+  // Summed over threads. The functions' self times and the unattributed time add up to the total.
+  [[nodiscard]] uint64_t total_ns() const { return nodes[kRootNode].figures.total_ns; }
+  [[nodiscard]] uint64_t unattributed_ns() const { return nodes[kRootNode].figures.self_ns; }
+
+  // The first process that a signal ended, else the first that was still running, else null.
+  [[nodiscard]] const Process* Unfinished() const;
+  [[nodiscard]] bool complete() const { return Unfinished() == nullptr; }
+
+  // MODULE+0xADDRESS, which tells namesakes apart.
+  [[nodiscard]] std::string AddressName(const Function& function) const;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// A sum that sticks at the maximum gives the same result in any order.
+constexpr void AddSaturating(uint64_t& sum, uint64_t term) {
+  if (__builtin_add_overflow(sum, term, &sum)) sum = std::numeric_limits<uint64_t>::max();
+}
+
+}  // namespace flip::analysis

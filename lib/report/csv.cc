@@ -1,0 +1,125 @@
+#include "report/csv.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/fields.h"
+#include "report/terminal.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::Calls;
+using analysis::Function;
+using analysis::FunctionId;
+using analysis::Profile;
+
+constexpr const char* kRowColumns = "name,symbol,calls,calls_exact,self_s,total_s,time,self_time";
+
+std::string Cell(const std::string& text) {
+  std::string cell = Printable(text);
+  // A spreadsheet would run such a cell as a formula.
+  const size_t first = cell.find_first_not_of(' ');
+  if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != std::string_view::npos) {
+    cell.insert(0, 1, '\'');
+  }
+  if (cell.find_first_of("\",;") == std::string::npos) return cell;
+  return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
+}
+
+class CsvWriter {
+ public:
+  CsvWriter(const Profile& profile, std::ostream& out)
+      : profile_(profile), out_(out), name_cells_(profile.functions.size()) {}
+
+  void WriteFlat(const View& view, analysis::Sources& sources) {
+    out_ << kRowColumns << ",module,address,file,line,tier,tier_changes,timed_calls,samples,aliases\n";
+    for (const FunctionId id : FlatRows(profile_, view)) {
+      const Function& function = profile_.functions[id];
+      const SourceLocation location = sources.Locate(function).value_or(SourceLocation{});
+      AddRow(id, function.figures);
+      if (function.module) {
+        absl::StrAppend(&line_, ",", Cell(profile_.modules[*function.module].name), ",", function.address);
+      } else {
+        line_ += ",,";
+      }
+      absl::StrAppend(&line_, ",", Cell(location.file), ",",
+                      location.line == 0 ? "" : absl::StrCat(location.line));
+      absl::StrAppend(&line_, ",", function.tier ? TierName(*function.tier) : "", ",", function.tier_changes);
+      absl::StrAppend(&line_, ",", function.figures.timed_calls, ",", function.figures.samples);
+      absl::StrAppend(&line_, ",", Cell(absl::StrJoin(function.aliases, " ")));
+      EndLine();
+    }
+  }
+
+  void WriteTree(const View& view) {
+    out_ << "id,parent,depth," << kRowColumns << ",recursive\n";
+    for (const analysis::NodeIndex index : TreeRows(profile_, view)) {
+      const analysis::Node& node = profile_.nodes[index];
+      absl::StrAppend(&line_, index, ",");
+      if (node.parent != analysis::kRootNode) absl::StrAppend(&line_, node.parent);
+      absl::StrAppend(&line_, ",", node.depth - 1, ",");
+      AddRow(node.function, node.figures);
+      line_ += node.recursive ? ",true" : ",false";
+      EndLine();
+    }
+  }
+
+  void WriteEdges(const View& view) {
+    out_ << "relation," << kRowColumns << "\n";
+    for (const auto& [relation, edges] : {std::pair("caller,", CallerRows(profile_, view)),
+                                          std::pair("callee,", CalleeRows(profile_, view))}) {
+      for (const analysis::Edge& edge : edges) {
+        line_ += relation;
+        AddRow(edge.neighbour, edge.figures);
+        EndLine();
+      }
+    }
+  }
+
+ private:
+  void AddRow(FunctionId id, const analysis::Figures& figures) {
+    const Function& function = profile_.functions[id];
+    if (name_cells_[id].empty())
+      name_cells_[id] = absl::StrCat(Cell(function.name), ",", Cell(function.symbol), ",");
+    line_ += name_cells_[id];
+    if (figures.calls.kind != Calls::Kind::kUnknown) absl::StrAppend(&line_, figures.calls.count);
+    line_ += figures.calls.kind == Calls::Kind::kExact ? ",true," : ",false,";
+    AppendSeconds(line_, figures.self_ns);
+    line_ += ',';
+    AppendSeconds(line_, figures.total_ns);
+    absl::StrAppend(&line_, ",", BasisName(figures.time), ",", BasisName(figures.self_time));
+  }
+
+  void EndLine() {
+    line_ += '\n';
+    out_ << line_;
+    line_.clear();
+  }
+
+  const Profile& profile_;
+  std::ostream& out_;
+  std::vector<std::string> name_cells_;
+  std::string line_;
+};
+
+}  // namespace
+
+void WriteCsv(const Profile& profile, const View& view, analysis::Sources& sources, std::ostream& out) {
+  CsvWriter writer(profile, out);
+  if (view.tree) {
+    writer.WriteTree(view);
+  } else if (view.callers_of || view.callees_of) {
+    writer.WriteEdges(view);
+  } else {
+    writer.WriteFlat(view, sources);
+  }
+}
+
+}  // namespace flip::report

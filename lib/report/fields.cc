@@ -1,0 +1,33 @@
+#include "report/fields.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <array>
+#include <cstring>
+
+namespace flip::report {
+
+const char* BasisName(analysis::Basis basis) {
+  constexpr std::array kNames = {"measured", "sampled", "mixed"};
+  return kNames.at(static_cast<size_t>(basis));
+}
+
+const char* TierName(format::Tier tier) {
+  constexpr std::array kNames = {"off", "counted", "timed", "sampled"};
+  return kNames.at(static_cast<size_t>(tier));
+}
+
+std::string EndingName(const analysis::Process& process) {
+  constexpr std::array kNames = {"running", "exit", "exec"};
+  if (process.ending != format::Ending::kSignal) return kNames.at(static_cast<size_t>(process.ending));
+  const char* name = sigabbrev_np(process.signal);
+  return name != nullptr ? absl::StrCat("SIG", name) : absl::StrCat("signal ", process.signal);
+}
+
+void AppendSeconds(std::string& text, uint64_t ns) {
+  constexpr uint64_t kNsPerSecond = 1'000'000'000;
+  absl::StrAppend(&text, ns / kNsPerSecond, ".", absl::Dec(ns % kNsPerSecond, absl::kZeroPad9));
+  while (text.back() == '0' && text[text.size() - 2] != '.') text.pop_back();
+}
+
+}  // namespace flip::report

@@ -1,0 +1,21 @@
+// The spellings that JSON and CSV share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "analysis/profile.h"
+#include "format/records.h"
+
+namespace flip::report {
+
+const char* BasisName(analysis::Basis basis);
+const char* TierName(format::Tier tier);
+
+// "exit", "exec", "running", or a signal's name such as "SIGTERM".
+std::string EndingName(const analysis::Process& process);
+
+// An exact decimal, such as 0.0031.
+void AppendSeconds(std::string& text, uint64_t ns);
+
+}  // namespace flip::report

@@ -1,0 +1,188 @@
+#include "report/json.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/fields.h"
+#include "report/json_text.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::Calls;
+using analysis::Figures;
+using analysis::Function;
+using analysis::FunctionId;
+using analysis::Profile;
+
+const char* Boolean(bool value) { return value ? "true" : "false"; }
+
+std::string StringOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
+
+std::string Seconds(uint64_t ns) {
+  std::string text;
+  AppendSeconds(text, ns);
+  return text;
+}
+
+class JsonWriter {
+ public:
+  JsonWriter(const Profile& profile, analysis::Sources& sources, std::ostream& out)
+      : profile_(profile), sources_(sources), out_(out), openings_(profile.functions.size()) {}
+
+  void Write(const View& view) {
+    AddSummary();
+    AddOverhead();
+    AddList("warnings", profile_.warnings, [&](const analysis::Warning& warning) {
+      Add(R"({"message": )", JsonString(warning.message), R"(, "occurrences": )", warning.occurrences, "}");
+    });
+    AddStacks();
+    AddList("functions", FlatRows(profile_, view), [&](FunctionId id) { AddFunction(id); });
+    if (view.tree) AddTree(TreeRows(profile_, view));
+    if (view.callers_of) AddEdges("callers", CallerRows(profile_, view));
+    if (view.callees_of) AddEdges("callees", CalleeRows(profile_, view));
+    Add(",\n \"notes\": ", JsonStrings(sources_.Notes()), "}\n");
+    out_ << text_;
+  }
+
+ private:
+  template <typename... Pieces>
+  void Add(const Pieces&... pieces) {
+    absl::StrAppend(&text_, pieces...);
+  }
+
+  void FlushIfFull() {
+    if (text_.size() < 1 << 16) return;
+    out_ << text_;
+    text_.clear();
+  }
+
+  template <typename Items, typename AddItem>
+  void AddList(const char* key, const Items& items, AddItem add_item) {
+    Add(",\n \"", key, "\": [");
+    const char* separator = "\n  ";
+    for (const auto& item : items) {
+      Add(separator);
+      add_item(item);
+      FlushIfFull();
+      separator = ",\n  ";
+    }
+    Add("]");
+  }
+
+  void AddSummary() {
+    const analysis::Process& first = profile_.processes.front();
+    const analysis::Process* unfinished = profile_.Unfinished();
+    Add(R"({"wall_s": )", Seconds(profile_.wall_ns), R"(, "ranks": 1, "processes": )",
+        profile_.processes.size());
+    Add(R"(, "threads": )", profile_.threads, R"(, "complete": )", Boolean(unfinished == nullptr));
+    Add(R"(, "ending": )", JsonString(unfinished != nullptr ? EndingName(*unfinished) : "exit"));
+    Add(",\n \"command\": ", JsonStrings(first.command), R"(, "engine": )", JsonString(first.engine));
+    Add(R"(, "clock": )", JsonString(first.clock));
+    Add(",\n \"total_s\": ", Seconds(profile_.total_ns()));
+    Add(R"(, "unattributed_s": )", Seconds(profile_.unattributed_ns()));
+    Add(R"(, "samples": )", profile_.samples, R"(, "lost_events": )", profile_.lost_events);
+  }
+
+  void AddOverhead() {
+    const analysis::Overhead& overhead = profile_.overhead;
+    Add(",\n \"overhead\": {\"target\": ", JsonNumberOrNull(profile_.processes.front().target));
+    Add(R"(, "estimated": )", JsonNumberOrNull(overhead.Estimate()));
+    Add(R"(, "program_cpu_s": )", Seconds(overhead.program_ns));
+    Add(",\n  \"startup_s\": ", Seconds(overhead.startup_ns), R"(, "writing_s": )",
+        Seconds(overhead.writing_ns));
+    Add(R"(, "calls_s": )", Seconds(overhead.calls_ns), R"(, "control_s": )", Seconds(overhead.control_ns));
+    Add(R"(, "sampling_s": )", Seconds(overhead.sampling_ns), "}");
+  }
+
+  void AddStacks() {
+    std::vector<std::pair<uint32_t, const analysis::Stack*>> stacks;
+    for (const analysis::Process& process : profile_.processes) {
+      for (const analysis::Stack& stack : process.stacks) stacks.emplace_back(process.pid, &stack);
+    }
+    AddList("stacks", stacks, [&](const auto& entry) {
+      const auto& [pid, stack] = entry;
+      std::vector<std::string> names;
+      for (const FunctionId frame : stack->frames) names.push_back(profile_.functions[frame].name);
+      Add(R"({"pid": )", pid, R"(, "tid": )", stack->tid, R"(, "frames": )", JsonStrings(names), "}");
+    });
+  }
+
+  // Leaves the object open. A name is escaped once, however many nodes bear it.
+  void OpenRow(FunctionId id, const Figures& figures) {
+    const Function& function = profile_.functions[id];
+    if (openings_[id].empty()) {
+      openings_[id] = absl::StrCat(R"({"name": )", JsonString(function.name), R"(, "symbol": )",
+                                   StringOrNull(function.symbol), R"(, "calls": )");
+    }
+    if (figures.calls.kind == Calls::Kind::kUnknown) {
+      Add(openings_[id], "null");
+    } else {
+      Add(openings_[id], figures.calls.count);
+    }
+    Add(R"(, "calls_exact": )", Boolean(figures.calls.kind == Calls::Kind::kExact), R"(, "self_s": )");
+    AppendSeconds(text_, figures.self_ns);
+    Add(R"(, "total_s": )");
+    AppendSeconds(text_, figures.total_ns);
+    Add(R"(, "time": ")", BasisName(figures.time), R"(", "self_time": ")", BasisName(figures.self_time),
+        "\"");
+  }
+
+  void AddFunction(FunctionId id) {
+    const Function& function = profile_.functions[id];
+    OpenRow(id, function.figures);
+    if (function.module) {
+      Add(R"(, "module": )", JsonString(profile_.modules[*function.module].name));
+      Add(R"(, "address": )", function.address);
+    } else {
+      Add(R"(, "module": null, "address": null)");
+    }
+    const SourceLocation location = sources_.Locate(function).value_or(SourceLocation{});
+    Add(R"(, "file": )", StringOrNull(location.file));
+    Add(R"(, "line": )", location.line == 0 ? "null" : absl::StrCat(location.line));
+    Add(R"(, "tier": )", function.tier ? absl::StrCat("\"", TierName(*function.tier), "\"") : "null");
+    Add(R"(, "tier_changes": )", function.tier_changes, R"(, "timed_calls": )", function.figures.timed_calls);
+    Add(R"(, "samples": )", function.figures.samples, R"(, "aliases": )", JsonStrings(function.aliases), "}");
+  }
+
+  void AddTree(const std::vector<analysis::NodeIndex>& rows) {
+    Add(",\n \"tree\": [");
+    uint32_t open = 0;
+    for (const analysis::NodeIndex index : rows) {
+      const analysis::Node& node = profile_.nodes[index];
+      const bool follows_sibling = open >= node.depth;
+      for (; open >= node.depth; --open) Add("]}");
+      Add(follows_sibling ? ",\n  " : "\n  ");
+      OpenRow(node.function, node.figures);
+      Add(R"(, "recursive": )", Boolean(node.recursive), R"(, "children": [)");
+      ++open;
+      FlushIfFull();
+    }
+    for (; open > 0; --open) Add("]}");
+    Add("]");
+  }
+
+  void AddEdges(const char* key, const std::vector<analysis::Edge>& edges) {
+    AddList(key, edges, [&](const analysis::Edge& edge) {
+      OpenRow(edge.neighbour, edge.figures);
+      Add("}");
+    });
+  }
+
+  const Profile& profile_;
+  analysis::Sources& sources_;
+  std::ostream& out_;
+  std::vector<std::string> openings_;
+  std::string text_;
+};
+
+}  // namespace
+
+void WriteJson(const Profile& profile, const View& view, analysis::Sources& sources, std::ostream& out) {
+  JsonWriter(profile, sources, out).Write(view);
+}
+
+}  // namespace flip::report

@@ -1,0 +1,64 @@
+#include "report/scorep_filter.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <ostream>
+#include <set>
+#include <string_view>
+
+#include "analysis/linker_names.h"
+#include "report/terminal.h"
+
+namespace flip::report {
+namespace {
+
+bool IsKeyword(std::string_view word) {
+  return word == "INCLUDE" || word == "EXCLUDE" || word == "MANGLED" || word == "DEMANGLED" ||
+         word.starts_with("SCOREP_");
+}
+
+std::string PatternFor(const std::string& symbol) {
+  const std::optional<size_t> digit = analysis::StructorDigit(symbol);
+  std::string pattern = IsKeyword(symbol) ? "\\" : "";
+  for (size_t at = 0; at < symbol.size(); ++at) {
+    const char c = symbol[at];
+    if (at == digit) {
+      pattern += "[12]";  // Score-P's GCC plug-in knows only C2 and D2.
+    } else if (absl::ascii_iscntrl(c)) {
+      pattern += '?';  // No escape lets a pattern span lines.
+    } else if (c == '\\') {
+      pattern += R"([\\])";  // Score-P takes any backslash before a space or line end for an escape.
+    } else {
+      if (std::string_view(" #*?[]").find(c) != std::string_view::npos) pattern += '\\';
+      pattern += c;
+    }
+  }
+  return pattern;
+}
+
+}  // namespace
+
+std::vector<std::string> ScorepPatterns(const analysis::Profile& profile,
+                                        const analysis::Selection& selection) {
+  std::set<std::string> patterns;
+  const auto add = [&](const std::string& symbol) {
+    // Clang's hooks see clones, and the GCC plug-in only their original.
+    patterns.insert(PatternFor(symbol));
+    patterns.insert(PatternFor(analysis::WithoutCloneSuffix(symbol)));
+  };
+  for (const analysis::FunctionId id : selection.functions) {
+    add(profile.functions[id].symbol);
+    std::ranges::for_each(profile.functions[id].aliases, add);
+  }
+  return {patterns.begin(), patterns.end()};
+}
+
+void WriteScorepFilter(const std::vector<std::string>& patterns, const std::string& comment,
+                       std::ostream& out) {
+  out << "# " << Printable(comment) << "\nSCOREP_REGION_NAMES_BEGIN\n  EXCLUDE *\n";
+  for (const std::string& pattern : patterns) out << "  INCLUDE MANGLED " << pattern << '\n';
+  out << "SCOREP_REGION_NAMES_END\n";
+}
+
+}  // namespace flip::report

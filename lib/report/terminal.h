@@ -1,0 +1,31 @@
+// Text for people to read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace flip::report {
+
+// Spells control characters as \xNN, so that a name cannot steer a terminal or break a line.
+std::string Printable(std::string_view text);
+
+// In code points of UTF-8.
+size_t Width(std::string_view text);
+
+// Cuts out the middle, if `text` is wider than `width`.
+std::string Abbreviate(std::string_view text, size_t width);
+
+// Breaks at spaces and ends with a newline. Later lines are indented, and a word is never split.
+std::string Wrap(std::string_view text, size_t width);
+
+// One word of a shell command.
+std::string ShellWord(std::string_view word);
+
+std::string FormatDuration(uint64_t ns);     // "12.3ms"
+std::string FormatCount(uint64_t count);     // "1,234"
+std::string FormatPercent(double fraction);  // "2.15%"
+std::string Counted(uint64_t count, const char* one, const char* many);
+
+}  // namespace flip::report

@@ -1,0 +1,32 @@
+// Which rows a report shows, and in what order. Every format uses this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/edges.h"
+#include "analysis/profile.h"
+
+namespace flip::report {
+
+enum class Sort { kSelf, kTotal, kCalls, kName };
+
+struct View {
+  std::optional<Sort> sort;  // By default self time in the flat profile, and total time elsewhere.
+  std::string match;         // See analysis::Matches(); empty for all.
+  bool tree = false;
+  std::optional<analysis::FunctionId> callers_of;
+  std::optional<analysis::FunctionId> callees_of;
+};
+
+std::vector<analysis::FunctionId> FlatRows(const analysis::Profile& profile, const View& view);
+
+// In preorder, without the root. With a pattern: the paths that lead to matching functions.
+std::vector<analysis::NodeIndex> TreeRows(const analysis::Profile& profile, const View& view);
+
+// Empty unless the view asks for them.
+std::vector<analysis::Edge> CallerRows(const analysis::Profile& profile, const View& view);
+std::vector<analysis::Edge> CalleeRows(const analysis::Profile& profile, const View& view);
+
+}  // namespace flip::report

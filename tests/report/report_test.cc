@@ -1,0 +1,219 @@
+#include <fnmatch.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "analysis/merged.h"
+#include "analysis/names.h"
+#include "base/error.h"
+#include "report/csv.h"
+#include "report/json.h"
+#include "report/output_file.h"
+#include "report/scorep_filter.h"
+#include "report/selection_summary.h"
+#include "report/terminal.h"
+#include "report/text.h"
+#include "report/text_table.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::Profile;
+using flip::testing::kMs;
+using flip::testing::Merged;
+using flip::testing::ProcessBuilder;
+using format::Tier;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string Contents(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+// After a deliberate change, run with FLIP_UPDATE_SNAPSHOTS=1 and read the difference.
+void ExpectSnapshot(const std::string& name, const std::string& text) {
+  const std::string path = FLIP_SOURCE_DIR "/tests/report/snapshots/" + name;
+  if (std::getenv("FLIP_UPDATE_SNAPSHOTS") != nullptr) std::ofstream(path) << text;
+  EXPECT_EQ(text, Contents(path)) << name;
+}
+
+Profile Fixture() {
+  Profile profile = analysis::LoadProfile(FLIP_SOURCE_DIR "/tests/format/fixtures/version1.flip");
+  analysis::Sources sources(profile.modules);
+  analysis::NameFunctions(profile, sources);
+  return profile;
+}
+
+Profile ProfileOfOne(const std::string& symbol) {
+  ProcessBuilder run;
+  run.Time({run.Function(symbol, Tier::kTimed)}, 1, kMs);
+  return Merged({run.file});
+}
+
+std::string Render(decltype(WriteJson) write, const Profile& profile, const View& view = {}) {
+  analysis::Sources sources(profile.modules);
+  std::ostringstream out;
+  write(profile, view, sources, out);
+  return out.str();
+}
+
+std::string Text(const Profile& profile, const View& view = {}, const TextLayout& layout = {"my run.flip"}) {
+  analysis::Sources sources(profile.modules);
+  std::ostringstream out;
+  WriteText(profile, view, layout, sources, out);
+  return out.str();
+}
+
+View TreeView() {
+  View view;
+  view.tree = true;
+  return view;
+}
+
+TEST(Snapshot, EachViewInEachFormat) {
+  const Profile profile = Fixture();
+  View edges;
+  edges.callers_of = edges.callees_of = analysis::FindFunction(profile, "flux");
+  for (const auto& [name, view] :
+       {std::pair<std::string, View>("flat", {}), {"tree", TreeView()}, {"edges", edges}}) {
+    ExpectSnapshot(name + ".txt", Text(profile, view));
+    ExpectSnapshot(name + ".json", Render(WriteJson, profile, view));
+    ExpectSnapshot(name + ".csv", Render(WriteCsv, profile, view));
+  }
+}
+
+TEST(Snapshot, Selection) {
+  const Profile profile = Fixture();
+  const analysis::Budget budget{.target = 0.05};
+  const SelectionSummary summary{
+      profile, budget, true, SelectFunctions(profile, budget), 0, "/work dir/a.filter"};
+  std::ostringstream out;
+  WriteScorepFilter(ScorepPatterns(profile, summary.selection), summary.OneLine(), out);
+  summary.WriteText(out);
+  summary.WriteJson(out);
+  ExpectSnapshot("select.txt", out.str());
+}
+
+TEST(View, SortsAndMatches) {
+  const Profile profile = Fixture();
+  const auto first_by = [&](Sort sort, const std::string& match) {
+    View view;
+    view.sort = sort;
+    view.match = match;
+    return analysis::BareName(profile.functions[FlatRows(profile, view).at(0)].name);
+  };
+  EXPECT_EQ(first_by(Sort::kSelf, ""), "flux");
+  EXPECT_EQ(first_by(Sort::kTotal, ""), "main");
+  EXPECT_EQ(first_by(Sort::kCalls, ""), "flux");
+  EXPECT_EQ(first_by(Sort::kName, "GRID"), "Grid::Grid");
+  EXPECT_EQ(first_by(Sort::kSelf, "s*(grid&)"), "solve");
+
+  View view = TreeView();
+  view.match = "exp";
+  std::string path;
+  for (const analysis::NodeIndex node : TreeRows(profile, view)) {
+    path += analysis::BareName(profile.functions[profile.nodes[node].function].name) + " ";
+  }
+  EXPECT_EQ(path, "main solve flux exp ");
+}
+
+TEST(Text, ShortTreeKeepsTheHeaviestNodes) {
+  const std::string by_limit = Text(Fixture(), TreeView(), {.profile_path = "p", .limit = 3});
+  EXPECT_THAT(by_limit, HasSubstr("    flux("));
+  EXPECT_THAT(by_limit, Not(HasSubstr("Grid::Grid")));
+  const std::string by_threshold =
+      Text(Fixture(), TreeView(), {.profile_path = "p", .limit = {}, .threshold = 0.5});
+  EXPECT_THAT(by_threshold, HasSubstr("  solve("));
+  EXPECT_THAT(by_threshold, Not(HasSubstr("Grid::Grid")));
+}
+
+TEST(Text, DeepTreeOfLongNamesFitsTheTerminal) {
+  ProcessBuilder run;
+  ProcessBuilder::Path path;
+  for (uint32_t depth = 0; depth < format::kMaxDepth; ++depth) {
+    path.push_back(run.Function(std::string(depth % 200 + 1, 'x') + "é", Tier::kTimed));
+    run.thread().places.push_back({path.back(), depth, 0});
+  }
+  run.Time(path, 123'456'789'012, 86'400'000 * kMs);
+  const Profile profile = Merged({run.file});
+  for (const size_t columns : {60, 80, 160}) {
+    std::istringstream lines(
+        Text(profile, TreeView(), {.profile_path = "p", .columns = columns, .limit = {}}));
+    size_t count = 0;
+    for (std::string line; std::getline(lines, line) && !line.starts_with("Next:"); ++count) {
+      ASSERT_LE(Width(line), columns) << line;
+    }
+    EXPECT_GT(count, format::kMaxDepth);
+  }
+}
+
+TEST(Text, EmptyProfileSaysWhatToDo) {
+  EXPECT_THAT(Text(Merged({ProcessBuilder().file})), ::testing::EndsWith("Next: flip check ./app\n"));
+}
+
+TEST(Text, NamesShrinkStepByStep) {
+  const ShortName name("void ns::sort<std::pair<int, long> >(int*, int*)");
+  EXPECT_EQ(name.Fit(48), "void ns::sort<std::pair<int, long> >(int*, int*)");
+  EXPECT_EQ(name.Fit(47), "void ns::sort<…>(int*, int*)");
+  EXPECT_EQ(name.Fit(19), "void ns::sort<…>(…)");
+  EXPECT_EQ(name.Fit(18), "ns::sort");
+  EXPECT_EQ(name.Fit(7), "ns…sort");
+}
+
+TEST(Text, NumbersRoundAcrossUnits) {
+  EXPECT_EQ(FormatDuration(999), "999ns");
+  EXPECT_EQ(FormatDuration(1234), "1.23us");
+  EXPECT_EQ(FormatDuration(999'500), "1.00ms");
+  EXPECT_EQ(FormatDuration(99'999'999'999), "100s");
+  EXPECT_EQ(FormatDuration(86'400'600'000'000), "86401s");
+  EXPECT_EQ(FormatCount(1'234'567), "1,234,567");
+}
+
+TEST(UsersText, StaysTextInEveryFormat) {
+  const Profile profile = ProfileOfOne("=a,\"b\"\n\x1b[2J\xc2\x9b\xff");
+  EXPECT_THAT(Text(profile), HasSubstr(R"(=a,"b"\x0a\x1b[2J\xc2\x9b)"));
+  EXPECT_THAT(Render(WriteCsv, profile), HasSubstr("\n\"'=a,\"\"b\"\"\\x0a\\x1b[2J"));
+  EXPECT_THAT(Render(WriteJson, profile), HasSubstr(R"("=a,\"b\"\n\u001b[2J\u009b\ufffd")"));
+  EXPECT_EQ(ShellWord("it's $x"), R"('it'\''s $x')");
+  EXPECT_EQ(ShellWord("a\n'\\"), R"($'a\x0a\'\\')");
+  EXPECT_EQ(ShellWord(""), "''");
+}
+
+std::vector<std::string> PatternsFor(const std::string& symbol) {
+  const Profile profile = ProfileOfOne(symbol);
+  return ScorepPatterns(profile, SelectFunctions(profile, {}));
+}
+
+TEST(ScorepFilter, PatternsMatchTheirSymbol) {
+  for (const auto& [symbol, pattern] : {std::pair("a b#*?[c]", R"(a\ b\#\*\?\[c\])"),
+                                        {"end\\", R"(end[\\])"},
+                                        {"EXCLUDE", R"(\EXCLUDE)"},
+                                        {"two\nlines", "two?lines"},
+                                        {"_ZN4AC1EC1Ev", "_ZN4AC1EC[12]Ev"},
+                                        {"_ZN1AD2Ev", "_ZN1AD[12]Ev"},
+                                        {"_ZN1AD0Ev", "_ZN1AD0Ev"}}) {
+    EXPECT_EQ(PatternsFor(symbol), std::vector<std::string>{pattern});
+    EXPECT_EQ(fnmatch(pattern, symbol, 0), 0) << pattern;
+  }
+  EXPECT_EQ(PatternsFor("f.isra.0.part.1"), (std::vector<std::string>{"f", "f.isra.0.part.1"}));
+}
+
+TEST(OutputFile, FailureKeepsTheOldFile) {
+  const std::string directory = ::testing::TempDir() + "flip-output-" + std::to_string(getpid());
+  std::filesystem::create_directory(directory);
+  const std::string path = directory + "/report";
+  WriteOutput(path, [](std::ostream& out) { out << "old"; });
+  EXPECT_THROW(WriteOutput(path, [](std::ostream& out) { (out << "new").setstate(std::ios::badbit); }),
+               Error);
+  EXPECT_EQ(Contents(path), "old");
+  EXPECT_EQ(std::filesystem::remove_all(directory), 2);
+}
+
+}  // namespace
+}  // namespace flip::report
