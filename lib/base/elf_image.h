@@ -5,17 +5,21 @@
 // thread-local storage.
 #pragma once
 
+#include <elf.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace flip {
 
 struct ElfSection {
   uint64_t address = 0;
-  std::span<const std::byte> bytes;
+  std::span<const std::byte> bytes;  // Empty if the section takes no room in the file.
+  std::string_view name;
 };
 
 struct ElfSymbol {
@@ -40,6 +44,41 @@ class ElfImage {
   // not a defined, named function.
   [[nodiscard]] size_t symbol_count() const;
   [[nodiscard]] std::optional<ElfSymbol> FunctionSymbol(size_t index) const;
+
+  // Names can repeat, which FindSection() hides.
+  [[nodiscard]] size_t section_count() const { return section_headers_.size() / sizeof(Elf64_Shdr); }
+  [[nodiscard]] ElfSection SectionAt(size_t index) const;
+
+  [[nodiscard]] std::string_view path() const { return path_; }
+  [[nodiscard]] size_t file_size() const { return bytes_.size(); }
+  [[nodiscard]] uint16_t machine() const { return header_.e_machine; }
+  [[nodiscard]] bool stripped() const { return stripped_; }  // Whether .symtab is missing.
+
+  // The dynamic loader that the file asks for; empty for a static program and for most libraries.
+  [[nodiscard]] std::string_view Interpreter() const;
+  [[nodiscard]] bool IsSharedLibrary() const;
+
+  static bool HasMagic(std::span<const std::byte> bytes);
+
+ private:
+  void ReadHeaderTables();
+  void FindSymbolTable();
+  [[nodiscard]] std::span<const std::byte> Table(uint64_t offset, uint64_t count, size_t entry_size) const;
+  [[nodiscard]] std::span<const std::byte> SectionBytes(size_t index) const;
+  [[nodiscard]] std::span<const std::byte> SegmentBytes(const Elf64_Phdr& segment) const;
+  [[nodiscard]] std::span<const std::byte> FindSegment(uint32_t type) const;
+  [[nodiscard]] size_t segment_count() const { return segment_headers_.size() / sizeof(Elf64_Phdr); }
+  [[noreturn]] void Refuse(std::string_view fault) const;
+
+  std::span<const std::byte> bytes_;
+  std::string path_;
+  Elf64_Ehdr header_{};
+  std::span<const std::byte> segment_headers_;
+  std::span<const std::byte> section_headers_;
+  std::span<const std::byte> section_names_;
+  std::span<const std::byte> symbols_;
+  std::span<const std::byte> symbol_names_;
+  bool stripped_ = true;
 };
 
 }  // namespace flip

@@ -30,9 +30,10 @@ struct Settings {
   bool stress = false;  // Change tiers without pause, whatever it costs. For testing.
 };
 
-// Both throw Error. `origin` names the flag or variable in the message.
+// These throw Error. `origin` names the flag or variable in the message.
 std::optional<double> ParseTarget(std::string_view text, std::string_view origin);
 std::optional<double> ParseInterval(std::string_view text, std::string_view origin);
+EngineChoice ParseEngine(std::string_view text, std::string_view origin);
 
 // Throws Error. An empty variable counts as unset.
 Settings SettingsFromEnvironment();

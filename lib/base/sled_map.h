@@ -10,6 +10,8 @@
 
 namespace flip {
 
+inline constexpr std::string_view kSledSection = "xray_instr_map";
+
 enum class SledKind : uint8_t { kEntry, kExit, kTailExit };
 
 struct Sled {

@@ -1,0 +1,45 @@
+#include "base/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace flip {
+namespace {
+
+// Returns the fault, or null.
+const char* Map(int descriptor, std::span<const std::byte>& bytes) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) return std::strerror(errno);
+  if (S_ISDIR(status.st_mode)) return "it is a directory";
+  if (!S_ISREG(status.st_mode)) return "it is not a regular file";
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return nullptr;
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (start == MAP_FAILED) return std::strerror(errno);
+  bytes = {static_cast<const std::byte*>(start), size};
+  return nullptr;
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const char* fault = descriptor < 0 ? std::strerror(errno) : Map(descriptor, bytes_);
+  if (descriptor >= 0) close(descriptor);
+  if (fault != nullptr) throw Error("cannot read " + Printable(path) + ": " + fault);
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+}  // namespace flip

@@ -1,0 +1,124 @@
+#include "base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <initializer_list>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace flip {
+namespace {
+
+constexpr double kMaxTargetPercent = 10000;
+constexpr double kMinIntervalS = 0.001;
+constexpr double kMaxIntervalS = 7 * 24 * 3600;
+
+[[noreturn]] void Refuse(std::string_view origin, std::string_view text, const std::string& fault) {
+  throw Error(std::string(origin) + ": " + Quoted(text) + " " + fault);
+}
+
+struct Quantity {
+  double value = 0;
+  std::string_view unit;
+};
+
+// A number that is not negative, with a decimal point or comma, and whatever follows it.
+std::optional<Quantity> ParseQuantity(std::string_view text, std::string_view origin) {
+  const std::string_view trimmed = Trim(text);
+  std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.,")));
+  if (const size_t comma = number.find(','); comma != std::string::npos) {
+    if (comma > 0 && number[0] != '0' && number.size() - comma == 4) {
+      Refuse(origin, text, "is ambiguous: the comma may group thousands; use a decimal point, or no comma");
+    }
+    number[comma] = '.';
+  }
+  Quantity quantity{.unit = Trim(trimmed.substr(number.size()))};
+  const char* end = number.data() + number.size();
+  const auto [stop, fault] = std::from_chars(number.data(), end, quantity.value, std::chars_format::fixed);
+  if (fault != std::errc() || stop != end) return std::nullopt;
+  return quantity;
+}
+
+template <typename Choice>
+Choice ParseChoice(std::string_view text, std::string_view origin,
+                   std::initializer_list<std::pair<std::string_view, Choice>> choices) {
+  std::string names;
+  for (const auto& [name, choice] : choices) {
+    if (EqualsIgnoringCase(Trim(text), name)) return choice;
+    names.append(names.empty() ? "" : ", ").append(name);
+  }
+  Refuse(origin, text, "is not one of " + names);
+}
+
+const char* Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+}  // namespace
+
+std::optional<double> ParseTarget(std::string_view text, std::string_view origin) {
+  if (EqualsIgnoringCase(Trim(text), "off")) return std::nullopt;
+  const std::optional<Quantity> percent = ParseQuantity(text, origin);
+  if (!percent || !(percent->unit.empty() || percent->unit == "%")) {
+    Refuse(origin, text,
+           "is not an overhead target; give a percentage such as 3%, 0 to only count and sample, or off to "
+           "time everything");
+  }
+  if (percent->unit.empty() && percent->value > 0 && percent->value < 1) {
+    Refuse(origin, text,
+           "is ambiguous: it could be a fraction or a percentage; write it with a percent sign, as in 5% or "
+           "0.5%");
+  }
+  if (percent->value > kMaxTargetPercent) Refuse(origin, text, "is above 10000%; use off to time everything");
+  return percent->value / 100;
+}
+
+std::optional<double> ParseInterval(std::string_view text, std::string_view origin) {
+  if (EqualsIgnoringCase(Trim(text), "off")) return std::nullopt;
+  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
+      {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}};
+  const std::optional<Quantity> interval = ParseQuantity(text, origin);
+  const auto* unit = std::ranges::find_if(
+      kUnits, [&](const auto& known) { return interval && EqualsIgnoringCase(interval->unit, known.first); });
+  if (!interval || unit == kUnits.end()) {
+    Refuse(origin, text, "is not an interval; give seconds, a time such as 50ms, 2s or 5m, or off");
+  }
+  const double seconds = interval->value * unit->second;
+  if (seconds < kMinIntervalS || seconds > kMaxIntervalS) {
+    Refuse(origin, text, "is not between 1ms and 168h; use off for no periodic snapshots");
+  }
+  return seconds;
+}
+
+EngineChoice ParseEngine(std::string_view text, std::string_view origin) {
+  return ParseChoice<EngineChoice>(text, origin,
+                                   {{"auto", EngineChoice::kAuto},
+                                    {"native", EngineChoice::kNative},
+                                    {"compiler-rt", EngineChoice::kCompilerRt}});
+}
+
+Settings SettingsFromEnvironment() {
+  Settings settings;
+  if (const char* text = Variable(kTargetVariable)) settings.target = ParseTarget(text, kTargetVariable);
+  if (const char* text = Variable(kFilterVariable)) settings.filter_path = text;
+  if (const char* text = Variable(kOutputVariable)) settings.output_path = text;
+  if (const char* text = Variable(kSnapshotVariable)) {
+    settings.snapshot_interval_s = ParseInterval(text, kSnapshotVariable);
+  }
+  if (const char* text = Variable(kEngineVariable)) settings.engine = ParseEngine(text, kEngineVariable);
+  if (const char* text = Variable(kClockVariable)) {
+    settings.clock = ParseChoice<ClockChoice>(
+        text, kClockVariable, {{"auto", ClockChoice::kAuto}, {"monotonic", ClockChoice::kMonotonic}});
+  }
+  if (const char* text = Variable(kStressVariable)) {
+    settings.stress = ParseChoice<bool>(text, kStressVariable, {{"0", false}, {"1", true}});
+  }
+  return settings;
+}
+
+}  // namespace flip

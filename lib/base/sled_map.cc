@@ -1,0 +1,124 @@
+#include "base/sled_map.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <string>
+#include <tuple>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace flip {
+namespace {
+
+struct MapEntry {
+  uint64_t sled_offset;      // From this field, modulo 2^64.
+  uint64_t function_offset;  // Likewise.
+  uint8_t kind;
+  uint8_t always_instrument;
+  uint8_t version;
+  std::array<uint8_t, 13> padding;
+};
+static_assert(sizeof(MapEntry) == 32);
+
+constexpr uint8_t kMapVersion = 2;
+
+struct Site {
+  uint32_t function;
+  Sled sled;
+
+  // A function's entry sled sorts before its exits.
+  [[nodiscard]] auto Key() const { return std::tuple(function, sled.kind != SledKind::kEntry, sled.address); }
+};
+
+[[noreturn]] void Refuse(std::string_view path, const std::string& fault) {
+  throw Error(Printable(path) + ": its sled map " + fault);
+}
+
+// Empty for the sleds of XRay's custom and typed events.
+std::optional<SledKind> KindOf(const MapEntry& entry) {
+  switch (entry.kind) {
+    case 0:
+    case 3:  // An entry that also logs an argument.
+      return SledKind::kEntry;
+    case 1:
+      return SledKind::kExit;
+    case 2:
+      return SledKind::kTailExit;
+    default:
+      return std::nullopt;
+  }
+}
+
+// A linker that keeps the entries of code that it dropped resolves them to 0 plus an offset, which in a
+// position-independent module can fall in the middle of other code. So the bytes have to agree too.
+bool IsLive(const ElfImage& image, uint64_t function, uint64_t sled, SledKind kind) {
+  if (function == 0) return false;
+  if (image.machine() != EM_X86_64) return !image.CodeAt(sled, 4).empty();
+  constexpr size_t kSledBytes = 11;
+  const std::string_view code = AsText(image.CodeAt(sled, kSledBytes));
+  return code.starts_with(kind == SledKind::kExit ? "\xc3" : "\xeb\x09");
+}
+
+void ReadSites(const ElfImage& image, const ElfSection& section, std::string_view path,
+               std::vector<Site>& sites) {
+  if (section.bytes.size() % sizeof(MapEntry) != 0)
+    Refuse(path, "ends in the middle of an entry; rebuild it");
+  for (size_t index = 0; index < section.bytes.size() / sizeof(MapEntry); ++index) {
+    const auto entry = EntryAt<MapEntry>(section.bytes, index);
+    if (entry.sled_offset == 0 && entry.function_offset == 0) continue;  // Padding, or never relocated.
+    if (entry.version != kMapVersion) {
+      Refuse(path, "has version " + std::to_string(entry.version) +
+                       ", and FLIP reads version 2; rebuild it with flip cc and Clang 14 or later");
+    }
+    const uint64_t base = section.address + index * sizeof entry;
+    const uint64_t sled = base + entry.sled_offset;
+    const uint64_t function = base + offsetof(MapEntry, function_offset) + entry.function_offset;
+    const std::optional<SledKind> kind = KindOf(entry);
+    if (!kind || !IsLive(image, function, sled, *kind)) continue;
+    if (*kind == SledKind::kEntry && function > sled) continue;
+    if (std::max(sled, function) > std::numeric_limits<uint32_t>::max()) {
+      Refuse(path, "lists code above 4 GiB, which FLIP cannot address; link it at a lower address");
+    }
+    sites.push_back({static_cast<uint32_t>(function), {static_cast<uint32_t>(sled), *kind}});
+  }
+}
+
+std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
+  std::vector<Site> sites;
+  size_t map_bytes = 0;
+  for (size_t index = 0; index < image.section_count(); ++index) {
+    const ElfSection section = image.SectionAt(index);
+    if (section.name != kSledSection) continue;
+    map_bytes += section.bytes.size();
+    if (map_bytes > image.file_size()) Refuse(path, "has sections that overlap; rebuild it");
+    if (sites.empty()) sites.reserve(section.bytes.size() / sizeof(MapEntry));
+    ReadSites(image, section, path, sites);
+  }
+  if (!std::ranges::is_sorted(sites, {}, &Site::Key)) std::ranges::stable_sort(sites, {}, &Site::Key);
+  return sites;
+}
+
+}  // namespace
+
+SledMap ReadSledMap(const ElfImage& image, std::string_view path) {
+  const std::vector<Site> sites = SortedSites(image, path);
+  SledMap map;
+  map.sleds.reserve(sites.size());
+  for (const auto& [function, sled] : sites) {
+    const bool known = !map.functions.empty() && map.functions.back().address == function;
+    if (sled.kind == SledKind::kEntry) {
+      if (known) continue;
+      map.functions.push_back({.address = function, .first_sled = static_cast<uint32_t>(map.sleds.size())});
+    } else if (!known || map.sleds.back().address == sled.address) {
+      continue;
+    }
+    map.sleds.push_back(sled);
+    ++map.functions.back().sled_count;
+  }
+  return map;
+}
+
+}  // namespace flip
