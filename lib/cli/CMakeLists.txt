@@ -1,0 +1,28 @@
+find_package(CLI11 REQUIRED)
+
+# What the commands do, free of CLI11.
+add_library(flip_cli_support STATIC
+  compiler_call.cc
+  installation.cc
+  process.cc
+  sled_flags.cc)
+target_link_libraries(flip_cli_support PUBLIC flip_base flip_sources)
+
+add_executable(flip
+  cc_command.cc
+  flags_command.cc
+  main.cc)
+target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)
+target_compile_definitions(flip PRIVATE FLIP_VERSION="${PROJECT_VERSION}")
+# CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
+set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
+if(NOT FLIP_SANITIZE)
+  # flip starts before every compilation and every run, and loading libraries is most of its start-up.
+  target_link_options(flip PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
+  add_dependencies(flip flip_source_plugin)
+endif()
+
+configure_file(xray_exports.list ${PROJECT_BINARY_DIR}/lib/flip/xray_exports.list COPYONLY)
+install(FILES xray_exports.list DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
+install(TARGETS flip)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/sled_flags.h"
+
+namespace flip::cli {
+
+// The options that `flip cc` and `flip flags` share.
+inline void AddBuildOptions(CLI::App& command, BuildOptions& options) {
+  command.add_option("--engine", options.engine, "native (the default on x86-64) or compiler-rt")
+      ->type_name("ENGINE");
+  command.add_flag("--link", options.link_runtime,
+                   "Link executables with libflip.so, so that they profile themselves without flip run");
+}
+
+}  // namespace flip::cli

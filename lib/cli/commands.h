@@ -1,0 +1,17 @@
+// Each function adds one subcommand, whose callback does the work and throws Error on failure.
+#pragma once
+
+namespace CLI {
+class App;
+}
+
+namespace flip::cli {
+
+void AddCcCommand(CLI::App& app);
+void AddFlagsCommand(CLI::App& app);
+void AddCheckCommand(CLI::App& app);
+void AddRunCommand(CLI::App& app);
+void AddReportCommand(CLI::App& app);
+void AddSelectCommand(CLI::App& app);
+
+}  // namespace flip::cli

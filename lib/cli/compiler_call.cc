@@ -1,0 +1,148 @@
+#include "cli/compiler_call.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <initializer_list>
+#include <iomanip>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace flip::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+bool IsWrapper(const std::string& program) {
+  return IsOneOf(fs::path(program).filename().string(), {"ccache", "sccache", "distcc", "icecc"});
+}
+
+bool StopsBeforeLinking(std::string_view word) {
+  return IsOneOf(word, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze",
+                        "-emit-ast", "--emit-static-lib", "--compile", "--assemble", "--preprocess"});
+}
+
+// Options whose value, in the next word, could be taken for an input or for another option.
+bool TakesValue(std::string_view word) {
+  return IsOneOf(word, {"-o",       "-x",          "-include",
+                        "-imacros", "-target",     "-Xclang",
+                        "-Xlinker", "-Xassembler", "-Xpreprocessor",
+                        "-mllvm",   "-MF",         "-MT",
+                        "-MQ",      "-I",          "-L",
+                        "-D",       "-U",          "-B",
+                        "-isystem", "--sysroot"});
+}
+
+bool IsHeader(const std::string& input, std::string_view language) {
+  if (language != "none") return language.ends_with("-header");
+  return IsOneOf(fs::path(input).extension().string(), {".h", ".hh", ".hpp", ".hxx", ".H"});
+}
+
+Words ExpandResponseFiles(const Words& arguments) {
+  Words words;
+  for (const std::string& argument : arguments) {
+    // Reading a pipe would take its words away from the compiler.
+    std::error_code ignored;
+    if (!argument.starts_with('@') || !fs::is_regular_file(argument.substr(1), ignored)) {
+      words.push_back(argument);
+      continue;
+    }
+    std::ifstream file(argument.substr(1));
+    for (std::string word; file >> std::quoted(word);) words.push_back(word);
+  }
+  return words;
+}
+
+BuildStep StepOf(const Words& words) {
+  bool has_input = false;
+  bool shared = false;
+  std::string_view language = "none";
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    if (StopsBeforeLinking(word)) return BuildStep::kCompile;
+    if (TakesValue(word) && index + 1 < words.size()) {
+      ++index;
+      if (word == "-x") language = words[index];
+    } else if (word.starts_with("-x")) {
+      language = std::string_view(word).substr(2);
+    } else if (IsOneOf(word, {"-shared", "--shared"})) {
+      shared = true;
+    } else if (word.starts_with("-l") || word.starts_with("-Wl,")) {
+      has_input = true;
+    } else if (word == "-" || !word.starts_with('-')) {
+      if (IsHeader(word, language)) return BuildStep::kCompile;  // A precompiled header needs no -c.
+      has_input = true;
+    }
+  }
+  if (!has_input) return BuildStep::kQuery;
+  return shared ? BuildStep::kSharedLibrary : BuildStep::kExecutable;
+}
+
+bool GoldCollectsSections(const Words& words) {
+  bool gold = false;
+  bool collects = false;
+  for (const std::string& word : words) {
+    if (word.starts_with("-fuse-ld=") || word.starts_with("--ld-path=")) gold = word.ends_with("gold");
+    collects = collects || word.find("-gc-sections") != std::string::npos;
+  }
+  return gold && collects;
+}
+
+void NoteXrayFlag(const std::string& word, CompilerCall& call) {
+  if (word.starts_with("-fxray-instruction-threshold")) {
+    call.sets_threshold = true;
+  } else if (word == "-fno-xray-instrument") {
+    call.declines_sleds = true;
+  } else if (word.starts_with("-fxray-") || word.starts_with("-fno-xray-")) {
+    call.uses_xray_flags = true;
+    if (word == "-fxray-instrument") call.declines_sleds = false;
+  }
+}
+
+// The macros that the compiler defines under `flags`; empty if it refuses them.
+std::string MacrosUnder(Words compiler, const Words& flags) {
+  compiler.insert(compiler.end(), flags.begin(), flags.end());
+  compiler.insert(compiler.end(), {"-dM", "-E", "-x", "c", "/dev/null"});
+  return OutputOf(compiler).value_or("");
+}
+
+}  // namespace
+
+CompilerCall ParseCompilerCall(const Words& command) {
+  auto last = command.begin();
+  while (IsWrapper(*last) && last + 1 != command.end() && !last[1].starts_with('-')) ++last;
+  CompilerCall call{.compiler = {command.begin(), last + 1}, .arguments = {last + 1, command.end()}};
+  const Words words = ExpandResponseFiles(call.arguments);
+  call.step = StepOf(words);
+  call.gold_collects_sections = GoldCollectsSections(words);
+  for (const std::string& word : words) {
+    call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
+    NoteXrayFlag(word, call);
+  }
+  return call;
+}
+
+void RequireClang(const Words& compiler) {
+  const auto says_clang = [](const fs::path& path) {
+    return path.filename().string().find("clang") != std::string::npos;
+  };
+  const std::string& name = compiler.back();
+  const std::string path = RequireProgram(name);
+  if (says_clang(name) || says_clang(fs::canonical(path))) return;
+  if (MacrosUnder(compiler, {"--start-no-unused-arguments"}).find("__clang__") != std::string::npos) return;
+  throw Error(
+      name +
+      " is not Clang 14 or later, which sleds need; build with clang or clang++ (behind an MPI wrapper, "
+      "set OMPI_CC and OMPI_CXX, or MPICH_CC and MPICH_CXX)");
+}
+
+bool AcceptsXrayShared(const Words& compiler) {
+  return !MacrosUnder(compiler, {"-fxray-instrument", "-fxray-shared", "-fPIC"}).empty();
+}
+
+}  // namespace flip::cli

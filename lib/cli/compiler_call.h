@@ -1,0 +1,34 @@
+// What a compiler's command line asks for, and what that compiler can do.
+#pragma once
+
+#include "cli/process.h"
+
+namespace flip::cli {
+
+enum class BuildStep {
+  kQuery,    // No inputs, as in `clang -v`.
+  kCompile,  // Anything short of a final link.
+  kExecutable,
+  kSharedLibrary,
+};
+
+struct CompilerCall {
+  Words compiler;  // With any wrapper in front, as in `ccache clang`.
+  Words arguments;
+  BuildStep step = BuildStep::kQuery;
+  bool links_statically = false;
+  bool gold_collects_sections = false;
+  bool declines_sleds = false;   // -fno-xray-instrument
+  bool sets_threshold = false;   // -fxray-instruction-threshold
+  bool uses_xray_flags = false;  // Any other -fxray flag.
+};
+
+// `command` is not empty. Response files are read too.
+CompilerCall ParseCompilerCall(const Words& command);
+
+// Throws Error unless `compiler` is a Clang that FLIP can use. It is only run if its name does not tell.
+void RequireClang(const Words& compiler);
+
+bool AcceptsXrayShared(const Words& compiler);
+
+}  // namespace flip::cli

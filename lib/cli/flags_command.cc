@@ -1,0 +1,44 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <memory>
+
+#include "cli/build_options.h"
+#include "cli/command_line_option.h"
+#include "cli/commands.h"
+
+namespace flip::cli {
+namespace {
+
+struct FlagsOptions {
+  BuildOptions build;
+  std::string step = "executable";
+};
+
+void PrintSledFlags(const Words& compiler, const FlagsOptions& options) {
+  CompilerCall call;
+  if (!compiler.empty()) {
+    call = ParseCompilerCall(compiler);
+    RequireClang(call.compiler);
+  }
+  call.step = BuildStep::kExecutable;
+  if (options.step == "compile") call.step = BuildStep::kCompile;
+  if (options.step == "shared") call.step = BuildStep::kSharedLibrary;
+  SledFlags flags = SledFlagsFor(call, options.build);
+  flags.before.insert(flags.before.end(), flags.after.begin(), flags.after.end());
+  std::cout << ShellLine(flags.before) << '\n';
+}
+
+}  // namespace
+
+void AddFlagsCommand(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("flags", "Print the flags that flip cc adds");
+  const auto options = std::make_shared<FlagsOptions>();
+  AddBuildOptions(*command, options->build);
+  command->add_option("--for", options->step, "The build step; the flags for a link also serve to compile")
+      ->check(CLI::IsMember({"compile", "executable", "shared"}))
+      ->capture_default_str();
+  const CLI::Option* words = AddCommandLineOption(*command, "COMPILER", "The compiler to suit the flags to");
+  command->callback([options, words] { PrintSledFlags(words->results(), *options); });
+}
+
+}  // namespace flip::cli

@@ -1,0 +1,17 @@
+#include "cli/installation.h"
+
+#include "base/error.h"
+
+namespace flip::cli {
+
+std::filesystem::path InstalledFile(std::string_view name) {
+  namespace fs = std::filesystem;
+  fs::path path = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / name;
+  if (!fs::exists(path)) {
+    throw Error(path.string() +
+                " is missing; build or install FLIP again, and keep its bin and lib together");
+  }
+  return path;
+}
+
+}  // namespace flip::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace flip::cli {
+
+// The absolute path of a file in the `lib` beside this program's `bin`. Throws Error if it is missing.
+std::filesystem::path InstalledFile(std::string_view name);
+
+}  // namespace flip::cli

@@ -1,0 +1,113 @@
+#include "cli/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace flip::cli {
+namespace {
+
+bool IsExecutableFile(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+std::vector<char*> Pointers(const Words& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::string ReadToEnd(int descriptor) {
+  std::string text;
+  std::array<char, 4096> buffer{};
+  for (ssize_t size = 0; (size = read(descriptor, buffer.data(), buffer.size())) > 0;) {
+    text.append(buffer.data(), size);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> FindProgram(const std::string& name) {
+  if (name.find('/') != std::string::npos) return IsExecutableFile(name) ? std::optional(name) : std::nullopt;
+  const char* variable = std::getenv("PATH");
+  const std::string_view search_path = variable != nullptr ? variable : "/bin:/usr/bin";
+  for (size_t start = 0; start <= search_path.size();) {
+    const size_t end = std::min(search_path.find(':', start), search_path.size());
+    const std::string path =
+        std::string(start == end ? "." : search_path.substr(start, end - start)) + "/" + name;
+    if (IsExecutableFile(path)) return path;
+    start = end + 1;
+  }
+  return std::nullopt;
+}
+
+std::string RequireProgram(const std::string& name) {
+  if (std::optional<std::string> path = FindProgram(name)) return *std::move(path);
+  std::string fault = "it is not an executable file";
+  if (name.find('/') == std::string::npos) {
+    fault = IsExecutableFile(name) ? "it is not on PATH; write ./" + name : "it is not on PATH";
+  } else if (access(name.c_str(), F_OK) != 0) {
+    fault = std::strerror(errno);
+  }
+  throw Error("cannot run " + name + ": " + fault);
+}
+
+void Exec(const Words& command) {
+  execvp(command.front().c_str(), Pointers(command).data());
+  throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
+}
+
+std::optional<std::string> OutputOf(const Words& command, const Words& variables) {
+  Words environment = variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) environment.emplace_back(*variable);
+  std::array<int, 2> pipe_ends{};
+  if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
+    throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const int fault = posix_spawnp(&child, command.front().c_str(), &actions, nullptr, Pointers(command).data(),
+                                 Pointers(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(pipe_ends[1]);
+  std::string output = ReadToEnd(pipe_ends[0]);
+  close(pipe_ends[0]);
+  int status = 0;
+  if (fault == 0) waitpid(child, &status, 0);
+  if (fault != 0 || status != 0) return std::nullopt;
+  return output;
+}
+
+std::string ShellLine(const Words& words) {
+  constexpr const char* kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+  std::string line;
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
+      line += word;
+      continue;
+    }
+    line += '\'';
+    for (const char letter : word) line += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    line += '\'';
+  }
+  return line;
+}
+
+}  // namespace flip::cli

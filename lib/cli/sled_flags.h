@@ -1,0 +1,23 @@
+// The flags that `flip cc` adds and `flip flags` prints.
+#pragma once
+
+#include <string>
+
+#include "cli/compiler_call.h"
+
+namespace flip::cli {
+
+struct BuildOptions {
+  std::string engine = "auto";  // As the user typed it.
+  bool link_runtime = false;
+};
+
+struct SledFlags {
+  Words before;  // The user's own flags follow, and so win.
+  Words after;
+};
+
+// Throws Error. Without a compiler in `call`, flags that only some compilers accept are left out.
+SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options);
+
+}  // namespace flip::cli
