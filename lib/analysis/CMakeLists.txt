@@ -12,4 +12,4 @@ add_library(flip_analysis STATIC
   selection.cc
   sources.cc
   totals.cc)
-target_link_libraries(flip_analysis PUBLIC flip_base flip_format_reader absl::flat_hash_map absl::strings)
+target_link_libraries(flip_analysis PUBLIC flip_sources flip_format_reader absl::flat_hash_map absl::strings)

@@ -7,6 +7,7 @@
 #include <array>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "analysis/attribution.h"
@@ -17,6 +18,9 @@ namespace {
 
 using format::FunctionKey;
 using format::Tier;
+
+// A large tree's table misses the cache on every lookup, unless it is asked this far ahead.
+constexpr size_t kPrefetchPlaces = 16;
 
 bool IsLibcStart(std::string_view symbol) { return symbol.starts_with("__libc_start_"); }
 
@@ -40,19 +44,21 @@ Tier LessTelling(Tier a, Tier b) {
 // What one process knows about a function.
 struct LocalFunction {
   FunctionId id = kRootFunction;
-  const format::FunctionRecord* record = nullptr;  // Null without sleds.
-  bool looks_like_startup = false;
-  bool named = false;
-  bool is_libc_start = false;
-  uint64_t calls = 0;
-  uint64_t timed_calls = 0;
+  bool has_sleds : 1 = false;
+  bool off : 1 = false;
+  bool named : 1 = false;
+  bool looks_like_startup : 1 = false;
+  bool is_libc_start : 1 = false;
+};
 
-  [[nodiscard]] bool off() const { return record != nullptr && record->tier == Tier::kOff; }
+struct LocalCalls {
+  uint64_t counted = 0;
+  uint64_t timed = 0;
 };
 
 // Where a thread's place lies in the merged tree.
 struct Position {
-  uint32_t function = 0;  // Index of a LocalFunction.
+  LocalFunction function;  // A copy, which saves a large tree several cache misses for each place.
   NodeIndex own = kRootNode;
   NodeIndex callees = kRootNode;  // The node that its callees hang under.
   bool has_figures = false;
@@ -76,16 +82,16 @@ class Merger::ProcessMerger {
       AddCosts(thread.record);
       AddTree(thread);
       for (const format::CountRecord& count : thread.counts)
-        AddSaturating(Local(count.function).calls, count.calls);
+        AddSaturating(calls_[Local(count.function).id].counted, count.calls);
     }
-    for (const LocalFunction& function : functions_) AddCalls(function);
+    for (const format::FunctionRecord& record : file_.functions) AddCalls(record);
   }
 
  private:
-  uint32_t LocalIndex(FunctionKey key) {
-    const auto [entry, is_new] = function_indices_.try_emplace(key, functions_.size());
-    if (!is_new) return entry->second;
-    LocalFunction& function = functions_.emplace_back();
+  LocalFunction& Local(FunctionKey key) {
+    const auto [entry, is_new] = functions_.try_emplace(key);
+    LocalFunction& function = entry->second;
+    if (!is_new) return function;
     if (key == FunctionKey::kUnknownCallers) {
       function.id = kUnknownCallers;
     } else if (key == FunctionKey::kUnknownCode) {
@@ -95,16 +101,16 @@ class Merger::ProcessMerger {
       function.id = merger_.InternFunction(module, format::AddressOf(key));
       function.looks_like_startup = IsLibcOrLoader(totals_.modules[module].name);
     }
-    return entry->second;
-  }
-
-  LocalFunction& Local(FunctionKey key) {
-    const uint32_t index = LocalIndex(key);
-    return functions_[index];
+    return function;
   }
 
   void AddFunctions() {
-    for (const format::FunctionRecord& record : file_.functions) Local(record.function).record = &record;
+    functions_.reserve(file_.functions.size());
+    for (const format::FunctionRecord& record : file_.functions) {
+      LocalFunction& function = Local(record.function);
+      function.has_sleds = true;
+      function.off = record.tier == Tier::kOff;
+    }
     for (const format::Symbol& symbol : file_.symbols) {
       LocalFunction& function = Local(symbol.record.function);
       function.looks_like_startup =
@@ -117,7 +123,7 @@ class Merger::ProcessMerger {
 
   // For a frame with only start-up frames above it. A stripped program's _start is known by its callee.
   static bool IsStartup(const LocalFunction& function, bool calls_libc_start) {
-    return function.record == nullptr && function.id >= kFirstRealFunction &&
+    return !function.has_sleds && function.id >= kFirstRealFunction &&
            (function.looks_like_startup || calls_libc_start);
   }
 
@@ -181,13 +187,13 @@ class Merger::ProcessMerger {
       if (timing.calls > 0 || timing.self_ns > 0) positions[timing.place].has_figures = true;
     }
     for (const Share& share : shares) positions[share.to].has_figures = true;
+    for (size_t i = 0; i < positions.size(); ++i) positions[i].function = Local(thread.places[i].function);
     for (size_t i = positions.size(); i-- > 0;) {
-      Position& position = positions[i];
-      position.function = LocalIndex(thread.places[i].function);
+      const Position& position = positions[i];
       if (i == 0 || !(position.has_figures || position.has_callees)) continue;
       Position& parent = positions[thread.places[i].parent];
       parent.has_callees = true;
-      parent.calls_libc_start = parent.calls_libc_start || functions_[position.function].is_libc_start;
+      if (position.function.is_libc_start) parent.calls_libc_start = true;
     }
     return positions;
   }
@@ -195,14 +201,22 @@ class Merger::ProcessMerger {
   // Places without figures are left out, and so are those that are off or belong to start-up.
   void InternPlaces(const format::Thread& thread, std::vector<Position>& positions) {
     if (!positions.empty()) positions[0].in_startup = true;
+    if (totals_.nodes.size() == 1) {
+      totals_.nodes.reserve(positions.size());
+      merger_.node_indices_.reserve(positions.size());
+    }
     for (size_t i = 1; i < positions.size(); ++i) {
+      if (const size_t later = i + kPrefetchPlaces; later < positions.size()) {
+        const NodeIndex likely_parent = positions[thread.places[later].parent].callees;
+        merger_.node_indices_.prefetch({likely_parent, positions[later].function.id});
+      }
       Position& position = positions[i];
       if (!position.has_figures && !position.has_callees) continue;
       const Position& parent = positions[thread.places[i].parent];
-      const LocalFunction& function = functions_[position.function];
+      const LocalFunction& function = position.function;
       position.in_startup = parent.in_startup && IsStartup(function, position.calls_libc_start);
       position.own = position.callees = parent.callees;
-      if (function.off()) continue;
+      if (function.off) continue;
 
       const bool keeps_figures = position.has_figures && function.id != kUnknownCallers;
       const bool keeps_callees = position.has_callees && !position.in_startup;
@@ -227,13 +241,13 @@ class Merger::ProcessMerger {
 
     for (const format::TimingRecord& timing : thread.timings) {
       const Position& position = positions[timing.place];
-      LocalFunction& function = functions_[position.function];
-      if ((timing.calls == 0 && timing.self_ns <= 0) || function.id < kFirstRealFunction || function.off())
+      const LocalFunction& function = position.function;
+      if ((timing.calls == 0 && timing.self_ns <= 0) || function.id < kFirstRealFunction || function.off)
         continue;
       NodeTotals& node = totals_.nodes[position.own];
       node.timed = true;
       AddSaturating(node.timed_calls, timing.calls);
-      AddSaturating(function.timed_calls, timing.calls);
+      AddSaturating(calls_[function.id].timed, timing.calls);
     }
     for (const Share& share : shares) {
       // Every other sum of times is part of this one.
@@ -252,25 +266,25 @@ class Merger::ProcessMerger {
     }
   }
 
-  void AddCalls(const LocalFunction& function) {
-    if (function.record == nullptr) return;
-    const format::FunctionRecord& record = *function.record;
-    FunctionTotals& sums = totals_.functions[function.id];
+  void AddCalls(const format::FunctionRecord& record) {
+    const FunctionId id = Local(record.function).id;
+    const LocalCalls calls = std::exchange(calls_[id], {});
+    FunctionTotals& sums = totals_.functions[id];
     sums.tier = LessTelling(sums.tier.value_or(record.tier), record.tier);
     AddSaturating(sums.tier_changes, record.tier_changes);
     // A snapshot reads counts and timings at different moments, so either may be slightly ahead.
-    AddSaturating(sums.calls, std::max(function.calls, function.timed_calls));
+    AddSaturating(sums.calls, std::max(calls.counted, calls.timed));
     const bool always_timed = record.tier == Tier::kTimed && record.tier_changes == 0 && !lost_events_;
-    sums.has_untimed_calls |= function.calls > function.timed_calls && !always_timed;
-    sums.calls_are_lower_bound |= record.calls_are_lower_bound != 0 || function.off();
+    sums.has_untimed_calls |= calls.counted > calls.timed && !always_timed;
+    sums.calls_are_lower_bound |= record.calls_are_lower_bound != 0 || record.tier == Tier::kOff;
   }
 
   Merger& merger_;
   Totals& totals_;
   const format::ProcessFile& file_;
   std::vector<uint32_t> modules_;
-  std::vector<LocalFunction> functions_;
-  absl::flat_hash_map<FunctionKey, uint32_t> function_indices_;
+  absl::flat_hash_map<FunctionKey, LocalFunction> functions_;
+  absl::flat_hash_map<FunctionId, LocalCalls> calls_;
   bool lost_events_ = false;
 };
 

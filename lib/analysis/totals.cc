@@ -73,39 +73,39 @@ std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
   }
   total_ns[kRootNode] += tree[kRootNode].self_ns;
 
-  // Parents have lower indices than their children, so in this order each is placed before they are.
-  std::vector<std::tuple<NodeIndex, uint64_t, FunctionId, NodeIndex>> order;
-  order.reserve(tree.size());
+  std::vector<std::tuple<NodeIndex, uint64_t, FunctionId, NodeIndex>> siblings;
+  siblings.reserve(tree.size());
   for (NodeIndex i = 1; i < tree.size(); ++i)
-    order.emplace_back(tree[i].parent, ~total_ns[i], tree[i].function, i);
-  std::ranges::sort(order);
+    siblings.emplace_back(tree[i].parent, ~total_ns[i], tree[i].function, i);
+  std::ranges::sort(siblings);
+  std::vector<NodeIndex> positions(tree.size());  // Relative to the parent's at first.
+  std::vector<uint32_t> filled(tree.size(), 1);
+  for (const auto& [parent, falling_total, function, node] : siblings) {
+    positions[node] = filled[parent];
+    filled[parent] += sizes[node];
+  }
+  std::vector<uint16_t> depths(tree.size());
+  for (size_t i = 1; i < tree.size(); ++i) {
+    positions[i] += positions[tree[i].parent];
+    depths[i] = depths[tree[i].parent] + 1;
+  }
 
   std::vector<Node> nodes(tree.size());
-  std::vector<NodeIndex> positions(tree.size());
-  std::vector<NodeIndex> next_child(tree.size());
-  const auto place = [&](NodeIndex old, NodeIndex position) {
-    const NodeTotals& sums = tree[old];
-    const NodeIndex parent = positions[sums.parent];
+  for (size_t i = 0; i < tree.size(); ++i) {
+    const NodeTotals& sums = tree[i];
     const Basis time = sums.timed ? Basis::kMeasured : Basis::kSampled;
-    positions[old] = position;
-    next_child[old] = position + 1;
-    nodes[position] = {.function = sums.function,
-                       .parent = parent,
-                       .end = position + sizes[old],
-                       .depth = static_cast<uint16_t>(old == kRootNode ? 0 : nodes[parent].depth + 1),
-                       .recursive = sums.recursive,
-                       .figures = {.calls = {},
-                                   .timed_calls = sums.timed_calls,
-                                   .samples = sums.samples,
-                                   .self_ns = sums.self_ns,
-                                   .total_ns = total_ns[old],
-                                   .time = time,
-                                   .self_time = SelfBasis(time, sums.self_is_shared)}};
-  };
-  place(kRootNode, kRootNode);
-  for (const auto& [parent, falling_total, function, old] : order) {
-    place(old, next_child[parent]);
-    next_child[parent] += sizes[old];
+    nodes[positions[i]] = {.function = sums.function,
+                           .parent = positions[sums.parent],
+                           .end = positions[i] + sizes[i],
+                           .depth = depths[i],
+                           .recursive = sums.recursive,
+                           .figures = {.calls = {},
+                                       .timed_calls = sums.timed_calls,
+                                       .samples = sums.samples,
+                                       .self_ns = sums.self_ns,
+                                       .total_ns = total_ns[i],
+                                       .time = time,
+                                       .self_time = SelfBasis(time, sums.self_is_shared)}};
   }
   return nodes;
 }

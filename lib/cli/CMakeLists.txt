@@ -11,8 +11,10 @@ target_link_libraries(flip_cli_support PUBLIC flip_base flip_sources)
 add_executable(flip
   cc_command.cc
   flags_command.cc
-  main.cc)
-target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)
+  main.cc
+  report_command.cc
+  select_command.cc)
+target_link_libraries(flip PRIVATE flip_cli_support flip_report CLI11::CLI11)
 target_compile_definitions(flip PRIVATE FLIP_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
 set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -20,6 +20,8 @@ void Dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   AddCcCommand(app);
   AddFlagsCommand(app);
+  AddReportCommand(app);
+  AddSelectCommand(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

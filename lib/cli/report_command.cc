@@ -16,10 +16,11 @@
 #include "analysis/load.h"
 #include "analysis/names.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
 #include "report/csv.h"
 #include "report/json.h"
 #include "report/output_file.h"
-#include "report/terminal.h"
 #include "report/text.h"
 
 namespace flip::cli {
@@ -45,11 +46,10 @@ std::map<std::string, report::Sort> SortsByName() {
           {"name", report::Sort::kName}};
 }
 
-std::optional<size_t> ParseLimit(const std::string& text) {
+std::optional<size_t> ParseRowLimit(const std::string& text) {
   size_t limit = 0;
   if (!absl::SimpleAtoi(text, &limit)) {
-    throw Error("--limit '" + report::Printable(text) +
-                "' is not a number of rows; give one such as 50, or 0 for all");
+    throw Error("--limit " + Quoted(text) + " is not a number of rows; give one such as 50, or 0 for all");
   }
   return limit == 0 ? std::nullopt : std::optional(limit);
 }
@@ -58,8 +58,7 @@ double ParseThreshold(const std::string& text) {
   double percent = 0;
   if (!absl::SimpleAtod(absl::StrReplaceAll(text, {{"%", " "}, {",", "."}}), &percent) ||
       !(percent >= 0 && percent <= 100)) {
-    throw Error("--threshold '" + report::Printable(text) +
-                "' is not a percentage from 0 to 100, such as 0.5%");
+    throw Error("--threshold " + Quoted(text) + " is not a percentage from 0 to 100, such as 0.5%");
   }
   return percent / 100;
 }
@@ -77,7 +76,7 @@ report::TextLayout ChooseLayout(const ReportOptions& options) {
     layout.threshold = ParseThreshold(*options.threshold);
     layout.limit.reset();
   }
-  if (options.limit) layout.limit = ParseLimit(*options.limit);
+  if (options.limit) layout.limit = ParseRowLimit(*options.limit);
   return layout;
 }
 
@@ -86,12 +85,8 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
   view.match = options.match;
   view.tree = options.tree;
   if (!options.sort.empty()) view.sort = SortsByName().at(options.sort);
-  try {
-    if (options.callers) view.callers_of = analysis::FindFunction(profile, *options.callers);
-    if (options.callees) view.callees_of = analysis::FindFunction(profile, *options.callees);
-  } catch (const Error& error) {
-    throw Error(report::Printable(error.what()));  // It quotes names from the profile.
-  }
+  if (options.callers) view.callers_of = analysis::FindFunction(profile, *options.callers);
+  if (options.callees) view.callees_of = analysis::FindFunction(profile, *options.callees);
   return view;
 }
 

@@ -12,6 +12,7 @@
 #include "analysis/selection.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "cli/commands.h"
 #include "report/output_file.h"
 #include "report/scorep_filter.h"
 #include "report/selection_summary.h"

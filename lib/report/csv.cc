@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "report/fields.h"
+#include "report/prefetch.h"
 #include "report/terminal.h"
 
 namespace flip::report {
@@ -60,9 +61,11 @@ class CsvWriter {
 
   void WriteTree(const View& view) {
     out_ << "id,parent,depth," << kRowColumns << ",recursive\n";
-    for (const analysis::NodeIndex index : TreeRows(profile_, view)) {
-      const analysis::Node& node = profile_.nodes[index];
-      absl::StrAppend(&line_, index, ",");
+    const std::vector<analysis::NodeIndex> rows = TreeRows(profile_, view);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      PrefetchNodes(profile_, std::span(rows).subspan(i), name_cells_);
+      const analysis::Node& node = profile_.nodes[rows[i]];
+      absl::StrAppend(&line_, rows[i], ",");
       if (node.parent != analysis::kRootNode) absl::StrAppend(&line_, node.parent);
       absl::StrAppend(&line_, ",", node.depth - 1, ",");
       AddRow(node.function, node.figures);

@@ -8,6 +8,7 @@
 
 #include "report/fields.h"
 #include "report/json_text.h"
+#include "report/prefetch.h"
 
 namespace flip::report {
 namespace {
@@ -151,8 +152,9 @@ class JsonWriter {
   void AddTree(const std::vector<analysis::NodeIndex>& rows) {
     Add(",\n \"tree\": [");
     uint32_t open = 0;
-    for (const analysis::NodeIndex index : rows) {
-      const analysis::Node& node = profile_.nodes[index];
+    for (size_t i = 0; i < rows.size(); ++i) {
+      PrefetchNodes(profile_, std::span(rows).subspan(i), openings_);
+      const analysis::Node& node = profile_.nodes[rows[i]];
       const bool follows_sibling = open >= node.depth;
       for (; open >= node.depth; --open) Add("]}");
       Add(follows_sibling ? ",\n  " : "\n  ");

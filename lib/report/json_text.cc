@@ -12,7 +12,7 @@ std::string Dump(const nlohmann::json& value) {
 }  // namespace
 
 std::string JsonString(const std::string& text) { return Dump(text); }
-std::string JsonStrings(const std::vector<std::string>& texts) { return Dump(texts); }
+std::string JsonStrings(const std::vector<std::string>& texts) { return texts.empty() ? "[]" : Dump(texts); }
 std::string JsonNumberOrNull(std::optional<double> number) { return number ? Dump(*number) : "null"; }
 
 }  // namespace flip::report

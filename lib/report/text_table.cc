@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "analysis/names.h"
+#include "report/prefetch.h"
 #include "report/terminal.h"
 
 namespace flip::report {
@@ -47,26 +48,28 @@ std::string ShareCell(uint64_t ns, uint64_t total_ns) {
 }  // namespace
 
 ShortName::ShortName(const std::string& name) {
-  const auto add = [&](std::string spelling) {
-    if (spellings_.empty() || Width(spelling) < spellings_.back().first) {
-      spellings_.emplace_back(Width(spelling), std::move(spelling));
-    }
-  };
-  add(absl::StrReplaceAll(Printable(name), {{"(anonymous namespace)", "{anon}"},
-                                            {"std::__cxx11::", "std::"},
-                                            {"std::__1::", "std::"},
-                                            {"[abi:cxx11]", ""}}));
-  if (name.starts_with("(unknown ")) return;
-  add(analysis::ElideBrackets(spellings_.back().second, '<', '>', "<…>"));
-  add(analysis::ElideBrackets(spellings_.back().second, '(', ')', "(…)"));
-  if (const std::string bare = analysis::BareName(name); !bare.empty()) add(Printable(bare));
+  std::array<std::string, kSteps> steps;
+  steps[0] = absl::StrReplaceAll(Printable(name), {{"(anonymous namespace)", "{anon}"},
+                                                   {"std::__cxx11::", "std::"},
+                                                   {"std::__1::", "std::"},
+                                                   {"[abi:cxx11]", ""}});
+  steps[1] = analysis::ElideBrackets(steps[0], '<', '>', "<…>");
+  steps[2] = analysis::ElideBrackets(steps[1], '(', ')', "(…)");
+  steps[3] = analysis::BareName(steps[2]);
+  if (steps[3].empty()) steps[2] = steps[3] = steps[0];  // Such as "(unknown code)".
+  for (size_t step = 0; step < kSteps; ++step) {
+    spellings_ += steps[step];
+    offsets_[step + 1] = spellings_.size();
+    widths_[step] = Width(steps[step]);
+  }
 }
 
 std::string ShortName::Fit(size_t width) const {
-  for (const auto& [needed, spelling] : spellings_) {
-    if (needed <= width) return spelling;
-  }
-  return Abbreviate(spellings_.back().second, width);
+  size_t step = 0;
+  while (step + 1 < kSteps && widths_[step] > width) ++step;
+  const auto spelling =
+      std::string_view(spellings_).substr(offsets_[step], offsets_[step + 1] - offsets_[step]);
+  return widths_[step] <= width ? std::string(spelling) : Abbreviate(spelling, width);
 }
 
 TextTable::TextTable(const analysis::Profile& profile, analysis::Sources& sources, size_t columns)
@@ -148,7 +151,13 @@ void TextTable::Write(std::span<const TextRow> rows, Share share, std::ostream& 
   std::string heading = "function";
   AppendRightAligned(heading, "source", function_width - heading.size());
   write_line(share == Share::kOfSelf ? "self%" : "total%", "self ", "total ", "calls", heading);
-  for (const TextRow& row : rows) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (i + 2 * kPrefetchRows < rows.size()) {
+      const std::optional<Label>& later = labels_[rows[i + 2 * kPrefetchRows].function];
+      PrefetchText({reinterpret_cast<const char*>(&later), sizeof later});
+      PrefetchText(LabelOf(rows[i + kPrefetchRows].function).name.spellings());
+    }
+    const TextRow& row = rows[i];
     const analysis::Figures& figures = *row.figures;
     write_line(ShareCell(share == Share::kOfSelf ? figures.self_ns : figures.total_ns, profile_.total_ns()),
                TimeCell(figures.self_ns, figures.self_time), TimeCell(figures.total_ns, figures.time),

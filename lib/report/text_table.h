@@ -1,6 +1,7 @@
 // The tables of the text report.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
@@ -26,9 +27,14 @@ class ShortName {
  public:
   explicit ShortName(const std::string& name);
   [[nodiscard]] std::string Fit(size_t width) const;
+  [[nodiscard]] const std::string& spellings() const { return spellings_; }
 
  private:
-  std::vector<std::pair<size_t, std::string>> spellings_;  // With their widths, longest first.
+  static constexpr size_t kSteps = 4;
+
+  std::string spellings_;  // One after the other, longest first.
+  std::array<uint32_t, kSteps + 1> offsets_{};
+  std::array<uint32_t, kSteps> widths_{};
 };
 
 class TextTable {
