@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "analysis/names.h"
+#include "base/demangle.h"
 #include "report/prefetch.h"
 #include "report/terminal.h"
 
@@ -19,7 +20,7 @@ namespace {
 using analysis::Basis;
 using analysis::Calls;
 
-enum Mark : uint8_t { kMeasured, kSampled, kMixed, kUnseen, kAtLeast, kUnknown, kRecursive };
+enum Mark : uint8_t { kMeasured, kSampled, kMixed, kUnseen, kAtLeast, kUnknown, kRecursive, kFolded };
 
 constexpr std::array kExplanations = {
     "unmarked times are measured",
@@ -29,6 +30,7 @@ constexpr std::array kExplanations = {
     "≥ at least",
     "- calls not known",
     "↺ all deeper recursive calls",
+    "= includes aliases, which --format json lists",
 };
 
 constexpr size_t kShareWidth = 6;
@@ -87,7 +89,11 @@ const TextTable::Label& TextTable::LabelOf(analysis::FunctionId id) {
   } else if (function.module && !function.symbol.empty()) {
     source = profile_.modules[*function.module].name;
   }
-  return label.emplace(Label{ShortName(function.name), Printable(source)});
+  // A constructor's two symbols spell one name, and a library's aliases are its own affair.
+  const bool folded = function.tier && std::ranges::any_of(function.aliases, [&](const std::string& alias) {
+                        return Demangle(alias) != function.name;
+                      });
+  return label.emplace(Label{ShortName(function.name), Printable(source), folded});
 }
 
 std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
@@ -116,6 +122,10 @@ std::string TextTable::FunctionCell(const TextRow& row, size_t width) {
     cell += "↺ ";
   }
   const Label& label = LabelOf(row.function);
+  if (label.folded) {
+    used_marks_ |= 1U << kFolded;
+    cell += "= ";
+  }
   const size_t room = width - std::min(width, Width(cell));
   const size_t reserved = label.source.empty() ? 0 : std::min(Width(label.source) + 1, room * 2 / 5);
   cell += label.name.Fit(room - reserved);

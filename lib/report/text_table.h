@@ -52,6 +52,7 @@ class TextTable {
   struct Label {
     ShortName name;
     std::string source;
+    bool folded = false;
   };
 
   const Label& LabelOf(analysis::FunctionId id);

@@ -153,6 +153,14 @@ TEST(Text, DeepTreeOfLongNamesFitsTheTerminal) {
   }
 }
 
+TEST(Text, MarksFoldedFunctions) {
+  ProcessBuilder run;
+  const format::FunctionKey function = run.Function("first", Tier::kTimed);
+  run.file.symbols.push_back({{function, 1, 0}, "second"});
+  run.Time({function}, 1, kMs);
+  EXPECT_THAT(Text(Merged({run.file})), HasSubstr("= first"));
+}
+
 TEST(Text, EmptyProfileSaysWhatToDo) {
   EXPECT_THAT(Text(Merged({ProcessBuilder().file})), ::testing::EndsWith("Next: flip check ./app\n"));
 }
