@@ -1,0 +1,62 @@
+# libflip.so runs inside the profiled program. It needs libc alone, and exports only its interposers.
+
+set(on_x86_64 OFF)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(on_x86_64 ON)
+endif()
+
+# The snapshot thread has no thread-local storage of its own to hold a canary.
+add_compile_options(-fno-stack-protector -U_FORTIFY_SOURCE)
+
+# Code that can run at a sled, where vector registers hold the program's arguments and results.
+add_library(flip_at_sleds OBJECT
+  os/clock.cc os/system.cc os/tick_signal.cc os/warnings.cc
+  modules/registry.cc
+  record/call_tree.cc record/frame_rule.cc record/recorder.cc record/sampler.cc record/unwinder.cc
+  threads/events.cc threads/signal_stack.cc threads/thread_state.cc
+  patch/compiler_rt_events.cc)
+add_library(flip_private_libc OBJECT os/private_libc.c)
+target_compile_options(flip_private_libc PRIVATE -ffreestanding -fno-builtin
+  $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+
+add_library(flip_policy STATIC control/budget.cc control/policy.cc)
+
+# The linker keeps the first copy of an inline function, so the objects without vector registers come first.
+add_library(flip_runtime SHARED $<TARGET_OBJECTS:flip_at_sleds> $<TARGET_OBJECTS:flip_private_libc>)
+add_library(flip_around_sleds OBJECT
+  os/clock_rate.cc
+  modules/loader.cc
+  patch/code_pages.cc patch/compiler_rt_engine.cc patch/engine.cc
+  control/calibration.cc control/controller.cc control/patcher.cc
+  output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc
+  life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
+  life/real_functions.cc life/thread_events.cc)
+target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)
+
+if(on_x86_64)
+  target_sources(flip_at_sleds PRIVATE os/signal_return_x86_64.S patch/fast_path_x86_64.S patch/native_events.cc)
+  target_sources(flip_around_sleds PRIVATE patch/native_engine.cc patch/sled_code.cc)
+  target_compile_options(flip_at_sleds PRIVATE -mno-sse -mno-mmx)
+  target_compile_options(flip_private_libc PRIVATE -mno-sse -mno-mmx)
+  target_compile_options(flip_around_sleds PRIVATE -mcx16)
+else()
+  target_compile_options(flip_at_sleds PRIVATE -mgeneral-regs-only)
+  target_compile_options(flip_private_libc PRIVATE -mgeneral-regs-only)
+endif()
+
+target_link_libraries(flip_runtime PRIVATE flip_policy flip_format_writer flip_base)
+# Binding now keeps the loader's resolver, and its locks, away from sleds and signal handlers.
+target_link_options(flip_runtime PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections LINKER:--as-needed)
+set_target_properties(flip_runtime PROPERTIES OUTPUT_NAME flip LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+install(TARGETS flip_runtime LIBRARY)
+
+add_library(flip_xray_link OBJECT patch/xray_link.c)
+target_compile_options(flip_xray_link PRIVATE -Wno-prio-ctor-dtor)
+set(xray_link ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/flip/xray_link.o)
+add_custom_command(OUTPUT ${xray_link}
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:flip_xray_link> ${xray_link}
+  DEPENDS flip_xray_link $<TARGET_OBJECTS:flip_xray_link>)
+add_custom_target(flip_xray_link_copy ALL DEPENDS ${xray_link})
+install(FILES ${xray_link} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+namespace flip::runtime {
+
+// What a thread has used since it began. Its CPU time is the budget's only clock.
+struct Usage {
+  double cpu_ns = 0;     // With all of the following.
+  double calls_ns = 0;   // Calls at their calibrated cost.
+  double growth_ns = 0;  // Adding call paths.
+  double fixed_ns = 0;   // What no choice of tiers changes much: starting, sampling, planning.
+  uint64_t timed_calls = 0;
+
+  [[nodiscard]] double spent_ns() const { return calls_ns + growth_ns + fixed_ns; }
+};
+
+// What the calls of one window, the time since the last review, may cost.
+struct Allowance {
+  double count_ns = 0;    // Counts that are not free stay exact within this, debt or no debt.
+  double keep_ns = 0;     // Timed functions stay timed within this.
+  double promote_ns = 0;  // Others join them within this, which is less.
+  double growth_ns_per_call = 0;
+};
+
+// One thread's account. It earns a share of the program's CPU time, pays FLIP's costs, and says when tiers
+// must be planned anew. Pure: it knows the world only through Update().
+class Budget {
+ public:
+  enum class Step {
+    kNone,
+    kCutBack,  // The account is overdrawn and still losing: demote now.
+    kReview,   // The window is long enough to judge promotions too.
+  };
+
+  static constexpr uint32_t kMinCredit = 2048;
+
+  explicit Budget(double target);
+
+  Step Update(const Usage& usage);
+  [[nodiscard]] Allowance AllowanceFor(Step step) const;
+  void NotePlan(Step step, double scan_ns);
+
+  // The number of calls that may pass before the next Update().
+  [[nodiscard]] uint32_t Credit(double call_ns, uint32_t limit) const;
+
+  // Whether the first calls of functions cost more than demoting them one by one could ever win back.
+  [[nodiscard]] bool FirstCallsCostTooMuch() const;
+
+ private:
+  // The share of CPU time that calls may take in the current window.
+  [[nodiscard]] double SteadyRate() const;
+  [[nodiscard]] double CorrectedRate() const;
+
+  double rate_;
+  double balance_ns_;
+  double review_period_ns_;
+  double scan_ns_ = 0;
+  Usage now_;
+  Usage at_review_;
+  Usage at_plan_;
+};
+
+}  // namespace flip::runtime

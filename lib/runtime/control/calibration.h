@@ -1,0 +1,16 @@
+// Measures what FLIP's steps cost on the running machine.
+#pragma once
+
+#include "runtime/control/policy.h"
+#include "runtime/patch/engine.h"
+#include "runtime/threads/thread_state.h"
+
+namespace flip::runtime {
+
+// Takes some tens of microseconds. Signals must be blocked; safe in a signal handler.
+CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch);
+
+// The kernel's part of a tick. Signals must be blocked, and the tick handler must ignore a scratch state.
+uint64_t MeasureTickDeliveryNs(ThreadState& scratch);
+
+}  // namespace flip::runtime

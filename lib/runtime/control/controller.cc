@@ -1,0 +1,179 @@
+#include "runtime/control/controller.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/error.h"
+#include "runtime/control/calibration.h"
+#include "runtime/os/clock.h"
+
+namespace flip::runtime {
+namespace {
+
+// The cost of a call drifts with the clock rate and with the load on a sibling core.
+constexpr uint64_t kCalibrationPeriodNs = 100'000'000;
+constexpr double kCalibrationWeight = 0.25;
+
+constexpr uint32_t kStressCredit = 256;
+
+}  // namespace
+
+Controller::Controller(const Settings& settings, Patcher& patcher)
+    : target_(settings.target),
+      stress_(settings.stress),
+      patcher_(patcher),
+      scratch_(NewScratchState()),
+      candidates_(ReserveArray<Candidate>(FunctionCapacity())) {
+  if (scratch_ == nullptr || candidates_ == nullptr) throw Error("out of memory; raise `ulimit -v`");
+  tick_delivery_ns_ = MeasureTickDeliveryNs(*scratch_);
+  const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
+  timed_ns_ = costs.timed_ns;
+  counted_ns_ = costs.counted_ns;
+}
+
+uint64_t Controller::tick_period_ns() const {
+  // The kernel rounds this up to its own tick. Samples get at most half of a small target.
+  constexpr double kShortestNs = 2e6;
+  constexpr double kLongestNs = 1e8;
+  constexpr double kSampleNs = 1e4;
+  const bool limited = target_ && *target_ > 0;
+  return static_cast<uint64_t>(limited ? std::clamp(2 * kSampleNs / *target_, kShortestNs, kLongestNs)
+                                       : kShortestNs);
+}
+
+uint64_t Controller::CallsNs(const ThreadState& thread) const {
+  // Signed, since another thread may read the two sides at different moments.
+  const auto unpaid = [](uint64_t calls, uint64_t paid) {
+    return static_cast<double>(std::max<int64_t>(static_cast<int64_t>(calls - paid), 0));
+  };
+  const double unpaid_ns =
+      unpaid(thread.recorder.timed_calls(), thread.control.paid_timed_calls) * timed_ns_ +
+      unpaid(thread.recorder.charged_counted_calls(), thread.control.paid_counted_calls) * counted_ns_;
+  return thread.spending.calls_ns + static_cast<uint64_t>(unpaid_ns);
+}
+
+void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick) {
+  Recorder& recorder = thread.recorder;
+  ControlState& control = thread.control;
+  Spending& spending = thread.spending;
+  const bool has_paid_for_calls = CallsNs(thread) > spending.calls_ns;
+  spending.calls_ns = CallsNs(thread);
+  control.paid_timed_calls = recorder.timed_calls();
+  control.paid_counted_calls = recorder.charged_counted_calls();
+
+  Budget::Step step = Budget::Step::kNone;
+  if (target_ && *target_ > 0 && !stress_) {
+    if (!control.budget) control.budget.emplace(*target_);
+    step = control.budget->Update(
+        {.cpu_ns = static_cast<double>(cpu_ns),
+         .calls_ns = static_cast<double>(spending.calls_ns),
+         .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
+         .fixed_ns = static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
+         .timed_calls = recorder.timed_calls()});
+  }
+  const bool calibration_due =
+      has_paid_for_calls && cpu_ns > control.calibration_cpu_ns + kCalibrationPeriodNs;
+
+  if (step != Budget::Step::kNone || stress_ || calibration_due) {
+    if (const std::unique_lock lock(patcher_.mutex(), std::try_to_lock); lock) {
+      if (stress_) ShuffleTiers(thread);
+      if (step != Budget::Step::kNone) Plan(thread, step);
+      if (calibration_due) {
+        Recalibrate();
+        control.calibration_cpu_ns = cpu_ns;
+      }
+    } else if (step == Budget::Step::kCutBack) {
+      // The holder may be waiting for this core, and running on would only deepen the debt.
+      Syscall(SYS_sched_yield);
+    }
+  }
+
+  if (const uint64_t demotions = patcher_.demotions(); demotions != control.seen_demotions) {
+    control.seen_demotions = demotions;
+    recorder.DropUntimedFrames(Ticks());
+  }
+  // Half of a call's cost lies after each of its two clock readings.
+  recorder.SetEventTicks(static_cast<uint64_t>(timed_ns_ / ns_per_tick / 2 + 0.5));
+  const uint32_t limit = stress_ ? kStressCredit : Recorder::kMaxCredit;
+  recorder.Grant(control.budget ? control.budget->Credit(timed_ns_, limit) : limit);
+}
+
+void Controller::Plan(ThreadState& thread, Budget::Step step) {
+  ControlState& control = thread.control;
+  const bool is_review = step == Budget::Step::kReview;
+  const uint64_t begin_cpu_ns = OwnCpuNs();
+  const uint64_t now_ns = MonotonicNs();
+  constexpr uint64_t kLongestWindowNs =
+      1'000'000'000;  // A thread that was blocked must not hold tiers for long.
+  const uint64_t window_ns =
+      control.review_time_ns == 0 ? 0 : std::min(now_ns - control.review_time_ns, kLongestWindowNs);
+  if (is_review) control.review_time_ns = now_ns;
+
+  const std::span<Candidate> candidates = FindCandidates(thread, is_review);
+  ChooseTiers(candidates, control.budget->AllowanceFor(step), costs(),
+              {.now_ns = now_ns, .window_ns = window_ns});
+  std::ranges::sort(candidates, {}, &Candidate::id);
+  for (const Candidate& candidate : candidates) {
+    Function& function = Functions()[candidate.id];
+    function.counted_until_ns = candidate.counted_until_ns;
+    function.demotions = candidate.demotions;
+    patcher_.Add(candidate.id, candidate.tier);
+  }
+  control.budget->NotePlan(step, static_cast<double>(OwnCpuNs() - begin_cpu_ns));
+  patcher_.Apply();
+  if (control.budget->FirstCallsCostTooMuch()) StopTimingUncalledFunctions();
+}
+
+void Controller::ShuffleTiers(ThreadState& thread) {
+  for (const Candidate& candidate : FindCandidates(thread, true)) {
+    // Mostly timed, because only timed calls bring the next checkpoint soon.
+    patcher_.Add(candidate.id, dice_() % 3 == 0 ? Tier::kCounted : Tier::kTimed);
+  }
+  patcher_.Apply();
+}
+
+std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_new_window) {
+  const std::span<const Function> functions = Functions();
+  const uint64_t* calls = thread.calls();
+  uint64_t* calls_at_review = thread.calls_at_review();
+  size_t count = 0;
+  for (FunctionId id = 0; id < functions.size(); ++id) {
+    // The first test keeps the pages of functions that never ran untouched.
+    if (calls[id] == 0 || calls[id] == calls_at_review[id]) continue;
+    const Function& function = functions[id];
+    if (function.tier == Tier::kTimed || function.tier == Tier::kCounted) {
+      candidates_[count++] = {.window_calls = calls[id] - calls_at_review[id],
+                              .total_calls = calls[id],
+                              .samples = function.samples,
+                              .id = id,
+                              .counted_until_ns = function.counted_until_ns,
+                              .tier = function.tier,
+                              .demotions = function.demotions};
+    }
+    if (start_new_window) calls_at_review[id] = calls[id];
+  }
+  return {candidates_, count};
+}
+
+// From here on a function is counted at first, and has to earn its timing at a review.
+void Controller::StopTimingUncalledFunctions() {
+  const std::span<const Function> functions = Functions();
+  for (FunctionId id = std::max<size_t>(functions_at_last_stop_, kProbeFunction + 1); id < functions.size();
+       ++id) {
+    bool called = false;
+    for (ThreadState* thread = FirstThread(); thread != nullptr && !called; thread = thread->next) {
+      called = thread->calls()[id] > 0;
+    }
+    if (!called && functions[id].tier == Tier::kTimed) patcher_.Add(id, Tier::kCounted);
+  }
+  functions_at_last_stop_ = functions.size();
+  patcher_.Apply();
+}
+
+void Controller::Recalibrate() {
+  const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
+  timed_ns_ = timed_ns_ + kCalibrationWeight * (costs.timed_ns - timed_ns_);
+  counted_ns_ = counted_ns_ + kCalibrationWeight * (costs.counted_ns - counted_ns_);
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <random>
+#include <span>
+
+#include "base/settings.h"
+#include "runtime/control/patcher.h"
+#include "runtime/control/policy.h"
+#include "runtime/threads/thread_state.h"
+
+namespace flip::runtime {
+
+// Applies the budget and the policy to the running program.
+//
+// It has no thread of its own. Each thread runs it in its tick handler: at every sample, and whenever its
+// credit of timed calls runs out. So a function that turns hot is noticed after a bounded cost, however the
+// threads are scheduled.
+class Controller {
+ public:
+  // Calibrates. Signals must be blocked. Throws Error.
+  Controller(const Settings& settings, Patcher& patcher);
+
+  [[nodiscard]] Tier initial_tier() const {
+    return target_ == 0.0 && !stress_ ? Tier::kCounted : Tier::kTimed;
+  }
+  [[nodiscard]] uint64_t tick_period_ns() const;
+  [[nodiscard]] uint64_t tick_delivery_ns() const { return tick_delivery_ns_; }
+  [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
+
+  // Call on `thread` in its tick handler, with its recorder acquired.
+  void Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
+
+  // The estimated cost of the thread's calls so far. From any thread.
+  [[nodiscard]] uint64_t CallsNs(const ThreadState& thread) const;
+
+ private:
+  void Plan(ThreadState& thread, Budget::Step step);
+  void ShuffleTiers(ThreadState& thread);
+  std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);
+  void StopTimingUncalledFunctions();
+  void Recalibrate();
+
+  std::optional<double> target_;
+  bool stress_;
+  Patcher& patcher_;
+  uint64_t tick_delivery_ns_ = 0;
+  std::atomic<double> timed_ns_ = 0;
+  std::atomic<double> counted_ns_ = 0;
+
+  // Under the patcher's mutex.
+  ThreadState* scratch_;
+  Candidate* candidates_;
+  size_t functions_at_last_stop_ = 0;
+  std::minstd_rand dice_;
+};
+
+}  // namespace flip::runtime

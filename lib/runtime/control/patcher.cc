@@ -1,0 +1,49 @@
+#include "runtime/control/patcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace flip::runtime {
+
+Patcher::Patcher(std::unique_ptr<Engine> engine)
+    : engine_(std::move(engine)),
+      functions_(ReserveArray<FunctionId>(FunctionCapacity())),
+      tiers_(ReserveArray<Tier>(FunctionCapacity())) {
+  if (functions_ == nullptr || tiers_ == nullptr) throw Error("out of memory; raise `ulimit -v`");
+}
+
+void Patcher::Add(FunctionId function, Tier tier) {
+  if (Functions()[function].tier == tier) return;
+  functions_[pending_] = function;
+  tiers_[pending_++] = tier;
+}
+
+void Patcher::Apply() {
+  std::span<const FunctionId> functions(functions_, std::exchange(pending_, 0));
+  while (!functions.empty()) {
+    const Module& module = *Modules()[format::ModuleOf(Functions()[functions.front()].key)];
+    const size_t count =
+        std::ranges::lower_bound(functions, module.first_function + FunctionsOf(module).size()) -
+        functions.begin();
+    if (module.loaded && (!module.is_plugin || (dlcloses_ == 0 && engine_->IsInstalled(module)))) {
+      ApplyToModule(module, functions.first(count), {tiers_ + (functions.data() - functions_), count});
+    }
+    functions = functions.subspan(count);
+  }
+}
+
+void Patcher::ApplyToModule(const Module& module, std::span<const FunctionId> functions,
+                            std::span<Tier> tiers) {
+  const auto swap_tiers = [&] {
+    for (size_t i = 0; i < functions.size(); ++i)
+      tiers[i] = Functions()[functions[i]].tier.exchange(tiers[i]);
+  };
+  swap_tiers();
+  if (!engine_->Repatch(module, functions)) return swap_tiers();
+  for (const FunctionId function : functions) ++Functions()[function].tier_changes;
+  if (std::ranges::find(tiers, Tier::kTimed) != tiers.end()) ++demotions_;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,82 @@
+#include "runtime/control/policy.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace flip::runtime {
+namespace {
+
+using format::Tier;
+
+// Patching one function, and adding its first call paths.
+constexpr double kPromotionNs = 10'000;
+// Until it has cost this much, a function is cheaper to leave timed than to patch.
+constexpr double kWorthDemotingNs = 3'000;
+// Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
+constexpr double kWorthUnpatchingNs = 100'000;
+
+// Each demotion doubles the wait, which settles functions that are called in bursts.
+constexpr uint64_t kFirstHoldNs = 20'000'000;
+constexpr uint8_t kMaxHoldDoublings = 7;
+
+double Cost(uint64_t calls, double call_ns) { return static_cast<double>(calls) * call_ns; }
+
+// The added sample ranks functions that no sample has hit by their calls alone.
+double Worth(const Candidate& candidate) {
+  const double time_per_call = (candidate.samples + 1.0) / static_cast<double>(candidate.total_calls);
+  return candidate.tier == Tier::kTimed ? 1.5 * time_per_call : time_per_call;
+}
+
+// Exact counts come before any timing. Returns their cost.
+double KeepAffordableCounts(std::span<Candidate> candidates, double allowance_ns, double counted_ns) {
+  std::ranges::sort(candidates, {}, &Candidate::window_calls);
+  double spent_ns = 0;
+  for (Candidate& candidate : candidates) {
+    const double cost_ns = Cost(candidate.window_calls, counted_ns);
+    if (spent_ns + cost_ns > allowance_ns && Cost(candidate.total_calls, counted_ns) > kWorthUnpatchingNs) {
+      candidate.tier = Tier::kSampled;
+    } else {
+      spent_ns += cost_ns;
+    }
+  }
+  return spent_ns;
+}
+
+void Demote(Candidate& candidate, uint64_t now_ns) {
+  candidate.tier = Tier::kCounted;
+  candidate.counted_until_ns = now_ns + (kFirstHoldNs << candidate.demotions);
+  candidate.demotions = std::min<uint8_t>(candidate.demotions + 1, kMaxHoldDoublings);
+}
+
+}  // namespace
+
+void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, const CallCosts& costs,
+                 const PlanningTime& time) {
+  double spent_ns =
+      costs.counted_ns > 0 ? KeepAffordableCounts(candidates, allowance.count_ns, costs.counted_ns) : 0;
+  const double call_ns = costs.timed_ns - costs.counted_ns + allowance.growth_ns_per_call;
+
+  std::ranges::sort(candidates, std::greater(), Worth);
+  for (Candidate& candidate : candidates) {
+    const double cost_ns = Cost(candidate.window_calls, call_ns);
+    const bool affordable = spent_ns + cost_ns <= allowance.keep_ns;
+    if (candidate.tier == Tier::kTimed) {
+      if (affordable || Cost(candidate.total_calls, call_ns) < kWorthDemotingNs) {
+        spent_ns += cost_ns;
+      } else {
+        Demote(candidate, time.now_ns);
+      }
+    } else if (candidate.tier == Tier::kCounted && allowance.promote_ns > 0) {
+      if (!affordable) {
+        candidate.counted_until_ns =
+            std::max(candidate.counted_until_ns, time.now_ns + time.window_ns * 5 / 2);
+      } else if (time.now_ns >= candidate.counted_until_ns &&
+                 spent_ns + cost_ns + kPromotionNs <= allowance.promote_ns) {
+        candidate.tier = Tier::kTimed;
+        spent_ns += cost_ns + kPromotionNs;
+      }
+    }
+  }
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,40 @@
+// Chooses tiers for the functions that one thread has called lately. Pure, and does not allocate.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "format/records.h"
+#include "runtime/control/budget.h"
+
+namespace flip::runtime {
+
+struct CallCosts {
+  double timed_ns = 0;
+  double counted_ns = 0;  // 0 for an engine that counts for nothing.
+};
+
+struct Candidate {
+  uint64_t window_calls = 0;  // On this thread since its last review.
+  uint64_t total_calls = 0;   // On this thread.
+  uint32_t samples = 0;       // With the function on the stack.
+  uint32_t id = 0;
+  // The policy changes the next three.
+  uint64_t counted_until_ns = 0;
+  format::Tier tier = format::Tier::kTimed;
+  uint8_t demotions = 0;
+};
+
+struct PlanningTime {
+  uint64_t now_ns = 0;     // On a clock that all threads share.
+  uint64_t window_ns = 0;  // The window's length on that clock.
+};
+
+// Times the functions with the most time per call, as many as the allowance pays for. Reorders `candidates`.
+//
+// Threads plan on their own, but share tiers. One that cannot afford a function holds it in the counted tier
+// until after its own next review, so the target holds on the busiest thread.
+void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, const CallCosts& costs,
+                 const PlanningTime& time);
+
+}  // namespace flip::runtime

@@ -1,0 +1,161 @@
+#include "runtime/life/fatal_signals.h"
+
+#include <array>
+#include <cerrno>
+#include <mutex>
+
+#include "runtime/life/profiler.h"
+#include "runtime/life/real_functions.h"
+#include "runtime/os/clock.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr SignalSet kCrashes = SetOf(SIGSEGV) | SetOf(SIGBUS) | SetOf(SIGILL) | SetOf(SIGFPE) |
+                               SetOf(SIGABRT) | SetOf(SIGSYS) | SetOf(SIGTRAP);
+constexpr SignalSet kRequestsToStop =
+    SetOf(SIGTERM) | SetOf(SIGINT) | SetOf(SIGHUP) | SetOf(SIGQUIT) | SetOf(SIGXCPU);
+constexpr SignalSet kFatalByDefault = kCrashes | kRequestsToStop | SetOf(SIGPIPE) | SetOf(SIGALRM) |
+                                      SetOf(SIGUSR1) | SetOf(SIGUSR2) | SetOf(SIGXFSZ);
+
+struct Disposition {
+  SignalAction programs;
+  SignalAction installed;
+};
+
+constinit Mutex mutex;
+constinit std::array<Disposition, NSIG> dispositions{};
+constinit std::atomic<int> watched_pid = 0;
+
+void SaveProfile(int signal, const ucontext_t& interrupted) {
+  const BlockedSignals blocked;
+  const Registers registers = RegistersOf(interrupted.uc_mcontext);
+  ThreadState* thread = current_thread;
+  if (thread != nullptr && ProcessId() == watched_pid && thread->recorder.TryAcquire(registers.sp)) {
+    // After an overflow the stack pointer may be outside the stack, so trust no part of it.
+    thread->recorder.NotePosition(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Ticks());
+    thread->recorder.Release();
+  }
+  Profiler::Get()->snapshots().SaveLast(format::Ending::kSignal, signal);
+}
+
+// Stands in for the default action. The signal is sent again as it came, and arrives when this returns, so
+// the exit status and the core file are those of the original.
+void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  SaveProfile(signal, interrupted);
+  SetSignalAction(signal, {});
+  // Inside sigsuspend() the mask to return to may block it.
+  sigdelset(&interrupted.uc_sigmask, signal);
+  SendToThisThread(*info);
+}
+
+// Goes before a handler of the program's, after which the process may die with no further word to FLIP.
+void OnLastChance(int signal, siginfo_t* info, void* context) {
+  const SignalHandler programs = dispositions[signal].programs.handler;
+  SaveProfile(signal, *static_cast<ucontext_t*>(context));
+  Profiler::Get()->snapshots().Resume();
+  programs(signal, info, context);
+}
+
+SignalAction Adapted(int signal, SignalAction action) {
+  // The first process of a container ignores what would end any other.
+  const SignalSet watched = watched_pid == 1 ? kCrashes & ~SetOf(SIGABRT) : kFatalByDefault;
+  if (action.IsDefault() && (watched & SetOf(signal)) != 0) return ExclusiveAction(OnFatalSignal);
+  if (!action.IsFunction()) return action;
+
+  // SIGKILL follows SIGTERM at a job's limit, abort() resets its handler, and so does SA_RESETHAND.
+  const bool resets =
+      (action.flags & SA_RESETHAND) != 0 && ((kCrashes | kRequestsToStop) & SetOf(signal)) != 0;
+  if (signal == SIGTERM || signal == SIGABRT || resets) {
+    action.handler = OnLastChance;
+    action.flags |= SA_SIGINFO;
+  }
+  // The program has sized its signal stack for its own handler, not for a tick on top.
+  if ((action.flags & SA_ONSTACK) != 0) action.mask |= SetOf(kTickSignal);
+  return action;
+}
+
+void Adapt(int signal) {
+  Disposition& disposition = dispositions[signal];
+  const SignalAction programs = GetSignalAction(signal);
+  disposition = {programs, Adapted(signal, programs)};
+  if (disposition.installed == programs) return;
+  SetSignalAction(signal, disposition.installed);
+  disposition.installed = GetSignalAction(signal);  // The kernel drops what cannot be blocked from the mask.
+}
+
+void Restore(int signal) {
+  const Disposition& disposition = dispositions[signal];
+  if (disposition.installed == disposition.programs) return;
+  SignalAction current = GetSignalAction(signal);
+  SignalAction programs = disposition.programs;
+  if (current.IsDefault()) {  // SA_RESETHAND has struck.
+    current.handler = disposition.installed.handler;
+    programs.handler = nullptr;
+  }
+  if (current.handler == disposition.installed.handler) SetSignalAction(signal, programs);
+}
+
+bool IsProgramsSignal(int signal) {
+  return signal > 0 && signal < NSIG && signal != kTickSignal && signal != kTickSignal - 1;
+}
+
+// Runs libc's `call` against the action that the program believes in.
+template <typename Call>
+auto WithProgramsAction(int signal, Call call) {
+  if (watched_pid == 0 || !IsProgramsSignal(signal)) return call();
+  const BlockedSignals blocked;
+  // The child of a vfork has its own actions, but shares our notes.
+  if (ProcessId() != watched_pid) {
+    Restore(signal);
+    return call();
+  }
+  const std::lock_guard lock(mutex);
+  Restore(signal);
+  const auto result = call();
+  Adapt(signal);
+  return result;
+}
+
+}  // namespace
+
+void WatchFatalSignals() {
+  const std::lock_guard lock(mutex);
+  watched_pid = ProcessId();
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (IsProgramsSignal(signal)) Adapt(signal);
+  }
+}
+
+void ResetFatalSignalsInChild() {
+  mutex.ResetInChild();
+  if (watched_pid != 0) watched_pid = ProcessId();
+}
+
+FLIP_EXPORT int sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept {
+  return WithProgramsAction(signal, [&] { return Real().sigaction(signal, action, previous); });
+}
+
+FLIP_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  return WithProgramsAction(signal, [&] { return Real().signal(signal, handler); });
+}
+
+// What signal() becomes in a strictly standard C program.
+FLIP_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+  return WithProgramsAction(signal, [&] { return Real().sysv_signal(signal, handler); });
+}
+
+FLIP_EXPORT sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept {
+  return __sysv_signal(signal, handler);
+}
+
+FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
+  const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
+                                                : Syscall(SYS_sigaltstack, stack, previous);
+  if (result == 0) return 0;
+  errno = static_cast<int>(-result);
+  return -1;
+}
+
+}  // namespace flip::runtime

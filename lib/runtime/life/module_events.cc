@@ -1,0 +1,213 @@
+// Start-up, dlopen and dlclose.
+//
+// Every module's _init calls __gmon_start__, if anybody defines it, after relocation and before the module's
+// constructors. So FLIP hears of a plug-in in time without wrapping dlopen, which would change whose RUNPATH
+// it searches, and starts before the libraries whose constructors run ahead of its own.
+
+#include <algorithm>
+#include <cerrno>
+#include <exception>
+#include <mutex>
+
+#include "base/error.h"
+#include "runtime/life/process_events.h"
+#include "runtime/life/profiler.h"
+#include "runtime/life/real_functions.h"
+#include "runtime/life/thread_events.h"
+#include "runtime/modules/loader.h"
+#include "runtime/os/clock.h"
+#include "runtime/os/warnings.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr size_t kMaxPluginFunctions = size_t{1} << 19;
+constexpr int kBadSettingStatus = 2;
+
+enum class Phase { kNotStarted, kWatching, kGivenUp };
+
+// Under `mutex`, and mostly under the loader's lock too.
+constinit Mutex mutex;
+constinit std::atomic<Phase> phase = Phase::kNotStarted;
+constinit std::atomic<uint64_t> seen_additions = 0;
+constinit ThreadState* scratch = nullptr;
+constinit thread_local bool in_own_code [[gnu::tls_model("initial-exec")]] = false;
+
+// While FLIP runs ordinary code on a thread of the program, which must find everything as it left it.
+class OwnCode {
+ public:
+  OwnCode() : lock_(mutex), errno_(errno), float_state_(ExchangeFloatState(kDefaultFloatState)) {
+    in_own_code = true;
+    // libc may call the program's instrumented malloc for us.
+    if (scratch != nullptr) scratch_scope_.emplace(*scratch);
+  }
+  OwnCode(const OwnCode&) = delete;
+  OwnCode& operator=(const OwnCode&) = delete;
+  ~OwnCode() {
+    scratch_scope_.reset();
+    if (Profiler::Get() != nullptr) {
+      PrintNewWarnings();
+      if (current_thread != nullptr) current_thread->spending.loading_ns += OwnCpuNs() - cpu_ns_;
+    }
+    in_own_code = false;
+    ExchangeFloatState(float_state_);
+    errno = errno_;
+  }
+
+  [[nodiscard]] Profiler::Origin origin(bool before_main) const {
+    return {monotonic_ns_, cpu_ns_, before_main};
+  }
+
+ private:
+  BlockedSignals blocked_;
+  std::lock_guard<Mutex> lock_;
+  int errno_;
+  FloatState float_state_;
+  uint64_t monotonic_ns_ = MonotonicNs();
+  uint64_t cpu_ns_ = OwnCpuNs();
+  std::optional<ScratchScope> scratch_scope_;
+};
+
+std::unique_lock<Mutex> LockPatcher() {
+  Profiler* profiler = Profiler::Get();
+  return profiler != nullptr ? std::unique_lock(profiler->patcher().mutex()) : std::unique_lock<Mutex>();
+}
+
+// Closes the modules, loaded no later than `generation`, that are gone or have been replaced by a fresh copy.
+void CloseMissingModules(const std::vector<LoadedObject>& objects, uint64_t generation) {
+  Profiler* profiler = Profiler::Get();
+  const std::unique_lock lock = LockPatcher();
+  for (Module* module : Modules()) {
+    if (!module->loaded || !module->is_plugin || module->load_generation > generation) continue;
+    if (std::ranges::any_of(objects, [&](const LoadedObject& object) { return object.Is(*module); }) &&
+        (profiler == nullptr || profiler->patcher().engine().IsInstalled(*module))) {
+      continue;
+    }
+    CloseModule(*module);
+    if (profiler != nullptr) profiler->patcher().engine().Uninstall(*module);
+  }
+}
+
+// Returns those with sleds. Call it only under the loader's lock, when every object is fully mapped.
+std::vector<Module*> OpenNewModules(bool are_plugins) {
+  seen_additions = LoaderAdditions();
+  const std::vector<LoadedObject> objects = ListLoadedObjects();
+  CloseMissingModules(objects, ModuleGeneration());
+  std::vector<Module*> with_sleds;
+  for (const LoadedObject& object : objects) {
+    if (std::ranges::any_of(Modules(),
+                            [&](const Module* module) { return module->loaded && object.Is(*module); }))
+      continue;
+    Module* module = OpenModule(object, are_plugins);
+    if (module != nullptr && !module->sleds.functions.empty()) with_sleds.push_back(module);
+  }
+  return with_sleds;
+}
+
+// Even without sleds: a plug-in may bring some, and then every thread must already have its counters.
+void WatchProcess(const std::vector<Module*>& modules) {
+  size_t functions = 0;
+  for (const Module* module : modules) functions += module->sleds.functions.size();
+  if (!ReserveFunctions(functions + kMaxPluginFunctions) || (scratch = NewScratchState()) == nullptr ||
+      !WatchThreads()) {
+    throw Error("out of memory; raise `ulimit -v`");
+  }
+  WatchProcessEvents([] { mutex.ResetInChild(); });
+}
+
+void StartUp() {
+  const OwnCode own_code;
+  phase = Phase::kGivenUp;
+  RememberStandardError();
+  if (!InterposersAreInFront()) {
+    return Print(
+        {"libflip.so was loaded after libc, so nothing is profiled; preload it, or link the executable "
+         "itself with `flip cc --link`"});
+  }
+  Real();
+  std::vector<Module*> modules;
+  try {
+    modules = OpenNewModules(false);
+    WatchProcess(modules);
+    phase = Phase::kWatching;
+    if (!modules.empty()) Profiler::Start(modules, own_code.origin(true));
+  } catch (const std::exception& error) {
+    if (modules.empty()) return;
+    Print({error.what()});
+    Syscall(SYS_exit_group, kBadSettingStatus);
+  }
+}
+
+// The program is running by now, so a failure only costs the profile.
+template <typename Step>
+void WarnOnFailure(Step step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    Warn({error.what(), "; the program goes on without that part of the profile"});
+  }
+}
+
+void AddPlugins() {
+  const OwnCode own_code;
+  WarnOnFailure([&] {
+    const std::vector<Module*> modules = OpenNewModules(true);
+    if (Profiler* profiler = Profiler::Get()) {
+      for (Module* module : modules) WarnOnFailure([&] { profiler->Install(*module); });
+    } else if (!modules.empty()) {
+      phase = Phase::kGivenUp;
+      Profiler::Start(modules, own_code.origin(false));
+      phase = Phase::kWatching;
+    }
+  });
+}
+
+// Until libc has run its own constructor there is no environment to read the settings from.
+[[gnu::constructor]] void OnModuleInit() {
+  if (in_own_code || environ == nullptr) return;
+  if (phase == Phase::kNotStarted) {
+    StartUp();
+  } else if (phase == Phase::kWatching && LoaderAdditions() != seen_additions) {
+    AddPlugins();
+  }
+}
+
+}  // namespace
+
+FLIP_EXPORT void __gmon_start__() { OnModuleInit(); }
+
+// Called by xray_link.c.
+FLIP_EXPORT void flip_xray_object_registered() {
+  Profiler* profiler = Profiler::Get();
+  if (profiler == nullptr || in_own_code) return;
+  const OwnCode own_code;
+  const std::unique_lock lock = LockPatcher();
+  WarnOnFailure([&] { profiler->patcher().engine().FinishInstalls(); });
+}
+
+FLIP_EXPORT int dlclose(void* handle) noexcept {
+  if (phase != Phase::kWatching || in_own_code) return Real().dlclose(handle);
+  Profiler* profiler = Profiler::Get();
+  if (profiler != nullptr) {
+    const BlockedSignals blocked;
+    const std::unique_lock lock = LockPatcher();
+    profiler->patcher().BeginDlclose();
+  }
+  const int result = Real().dlclose(handle);
+
+  // List them before taking the mutex: the list takes a lock of the loader's.
+  const uint64_t generation = ModuleGeneration();
+  WarnOnFailure([&] {
+    const std::vector<LoadedObject> objects = ListLoadedObjects();
+    const OwnCode own_code;
+    CloseMissingModules(objects, generation);
+  });
+  if (profiler != nullptr) {
+    const BlockedSignals blocked;
+    const std::unique_lock lock = LockPatcher();
+    profiler->patcher().EndDlclose();
+  }
+  return result;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,147 @@
+#include "runtime/life/process_events.h"
+
+#include <alloca.h>
+#include <cxxabi.h>
+
+#include <cstdarg>
+#include <cstdlib>
+
+#include "runtime/life/fatal_signals.h"
+#include "runtime/life/profiler.h"
+#include "runtime/life/real_functions.h"
+
+extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
+
+namespace flip::runtime {
+namespace {
+
+using format::Ending;
+
+void (*reset_modules_in_child)() = nullptr;
+
+struct ForkState {
+  SignalSet signal_mask;
+  Profiler* locked_profiler;
+};
+constinit thread_local ForkState fork_state [[gnu::tls_model("initial-exec")]]{};
+
+void SaveAtExit(void* = nullptr) {
+  if (Profiler* profiler = Profiler::Get()) profiler->snapshots().SaveLast(Ending::kExit);
+}
+
+// The child must not inherit code that is half patched.
+void BeforeFork() {
+  fork_state = {ChangeSignalMask(SIG_BLOCK, kAllSignals), Profiler::Get()};
+  if (fork_state.locked_profiler != nullptr) fork_state.locked_profiler->patcher().mutex().lock();
+}
+
+void AfterFork() {
+  if (fork_state.locked_profiler != nullptr) fork_state.locked_profiler->patcher().mutex().unlock();
+  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
+}
+
+void AfterForkInChild() {
+  reset_modules_in_child();
+  ResetFatalSignalsInChild();
+  BeginThreadInChild();
+  if (Profiler* profiler = Profiler::Get()) {
+    profiler->patcher().mutex().ResetInChild();
+    profiler->RestartInChild();
+  }
+  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
+}
+
+template <typename... Arguments>
+int Exec(int (*exec)(Arguments...), std::type_identity_t<Arguments>... arguments) {
+  Profiler* profiler = Profiler::Get();
+  if (profiler != nullptr) profiler->snapshots().SaveLast(Ending::kExec);
+  const int result = exec(arguments...);
+  if (profiler != nullptr) profiler->snapshots().Resume();
+  return result;
+}
+
+// For the forms that take a list of arguments. glibc's own would bypass the other interposers.
+int ExecList(int (*exec)(const char*, char* const*, char* const*), const char* file, const char* first,
+             va_list rest, bool environment_follows) {
+  va_list counting;
+  va_copy(counting, rest);
+  size_t count = 0;
+  for (const char* word = first; word != nullptr; word = va_arg(counting, const char*)) ++count;
+  char* const* environment = environment_follows ? va_arg(counting, char* const*) : environ;
+  va_end(counting);
+
+  // Not the heap: this may be the child of a vfork.
+  auto** words = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
+  words[0] = const_cast<char*>(first);
+  for (size_t i = 1; i <= count; ++i) words[i] = va_arg(rest, char*);
+  return Exec(exec, file, words, environment);
+}
+
+}  // namespace
+
+void WatchProcessEvents(void (*reset_in_child)()) {
+  reset_modules_in_child = reset_in_child;
+  pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
+  // Registered before the loader's handler and tied to no module, so it runs after every destructor.
+  abi::__cxa_atexit(SaveAtExit, nullptr, nullptr);
+  __cxa_at_quick_exit(SaveAtExit, nullptr);
+}
+
+FLIP_EXPORT void _exit(int status) {
+  SaveAtExit();
+  Real().exit_now(status);
+  __builtin_unreachable();
+}
+
+FLIP_EXPORT void _Exit(int status) noexcept { _exit(status); }
+
+FLIP_EXPORT int execve(const char* path, char* const* words, char* const* environment) noexcept {
+  return Exec(Real().execve, path, words, environment);
+}
+
+FLIP_EXPORT int execv(const char* path, char* const* words) noexcept {
+  return Exec(Real().execve, path, words, environ);
+}
+
+FLIP_EXPORT int execvpe(const char* file, char* const* words, char* const* environment) noexcept {
+  return Exec(Real().execvpe, file, words, environment);
+}
+
+FLIP_EXPORT int execvp(const char* file, char* const* words) noexcept {
+  return Exec(Real().execvpe, file, words, environ);
+}
+
+FLIP_EXPORT int fexecve(int file, char* const* words, char* const* environment) noexcept {
+  return Exec(Real().fexecve, file, words, environment);
+}
+
+FLIP_EXPORT int execveat(int directory, const char* path, char* const* words, char* const* environment,
+                         int flags) noexcept {
+  return Exec(Real().execveat, directory, path, words, environment, flags);
+}
+
+FLIP_EXPORT int execl(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  const int result = ExecList(Real().execve, path, first, rest, false);
+  va_end(rest);
+  return result;
+}
+
+FLIP_EXPORT int execle(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  const int result = ExecList(Real().execve, path, first, rest, true);
+  va_end(rest);
+  return result;
+}
+
+FLIP_EXPORT int execlp(const char* file, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  const int result = ExecList(Real().execvpe, file, first, rest, false);
+  va_end(rest);
+  return result;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,49 @@
+#include "runtime/life/real_functions.h"
+
+#include <gnu/lib-names.h>
+#include <link.h>
+
+#include <string_view>
+
+namespace flip::runtime {
+namespace {
+
+template <typename Function>
+void LookUp(Function*& function, const char* name) {
+  function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+RealFunctions LookUpAll() {
+  RealFunctions real{};
+  LookUp(real.pthread_create, "pthread_create");
+  LookUp(real.thrd_create, "thrd_create");
+  LookUp(real.timer_create, "timer_create");
+  LookUp(real.dlclose, "dlclose");
+  LookUp(real.sigaction, "sigaction");
+  LookUp(real.signal, "signal");
+  LookUp(real.sysv_signal, "sysv_signal");
+  LookUp(real.exit_now, "_exit");
+  LookUp(real.execve, "execve");
+  LookUp(real.execvpe, "execvpe");
+  LookUp(real.fexecve, "fexecve");
+  LookUp(real.execveat, "execveat");
+  return real;
+}
+
+}  // namespace
+
+const RealFunctions& Real() {
+  static const RealFunctions real = LookUpAll();
+  return real;
+}
+
+bool InterposersAreInFront() {
+  // The loader searches objects in the order of this list.
+  for (const link_map* object = _r_debug.r_map; object != nullptr; object = object->l_next) {
+    if (object->l_ld == _DYNAMIC) return true;
+    if (std::string_view(object->l_name).ends_with("/" LIBC_SO)) return false;
+  }
+  return false;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,38 @@
+// The functions that libflip.so's interposers stand in front of.
+#pragma once
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <ctime>
+
+// Marks a definition that libflip.so exports. exports.map lists it too.
+#define FLIP_EXPORT extern "C" [[gnu::visibility("default")]]
+
+namespace flip::runtime {
+
+struct RealFunctions {
+  int (*pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+  int (*thrd_create)(thrd_t*, thrd_start_t, void*);
+  int (*timer_create)(clockid_t, sigevent*, timer_t*);
+  int (*dlclose)(void*);
+  int (*sigaction)(int, const struct sigaction*, struct sigaction*);
+  sighandler_t (*signal)(int, sighandler_t);
+  sighandler_t (*sysv_signal)(int, sighandler_t);
+  void (*exit_now)(int);
+  int (*execve)(const char*, char* const*, char* const*);
+  int (*execvpe)(const char*, char* const*, char* const*);
+  int (*fexecve)(int, char* const*, char* const*);
+  int (*execveat)(int, const char*, char* const*, char* const*, int);
+};
+
+// The first call, which start-up makes, looks them all up. Later ones are safe in a signal handler.
+const RealFunctions& Real();
+
+// Whether the program's calls reach the interposers. They do not if libflip.so came in through a library.
+bool InterposersAreInFront();
+
+}  // namespace flip::runtime

@@ -1,0 +1,36 @@
+// Turns what the dynamic loader has mapped into Modules. It allocates, so not for signal handlers.
+#pragma once
+
+#include <link.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/modules/module.h"
+
+namespace flip::runtime {
+
+struct LoadedObject {
+  std::string name;  // Empty for the executable.
+  uintptr_t bias = 0;
+  std::span<const Elf64_Phdr> segments;  // In the object's own memory: valid only under the loader's lock.
+
+  [[nodiscard]] bool Is(const Module& module) const {
+    return module.bias == bias && module.loader_name == name;
+  }
+};
+
+std::vector<LoadedObject> ListLoadedObjects();
+
+// Changes whenever the loader maps an object.
+uint64_t LoaderAdditions();
+
+// Registers a new module, or revives the closed one of the same file, and marks it loaded. If the file cannot
+// be read, the module has no image and a warning says why. Null if there is no room for it.
+Module* OpenModule(const LoadedObject& object, bool is_plugin);
+
+// Keeps the module's names and lets go of its file, which the program may now overwrite or delete.
+void CloseModule(Module& module);
+
+}  // namespace flip::runtime

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/elf_image.h"
+#include "base/mapped_file.h"
+#include "base/sled_map.h"
+
+namespace flip::runtime {
+
+// Numbers the functions with sleds, over all modules.
+using FunctionId = uint32_t;
+inline constexpr FunctionId kNoFunction = ~FunctionId{0};
+
+struct AddressRange {
+  uintptr_t begin = 0;
+  uintptr_t end = 0;
+
+  [[nodiscard]] bool Contains(uintptr_t address) const { return address - begin < end - begin; }
+  bool operator==(const AddressRange&) const = default;
+};
+
+// Tells one content of a file from another.
+struct FileVersion {
+  dev_t device = 0;
+  ino_t inode = 0;
+  off_t size = 0;
+  int64_t modified_ns = 0;
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+struct SavedSymbol {
+  std::string name;
+  uint64_t address = 0;
+  bool global = false;
+};
+
+// The executable or a shared library. It is never destroyed: it outlives dlclose, and a plug-in that is
+// opened again gets the same one. Readers take no lock, and read FLIP's own mapping of the file, never the
+// program's.
+struct Module {
+  uint32_t index = 0;
+  std::string path;
+  std::string build_id;
+  FileVersion version;
+  bool is_flip = false;
+  bool is_loader = false;
+  bool is_plugin = false;  // Opened after start-up, so it may be closed.
+
+  std::unique_ptr<MappedFile> file;  // Null for the vDSO. Reads as zeros while the module is closed.
+  std::optional<ElfImage> image;
+  ElfSection unwind_index;                 // .eh_frame_hdr
+  ElfSection unwind_entries;               // .eh_frame
+  std::array<AddressRange, 3> jump_slots;  // The PLT sections, by link-time address.
+  // Stands in for the file once the module has been closed.
+  std::atomic<const std::vector<SavedSymbol>*> saved_symbols = nullptr;
+
+  SledMap sleds;
+  FunctionId first_function = kNoFunction;
+  std::atomic<bool> patched = false;  // An engine has taken on its sleds, so its counts are known.
+
+  // These hold while `loaded`.
+  std::atomic<bool> loaded = false;
+  std::string loader_name;
+  uintptr_t bias = 0;  // Run-time address minus link-time address.
+  AddressRange extent;
+  std::vector<AddressRange> code_segments;
+  AddressRange stubs;  // Code that the engine has generated for it.
+  uint64_t load_generation = 0;
+};
+
+}  // namespace flip::runtime

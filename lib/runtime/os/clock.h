@@ -1,0 +1,28 @@
+// The recorder's clock, and CPU time. After StartClock() everything here is usable from any context.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <optional>
+
+namespace flip::runtime {
+
+// Chooses the TSC if it is allowed and ticks alike on every core, and otherwise the monotonic clock.
+void StartClock(bool allow_tsc);
+bool ClockIsTsc();
+uint64_t Ticks();
+
+// Measured against the monotonic clock since StartClock(), so it gains precision as the run goes on.
+double NsPerTick();
+
+// Empty if the clock is gone, as a thread's is when the thread has ended.
+std::optional<uint64_t> ReadClockNs(clockid_t clock);
+inline uint64_t MonotonicNs() { return ReadClockNs(CLOCK_MONOTONIC).value_or(0); }
+inline uint64_t OwnCpuNs() { return ReadClockNs(CLOCK_THREAD_CPUTIME_ID).value_or(0); }
+
+// The kernel's encoding, as in pthread_getcpuclockid().
+constexpr clockid_t CpuClockOf(int tid) {
+  return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | 6);
+}
+
+}  // namespace flip::runtime

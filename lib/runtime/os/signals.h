@@ -1,0 +1,85 @@
+// Signals as the kernel sees them; libc refuses to touch the one that FLIP uses. Usable from any context.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+
+#include "runtime/os/system.h"
+
+namespace flip::runtime {
+
+// glibc keeps this signal for itself (SIGSETXID) and takes it out of every set that a program passes in. So
+// the program cannot block it, wait for it or handle it, and has every ordinary signal to itself.
+inline constexpr int kTickSignal = 33;
+
+using SignalSet = uint64_t;
+inline constexpr SignalSet kAllSignals = ~SignalSet{0};
+constexpr SignalSet SetOf(int signal) { return SignalSet{1} << (signal - 1); }
+
+using SignalHandler = void (*)(int, siginfo_t*, void*);
+
+struct SignalAction {
+  SignalHandler handler = nullptr;  // Null is SIG_DFL.
+  uint64_t flags = 0;
+  void (*restorer)() = nullptr;
+  SignalSet mask = 0;
+
+  [[nodiscard]] bool IsDefault() const { return handler == nullptr; }
+  [[nodiscard]] bool IsFunction() const { return reinterpret_cast<uintptr_t>(handler) > 1; }
+  bool operator==(const SignalAction&) const = default;
+};
+
+inline SignalAction GetSignalAction(int signal) {
+  SignalAction action;
+  Syscall(SYS_rt_sigaction, signal, nullptr, &action, sizeof(SignalSet));
+  return action;
+}
+
+inline void SetSignalAction(int signal, const SignalAction& action) {
+  Syscall(SYS_rt_sigaction, signal, &action, nullptr, sizeof(SignalSet));
+}
+
+extern "C" void flip_return_from_signal();
+
+// Runs `handler` on the signal stack with all signals blocked.
+inline SignalAction ExclusiveAction(SignalHandler handler) {
+  SignalAction action{.handler = handler, .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK, .mask = kAllSignals};
+#if defined(__x86_64__)
+  constexpr uint64_t kHasRestorer = 0x04000000;
+  action.flags |= kHasRestorer;
+  action.restorer = flip_return_from_signal;
+#endif
+  return action;
+}
+
+// Returns the previous mask.
+inline SignalSet ChangeSignalMask(int how, SignalSet set) {
+  SignalSet previous = 0;
+  Syscall(SYS_rt_sigprocmask, how, &set, &previous, sizeof set);
+  return previous;
+}
+
+inline void SendToThisThread(const siginfo_t& info) {
+  Syscall(SYS_rt_tgsigqueueinfo, ProcessId(), ThreadId(), info.si_signo, &info);
+}
+
+inline bool OnSignalStack() {
+  stack_t stack{};
+  Syscall(SYS_sigaltstack, nullptr, &stack);
+  return (stack.ss_flags & SS_ONSTACK) != 0;
+}
+
+class BlockedSignals {
+ public:
+  BlockedSignals() : previous_(ChangeSignalMask(SIG_BLOCK, kAllSignals)) {}
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { ChangeSignalMask(SIG_SETMASK, previous_); }
+
+  [[nodiscard]] SignalSet previous() const { return previous_; }
+
+ private:
+  SignalSet previous_;
+};
+
+}  // namespace flip::runtime

@@ -1,0 +1,66 @@
+// System calls that bypass libc. Its wrappers set errno, are cancellation points, and may be replaced by the
+// program's own instrumented functions. Everything here is usable from any context.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "runtime/os/cpu.h"
+
+namespace flip::runtime {
+
+// Returns the negated error number on failure.
+template <typename... Arguments>
+long Syscall(long number, Arguments... arguments) {
+  const long words[6] = {(long)arguments...};  // NOLINT: pointers and integers alike.
+  return KernelCall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+inline int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
+inline int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }
+
+size_t PageSize();
+
+// Zeroed pages that cost memory only once they are touched. Null on failure.
+void* ReservePages(size_t bytes);
+template <typename T>
+T* ReserveArray(size_t count) {
+  return static_cast<T*>(ReservePages(count * sizeof(T)));
+}
+void ReleasePages(void* pages, size_t bytes);
+
+// Faults in, with one call, pages that are all about to be written.
+void PrepareForWriting(uintptr_t begin, uintptr_t end);
+
+// Whether the aligned word that holds `address` can be read.
+bool IsReadable(uintptr_t address);
+
+// The start of a file; empty if it cannot be read.
+std::string_view ReadSmallFile(const char* path, std::span<char> buffer, long directory = AT_FDCWD);
+// Returns 0 or the negated error number.
+long WriteAll(long descriptor, std::span<const std::byte> bytes);
+
+// May return early. A timeout of 0 waits without limit.
+void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns = 0);
+void WakeAll(std::atomic<uint32_t>& word);
+
+// Hold it only with signals blocked: a handler could otherwise wait for its own thread.
+class Mutex {
+ public:
+  void lock();
+  bool try_lock();
+  void unlock();
+  void ResetInChild() { state_ = kFree; }
+
+ private:
+  enum : uint32_t { kFree, kHeld, kContended };
+  std::atomic<uint32_t> state_ = kFree;
+};
+
+}  // namespace flip::runtime

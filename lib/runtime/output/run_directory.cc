@@ -1,0 +1,142 @@
+#include "runtime/output/run_directory.h"
+
+#include <dirent.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "base/error.h"
+#include "format/records.h"
+#include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr size_t kMaxRunLine = 256;
+// Processes that start together race for the directory; each loser looks again.
+constexpr int kMaxAttempts = 200;
+constexpr timespec kPause{.tv_sec = 0, .tv_nsec = 2'000'000};
+
+long OpenDirectory(const char* path) {
+  return Syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool HasRunLine(long directory, std::string_view line) {
+  std::array<char, kMaxRunLine> buffer;
+  return ReadSmallFile(format::kRunFile, buffer, directory) == line;
+}
+
+bool Exists(long directory, const char* path) { return Syscall(SYS_faccessat, directory, path, F_OK) == 0; }
+
+bool IsEmpty(long directory) {
+  alignas(dirent64) std::array<char, 1024> buffer;
+  const long size = Syscall(SYS_getdents64, directory, buffer.data(), buffer.size());
+  for (long offset = 0; offset < size;) {
+    const auto* entry = reinterpret_cast<const dirent64*>(&buffer[offset]);
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") return false;
+    offset += entry->d_reclen;
+  }
+  return true;
+}
+
+long WriteRunFile(long directory, std::string_view line) {
+  const long file =
+      Syscall(SYS_openat, directory, format::kRunFile, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) return file;
+  const long result = WriteAll(file, std::as_bytes(std::span(line)));
+  Syscall(SYS_close, file);
+  if (result < 0) Syscall(SYS_unlinkat, directory, format::kRunFile, 0);
+  return result;
+}
+
+}  // namespace
+
+RunDirectory::RunDirectory(std::string path, std::string run_id)
+    : path_(std::move(path)), run_line_(std::move(run_id).substr(0, kMaxRunLine - 2) + "\n") {
+  while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+  long directory = Open();
+  if (directory >= 0) {
+    const long writable = Syscall(SYS_faccessat, directory, ".", W_OK);
+    Syscall(SYS_close, directory);
+    directory = writable;
+  }
+  if (directory >= 0) return;
+  const std::string fault = directory == -ENOTEMPTY || directory == -ENOTDIR
+                                ? "something that is not a profile is in the way"
+                                : std::string(ErrorText(directory));
+  throw Error("cannot write the profile " + path_ + ": " + fault + "; choose another with -o or FLIP_OUTPUT");
+}
+
+long RunDirectory::Open() const {
+  for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    if (const long directory = Find(); directory >= 0) return directory;
+    if (const long result = Create(); result < 0 && result != -EEXIST) return result;
+  }
+  return -ENOTEMPTY;
+}
+
+PathText RunDirectory::Numbered(uint64_t number) const {
+  constexpr std::string_view kSuffix = ".flip";
+  std::string_view stem = path_;
+  if (number == 0) return PathText(stem);
+  if (stem.ends_with(kSuffix)) stem.remove_suffix(kSuffix.size());
+  return PathText(stem, ".", number, kSuffix);
+}
+
+long RunDirectory::Find() const {
+  for (uint64_t number = 0;; ++number) {
+    const long directory = OpenDirectory(Numbered(number).c_str());
+    if (directory < 0) {
+      if (number > 0 && !Exists(AT_FDCWD, Numbered(number).c_str())) return directory;
+      continue;
+    }
+    if (HasRunLine(directory, run_line_)) return directory;
+    Syscall(SYS_close, directory);
+  }
+}
+
+// Takes one step towards a directory of this run at the path.
+long RunDirectory::Create() const {
+  const long made = Syscall(SYS_mkdirat, AT_FDCWD, path_.c_str(), 0777);
+  if (made < 0 && made != -EEXIST) return made;
+  const long directory = OpenDirectory(path_.c_str());
+  if (directory < 0) return directory == -ENOENT ? 0 : directory;
+
+  long result = 0;
+  if (IsEmpty(directory)) {
+    result = WriteRunFile(directory, run_line_);
+    if (result < 0 && made == 0) Syscall(SYS_unlinkat, AT_FDCWD, path_.c_str(), AT_REMOVEDIR);
+  } else if (!Exists(directory, format::kRunFile)) {
+    result = -ENOTEMPTY;
+  } else if (HasRunLine(directory, "")) {
+    Syscall(SYS_nanosleep, &kPause, nullptr);  // Its creator has yet to write it.
+  } else {
+    result = MoveAside(directory);
+  }
+  Syscall(SYS_close, directory);
+  return result;
+}
+
+long RunDirectory::MoveAside(long directory) const {
+  // Only one process may move it, or the second would move the first one's new directory.
+  Syscall(SYS_flock, directory, LOCK_EX);
+  std::array<char, kMaxRunLine> buffer;
+  const std::string_view earlier_run = ReadSmallFile(format::kRunFile, buffer, directory);
+  const long current = OpenDirectory(path_.c_str());
+  const bool still_there = earlier_run != run_line_ && HasRunLine(current, earlier_run);
+  Syscall(SYS_close, current);
+  if (!still_there) return 0;
+
+  uint64_t number = 1;
+  while (Exists(AT_FDCWD, Numbered(number).c_str())) ++number;
+  const PathText aside = Numbered(number);
+  const long result = Syscall(SYS_renameat, AT_FDCWD, path_.c_str(), AT_FDCWD, aside.c_str());
+  if (result == 0) Print({"moved the earlier profile to ", aside.view()});
+  return result;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/os/fixed_text.h"
+
+namespace flip::runtime {
+
+// The directory that the processes of one run write into. It holds no descriptor, which the program might
+// close, and finds the directory again if a later run has moved it aside.
+class RunDirectory {
+ public:
+  // Creates or joins the directory, moving an earlier run's aside. `path` is absolute. Throws Error.
+  RunDirectory(std::string path, std::string run_id);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  // A new descriptor, or the negated error number. Does not use the heap or libc.
+  [[nodiscard]] long Open() const;
+
+ private:
+  [[nodiscard]] PathText Numbered(uint64_t number) const;
+  [[nodiscard]] long Find() const;
+  [[nodiscard]] long Create() const;
+  [[nodiscard]] long MoveAside(long directory) const;
+
+  std::string path_;
+  std::string run_line_;
+};
+
+}  // namespace flip::runtime

@@ -1,0 +1,62 @@
+#include "runtime/output/thread_stack.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "runtime/os/fixed_text.h"
+
+namespace flip::runtime {
+namespace {
+
+size_t WritePath(const CallTree& tree, PlaceIndex index, StackBuffer& buffer) {
+  const size_t depth = tree[index].depth;
+  for (const Place* place = &tree[index]; place->depth > 0; place = &tree[place->parent]) {
+    buffer[place->depth - 1] = place->function;
+  }
+  return depth;
+}
+
+// The file ends with the stack pointer and the instruction pointer, unless the thread is running.
+std::optional<Registers> BlockedRegisters(int tid) {
+  std::array<char, 256> buffer;
+  std::string_view line = ReadSmallFile(FixedText<64>("/proc/self/task/", tid, "/syscall").c_str(), buffer);
+  Registers registers;
+  for (uintptr_t* value : {&registers.pc, &registers.sp}) {
+    const size_t start = line.rfind(" 0x");
+    if (start == std::string_view::npos) return std::nullopt;
+    std::from_chars(line.data() + start + 3, line.data() + line.size(), *value, 16);
+    line = line.substr(0, start);
+  }
+  return registers;
+}
+
+}  // namespace
+
+std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffer& buffer) {
+  return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.recorder.position(), buffer));
+}
+
+std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder,
+                                          StackBuffer& buffer) {
+  const std::span<const FunctionKey> recorded = RecordedStack(thread, buffer);
+  const std::optional<Registers> registers = BlockedRegisters(thread.tid);
+  if (!registers) return recorded;
+  const Stack stack = unwinder.Walk({.registers = *registers, .own_stack = {}});
+  if (stack.frames.empty()) return recorded;
+
+  // The kernel does not tell the frame pointer, so the walk may end early. What was recorded fills the gap.
+  size_t size = 0;
+  if (!stack.complete) {
+    size = std::ranges::find(recorded, stack.frames.back().function) - recorded.begin();
+    if (size == recorded.size()) {
+      size = WritePath(thread.recorder.tree(), thread.recorder.current().place, buffer);
+      if (size < buffer.size()) buffer[size++] = FunctionKey::kUnknownCallers;
+    }
+  }
+  for (size_t i = stack.frames.size(); i > 0 && size < buffer.size(); --i)
+    buffer[size++] = stack.frames[i - 1].function;
+  return std::span(buffer).first(size);
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,20 @@
+// Memory for generated code, and write access to the program's. Usable from any context.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/modules/module.h"
+
+namespace flip::runtime {
+
+// Writable pages that a 32-bit jump from anywhere in `sources` can reach. Empty if there is no room.
+AddressRange MapWithinReach(AddressRange sources, size_t bytes);
+
+// Both return 0 or the negated error number. The code stays executable, since other threads may be in it.
+long MakeCodeWritable(AddressRange code);
+long ProtectCode(AddressRange code);
+
+// Makes every thread see the code as it is now.
+void SynchronizeCores();
+
+}  // namespace flip::runtime

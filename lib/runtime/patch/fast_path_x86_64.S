@@ -1,0 +1,166 @@
+// The usual case of Recorder::Enter() and Recorder::Exit(), and the way to them for every other case.
+// All registers but the flags are preserved. Nothing below the stack pointer is live at a sled.
+
+#include "runtime/record/layout.h"
+
+// ---- A template that is copied next to each module, so that stubs reach it with direct jumps. ----
+
+        .section .data.rel.ro, "aw", @progbits
+
+.macro LABEL name
+        .globl  \name
+        .hidden \name
+\name:
+.endm
+
+// Leaves for \busy unless this thread owns the recorder and it is idle. Uses %rax.
+.macro ACQUIRE busy
+        movq    %fs:0, %rax
+        cmpq    %rax, %gs:FLIP_HOT_GATE
+        jne     \busy
+        movq    %rsp, %gs:FLIP_HOT_GATE
+.endm
+
+.macro RELEASE
+        movq    %fs:0, %rax
+        movq    %rax, %gs:FLIP_HOT_GATE
+.endm
+
+// Charges the time since the last event to the timing in %rsi. Uses %rax and %rdx.
+.macro CHARGE_TIME
+        rdtsc
+        shlq    $32, %rdx
+        orq     %rax, %rdx
+        movq    %rdx, %rax
+        subq    %gs:FLIP_HOT_LAST_TICK, %rax
+        addq    %gs:FLIP_HOT_EVENT_TICKS, %rdx
+        addq    %rax, FLIP_TIMING_SELF_TICKS(%rsi)
+        movq    %rdx, %gs:FLIP_HOT_LAST_TICK
+.endm
+
+.macro SAVE
+        pushq   %rax
+        pushq   %rdx
+        pushq   %rsi
+.endm
+
+.macro RESTORE
+        popq    %rsi
+        popq    %rdx
+        popq    %rax
+.endm
+
+// The function's stack pointer is \above bytes above ours.
+.macro EXIT above, general
+        SAVE
+        ACQUIRE 2f
+        movq    %gs:FLIP_HOT_TOP, %rax
+        leaq    24+\above(%rsp), %rdx
+        cmpq    %rdx, FLIP_FRAME_SP(%rax)
+        jne     1f
+        movq    FLIP_FRAME_TIMING(%rax), %rsi
+        movq    FLIP_FRAME_TIMING-FLIP_FRAME_SIZE(%rax), %rdx
+        subq    $FLIP_FRAME_SIZE, %rax
+        movq    %rax, %gs:FLIP_HOT_TOP
+        movq    %rdx, %gs:FLIP_HOT_CURRENT
+        CHARGE_TIME
+        RELEASE
+        RESTORE
+        ret
+1:      RELEASE
+2:      RESTORE
+LABEL   flip_template_\general
+        jmp     *.L\general(%rip)
+.endm
+
+        .balign 64
+LABEL   flip_template_begin
+
+// Called by a stub that has saved %rcx and put the function's id in it.
+LABEL   flip_template_enter
+        SAVE
+        ACQUIRE 5f
+        movq    %gs:FLIP_HOT_CURRENT, %rsi
+        xorq    FLIP_TIMING_CALLEE_KEY(%rsi), %rcx
+        movq    %gs:FLIP_HOT_MASK, %rdx
+        movq    %gs:FLIP_HOT_BUCKETS, %rax
+        andq    %rcx, %rdx
+        movq    (%rax,%rdx,8), %rdx
+1:      testq   %rdx, %rdx
+        jz      4f
+        cmpq    %rcx, FLIP_TIMING_KEY(%rdx)
+        jne     2f
+        movq    %gs:FLIP_HOT_TOP, %rax
+        leaq    40(%rsp), %rcx
+        cmpq    %rcx, FLIP_FRAME_SP(%rax)
+        jbe     3f                              // The innermost frame is over.
+        cmpq    $1, %gs:FLIP_HOT_CREDIT
+        jle     3f
+        decq    %gs:FLIP_HOT_CREDIT
+        addq    $FLIP_FRAME_SIZE, %rax
+        movq    %rcx, FLIP_FRAME_SP(%rax)
+        movq    %rdx, FLIP_FRAME_TIMING(%rax)
+        movq    %rax, %gs:FLIP_HOT_TOP
+        movq    %rdx, %gs:FLIP_HOT_CURRENT
+        incq    FLIP_TIMING_CALLS(%rdx)
+        CHARGE_TIME
+        RELEASE
+        RESTORE
+        ret
+2:      movq    FLIP_TIMING_NEXT(%rdx), %rdx
+        jmp     1b
+3:      movq    FLIP_TIMING_KEY(%rdx), %rcx
+4:      xorq    FLIP_TIMING_CALLEE_KEY(%rsi), %rcx
+        RELEASE
+5:      RESTORE
+LABEL   flip_template_general_enter
+        jmp     *.Lgeneral_enter(%rip)
+
+// Jumped to in place of the function's `ret`.
+        .balign 64
+LABEL   flip_template_exit
+        EXIT    0, general_exit
+
+// Called by a stub before a tail call.
+        .balign 64
+LABEL   flip_template_tail_exit
+        EXIT    8, general_tail_exit
+
+        .balign 8
+.Lgeneral_enter:        .quad   general_enter
+.Lgeneral_exit:         .quad   general_exit
+.Lgeneral_tail_exit:    .quad   general_tail_exit
+LABEL   flip_template_end
+
+// ---- The way into C++, which is compiled without vector registers. ----
+
+        .text
+
+// Calls \handler(sp, id, fp). The stack may be misaligned at the sled.
+.macro GENERAL name, above, handler
+        .type   \name, @function
+\name:
+        endbr64
+        pushq   %rbp
+        movq    %rsp, %rbp
+        .irp    reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+        pushq   %\reg
+        .endr
+        andq    $-16, %rsp
+        leaq    8+\above(%rbp), %rdi
+        movl    %ecx, %esi
+        movq    (%rbp), %rdx
+        call    \handler
+        leaq    -72(%rbp), %rsp
+        .irp    reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp
+        popq    %\reg
+        .endr
+        ret
+        .size   \name, .-\name
+.endm
+
+        GENERAL general_enter, 16, flip_native_enter
+        GENERAL general_exit, 0, flip_native_exit
+        GENERAL general_tail_exit, 8, flip_native_exit
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,231 @@
+// FLIP's own engine for XRay sleds on x86-64.
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "runtime/os/clock.h"
+#include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
+#include "runtime/patch/code_pages.h"
+#include "runtime/patch/engine.h"
+#include "runtime/patch/sled_code.h"
+
+namespace flip::runtime {
+namespace {
+
+// Changing the protection of this much more code costs about as much as another pair of system calls.
+constexpr uintptr_t kMaxGapInBatch = uintptr_t{256} << 10;
+
+void Require(long result, std::string_view what) {
+  if (result == 0) return;
+  throw Error("cannot make " + std::string(what) + ": " + std::string(ErrorText(result)) +
+              std::string(kUnwritableRemedy));
+}
+
+const SledFunction& SledsOf(const Module& module, FunctionId function) {
+  return module.sleds.functions[function - module.first_function];
+}
+
+SledSite SiteOf(const Module& module, FunctionId function, uint32_t sled) {
+  return {module.bias + module.sleds.sleds[sled].address, module.sleds.sleds[sled].kind, function};
+}
+
+AddressRange SledRange(const Module& module, FunctionId function) {
+  const std::span<const Sled> sleds = module.sleds.SledsOf(SledsOf(module, function));
+  const auto [first, last] = std::ranges::minmax(sleds, {}, &Sled::address);
+  return {module.bias + first.address, module.bias + last.address + kSledBytes};
+}
+
+bool InOneSegment(const Module& module, AddressRange range) {
+  return std::ranges::any_of(module.code_segments, [&](AddressRange segment) {
+    return segment.begin <= range.begin && range.end <= segment.end;
+  });
+}
+
+// Calls `rewrite` for each function while its sleds are writable. Returns 0 or the negated error number.
+template <typename Rewrite>
+long RewriteInBatches(const Module& module, std::span<const FunctionId> functions, Rewrite rewrite) {
+  while (!functions.empty()) {
+    AddressRange code = SledRange(module, functions[0]);
+    size_t count = 1;
+    for (; count < functions.size(); ++count) {
+      const AddressRange next = SledRange(module, functions[count]);
+      const AddressRange joined{std::min(code.begin, next.begin), std::max(code.end, next.end)};
+      if (next.begin > code.end + kMaxGapInBatch || !InOneSegment(module, joined)) break;
+      code = joined;
+    }
+    if (const long result = MakeCodeWritable(code); result < 0) return result;
+    rewrite(functions.first(count), code);
+    ProtectCode(code);
+    functions = functions.subspan(count);
+  }
+  SynchronizeCores();
+  return 0;
+}
+
+class NativeEngine final : public Engine {
+ public:
+  NativeEngine() { WriteProbes(); }
+
+  [[nodiscard]] std::string_view name() const override { return "native"; }
+  [[nodiscard]] bool counts_for_free() const override { return true; }
+
+  void Install(Module& module) override {
+    const std::vector<FunctionId> functions = PatchableFunctions(module);
+    if (functions.empty()) return;
+    WriteStubs(module, functions);
+    Require(RewriteInBatches(module, functions,
+                             [&](std::span<const FunctionId> batch, AddressRange code) {
+                               PrepareForWriting(code.begin, code.end);
+                               for (const FunctionId function : batch)
+                                 ForEachSled(module, function, WriteSled);
+                             }),
+            "the code of " + module.path + " writable");
+    installed_[module.index].witness = functions.front();
+    module.patched = true;
+  }
+
+  void Uninstall(Module& module) override {
+    const AddressRange stubs = std::exchange(module.stubs, {});
+    if (stubs.begin == 0) return;
+    ReleasePages(reinterpret_cast<void*>(stubs.begin), stubs.end - stubs.begin);
+    installed_[module.index] = {};
+  }
+
+  [[nodiscard]] bool IsInstalled(const Module& module) const override {
+    if (module.index >= installed_.size() || installed_[module.index].witness == kNoFunction) return true;
+    bool intact = true;
+    ForEachSled(module, installed_[module.index].witness, [&](uintptr_t address, const SledCode& code) {
+      // The jump's distance, or the counter's offset: the part of a sled that is the same in every tier.
+      intact = intact && IsReadable(address) && IsReadable(address + kSledBytes - 1) &&
+               std::equal(code.bytes.begin() + code.head, code.bytes.end(),
+                          reinterpret_cast<const uint8_t*>(address + code.head));
+    });
+    return intact;
+  }
+
+  bool Repatch(const Module& module, std::span<const FunctionId> functions) override {
+    if (module.index >= installed_.size() || installed_[module.index].witness == kNoFunction) return false;
+    const long result =
+        RewriteInBatches(module, functions, [&](std::span<const FunctionId> batch, AddressRange) {
+          for (const FunctionId function : batch) ForEachSled(module, function, SwapHead);
+        });
+    if (result < 0) {
+      WarnLater({"cannot make code writable any more, so the overhead target may be missed: ",
+                 ErrorText(result), kUnwritableRemedy});
+    }
+    return result == 0;
+  }
+
+  void RunProbe(Tier tier, unsigned calls) override {
+    void (*const probe)() = tier == Tier::kTimed ? timed_probe_ : counted_probe_;
+    for (unsigned i = 0; i < calls; ++i) probe();
+  }
+
+ private:
+  static constexpr uint32_t kLeftAlone = UINT32_MAX;
+
+  struct Installation {
+    std::vector<uint32_t> stub_offsets;  // One for each sled.
+    FunctionId witness = kNoFunction;    // A function that has been patched.
+  };
+
+  template <typename Visit>
+  void ForEachSled(const Module& module, FunctionId function, Visit visit) const {
+    const SledFunction& sleds = SledsOf(module, function);
+    const Tier tier = Functions()[function].tier;
+    // The entry comes last, so that a promoted function does not start a frame that it cannot end.
+    for (uint32_t sled = sleds.first_sled + sleds.sled_count; sled-- > sleds.first_sled;) {
+      const uint32_t offset = installed_[module.index].stub_offsets[sled];
+      if (offset == kLeftAlone) continue;
+      const SledSite site = SiteOf(module, function, sled);
+      visit(site.address, EncodeSled(site, tier, module.stubs.begin + offset));
+    }
+  }
+
+  // Switches the others off.
+  static std::vector<FunctionId> PatchableFunctions(const Module& module) {
+    std::vector<FunctionId> functions;
+    FunctionId function = module.first_function;
+    for (const SledFunction& sleds : module.sleds.functions) {
+      bool patchable = InOneSegment(module, SledRange(module, function));
+      for (uint32_t i = 0; patchable && i < sleds.sled_count; ++i) {
+        patchable = IsPatchable(SiteOf(module, function, sleds.first_sled + i));
+      }
+      if (patchable) {
+        functions.push_back(function);
+      } else {
+        Functions()[function].tier = Tier::kOff;
+      }
+      ++function;
+    }
+    if (const size_t others = module.sleds.functions.size() - functions.size(); others > 0) {
+      WarnLater({module.path, ": ", std::to_string(others),
+                 " functions are not profiled, because a debugger or XRAY_OPTIONS has changed their sleds"});
+    }
+    return functions;
+  }
+
+  void WriteStubs(Module& module, std::span<const FunctionId> functions) {
+    const auto for_each_site = [&](auto visit) {
+      for (const FunctionId function : functions) {
+        const SledFunction& sleds = SledsOf(module, function);
+        for (uint32_t sled = sleds.first_sled; sled < sleds.first_sled + sleds.sled_count; ++sled) {
+          const SledSite site = SiteOf(module, function, sled);
+          if (!PrecedesConditionalJump(site)) visit(sled, site);
+        }
+      }
+    };
+    size_t bytes = StubWriter::FixedBytes();
+    for_each_site([&](uint32_t, const SledSite& site) { bytes += StubWriter::MaxBytes(site); });
+    const AddressRange area =
+        MapWithinReach({module.code_segments.front().begin, module.code_segments.back().end}, bytes);
+    if (area.begin == 0)
+      throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
+    PrepareForWriting(area.begin, area.end);
+
+    installed_.resize(std::max<size_t>(installed_.size(), module.index + 1));
+    std::vector<uint32_t>& offsets = installed_[module.index].stub_offsets;
+    offsets.assign(module.sleds.sleds.size(), kLeftAlone);
+    StubWriter writer(area.begin, ClockIsTsc());
+    for_each_site(
+        [&](uint32_t sled, const SledSite& site) { offsets[sled] = writer.Add(site) - area.begin; });
+    module.stubs = area;
+    Require(ProtectCode(area), "generated code executable");
+  }
+
+  // Two empty functions, with the very sleds and stubs that the program's functions get.
+  void WriteProbes() {
+    constexpr size_t kProbeBytes = 64;
+    const auto page = reinterpret_cast<uintptr_t>(ReservePages(PageSize()));
+    if (page == 0) throw Error("out of memory; raise `ulimit -v`");
+    StubWriter writer(page + 2 * kProbeBytes, ClockIsTsc());
+    const auto write_probe = [&](uintptr_t address, Tier tier) {
+      for (const SledSite site : {SledSite{address, SledKind::kEntry, kProbeFunction},
+                                  SledSite{address + kSledBytes + 1, SledKind::kExit, kProbeFunction}}) {
+        WriteSled(site.address, EncodeSled(site, tier, writer.Add(site)));
+      }
+      constexpr uint8_t kNop = 0x90;
+      *reinterpret_cast<uint8_t*>(address + kSledBytes) = kNop;
+      return reinterpret_cast<void (*)()>(address);
+    };
+    timed_probe_ = write_probe(page, Tier::kTimed);
+    counted_probe_ = write_probe(page + kProbeBytes, Tier::kCounted);
+    Require(MakeCodeWritable({page, page + PageSize()}), "code writable");
+    ProtectCode({page, page + PageSize()});
+  }
+
+  std::vector<Installation> installed_;  // By module index.
+  void (*timed_probe_)() = nullptr;
+  void (*counted_probe_)() = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> MakeNativeEngine() { return std::make_unique<NativeEngine>(); }
+
+}  // namespace flip::runtime

@@ -1,0 +1,16 @@
+// Called by fast_path_x86_64.S for the events that it does not handle itself.
+
+#include "runtime/threads/events.h"
+
+namespace flip::runtime {
+
+extern "C" void flip_native_enter(uintptr_t sp, FunctionId function, uintptr_t fp) {
+  const Registers caller{.pc = *reinterpret_cast<const uintptr_t*>(sp), .sp = sp + kPushedByCall, .fp = fp};
+  if (ThreadState* thread = EventThread()) OnEnter(*thread, function, sp, &caller);
+}
+
+extern "C" void flip_native_exit(uintptr_t sp) {
+  if (current_thread != nullptr) OnExit(*current_thread, sp);
+}
+
+}  // namespace flip::runtime

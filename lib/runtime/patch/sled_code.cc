@@ -1,0 +1,171 @@
+#include "runtime/patch/sled_code.h"
+
+#include <algorithm>
+#include <cstring>
+#include <initializer_list>
+#include <utility>
+
+#include "runtime/threads/thread_state.h"
+
+extern "C" const char flip_template_begin[], flip_template_end[], flip_template_enter[], flip_template_exit[],
+    flip_template_tail_exit[], flip_template_general_enter[], flip_template_general_exit[],
+    flip_template_general_tail_exit[];
+
+namespace flip::runtime {
+namespace {
+
+constexpr uint8_t kCall = 0xe8;
+constexpr uint8_t kJump = 0xe9;
+constexpr uint8_t kShortJump = 0xeb;
+constexpr uint8_t kReturn = 0xc3;
+constexpr uint8_t kRestOfSled = kSledBytes - 2;
+constexpr size_t kJumpBytes = 5;
+
+// A store is atomic, also for instruction fetch, within such a block.
+constexpr size_t kBlockBytes = 16;
+constexpr size_t kEntryStubBytes = 32;
+constexpr size_t kSmallStubBytes = 16;
+
+size_t RoomInBlock(uintptr_t address) { return kBlockBytes - address % kBlockBytes; }
+
+// A whole jump cannot be swapped into such an entry sled. So it keeps its jump, whose first distance byte
+// chooses between the timing stub and a counting stub right behind that.
+bool IsNarrow(const SledSite& site) {
+  return site.kind == SledKind::kEntry && RoomInBlock(site.address) < kJumpBytes;
+}
+
+const uint8_t* CodeAt(uintptr_t address) { return reinterpret_cast<const uint8_t*>(address); }
+
+// Emits into `out` the code that will run at `address`.
+class Assembler {
+ public:
+  Assembler(uint8_t* out, uintptr_t address) : out_(out), address_(address) {}
+  explicit Assembler(uintptr_t address) : Assembler(reinterpret_cast<uint8_t*>(address), address) {}
+
+  Assembler& Bytes(std::initializer_list<uint8_t> bytes) {
+    for (const uint8_t byte : bytes) out_[size_++] = byte;
+    return *this;
+  }
+
+  Assembler& Word(uint32_t word) {
+    std::memcpy(out_ + size_, &word, sizeof word);
+    size_ += sizeof word;
+    return *this;
+  }
+
+  Assembler& Branch(uint8_t opcode, uintptr_t target) {
+    const uintptr_t next = address_ + size_ + kJumpBytes;
+    return Bytes({opcode}).Word(static_cast<uint32_t>(target - next));
+  }
+
+  // incq %gs:counter
+  Assembler& Count(FunctionId function) {
+    return Bytes({0x65, 0x48, 0xff, 0x04, 0x25})
+        .Word(ThreadState::kCallsOffset + function * sizeof(uint64_t));
+  }
+
+ private:
+  uint8_t* out_;
+  uintptr_t address_;
+  size_t size_ = 0;
+};
+
+}  // namespace
+
+bool IsPatchable(const SledSite& site) {
+  const uint8_t* code = CodeAt(site.address);
+  if (RoomInBlock(site.address) < 2) return false;
+  return site.kind == SledKind::kExit ? code[0] == kReturn : code[0] == kShortJump && code[1] == kRestOfSled;
+}
+
+bool PrecedesConditionalJump(const SledSite& site) {
+  if (site.kind != SledKind::kTailExit) return false;
+  const uint8_t* next = CodeAt(site.address + kSledBytes);
+  return (next[0] & 0xf0) == 0x70 || (next[0] == 0x0f && (next[1] & 0xf0) == 0x80);
+}
+
+SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
+  SledCode code{.head = 2};
+  const auto from_start = [&] { return Assembler(code.bytes.data(), site.address); };
+  if (site.kind == SledKind::kEntry && !IsNarrow(site)) {
+    code.head = kJumpBytes;
+    from_start().Bytes({0x66, 0x66}).Count(site.function);
+    if (tier == Tier::kTimed) from_start().Branch(kJump, stub);
+    if (tier == Tier::kOff)
+      from_start().Bytes({0x66, 0x66, 0x66, 0x0f, 0x1f});  // A no-op with the same operand.
+    return code;
+  }
+
+  const bool counts_in_stub = IsNarrow(site) && tier == Tier::kCounted;
+  from_start().Branch(kJump, counts_in_stub ? stub + kEntryStubBytes : stub);
+  if (tier == Tier::kTimed || counts_in_stub) return code;
+  if (site.kind == SledKind::kExit) {
+    from_start().Bytes({kReturn});
+  } else {
+    from_start().Bytes({kShortJump, kRestOfSled});
+  }
+  return code;
+}
+
+void WriteSled(uintptr_t address, const SledCode& code) {
+  // The first two bytes skip the rest until they change too.
+  std::memcpy(reinterpret_cast<void*>(address + 2), &code.bytes[2], kRestOfSled);
+  SwapHead(address, code);
+}
+
+void SwapHead(uintptr_t address, const SledCode& code) {
+  __extension__ using Block = unsigned __int128;
+  auto* block = reinterpret_cast<Block*>(address - address % kBlockBytes);
+  Block before;
+  Block after;
+  do {
+    after = before = *block;
+    std::copy_n(code.bytes.begin(), code.head, reinterpret_cast<uint8_t*>(&after) + address % kBlockBytes);
+  } while (after != before && !__sync_bool_compare_and_swap(block, before, after));
+}
+
+size_t StubWriter::FixedBytes() { return (flip_template_end - flip_template_begin + 63) / 64 * 64; }
+
+size_t StubWriter::MaxBytes(const SledSite& site) {
+  if (IsNarrow(site)) return 2 * kEntryStubBytes + kSmallStubBytes;
+  if (site.kind == SledKind::kEntry) return kEntryStubBytes;
+  return site.kind == SledKind::kTailExit ? kSmallStubBytes : 0;
+}
+
+StubWriter::StubWriter(uintptr_t area, bool use_fast_path)
+    : enter_(area +
+             ((use_fast_path ? flip_template_enter : flip_template_general_enter) - flip_template_begin)),
+      exit_(area + ((use_fast_path ? flip_template_exit : flip_template_general_exit) - flip_template_begin)),
+      tail_exit_(area + ((use_fast_path ? flip_template_tail_exit : flip_template_general_tail_exit) -
+                         flip_template_begin)),
+      next_(area + FixedBytes()) {
+  std::memcpy(reinterpret_cast<void*>(area), flip_template_begin, flip_template_end - flip_template_begin);
+}
+
+uintptr_t StubWriter::Add(const SledSite& site) {
+  if (site.kind == SledKind::kExit) return exit_;
+  const uintptr_t body = site.address + kSledBytes;
+  if (site.kind == SledKind::kTailExit) {
+    Assembler(next_).Branch(kCall, tail_exit_).Branch(kJump, body);
+    return std::exchange(next_, next_ + kSmallStubBytes);
+  }
+
+  const auto distance_byte = [&] { return (next_ - (site.address + kJumpBytes)) % 256; };
+  if (IsNarrow(site) && distance_byte() + kEntryStubBytes >= 256) next_ += kEntryStubBytes;
+  const uintptr_t stub = std::exchange(next_, next_ + kEntryStubBytes);
+  constexpr uint8_t kPushRcx = 0x51;
+  constexpr uint8_t kPopRcx = 0x59;
+  constexpr uint8_t kMoveToEcx = 0xb9;
+  Assembler(stub)
+      .Count(site.function)
+      .Bytes({kPushRcx, kMoveToEcx})
+      .Word(site.function)
+      .Branch(kCall, enter_)
+      .Bytes({kPopRcx})
+      .Branch(kJump, body);
+  if (IsNarrow(site))
+    Assembler(std::exchange(next_, next_ + kSmallStubBytes)).Count(site.function).Branch(kJump, body);
+  return stub;
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,231 @@
+#include "runtime/record/recorder.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "runtime/os/signals.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr size_t kInitialFrames = size_t{2} * Recorder::kMaxCredit;
+constexpr size_t kMaxFrames = size_t{1} << 26;
+
+const StackFrame* FindFrame(const Stack& stack, FunctionKey function) {
+  const auto found = std::ranges::find(stack.frames, function, &StackFrame::function);
+  return found == stack.frames.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+bool Recorder::Init(Unwinder& unwinder) {
+  unwinder_ = &unwinder;
+  frames_ = ReserveArray<Frame>(kInitialFrames);
+  frame_capacity_ = kInitialFrames;
+  Timing outside{};
+  outside.hash = ~uint64_t{0};
+  outside.callee_key = PairKey(CallTree::kRoot, 0);
+  outside.function = kNoFunction;
+  if (frames_ == nullptr || !tree_.Init() || timings_.Add(outside) == nullptr) return false;
+  frames_[0] = {.sp = UINTPTR_MAX, .timing = &timings_[0]};
+  SetTop(frames_);
+  hot_.buckets = timings_.buckets();
+  hot_.mask = timings_.mask();
+  return true;
+}
+
+void Recorder::BeginThread(AddressRange stack, uint64_t now) {
+  stack_ = stack;
+  owner_ = ThreadPointer();
+  sampled_timing_ = nullptr;
+  SetTop(frames_);
+  RestartClock(now);
+  Release();
+}
+
+void Recorder::EndThread(uint64_t now) {
+  ChargeTime(now);
+  SetTop(frames_);
+}
+
+bool Recorder::TryAcquire(uintptr_t sp) {
+  const uintptr_t gate = hot_.gate.load(std::memory_order_relaxed);
+  if (gate != owner_) {
+    // A signal handler may have jumped out of the recorder. Every step leaves it usable, so carry on.
+    const bool abandoned = stack_.Contains(gate) && stack_.Contains(sp) && sp > gate && !OnSignalStack();
+    if (!abandoned) return false;
+    hot_.current = hot_.top->timing;
+  }
+  hot_.gate.store(sp, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return true;
+}
+
+void Recorder::Release() {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  hot_.gate.store(owner_, std::memory_order_relaxed);
+}
+
+bool Recorder::Enter(FunctionId function, uintptr_t sp, const Registers* caller, uint64_t now) {
+  ChargeTime(now);
+  Discount(hot_.event_ticks);
+  CloseFramesBelow(sp + 1);
+  Timing* timing = timings_.Find(hot_.current->callee_key ^ function);
+  const bool is_new = timing == nullptr;
+  if (is_new) timing = AddTiming(function, caller);
+  --hot_.credit;
+  if (timing == nullptr || !ReserveFrames(1)) {
+    NoteLostEvent();
+    return is_new;
+  }
+  ++timing->calls;
+  hot_.top[1] = {sp, timing};
+  SetTop(hot_.top + 1);
+  return is_new;
+}
+
+void Recorder::Exit(uintptr_t sp, uint64_t now) {
+  ChargeTime(now);
+  CloseFramesBelow(sp);
+  // Otherwise the function was promoted while it ran.
+  if (hot_.top->sp == sp) {
+    SetTop(hot_.top - 1);
+    Discount(hot_.event_ticks);
+  }
+}
+
+void Recorder::AddSample(const Stack& stack, uint64_t weight_ns, uint64_t now) {
+  // The sample belongs to the call that was charged up to now, even if that turns out to be over.
+  const uint32_t timing = hot_.current->index;
+  NotePosition(stack, now);
+  const uint64_t key = PairKey(timing, sampled_place_);
+  SampleTally* tally = samples_.Find(key);
+  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_place_, 0, 0});
+  if (tally == nullptr) return NoteLostEvent();
+  ++tally->samples;
+  tally->weight_ns += weight_ns;
+}
+
+void Recorder::NotePosition(const Stack& stack, uint64_t now) {
+  ChargeTime(now);
+  CloseFramesMissingFrom(stack);
+  const Place* place = PlaceOf(stack);
+  sampled_place_ = place != nullptr ? place->index : hot_.current->place;
+  sampled_timing_ = hot_.current;
+  timed_calls_at_sample_ = timed_calls();
+}
+
+void Recorder::DropUntimedFrames(uint64_t now) {
+  ChargeTime(now);
+  const std::span<const Function> functions = Functions();
+  Frame* end = std::remove_if(frames_ + 1, hot_.top + 1, [&](const Frame& frame) {
+    return functions[frame.timing->function].tier != Tier::kTimed;
+  });
+  SetTop(end - 1);
+}
+
+void Recorder::Grant(uint32_t calls) {
+  const int64_t credit = ReserveFrames(calls) ? calls : 0;
+  granted_ += credit - hot_.credit;
+  hot_.credit = credit;
+}
+
+void Recorder::ChargeCountedCall() {
+  --hot_.credit;
+  ++charged_counted_calls_;
+}
+
+PlaceIndex Recorder::position() const {
+  const bool sample_is_latest = sampled_timing_ == hot_.current && timed_calls_at_sample_ == timed_calls();
+  return sample_is_latest ? sampled_place_ : hot_.current->place;
+}
+
+void Recorder::ChargeTime(uint64_t now) {
+  hot_.current->self_ticks += open_ticks(now);
+  hot_.last_tick = now;
+}
+
+void Recorder::SetTop(Frame* top) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  hot_.top = top;
+  hot_.current = top->timing;
+}
+
+// Addresses on different stacks cannot be compared. A signal stack or coroutine nests inside the thread's own
+// stack, and is left when the thread is back on its own.
+void Recorder::CloseFramesBelow(uintptr_t sp) {
+  const bool on_own_stack = stack_.Contains(sp);
+  Frame* top = hot_.top;
+  while (top != frames_ && (stack_.Contains(top->sp) == on_own_stack ? top->sp < sp : on_own_stack)) --top;
+  SetTop(top);
+}
+
+void Recorder::CloseFramesMissingFrom(const Stack& stack) {
+  if (!stack.complete) return;
+  while (hot_.top != frames_ && FindFrame(stack, CurrentFunction()) == nullptr) SetTop(hot_.top - 1);
+}
+
+const Place* Recorder::PlaceOf(const Stack& stack) {
+  std::span<const StackFrame> frames = stack.frames;
+  const Place* place = &tree_[stack.complete ? CallTree::kRoot : hot_.current->place];
+  if (!stack.complete) {
+    // Join what is known of the stack to the innermost timed call.
+    if (const StackFrame* timed = FindFrame(stack, CurrentFunction())) {
+      frames = frames.first(timed - frames.data());
+    } else if (!frames.empty()) {
+      place = tree_.Child(place->index, FunctionKey::kUnknownCallers);
+    }
+  }
+  for (size_t i = frames.size(); i > 0 && place != nullptr; --i)
+    place = tree_.Child(place->index, frames[i - 1].function);
+  return place;
+}
+
+Timing* Recorder::AddTiming(FunctionId function, const Registers* caller) {
+  if (timings_.full()) return nullptr;
+  Stack stack;
+  if (caller != nullptr) {
+    stack = unwinder_->Walk({.registers = *caller,
+                             .pc_is_return_address = true,
+                             .own_stack = stack_,
+                             .stop_at = CurrentFunction()});
+    // A program built without unwind tables still gets the tree of its timed calls.
+    if (stack.frames.size() == 1 && stack.frames[0].function == FunctionKey::kUnknownCode) stack = {};
+    CloseFramesMissingFrom(stack);
+  }
+  const uint64_t key = hot_.current->callee_key ^ function;
+  if (Timing* known = timings_.Find(key)) return known;
+
+  const Place* place = PlaceOf(stack);
+  if (place != nullptr) place = tree_.Child(place->index, Functions()[function].key);
+  if (place == nullptr) return nullptr;
+  Timing* timing = timings_.Add({.hash = key,
+                                 .next = nullptr,
+                                 .callee_key = PairKey(place->context, 0),
+                                 .calls = 0,
+                                 .self_ticks = 0,
+                                 .function = function,
+                                 .index = timings_.size(),
+                                 .place = place->index});
+  hot_.buckets = timings_.buckets();
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  hot_.mask = timings_.mask();
+  return timing;
+}
+
+bool Recorder::ReserveFrames(size_t count) {
+  const size_t depth = hot_.top - frames_;
+  if (depth + count < frame_capacity_) return true;
+  if (frame_capacity_ == kMaxFrames) return false;
+  const BlockedSignals blocked;
+  const size_t bytes = frame_capacity_ * sizeof(Frame);
+  const long moved = Syscall(SYS_mremap, frames_, bytes, 2 * bytes, MREMAP_MAYMOVE);
+  if (moved < 0) return false;
+  frames_ = reinterpret_cast<Frame*>(moved);
+  frame_capacity_ *= 2;
+  hot_.top = frames_ + depth;
+  return true;
+}
+
+}  // namespace flip::runtime

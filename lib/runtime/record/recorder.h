@@ -1,0 +1,157 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/modules/registry.h"
+#include "runtime/record/call_tree.h"
+#include "runtime/record/layout.h"
+#include "runtime/record/unwinder.h"
+
+namespace flip::runtime {
+
+// The timed calls of one function from one place. Counted functions may lie between the two.
+struct Timing {
+  uint64_t hash;  // PairKey(caller's context, function)
+  Timing* next;
+  uint64_t callee_key;  // PairKey(own context, 0)
+  uint64_t calls;
+  int64_t self_ticks;
+  FunctionId function;
+  uint32_t index;
+  PlaceIndex place;
+};
+
+// The samples that found the thread at `place` while `timing` was its innermost timed call.
+struct SampleTally {
+  uint64_t hash;
+  SampleTally* next;
+  uint32_t timing;
+  PlaceIndex place;
+  uint64_t samples;
+  uint64_t weight_ns;
+};
+
+// Records one thread's timed calls and samples.
+//
+// Only that thread calls the methods that are not const, between TryAcquire() and Release(). They are safe in
+// signal handlers and at any sled: they use no lock, heap, libc or vector register. patch/fast_path_x86_64.S
+// does the usual case of Enter() and Exit() on `Hot`. The snapshot thread reads at any time.
+//
+// Time is charged to the innermost timed call at each event, so recursion and missing exits need no special
+// accounting. Frames are matched by stack address: an event closes the frames that it shows to be over.
+class Recorder {
+ public:
+  struct Frame {
+    uintptr_t sp;
+    Timing* timing;
+  };
+
+  struct Hot {
+    // The owner's thread pointer while idle, and its stack pointer while busy. One comparison thus turns away
+    // both a signal handler and a new thread that still has its creator's %gs.
+    std::atomic<uintptr_t> gate;
+    Frame* top;
+    Timing* current;
+    uint64_t last_tick;
+    uint64_t event_ticks;  // FLIP's own cost, left out of the time after each event.
+    int64_t credit;        // Calls until the next checkpoint. There is always room for that many frames.
+    Timing** buckets;
+    uint64_t mask;
+  };
+
+  static constexpr uint32_t kMaxCredit = 32768;
+
+  // Returns false if there is no memory.
+  bool Init(Unwinder& unwinder);
+
+  void BeginThread(AddressRange stack, uint64_t now);
+  void EndThread(uint64_t now);
+  // Forgets the time so far: the process has only now begun to be profiled.
+  void RestartClock(uint64_t now) { hot_.last_tick = now; }
+
+  // Fails if this is a signal handler that has interrupted the recorder.
+  bool TryAcquire(uintptr_t sp);
+  void Release();
+
+  // `sp` is the same at a call's entry and exit. Given the caller's registers, a new call path is checked
+  // against the real stack. Returns whether the path was new.
+  bool Enter(FunctionId function, uintptr_t sp, const Registers* caller, uint64_t now);
+  void Exit(uintptr_t sp, uint64_t now);
+  void NoteLostEvent() { ++lost_events_; }
+
+  void AddSample(const Stack& stack, uint64_t weight_ns, uint64_t now);
+  // Like a sample that stands for no time.
+  void NotePosition(const Stack& stack, uint64_t now);
+
+  // Forgets the open calls of demoted functions, whose exits will not come.
+  void DropUntimedFrames(uint64_t now);
+
+  // Leaves time that FLIP has just spent out of the current call.
+  void Discount(uint64_t ticks) { hot_.last_tick += ticks; }
+  void SetEventTicks(uint64_t ticks) { hot_.event_ticks = ticks; }
+
+  void Grant(uint32_t calls);
+  // For an engine whose counted calls cost something too.
+  void ChargeCountedCall();
+  [[nodiscard]] bool out_of_credit() const { return hot_.credit <= 0; }
+  [[nodiscard]] uint64_t timed_calls() const { return granted_ - hot_.credit - charged_counted_calls_; }
+  [[nodiscard]] uint64_t charged_counted_calls() const { return charged_counted_calls_; }
+
+  [[nodiscard]] const CallTree& tree() const { return tree_; }
+  [[nodiscard]] const Table<Timing>& timings() const { return timings_; }
+  [[nodiscard]] const Table<SampleTally>& samples() const { return samples_; }
+  [[nodiscard]] const Frame& innermost_frame() const { return *hot_.top; }
+  [[nodiscard]] const Timing& current() const { return *hot_.current; }
+  // The time of current() that no event has charged yet.
+  [[nodiscard]] int64_t open_ticks(uint64_t now) const { return static_cast<int64_t>(now - hot_.last_tick); }
+  // Where the latest event or sample found the thread.
+  [[nodiscard]] PlaceIndex position() const;
+  [[nodiscard]] uint64_t lost_events() const { return lost_events_; }
+  [[nodiscard]] AddressRange stack() const { return stack_; }
+
+ private:
+  void ChargeTime(uint64_t now);
+  void SetTop(Frame* top);
+  void CloseFramesBelow(uintptr_t sp);
+  void CloseFramesMissingFrom(const Stack& stack);
+  [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->place].function; }
+  const Place* PlaceOf(const Stack& stack);
+  Timing* AddTiming(FunctionId function, const Registers* caller);
+  bool ReserveFrames(size_t count);
+
+  Hot hot_{};  // First: %gs points here.
+  Frame* frames_ = nullptr;
+  size_t frame_capacity_ = 0;
+  uintptr_t owner_ = 0;
+  AddressRange stack_;
+  uint64_t granted_ = 0;
+  uint64_t charged_counted_calls_ = 0;
+  uint64_t lost_events_ = 0;
+  PlaceIndex sampled_place_ = CallTree::kRoot;
+  const Timing* sampled_timing_ = nullptr;
+  uint64_t timed_calls_at_sample_ = 0;
+  Unwinder* unwinder_ = nullptr;
+  CallTree tree_;
+  Table<Timing> timings_;
+  Table<SampleTally> samples_;
+};
+
+static_assert(offsetof(Recorder::Hot, gate) == FLIP_HOT_GATE &&
+              offsetof(Recorder::Hot, top) == FLIP_HOT_TOP &&
+              offsetof(Recorder::Hot, current) == FLIP_HOT_CURRENT &&
+              offsetof(Recorder::Hot, last_tick) == FLIP_HOT_LAST_TICK &&
+              offsetof(Recorder::Hot, event_ticks) == FLIP_HOT_EVENT_TICKS &&
+              offsetof(Recorder::Hot, credit) == FLIP_HOT_CREDIT &&
+              offsetof(Recorder::Hot, buckets) == FLIP_HOT_BUCKETS &&
+              offsetof(Recorder::Hot, mask) == FLIP_HOT_MASK);
+static_assert(offsetof(Recorder::Frame, sp) == FLIP_FRAME_SP &&
+              offsetof(Recorder::Frame, timing) == FLIP_FRAME_TIMING &&
+              sizeof(Recorder::Frame) == FLIP_FRAME_SIZE);
+static_assert(offsetof(Timing, hash) == FLIP_TIMING_KEY && offsetof(Timing, next) == FLIP_TIMING_NEXT &&
+              offsetof(Timing, callee_key) == FLIP_TIMING_CALLEE_KEY &&
+              offsetof(Timing, calls) == FLIP_TIMING_CALLS &&
+              offsetof(Timing, self_ticks) == FLIP_TIMING_SELF_TICKS);
+
+}  // namespace flip::runtime

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "runtime/modules/registry.h"
+#include "runtime/os/cpu.h"
+#include "runtime/record/frame_rule.h"
+
+namespace flip::runtime {
+
+struct StackFrame {
+  FunctionKey function;
+  FunctionId id;  // kNoFunction without sleds.
+};
+
+struct Stack {
+  std::span<const StackFrame> frames;  // Innermost first.
+  bool complete = false;               // It reaches the thread's first frame.
+};
+
+// Walks a stack from any instruction. It never faults, locks or allocates, but one object serves one walk at
+// a time. All zeros is its initial state, so that fresh pages need not be touched.
+class Unwinder {
+ public:
+  struct Request {
+    Registers registers;
+    bool pc_is_return_address = false;
+    AddressRange own_stack;  // The calling thread's; other memory is read through the kernel.
+    FunctionKey stop_at = FunctionKey::kRoot;  // The outermost frame wanted.
+  };
+
+  // Leaves out FLIP's own frames, PLT entries and signal frames. The result is valid until the next walk.
+  Stack Walk(const Request& request);
+
+ private:
+  struct Site {
+    uintptr_t address;
+    FunctionKey function;  // kRoot for a frame that is left out.
+    FunctionId id;
+    int32_t cfa_offset;
+    int32_t fp_offset;
+    int16_t return_offset;
+    FrameRule::Kind kind;
+  };
+
+  static Site Describe(uintptr_t address);
+  const Site& Lookup(uintptr_t address);
+
+  uint64_t generation_;
+  std::array<StackFrame, format::kMaxDepth / 2> frames_;
+  std::array<Site, 1024> cache_;
+};
+
+}  // namespace flip::runtime

@@ -1,0 +1,62 @@
+#include "runtime/threads/events.h"
+
+#include <algorithm>
+
+#include "runtime/os/clock.h"
+#include "runtime/os/tick_signal.h"
+
+namespace flip::runtime {
+namespace {
+
+// A longer step was probably descheduled, which is no cost of FLIP's.
+constexpr uint64_t kMaxGrowthTicks = 200'000;
+// Growth is paid from the balance, not from the credit, so it asks for a checkpoint of its own this often.
+constexpr uint64_t kGrowthTicksPerCheckpoint = 1'000'000;
+
+void Finish(Recorder& recorder, bool wants_checkpoint) {
+  if (recorder.out_of_credit()) {
+    wants_checkpoint = true;
+    recorder.Grant(Budget::kMinCredit);  // Lasts if the tick is blocked.
+  }
+  recorder.Release();
+  if (wants_checkpoint) RaiseTick();
+}
+
+}  // namespace
+
+ThreadState* EventThread() {
+  if (current_thread != nullptr) return current_thread;
+  const BlockedSignals blocked;
+  if (current_thread == nullptr) {
+    if (ThreadState* state = AcquireThreadState()) BeginThread(*state, {}, ThreadState::Status::kAdopted);
+  }
+  return current_thread;
+}
+
+void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Registers* caller) {
+  Recorder& recorder = thread.recorder;
+  if (!recorder.TryAcquire(sp)) return recorder.NoteLostEvent();
+  const uint64_t now = Ticks();
+  uint64_t& growth_ticks = thread.spending.growth_ticks;
+  const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
+  if (recorder.Enter(function, sp, caller, now)) {
+    const uint64_t elapsed = Ticks() - now;
+    recorder.Discount(elapsed);
+    growth_ticks += std::min(elapsed, kMaxGrowthTicks);
+  }
+  Finish(recorder, growth_ticks / kGrowthTicksPerCheckpoint != checkpoints);
+}
+
+void OnExit(ThreadState& thread, uintptr_t sp) {
+  if (!thread.recorder.TryAcquire(sp)) return;
+  thread.recorder.Exit(sp, Ticks());
+  thread.recorder.Release();
+}
+
+void OnCountedCall(ThreadState& thread, uintptr_t sp) {
+  if (!thread.recorder.TryAcquire(sp)) return;
+  thread.recorder.ChargeCountedCall();
+  Finish(thread.recorder, false);
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,19 @@
+// Where every engine delivers calls, unless its fast path has dealt with them. Safe at any sled.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/threads/thread_state.h"
+
+namespace flip::runtime {
+
+// Adopts a thread that was not started through pthread_create(). Null if there is no memory.
+ThreadState* EventThread();
+
+// `caller` may be null; see Recorder::Enter().
+void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Registers* caller);
+void OnExit(ThreadState& thread, uintptr_t sp);
+// For an engine whose counted calls cost something.
+void OnCountedCall(ThreadState& thread, uintptr_t sp);
+
+}  // namespace flip::runtime

@@ -1,0 +1,173 @@
+#include "runtime/threads/thread_state.h"
+
+#include <cerrno>
+#include <new>
+
+#include "runtime/os/clock.h"
+#include "runtime/os/warnings.h"
+
+#if defined(__x86_64__)
+#include <asm/prctl.h>
+#endif
+
+namespace flip::runtime {
+
+constinit thread_local ThreadState* current_thread [[gnu::tls_model("initial-exec")]] = nullptr;
+
+namespace {
+
+using Status = ThreadState::Status;
+
+constinit std::atomic<ThreadState*> first_thread = nullptr;
+constinit std::atomic<uint64_t> tick_period_ns = 0;  // 0 until the process is profiled.
+
+// Counted sleds and the fast path reach the thread's state through %gs, which the ABI leaves free.
+uintptr_t SledBase() {
+  uintptr_t base = 0;
+#if defined(__x86_64__)
+  Syscall(SYS_arch_prctl, ARCH_GET_GS, &base);
+#endif
+  return base;
+}
+
+void SetSledBase([[maybe_unused]] uintptr_t base) {
+#if defined(__x86_64__)
+  Syscall(SYS_arch_prctl, ARCH_SET_GS, base);
+#endif
+}
+
+void MakeCurrent(ThreadState& state) {
+  current_thread = &state;
+  SetSledBase(reinterpret_cast<uintptr_t>(&state));
+}
+
+ThreadState* NewState() {
+  const size_t unwinder_offset = ThreadState::kCallsOffset + 2 * FunctionCapacity() * sizeof(uint64_t);
+  char* memory = ReserveArray<char>(unwinder_offset + sizeof(Unwinder));
+  if (memory == nullptr) return nullptr;
+  auto* state = new (memory) ThreadState;
+  state->unwinder = reinterpret_cast<Unwinder*>(memory + unwinder_offset);
+  if (!state->recorder.Init(*state->unwinder)) {
+    ReleasePages(memory, unwinder_offset + sizeof(Unwinder));
+    return nullptr;
+  }
+  state->recorder.Grant(Budget::kMinCredit);
+  return state;
+}
+
+bool TryToContinue(ThreadState& state) {
+  Status status = state.status;
+  if (status != Status::kEnding && status != Status::kAdopted) return false;
+  const int tid = state.tid;
+  if (tid != 0 && Syscall(SYS_tgkill, ProcessId(), tid, 0) != -ESRCH) return false;
+  if (!state.status.compare_exchange_strong(status, Status::kStarting)) return false;
+  if (state.tid == tid) return true;
+  // Another thread has come, and is ending, since the check.
+  state.status = status;
+  return false;
+}
+
+void StartTimer(ThreadState& state) {
+  const long result = state.timer.Start(state.tid, tick_period_ns);
+  // EINVAL: the thread has just ended.
+  if (result < 0 && result != -EINVAL) {
+    WarnLater(
+        {"cannot create a CPU-time timer, so counted functions on some threads get no time; raise `ulimit "
+         "-i`"});
+  }
+}
+
+}  // namespace
+
+std::optional<uint64_t> ThreadState::RunningCpuNs() const {
+  if (status != Status::kRunning && status != Status::kAdopted) return std::nullopt;
+  const std::optional<uint64_t> own_ns = ReadClockNs(CpuClockOf(tid));
+  if (!own_ns) return std::nullopt;
+  return earlier_cpu_ns + *own_ns;
+}
+
+ThreadState* FirstThread() { return first_thread; }
+
+ThreadState* AcquireThreadState() {
+  for (ThreadState* state = first_thread; state != nullptr; state = state->next) {
+    if (TryToContinue(*state)) return state;
+  }
+  ThreadState* state = NewState();
+  if (state == nullptr) {
+    WarnLater({"no memory for a new thread's profile, so its calls may be miscounted; raise `ulimit -v`"});
+    return nullptr;
+  }
+  state->next = first_thread;
+  while (!first_thread.compare_exchange_weak(state->next, state)) {
+  }
+  return state;
+}
+
+ThreadState* NewScratchState() {
+  ThreadState* state = NewState();
+  if (state != nullptr) state->status = Status::kScratch;
+  return state;
+}
+
+void ReturnThreadState(ThreadState& state) {
+  state.tid = 0;
+  state.status = Status::kEnding;
+}
+
+void BeginThread(ThreadState& state, AddressRange stack, Status status) {
+  state.timer.Stop();
+  state.signal_stack.ForgetThread();
+  state.earlier_cpu_ns = state.last_cpu_ns;
+  ++state.threads;
+  state.recorder.BeginThread(stack, Ticks());
+  MakeCurrent(state);
+  state.tid = ThreadId();
+  state.status = status;
+  if (tick_period_ns == 0) return;
+  state.signal_stack.Install();
+  StartTimer(state);
+}
+
+void EndThread(ThreadState& state) {
+  state.timer.Stop();
+  if (tick_period_ns != 0) {
+    state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
+    state.recorder.EndThread(Ticks());
+  }
+  state.status = Status::kEnding;
+}
+
+void BeginThreadInChild() {
+  // The old states stay mapped: this may be a signal handler that has interrupted the recorder.
+  const ThreadState* in_parent = current_thread;
+  first_thread = nullptr;
+  ThreadState* state = AcquireThreadState();
+  if (state == nullptr) return;
+  if (in_parent != nullptr) state->signal_stack = in_parent->signal_stack;
+  BeginThread(*state, in_parent != nullptr ? in_parent->recorder.stack() : AddressRange{}, Status::kRunning);
+}
+
+void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
+  tick_period_ns = period_ns;
+  for (ThreadState* state = first_thread; state != nullptr; state = state->next) {
+    if (state->status != Status::kRunning) continue;
+    const bool is_caller = state->tid == ThreadId();
+    state->earlier_cpu_ns =
+        -(is_caller ? own_cpu_origin_ns : ReadClockNs(CpuClockOf(state->tid)).value_or(0));
+    state->recorder.RestartClock(Ticks());
+    if (is_caller) state->signal_stack.Install();
+    StartTimer(*state);
+  }
+}
+
+ScratchScope::ScratchScope(ThreadState& scratch) : previous_(current_thread), previous_base_(SledBase()) {
+  scratch.recorder.BeginThread({}, Ticks());
+  MakeCurrent(scratch);
+}
+
+ScratchScope::~ScratchScope() {
+  current_thread = previous_;
+  SetSledBase(previous_base_);
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,115 @@
+// Everything that FLIP keeps per thread, and the list of threads. It takes no lock and uses neither the heap
+// nor libc, so a thread that FLIP did not see start can join at its first timed call.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+
+#include "runtime/control/budget.h"
+#include "runtime/record/recorder.h"
+#include "runtime/record/sampler.h"
+#include "runtime/threads/signal_stack.h"
+
+namespace flip::runtime {
+
+// FLIP's own time on a thread.
+struct Spending {
+  uint64_t calls_ns = 0;  // As of the controller's last checkpoint.
+  uint64_t growth_ticks = 0;
+  uint64_t control_ns = 0;
+  uint64_t sampling_ns = 0;
+  uint64_t loading_ns = 0;  // Start-up and plug-ins.
+};
+
+// What the controller remembers about a thread.
+struct ControlState {
+  std::optional<Budget> budget;
+  uint64_t paid_timed_calls = 0;
+  uint64_t paid_counted_calls = 0;
+  uint64_t review_time_ns = 0;
+  uint64_t calibration_cpu_ns = 0;
+  uint64_t seen_demotions = 0;
+};
+
+// What pthread_create() was given, on its way to the new thread.
+struct ThreadStart {
+  void* (*routine)(void*) = nullptr;
+  void* argument = nullptr;
+  size_t stack_bytes = 0;
+  SignalSet signal_mask = 0;
+};
+
+// When its thread is gone, a new thread continues it, budget included. Memory thus follows the number of
+// threads at a time, and a stream of short threads cannot outrun the controller. Never freed.
+struct ThreadState {
+  enum class Status : uint8_t {
+    kStarting,
+    kRunning,
+    kAdopted,  // Running, as far as is known: FLIP will not hear of its end.
+    kEnding,   // Its destructors may still make calls.
+    kScratch,  // Takes the events of code that FLIP itself runs.
+  };
+
+  Recorder recorder;  // First: %gs points here.
+  ThreadState* next = nullptr;
+  std::atomic<Status> status = Status::kStarting;
+  std::atomic<int> tid = 0;
+  uint64_t threads = 0;
+  uint64_t earlier_cpu_ns = 0;  // Plus the running thread's clock, this is the CPU time so far.
+  uint64_t last_cpu_ns = 0;
+  Spending spending;
+  ControlState control;
+  Sampler sampler;
+  TickTimer timer;
+  SignalStack signal_stack;
+  ThreadStart start;
+  Unwinder* unwinder = nullptr;
+
+  // Indexed by FunctionId.
+  [[nodiscard]] uint64_t* calls() {
+    return reinterpret_cast<uint64_t*>(reinterpret_cast<char*>(this) + kCallsOffset);
+  }
+  [[nodiscard]] uint64_t* calls_at_review() { return calls() + FunctionCapacity(); }
+
+  // Empty once the thread has ended.
+  [[nodiscard]] std::optional<uint64_t> RunningCpuNs() const;
+
+  static constexpr size_t kCallsOffset = 1024;
+};
+static_assert(sizeof(ThreadState) <= ThreadState::kCallsOffset);
+
+extern constinit thread_local ThreadState* current_thread [[gnu::tls_model("initial-exec")]];
+
+// Follow `next` from here. Scratch states are not in the list.
+ThreadState* FirstThread();
+
+// Null if there is no memory.
+ThreadState* AcquireThreadState();
+ThreadState* NewScratchState();
+// For a state whose thread could not be created.
+void ReturnThreadState(ThreadState& state);
+
+// These act on the calling thread. Call them with signals blocked.
+void BeginThread(ThreadState& state, AddressRange stack, ThreadState::Status status);
+void EndThread(ThreadState& state);
+// Leaves the parent's threads and their data behind.
+void BeginThreadInChild();
+
+// Until this call threads only have counters. From it on they are sampled, and their time counts.
+void StartProfilingThreads(uint64_t tick_period_ns, uint64_t own_cpu_origin_ns);
+
+// Sends the calling thread's events to `scratch` for a while. Signals must be blocked meanwhile.
+class ScratchScope {
+ public:
+  explicit ScratchScope(ThreadState& scratch);
+  ScratchScope(const ScratchScope&) = delete;
+  ScratchScope& operator=(const ScratchScope&) = delete;
+  ~ScratchScope();
+
+ private:
+  ThreadState* previous_;
+  uintptr_t previous_base_;
+};
+
+}  // namespace flip::runtime

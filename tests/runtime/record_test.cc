@@ -1,0 +1,244 @@
+// Drives the recorder with made-up stack addresses and ticks, and the unwinder over this test's own stack.
+
+#include <execinfo.h>
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "runtime/modules/loader.h"
+#include "runtime/record/recorder.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr AddressRange kStack{0x1000, 0x10000000};
+constexpr size_t kFunctions = 26;
+
+// Functions are the letters a to z, of a module that exists only in the registry.
+Module& Letters() {
+  static Module* const letters = [] {
+    ReserveFunctions(kFunctions);
+    auto* module = new Module;
+    for (uint32_t i = 0; i < kFunctions; ++i) module->sleds.functions.push_back({.address = 'a' + i});
+    AddModule(*module);
+    AddFunctions(*module);
+    return module;
+  }();
+  return *letters;
+}
+
+FunctionId IdOf(char name) { return Letters().first_function + (name - 'a'); }
+
+class RecorderTest : public testing::Test {
+ protected:
+  using Paths = std::map<std::string, std::pair<uint64_t, int64_t>>;  // Calls and self ticks.
+
+  void SetUp() override {
+    for (Function& function : FunctionsOf(Letters())) function.tier = Tier::kTimed;
+    ASSERT_TRUE(recorder_.Init(*unwinder_));
+    recorder_.BeginThread(kStack, 0);
+  }
+
+  static uintptr_t SpAt(size_t depth) { return kStack.end - 64 * depth; }
+  void Enter(char name, size_t depth, uint64_t now) {
+    recorder_.Enter(IdOf(name), SpAt(depth), nullptr, now);
+  }
+  void Exit(size_t depth, uint64_t now) { recorder_.Exit(SpAt(depth), now); }
+
+  void Sample(const std::string& outermost_first, bool complete, uint64_t now) {
+    std::vector<StackFrame> frames;
+    for (const char name : outermost_first)
+      frames.insert(frames.begin(), {Functions()[IdOf(name)].key, IdOf(name)});
+    recorder_.AddSample({frames, complete}, 1, now);
+  }
+
+  [[nodiscard]] std::string PathOf(PlaceIndex index) const {
+    if (index == CallTree::kRoot) return "";
+    const Place& place = recorder_.tree()[index];
+    return PathOf(place.parent) +
+           (format::IsMarker(place.function) ? '?' : static_cast<char>(format::AddressOf(place.function)));
+  }
+
+  [[nodiscard]] Paths Timed() const {
+    Paths paths;
+    for (uint32_t i = 1; i < recorder_.timings().size(); ++i) {
+      const Timing& timing = recorder_.timings()[i];
+      paths[PathOf(timing.place)] = {timing.calls, timing.self_ticks};
+    }
+    return paths;
+  }
+
+  std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
+  Recorder recorder_;
+};
+
+TEST_F(RecorderTest, ChargesEachTickToTheInnermostCall) {
+  Enter('a', 1, 0);
+  Enter('b', 2, 10);
+  Exit(2, 15);
+  Enter('b', 2, 20);
+  Exit(2, 27);
+  Exit(1, 100);
+  EXPECT_EQ(Timed(), (Paths{{"a", {1, 88}}, {"ab", {2, 12}}}));
+}
+
+TEST_F(RecorderTest, LeavesItsOwnCostOutOfTheTimes) {
+  recorder_.SetEventTicks(2);
+  Enter('a', 1, 0);
+  Enter('b', 2, 10);
+  Exit(2, 15);
+  recorder_.Discount(30);
+  Exit(1, 100);
+  EXPECT_EQ(Timed(), (Paths{{"a", {1, 8 + 53}}, {"ab", {1, 3}}}));
+}
+
+TEST_F(RecorderTest, ClosesFramesWhoseExitsWereSkipped) {
+  Enter('a', 1, 0);
+  Enter('b', 2, 0);
+  Enter('c', 3, 0);
+  Enter('d', 2, 0);
+  Enter('e', 3, 0);
+  Exit(1, 0);
+  Enter('f', 5, 0);
+  EXPECT_EQ(
+      Timed(),
+      (Paths{
+          {"a", {1, 0}}, {"ab", {1, 0}}, {"abc", {1, 0}}, {"ad", {1, 0}}, {"ade", {1, 0}}, {"f", {1, 0}}}));
+}
+
+TEST_F(RecorderTest, IgnoresAnExitWithoutAnEntry) {
+  Enter('a', 1, 0);
+  Exit(2, 5);
+  Exit(1, 9);
+  EXPECT_EQ(Timed(), (Paths{{"a", {1, 9}}}));
+}
+
+TEST_F(RecorderTest, NestsASignalStackInsideTheThreadsOwnWhereverItLies) {
+  Enter('a', 1, 0);
+  recorder_.Enter(IdOf('h'), kStack.end + 0x1000, nullptr, 0);
+  Enter('b', 2, 0);
+  EXPECT_EQ(Timed(), (Paths{{"a", {1, 0}}, {"ah", {1, 0}}, {"ab", {1, 0}}}));
+}
+
+TEST_F(RecorderTest, FoldsDeepMutualRecursion) {
+  constexpr size_t kDepth = 200'000;
+  for (size_t depth = 1; depth <= kDepth; ++depth) Enter(depth % 2 == 1 ? 'e' : 'o', depth, 0);
+  for (size_t depth = kDepth; depth > 0; --depth) Exit(depth, 0);
+  EXPECT_EQ(
+      Timed(),
+      (Paths{{"e", {1, 0}}, {"eo", {1, 0}}, {"eoe", {kDepth / 2 - 1, 0}}, {"eoeo", {kDepth / 2 - 1, 0}}}));
+  EXPECT_EQ(recorder_.current().index, 0);
+}
+
+TEST_F(RecorderTest, FoldingKeepsEveryFunctionsTotalTimeOnRandomRuns) {
+  std::mt19937 random(1);
+  std::string stack;
+  std::map<char, int64_t> expected;
+  for (uint64_t now = 0; now < 20'000 || !stack.empty(); ++now) {
+    if (now < 20'000 && (stack.empty() || random() % 2 == 0)) {
+      stack += static_cast<char>('a' + random() % 5);
+      Enter(stack.back(), stack.size(), now);
+    } else {
+      Exit(stack.size(), now);
+      stack.pop_back();
+    }
+    for (char name = 'a'; name < 'f'; ++name) expected[name] += stack.find(name) != std::string::npos ? 1 : 0;
+  }
+  std::map<char, int64_t> totals;
+  for (const auto& [path, timed] : Timed()) {
+    for (char name = 'a'; name < 'f'; ++name)
+      totals[name] += path.find(name) != std::string::npos ? timed.second : 0;
+  }
+  EXPECT_EQ(totals, expected);
+}
+
+TEST_F(RecorderTest, ASampleFindsCountedCallersAndClosesStaleFrames) {
+  Enter('a', 1, 0);
+  Enter('b', 2, 0);
+  Sample("acd", true, 4);
+  EXPECT_EQ(PathOf(recorder_.samples()[0].place), "acd");
+  EXPECT_EQ(PathOf(recorder_.current().place), "a");
+}
+
+TEST_F(RecorderTest, MarksTheGapInAStackThatCouldNotBeUnwound) {
+  Enter('a', 1, 0);
+  Sample("xy", false, 4);
+  Sample("wax", false, 8);
+  EXPECT_EQ(PathOf(recorder_.samples()[0].place), "a?xy");
+  EXPECT_EQ(PathOf(recorder_.samples()[1].place), "ax");
+}
+
+TEST_F(RecorderTest, DropsTheFramesOfDemotedFunctions) {
+  Enter('a', 1, 0);
+  Enter('b', 2, 0);
+  Enter('c', 3, 0);
+  Functions()[IdOf('b')].tier = Tier::kCounted;
+  recorder_.DropUntimedFrames(0);
+  Exit(3, 0);
+  EXPECT_EQ(PathOf(recorder_.current().place), "a");
+}
+
+TEST_F(RecorderTest, TurnsAwayAHandlerButRecoversFromOneThatJumpedOut) {
+  ASSERT_TRUE(recorder_.TryAcquire(SpAt(5)));
+  EXPECT_FALSE(recorder_.TryAcquire(SpAt(9)));
+  EXPECT_TRUE(recorder_.TryAcquire(SpAt(2)));
+}
+
+class UnwinderTest : public testing::Test {
+ protected:
+  static void SetUpTestSuite() {
+    Letters();
+    for (const LoadedObject& object : ListLoadedObjects()) {
+      Module* module = OpenModule(object, false);
+      module->is_flip = false;  // Here the runtime's code is part of the executable.
+    }
+  }
+
+  std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
+};
+
+TEST_F(UnwinderTest, AgreesWithLibgccThroughLibcAndASignalFrame) {
+  static Unwinder* unwinder = unwinder_.get();
+  static Stack stack;
+  static int libgcc_frames = 0;
+  std::signal(SIGUSR1, [](int) {
+    ucontext_t here;
+    getcontext(&here);
+    stack = unwinder->Walk(
+        {.registers = RegistersOf(here.uc_mcontext), .pc_is_return_address = true, .own_stack = {}});
+    std::array<void*, 100> addresses{};
+    libgcc_frames = backtrace(addresses.data(), addresses.size());
+  });
+  std::array<int, 2> values{};
+  std::qsort(values.data(), values.size(), sizeof(int),
+             [](const void*, const void*) { return std::raise(SIGUSR1); });
+  EXPECT_TRUE(stack.complete);
+  EXPECT_EQ(stack.frames.size() + 1, libgcc_frames) << "the signal frame is left out";
+}
+
+TEST_F(UnwinderTest, SurvivesArbitraryRegisters) {
+  std::mt19937_64 random(1);
+  std::vector<uintptr_t> junk(4096);
+  const auto code_address = [&] {
+    const Module* module = Modules()[1 + random() % (Modules().size() - 1)];
+    const AddressRange code = module->code_segments.front();
+    return code.begin + random() % (code.end - code.begin);
+  };
+  const auto junk_address = [&] {
+    return random() % 8 == 0 ? random() : reinterpret_cast<uintptr_t>(&junk[random() % junk.size()]);
+  };
+  for (uintptr_t& word : junk) word = random() % 2 == 0 ? code_address() : junk_address();
+  size_t frames = 0;
+  for (int walk = 0; walk < 5000; ++walk) {
+    const Registers registers{.pc = code_address(), .sp = junk_address(), .fp = junk_address()};
+    frames += unwinder_->Walk({.registers = registers, .own_stack = {}}).frames.size();
+  }
+  EXPECT_GT(frames, 5000) << "the walks must get beyond their first frame to prove anything";
+}
+
+}  // namespace
+}  // namespace flip::runtime
