@@ -2,6 +2,15 @@
 add_library(flip_base STATIC
   demangle.cc
   elf_image.cc
+  filter/advice.cc
+  filter/filter.cc
+  filter/matchers.cc
+  filter/parser.cc
+  filter/pattern_index.cc
+  filter/rules.cc
+  filter/scorep_parser.cc
+  filter/signature.cc
+  filter/tau_parser.cc
   mapped_file.cc
   run_id.cc
   settings.cc

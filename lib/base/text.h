@@ -14,6 +14,8 @@ inline std::string_view AsText(std::span<const std::byte> bytes) {
 
 std::string_view Trim(std::string_view text);
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);
+bool StartsWithIgnoringCase(std::string_view text, std::string_view prefix);
+std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 
 // With control characters written as \xNN, so that a message stays one line and cannot steer a terminal.
 std::string Printable(std::string_view text);

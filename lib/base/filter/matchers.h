@@ -1,0 +1,43 @@
+// Which spellings of a function's or a file's name each rule is tried on. docs/filters.md has the table.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/filter/pattern_index.h"
+#include "base/filter/rules.h"
+
+namespace flip::filter {
+
+// Match() appends the indexes of the rules that match, in any order and perhaps more than once.
+
+class FunctionMatcher {
+ public:
+  explicit FunctionMatcher(const Rules& rules);
+
+  // `symbol` is empty for a function that has no name, which only a pattern like `*` matches.
+  void Match(std::string_view symbol, std::vector<uint32_t>& rules) const;
+
+ private:
+  void MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules) const;
+
+  PatternIndex linker_names_;
+  PatternIndex display_names_;
+  PatternIndex signatures_;  // In canonical form.
+  PatternIndex c_names_;     // The name in a signature, for functions whose symbol shows no parameters.
+};
+
+class FileMatcher {
+ public:
+  explicit FileMatcher(const Rules& rules);
+
+  void Match(const std::string& path, std::vector<uint32_t>& rules) const;
+
+ private:
+  PatternIndex paths_;
+  PatternIndex base_names_;
+};
+
+}  // namespace flip::filter

@@ -1,0 +1,149 @@
+#include "base/filter/signature.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+
+namespace flip::filter {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+// The word or the one other character at the start of `text`, which is not empty.
+std::string_view FirstToken(std::string_view text) {
+  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, IsIdentifierLetter) - text.begin());
+  return text.substr(0, std::max<size_t>(length, 1));
+}
+
+// The last outermost parenthesis, unless it belongs to a scope, as in `f(int)::local`, or to `operator()`.
+size_t ParametersStart(std::string_view text) {
+  size_t start = kNowhere;
+  size_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '(' && depth++ == 0) start = at;
+    if (text[at] == ')' && depth > 0) --depth;
+    if (text[at] == ':' && depth == 0) start = kNowhere;
+  }
+  if (start == kNowhere) return text.size();
+  const bool call_operator =
+      text.substr(0, start).ends_with("operator") && text.substr(start).starts_with("()");
+  return call_operator ? text.size() : start;
+}
+
+// Just past the last space that is outside all brackets and before any `operator`.
+size_t NameStart(std::string_view head) {
+  size_t start = 0;
+  size_t parentheses = 0;
+  size_t angles = 0;  // Not counted in parentheses, where they may be comparisons.
+  for (size_t at = 0; at < head.size();) {
+    const std::string_view token = FirstToken(head.substr(at));
+    at += token.size();
+    if (token == "(" || token == "{") ++parentheses;
+    if ((token == ")" || token == "}") && parentheses > 0) --parentheses;
+    if (parentheses > 0) continue;
+    if (token == "<") ++angles;
+    if (token == ">" && angles > 0) --angles;
+    if (angles > 0) continue;
+    if (token == "operator") break;
+    if (token == " " && !head.substr(at).starts_with("const::")) start = at;
+  }
+  return start;
+}
+
+// Appends tokens without spaces, and holds a leading `const` back until the end of its type's name.
+class CanonicalWriter {
+ public:
+  void Write(std::string_view text) {
+    while (!text.empty()) {
+      const std::string_view token = FirstToken(text);
+      text.remove_prefix(token.size());
+      if (token != " " && token != "\t") WriteToken(token);
+    }
+  }
+
+  std::string Finish() && { return std::move(result_); }
+
+ private:
+  struct List {
+    bool of_parameters;
+    bool const_pending = false;
+  };
+
+  void WriteToken(std::string_view token) {
+    const bool starts_type = result_.ends_with('(') || result_.ends_with('<') || result_.ends_with(',');
+    if (token == "const" && starts_type && !lists_.empty()) {
+      lists_.back().const_pending = true;
+      return;
+    }
+    const bool closes = token == ")" || token == ">";
+    const bool ends_type = closes || token == ",";
+    if (!lists_.empty() && (ends_type || token == "*" || token == "\\" || token == "&")) {
+      // The const of a parameter passed by value is no part of the function's type.
+      const bool by_value = ends_type && lists_.back().of_parameters;
+      if (std::exchange(lists_.back().const_pending, false) && !by_value) result_ += "const";
+      if (closes) lists_.pop_back();
+    }
+    if (token == "(" || token == "<") lists_.push_back({.of_parameters = token == "("});
+    result_ += token;
+  }
+
+  std::string result_;
+  std::vector<List> lists_;
+};
+
+}  // namespace
+
+bool IsIdentifierLetter(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+Signature SplitSignature(std::string_view text) {
+  const size_t parameters = ParametersStart(text);
+  const std::string_view head = Trim(text.substr(0, parameters));
+  size_t name = NameStart(head);
+  // TAU writes `char *f()`, where the star belongs to the return type.
+  while (name > 0 && (head.substr(name).starts_with("\\*") || head.substr(name).starts_with('&'))) {
+    name += head[name] == '&' ? 1 : 2;
+  }
+  return {.return_type = Trim(head.substr(0, name)),
+          .name = head.substr(name),
+          .parameters = text.substr(parameters)};
+}
+
+std::string CanonicalSignature(const Signature& signature) {
+  CanonicalWriter writer;
+  for (const std::string_view part : {signature.name, signature.parameters}) {
+    // In parentheses it would end the name of a type.
+    writer.Write(ReplaceAll(part, "(anonymous namespace)", "{anonymous}"));
+  }
+  return std::move(writer).Finish();
+}
+
+std::string WithDemanglerWords(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kWords = {{
+      {"long long unsigned int", "unsigned long long"},
+      {"long unsigned int", "unsigned long"},
+      {"short unsigned int", "unsigned short"},
+      {"long int", "long"},
+      {"short int", "short"},
+      {"(void)", "()"},
+  }};
+  std::string result(text);
+  for (const auto& [theirs, ours] : kWords) result = ReplaceAll(result, theirs, ours);
+  return result;
+}
+
+std::string WithoutAbiTags(std::string_view text) {
+  std::string result;
+  for (size_t tag = 0; (tag = text.find("[abi:")) != kNowhere;) {
+    result += text.substr(0, tag);
+    text.remove_prefix(std::min(text.find(']', tag), text.size() - 1) + 1);
+  }
+  return result.append(text);
+}
+
+}  // namespace flip::filter
