@@ -2,17 +2,22 @@ find_package(CLI11 REQUIRED)
 
 # What the commands do, free of CLI11.
 add_library(flip_cli_support STATIC
+  check.cc
   compiler_call.cc
   installation.cc
+  launch.cc
   process.cc
+  program.cc
   sled_flags.cc)
 target_link_libraries(flip_cli_support PUBLIC flip_base flip_sources)
 
 add_executable(flip
   cc_command.cc
+  check_command.cc
   flags_command.cc
   main.cc
   report_command.cc
+  run_command.cc
   select_command.cc)
 target_link_libraries(flip PRIVATE flip_cli_support flip_report CLI11::CLI11)
 target_compile_definitions(flip PRIVATE FLIP_VERSION="${PROJECT_VERSION}")

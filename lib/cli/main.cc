@@ -20,6 +20,8 @@ void Dispatch(int argc, char** argv) {
   app.require_subcommand(0, 1);
   AddCcCommand(app);
   AddFlagsCommand(app);
+  AddCheckCommand(app);
+  AddRunCommand(app);
   AddReportCommand(app);
   AddSelectCommand(app);
   try {

@@ -1,0 +1,117 @@
+#include "cli/launch.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/filter/filter.h"
+#include "base/run_id.h"
+#include "base/text.h"
+#include "cli/installation.h"
+#include "cli/program.h"
+
+namespace flip::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool StartsWithSleds(const ProgramFile& program) {
+  return program.has_sleds ||
+         std::ranges::any_of(FindStartupLibraries(program).paths,
+                             [](const std::string& path) { return InspectProgram(path).has_sleds; });
+}
+
+// The program with sleds among the arguments of a launcher such as taskset.
+std::optional<ProgramFile> FindLaunchedProgram(const Words& command) {
+  for (const std::string& argument : std::span(command).subspan(1)) {
+    const std::optional<std::string> path = FindProgram(argument);
+    if (!path) continue;
+    try {
+      ProgramFile program = InspectProgram(*path);
+      if (program.kind != ProgramFile::Kind::kLibrary && StartsWithSleds(program)) return program;
+    } catch (const Error&) {
+      continue;  // A data file that happens to be executable.
+    }
+  }
+  return std::nullopt;
+}
+
+bool RunsOtherCode(const ProgramFile& program) {
+  const std::string name = fs::canonical(program.path).filename();
+  return program.kind == ProgramFile::Kind::kScript || name.starts_with("python") || name.starts_with("pypy");
+}
+
+void RequirePreloadable(const ProgramFile& program) {
+  if (const auto obstacle = ObstacleToPreloading(program)) throw Error(*obstacle);
+}
+
+// The path of the program that the profile will be about.
+std::string ProfiledProgram(const Words& command, const std::string& path) {
+  const ProgramFile program = InspectProgram(path);
+  const bool has_sleds = StartsWithSleds(program);
+  // A static launcher still passes LD_PRELOAD on; a privileged one does not.
+  if (const auto launched = has_sleds || program.privileged ? std::nullopt : FindLaunchedProgram(command)) {
+    RequirePreloadable(*launched);
+    return launched->path;
+  }
+  RequirePreloadable(program);
+  if (has_sleds) return path;
+  if (RunsOtherCode(program)) {
+    std::fprintf(
+        stderr, "flip: %s has no sleds itself, so only code with sleds that it loads or starts is profiled\n",
+        Printable(command.front()).c_str());
+    return path;
+  }
+  if (const Words missing = FindStartupLibraries(program).missing; !missing.empty()) {
+    throw Error(MissingLibraryMessage(path, missing.front()));
+  }
+  throw Error(NoSledsMessage(path) +
+              ", or pass --allow-no-sleds if the sleds are in plug-ins or in programs that it starts");
+}
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void SetVariable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
+std::string JoinPaths(const std::string& first, const std::string& second) {
+  return first + (first.empty() || second.empty() ? "" : ":") + second;
+}
+
+// LD_PRELOAD is split at spaces and colons, LD_LIBRARY_PATH at colons and semicolons, and neither has
+// escapes.
+void PreloadRuntime() {
+  const fs::path library = InstalledFile("libflip.so");
+  const std::string directory = library.parent_path();
+  const bool has_space = directory.find(' ') != std::string::npos;
+  if (directory.find_first_of(has_space ? ":;" : ":") != std::string::npos) {
+    throw Error("the loader cannot preload " + library.string() +
+                ", because it splits paths at colons and semicolons; move FLIP to a directory without them");
+  }
+  if (has_space) SetVariable("LD_LIBRARY_PATH", JoinPaths(Variable("LD_LIBRARY_PATH"), directory));
+  SetVariable("LD_PRELOAD", JoinPaths(has_space ? library.filename() : library, Variable("LD_PRELOAD")));
+}
+
+}  // namespace
+
+void Launch(const Words& command, const Settings& settings, bool allow_no_sleds) {
+  // Paths become absolute, since the program may change directory before it starts another.
+  if (!settings.filter_path.empty()) {
+    Filter::Load(settings.filter_path);
+    SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
+  }
+  const std::string path = RequireProgram(command.front());
+  const fs::path profiled = allow_no_sleds ? path : ProfiledProgram(command, path);
+  const std::string default_output = profiled.filename().string() + ".flip";
+  SetVariable(kOutputVariable,
+              fs::absolute(settings.output_path.empty() ? default_output : settings.output_path));
+  SetVariable(kRunVariable, NewRunId());
+  PreloadRuntime();
+  Exec(command);
+}
+
+}  // namespace flip::cli

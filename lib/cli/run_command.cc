@@ -1,0 +1,31 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/command_line_option.h"
+#include "cli/commands.h"
+#include "cli/launch.h"
+#include "cli/setting_options.h"
+
+namespace flip::cli {
+
+void AddRunCommand(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("run", "Run a program and write its profile");
+  AddSettingOption(*command, "-o,--output", kOutputVariable,
+                   "The profile's directory: PROGRAM.flip by default", RequirePath)
+      ->type_name("PROFILE");
+  AddTargetAndFilterOptions(*command);
+  AddSettingOption(*command, "--snapshot-interval", kSnapshotVariable,
+                   "The time between snapshots: 10s by default, or off", ParseInterval)
+      ->type_name("TIME");
+  AddSettingOption(*command, "--engine", kEngineVariable, "auto (the default), native or compiler-rt",
+                   ParseEngine)
+      ->type_name("ENGINE");
+  const CLI::Option* allow_no_sleds =
+      command->add_flag("--allow-no-sleds")
+          ->description("Run a program whose sleds are all in plug-ins or in its children");
+  const CLI::Option* words =
+      AddCommandLineOption(*command, "PROGRAM", "The program and its arguments")->required();
+  command->callback(
+      [=] { Launch(words->results(), SettingsFromEnvironment(), allow_no_sleds->count() > 0); });
+}
+
+}  // namespace flip::cli

@@ -1,0 +1,41 @@
+// Options that stand for FLIP_* variables.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <string>
+
+#include "base/error.h"
+#include "base/settings.h"
+
+namespace flip::cli {
+
+// The option sets `variable` in this process, once `check(value, flag)` has accepted the value.
+template <typename Check>
+CLI::Option* AddSettingOption(CLI::App& command, const std::string& flags, const char* variable,
+                              const std::string& help, Check check) {
+  const std::string flag = flags.substr(flags.rfind("--"));
+  const auto set = [=](const std::string& value) {
+    check(value, flag);
+    setenv(variable, value.c_str(), 1);
+  };
+  return command.add_option_function<std::string>(flags, set, help + " [" + variable + "]");
+}
+
+// An empty path is most likely a shell variable that was never set.
+inline void RequirePath(const std::string& path, const std::string& flag) {
+  if (path.empty()) throw Error(flag + ": the path is empty");
+}
+
+inline void AddTargetAndFilterOptions(CLI::App& command) {
+  AddSettingOption(
+      command, "--target", kTargetVariable,
+      "The slowdown to stay within: 3% by default, 0 to only count and sample, off to time everything",
+      ParseTarget)
+      ->type_name("PERCENT");
+  AddSettingOption(command, "--filter", kFilterVariable, "A Score-P filter file or a TAU selection file",
+                   RequirePath)
+      ->type_name("FILE");
+}
+
+}  // namespace flip::cli
