@@ -21,9 +21,10 @@ Counters = dict[str, list[float]]  # One value a round.
 
 def _check_tier(run: Run, tier: str) -> None:
     """A figure for a function that was in another tier would mean nothing."""
-    times = [f.time for f in read_profile(run.profile).functions if f.symbol == SUBJECT and f.calls]
-    if times != {"Off": [], "Counted": ["sampled"], "Timed": ["measured"]}[tier]:
-        raise BenchError(f"{SUBJECT} was not {tier.lower()}: the profile gives its time as {times}")
+    counted = (f for f in read_profile(run.profile).functions if f.symbol == SUBJECT and f.calls)
+    found = next((function.tier for function in counted), "off")
+    if found != tier:
+        raise BenchError(f"{SUBJECT} should have been {tier}, but the profile says {found}")
 
 
 def _measure(options: Namespace) -> dict[str, Counters]:
@@ -42,7 +43,7 @@ def _measure(options: Namespace) -> dict[str, Counters]:
             for group, prefix in prefixes.items():
                 run = run_alone(parent, [*prefix, program, *flags, f"--benchmark_filter=^{group}/"])
                 if prefix:
-                    _check_tier(run, group)
+                    _check_tier(run, group.lower())
                 for case in json.loads(run.stdout())["benchmarks"]:
                     for counter in ["ns", "base_ns", "extra_ns", "ratio"]:
                         cases[case["name"].removesuffix("/manual_time")][counter].append(case[counter])

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from .tools import call, flip
 
+UNKNOWN = "[unknown]"
+
 
 @dataclass(frozen=True)
 class Function:
@@ -14,7 +16,7 @@ class Function:
     address: int
     calls: int | None
     self_s: float
-    time: str
+    tier: str | None
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,14 @@ class Profile:
 def read_profile(path: Path) -> Profile:
     report = json.loads(call(flip(), "report", path, "--format", "json"))
     functions = [
-        Function(f["symbol"], f["module"], int(f["address"], 16), f["calls"], f["self_s"] or 0.0, f["time"])
-        for f in report["functions"]
+        Function(
+            symbol=function["symbol"] or UNKNOWN,
+            module=function["module"] or UNKNOWN,
+            address=function["address"] or 0,
+            calls=function["calls"],
+            self_s=function["self_s"],
+            tier=function["tier"],
+        )
+        for function in report["functions"]
     ]
     return Profile(report["overhead"]["estimated"], functions)
