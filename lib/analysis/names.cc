@@ -65,8 +65,9 @@ std::string ElideBrackets(std::string_view name, char open, char close, std::str
       at += sign - 1;
     } else if (name[at] == open) {
       if (depth++ == 0) opened_at = at;
-    } else if (name[at] == close && depth > 0 && --depth == 0 &&
-               (at > opened_at + 1 || replacement.empty())) {
+    } else if (name[at] == close && depth > 0) {
+      --depth;
+      if (depth > 0 || (at == opened_at + 1 && !replacement.empty())) continue;
       result.append(name.substr(copied, opened_at - copied)).append(replacement);
       copied = at + 1;
     }

@@ -107,6 +107,7 @@ class JsonWriter {
     AddList("stacks", stacks, [&](const auto& entry) {
       const auto& [pid, stack] = entry;
       std::vector<std::string> names;
+      names.reserve(stack->frames.size());
       for (const FunctionId frame : stack->frames) names.push_back(profile_.functions[frame].name);
       Add(R"({"pid": )", pid, R"(, "tid": )", stack->tid, R"(, "frames": )", JsonStrings(names), "}");
     });

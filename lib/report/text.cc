@@ -197,6 +197,7 @@ class TextWriter {
 
   void WriteNotes() {
     std::vector<std::string> lines;
+    lines.reserve(profile_.warnings.size());
     for (const analysis::Warning& warning : profile_.warnings) {
       lines.push_back(
           absl::StrCat("Warning: ", warning.message,

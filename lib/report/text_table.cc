@@ -20,13 +20,24 @@ namespace {
 using analysis::Basis;
 using analysis::Calls;
 
-enum Mark : uint8_t { kMeasured, kSampled, kMixed, kUnseen, kAtLeast, kUnknown, kRecursive, kFolded };
+enum Mark : uint8_t {
+  kMeasured,
+  kSampled,
+  kMixed,
+  kUnseen,
+  kNearZero,
+  kAtLeast,
+  kUnknown,
+  kRecursive,
+  kFolded
+};
 
 constexpr std::array kExplanations = {
     "unmarked times are measured",
     "~ sampled",
     "+ mixed: part measured, part sampled",
     "unseen: below the resolution of sampling",
+    "≈0 below the resolution of timing",
     "≥ at least",
     "- calls not known",
     "↺ all deeper recursive calls",
@@ -97,9 +108,9 @@ const TextTable::Label& TextTable::LabelOf(analysis::FunctionId id) {
 }
 
 std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
-  if (ns == 0 && basis != Basis::kMeasured) {
-    used_marks_ |= 1U << kUnseen;
-    return "unseen ";
+  if (ns == 0) {
+    used_marks_ |= 1U << (basis == Basis::kMeasured ? kNearZero : kUnseen);
+    return basis == Basis::kMeasured ? "≈0 " : "unseen ";
   }
   const Mark mark = basis == Basis::kMeasured ? kMeasured : basis == Basis::kSampled ? kSampled : kMixed;
   used_marks_ |= 1U << mark;

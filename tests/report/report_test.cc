@@ -161,6 +161,12 @@ TEST(Text, MarksFoldedFunctions) {
   EXPECT_THAT(Text(Merged({run.file})), HasSubstr("= first"));
 }
 
+TEST(Text, TimeLostInFlipsOwnCostIsNotShownAsZero) {
+  ProcessBuilder run;
+  run.Time({run.Function("tiny", Tier::kTimed)}, 1000, -50);
+  EXPECT_THAT(Text(Merged({run.file})), HasSubstr("≈0      ≈0   1,000  tiny"));
+}
+
 TEST(Text, EmptyProfileSaysWhatToDo) {
   EXPECT_THAT(Text(Merged({ProcessBuilder().file})), ::testing::EndsWith("Next: flip check ./app\n"));
 }
