@@ -164,7 +164,7 @@ TEST(Text, MarksFoldedFunctions) {
 TEST(Text, TimeLostInFlipsOwnCostIsNotShownAsZero) {
   ProcessBuilder run;
   run.Time({run.Function("tiny", Tier::kTimed)}, 1000, -50);
-  EXPECT_THAT(Text(Merged({run.file})), HasSubstr("≈0      ≈0   1,000  tiny"));
+  EXPECT_THAT(Text(Merged({run.file})), HasSubstr("≈0      ≈0  1,000  tiny"));
 }
 
 TEST(Text, EmptyProfileSaysWhatToDo) {
