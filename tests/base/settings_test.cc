@@ -1,0 +1,106 @@
+#include "base/settings.h"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "base/demangle.h"
+#include "base/errors.h"
+#include "base/run_id.h"
+#include "base/text.h"
+
+namespace flip {
+namespace {
+
+using testing::ErrorOf;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+TEST(Target, IsAPercentageHoweverItIsTyped) {
+  for (const char* text : {"5", "5%", "5 %", " 5%\r", "5.0", "05"})
+    EXPECT_EQ(ParseTarget(text, "T"), 0.05) << text;
+  for (const char* text : {"2.5", "2,5%", "2,50"}) EXPECT_EQ(ParseTarget(text, "T"), 0.025) << text;
+  for (const char* text : {"0", "0%", "0.0"}) EXPECT_EQ(ParseTarget(text, "T"), 0.0) << text;
+  for (const char* text : {"off", "OFF", " Off "}) EXPECT_EQ(ParseTarget(text, "T"), std::nullopt) << text;
+  EXPECT_EQ(ParseTarget("0.5%", "T"), 0.005);
+  EXPECT_EQ(ParseTarget("1", "T"), 0.01);
+}
+
+TEST(Target, RefusesWhatIsAmbiguous) {
+  for (const char* text : {"0.05", "0,5", ".5", "1,000%"}) {
+    EXPECT_THAT(ErrorOf([&] { ParseTarget(text, "T"); }), HasSubstr("ambiguous")) << text;
+  }
+}
+
+TEST(Target, RefusesWhatIsNoPercentage) {
+  for (const char* text :
+       {"", "%", "-3", "3x", "3%%", "nan", "inf", "1e1", "0x10", "1.2.3", "3 4", "99999"}) {
+    EXPECT_THAT(ErrorOf([&] { ParseTarget(text, "--target"); }), StartsWith("--target: " + Quoted(text)));
+  }
+}
+
+TEST(Interval, TakesUnits) {
+  EXPECT_EQ(ParseInterval("10", "I"), 10);
+  EXPECT_EQ(ParseInterval("0,5", "I"), 0.5);
+  EXPECT_EQ(ParseInterval("50ms", "I"), 0.05);
+  EXPECT_EQ(ParseInterval("2 S", "I"), 2);
+  EXPECT_EQ(ParseInterval("5m", "I"), 300);
+  EXPECT_EQ(ParseInterval("1h", "I"), 3600);
+  EXPECT_EQ(ParseInterval("off", "I"), std::nullopt);
+  for (const char* text : {"0", "-1", "soon", "5us", "0.1ms", "1000h"}) {
+    EXPECT_THAT(ErrorOf([&] { ParseInterval(text, "I"); }), HasSubstr("off")) << text;
+  }
+}
+
+class Environment : public ::testing::Test {
+ protected:
+  void SetUp() override { TearDown(); }
+  void TearDown() override {
+    for (const char* name : {kTargetVariable, kFilterVariable, kOutputVariable, kSnapshotVariable,
+                             kEngineVariable, kClockVariable, kStressVariable}) {
+      unsetenv(name);
+    }
+  }
+};
+
+TEST_F(Environment, EmptyVariableMeansTheDefault) {
+  setenv(kTargetVariable, "", 1);
+  EXPECT_EQ(SettingsFromEnvironment().target, 0.03);
+}
+
+TEST_F(Environment, SetsEverySetting) {
+  setenv(kTargetVariable, "off", 1);
+  setenv(kFilterVariable, "a.filter", 1);
+  setenv(kOutputVariable, "b.flip", 1);
+  setenv(kSnapshotVariable, "2s", 1);
+  setenv(kEngineVariable, "Compiler-RT", 1);
+  setenv(kClockVariable, "monotonic", 1);
+  setenv(kStressVariable, "1", 1);
+  const Settings settings = SettingsFromEnvironment();
+  EXPECT_EQ(settings.target, std::nullopt);
+  EXPECT_EQ(settings.filter_path, "a.filter");
+  EXPECT_EQ(settings.output_path, "b.flip");
+  EXPECT_EQ(settings.snapshot_interval_s, 2);
+  EXPECT_EQ(settings.engine, EngineChoice::kCompilerRt);
+  EXPECT_EQ(settings.clock, ClockChoice::kMonotonic);
+  EXPECT_TRUE(settings.stress);
+}
+
+TEST_F(Environment, BadChoiceGetsOneLineWithTheChoices) {
+  setenv(kEngineVariable, "x\nray", 1);
+  EXPECT_EQ(ErrorOf(SettingsFromEnvironment),
+            "FLIP_ENGINE: 'x\\x0aray' is not one of auto, native, compiler-rt");
+}
+
+TEST(Demangling, LeavesAllButCxxNamesAlone) {
+  EXPECT_EQ(Demangle("_Z5solveR4Grid"), "solve(Grid&)");
+  for (const char* name : {"f", "i", "", "_Zzz", "__grid_MOD_halo"}) EXPECT_EQ(Demangle(name), name);
+}
+
+TEST(RunId, IsNewEachTime) {
+  EXPECT_THAT(NewRunId(), ::testing::MatchesRegex("[0-9a-f]{32}"));
+  EXPECT_NE(NewRunId(), NewRunId());
+}
+
+}  // namespace
+}  // namespace flip
