@@ -42,3 +42,12 @@ stage() {
   "$@"
   echo "== $name: $((SECONDS - start)) s"
 }
+
+sanitized=build/sanitize
+
+# build_sanitized TARGET...: builds with Clang, under AddressSanitizer and UBSan.
+build_sanitized() {
+  cmake -G Ninja -B $sanitized --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DFLIP_BUILD_TESTS=ON -DFLIP_SANITIZE=ON -DFLIP_BUILD_FUZZERS=ON
+  cmake --build $sanitized --parallel "$(nproc)" --target "$@"
+}
