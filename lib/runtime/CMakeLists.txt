@@ -1,4 +1,4 @@
-# libflip.so runs inside the profiled program. It needs libc alone, and exports only its interposers.
+# libflip.so runs inside the profiled program. It needs glibc alone, and exports only its interposers.
 
 set(on_x86_64 OFF)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -10,9 +10,9 @@ add_compile_options(-fno-stack-protector -U_FORTIFY_SOURCE)
 
 # Code that can run at a sled, where vector registers hold the program's arguments and results.
 add_library(flip_at_sleds OBJECT
-  os/clock.cc os/system.cc os/tick_signal.cc os/warnings.cc
+  os/clock.cc os/system.cc os/tick_signal.cc os/tick_timer.cc os/warnings.cc
   modules/registry.cc
-  record/call_tree.cc record/frame_rule.cc record/recorder.cc record/sampler.cc record/unwinder.cc
+  record/call_tree.cc record/frame_rule.cc record/recorder.cc record/unwinder.cc
   threads/events.cc threads/signal_stack.cc threads/thread_state.cc
   patch/compiler_rt_events.cc)
 add_library(flip_private_libc OBJECT os/private_libc.c)
@@ -26,6 +26,7 @@ add_library(flip_runtime SHARED $<TARGET_OBJECTS:flip_at_sleds> $<TARGET_OBJECTS
 add_library(flip_around_sleds OBJECT
   os/clock_rate.cc
   modules/loader.cc
+  record/sampler.cc
   patch/code_pages.cc patch/compiler_rt_engine.cc patch/engine.cc
   control/calibration.cc control/controller.cc control/patcher.cc
   output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc

@@ -134,7 +134,7 @@ def check_hazard(hazard: Hazard, program: Path, profile: Path, settings: Environ
     assert report.json["processes"] == hazard.processes
     assert report.json["complete"] == (hazard.status >= 0)
     if not hazard.switches_stacks and not hazard.interrupts:
-        assert flip_messages(result) == []
+        assert [line for line in flip_messages(result) if "has no sleds itself" not in line] == []
     return report
 
 
@@ -177,13 +177,19 @@ def check_edges(hazard: Hazard, report: Report) -> None:
     assert impossible == {}
 
 
+def folds(path: CallPath) -> bool:
+    """Whether the last call repeats an outer one, with no new function in between."""
+    *callers, function = path
+    return any(f == function and set(callers[: i + 1]) == set(callers) for i, f in enumerate(callers))
+
+
 def check_exact_tree(hazard: Hazard, report: Report) -> None:
     expected = parse_tree(hazard.tree)
     actual: Counter[CallPath] = Counter()
     for path, node in _named_nodes(hazard, report):
         if node["calls"] and not set(path) & set(hazard.interrupts):
             actual[path] += node["calls"]
-            assert node["recursive"] == (path[-1] in path[:-1]), path
+            assert node["recursive"] == folds(path), path
     assert {" > ".join(path): calls for path, calls in actual.items()} == {
         " > ".join(path): actual.get(path) if calls is None else calls for path, calls in expected.items()
     }

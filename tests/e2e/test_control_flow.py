@@ -93,8 +93,9 @@ HAZARDS = {
             descend 200000
             at_bottom 2
           is_even 2
-            is_odd 100000
+            is_odd 2
               is_even 100000
+                is_odd 99998
         """,
     ),
     "swapcontext": Hazard(

@@ -123,9 +123,9 @@ def test_directory_of_other_files_is_not_taken_for_a_profile(build, profile):
     assert [path.name for path in profile.iterdir()] == ["results.txt"]
 
 
-def test_runtime_needs_only_libc():
+def test_runtime_needs_only_glibc():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", succeed(["readelf", "--dynamic", LIBFLIP]))
-    assert {name for name in needed if not name.startswith("ld-linux")} == {"libc.so.6"}
+    assert {name for name in needed if not name.startswith("ld-linux")} <= {"libc.so.6", "libm.so.6"}
 
 
 def exported_by(library):

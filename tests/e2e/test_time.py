@@ -51,8 +51,8 @@ def test_counted_function_gets_time_under_each_caller(workload, mode):
     assert kernel["self_time"] in (["sampled"] if mode == "0" else ["sampled", "mixed"])
     assert kernel["self_s"] > report["heavy"]["self_s"] + report["light"]["self_s"]
 
-    under = {path: node["total_s"] for path, node in report.nodes()}
-    assert under["main", "heavy", "kernel"] > under["main", "light", "kernel"] > 0
+    under = {path[-2:]: node["total_s"] for path, node in report.nodes() if path[0] == "main"}
+    assert under["heavy", "kernel"] > under["light", "kernel"] > 0
 
 
 @pytest.mark.parametrize("mode", MODES)

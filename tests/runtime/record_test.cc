@@ -53,7 +53,7 @@ class RecorderTest : public testing::Test {
     std::vector<StackFrame> frames;
     for (const char name : outermost_first)
       frames.insert(frames.begin(), {Functions()[IdOf(name)].key, IdOf(name)});
-    recorder_.AddSample({frames, complete}, 1, now);
+    recorder_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, 1, now);
   }
 
   [[nodiscard]] std::string PathOf(PlaceIndex index) const {
@@ -216,7 +216,7 @@ TEST_F(UnwinderTest, AgreesWithLibgccThroughLibcAndASignalFrame) {
   std::array<int, 2> values{};
   std::qsort(values.data(), values.size(), sizeof(int),
              [](const void*, const void*) { return std::raise(SIGUSR1); });
-  EXPECT_TRUE(stack.complete);
+  EXPECT_TRUE(stack.complete());
   EXPECT_EQ(stack.frames.size() + 1, libgcc_frames) << "the signal frame is left out";
 }
 

@@ -13,9 +13,8 @@ namespace {
 
 constexpr SignalSet kCrashes = SetOf(SIGSEGV) | SetOf(SIGBUS) | SetOf(SIGILL) | SetOf(SIGFPE) |
                                SetOf(SIGABRT) | SetOf(SIGSYS) | SetOf(SIGTRAP);
-constexpr SignalSet kRequestsToStop =
-    SetOf(SIGTERM) | SetOf(SIGINT) | SetOf(SIGHUP) | SetOf(SIGQUIT) | SetOf(SIGXCPU);
-constexpr SignalSet kFatalByDefault = kCrashes | kRequestsToStop | SetOf(SIGPIPE) | SetOf(SIGALRM) |
+constexpr SignalSet kFatalByDefault = kCrashes | SetOf(SIGTERM) | SetOf(SIGINT) | SetOf(SIGHUP) |
+                                      SetOf(SIGQUIT) | SetOf(SIGXCPU) | SetOf(SIGPIPE) | SetOf(SIGALRM) |
                                       SetOf(SIGUSR1) | SetOf(SIGUSR2) | SetOf(SIGXFSZ);
 
 struct Disposition {
@@ -27,7 +26,7 @@ constinit Mutex mutex;
 constinit std::array<Disposition, NSIG> dispositions{};
 constinit std::atomic<int> watched_pid = 0;
 
-void SaveProfile(int signal, const ucontext_t& interrupted) {
+void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
   const BlockedSignals blocked;
   const Registers registers = RegistersOf(interrupted.uc_mcontext);
   ThreadState* thread = current_thread;
@@ -36,27 +35,21 @@ void SaveProfile(int signal, const ucontext_t& interrupted) {
     thread->recorder.NotePosition(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Ticks());
     thread->recorder.Release();
   }
-  Profiler::Get()->snapshots().SaveLast(format::Ending::kSignal, signal);
+  Profiler::Get()->snapshots().Save(occasion);
 }
 
 // Stands in for the default action. The signal is sent again as it came, and arrives when this returns, so
 // the exit status and the core file are those of the original.
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
-  SaveProfile(signal, interrupted);
+  SaveProfile({.ending = format::Ending::kSignal, .signal = signal, .is_last = true}, interrupted);
   SetSignalAction(signal, {});
   // Inside sigsuspend() the mask to return to may block it.
   sigdelset(&interrupted.uc_sigmask, signal);
   SendToThisThread(*info);
 }
 
-// Goes before a handler of the program's, after which the process may die with no further word to FLIP.
-void OnLastChance(int signal, siginfo_t* info, void* context) {
-  const SignalHandler programs = dispositions[signal].programs.handler;
-  SaveProfile(signal, *static_cast<ucontext_t*>(context));
-  Profiler::Get()->snapshots().Resume();
-  programs(signal, info, context);
-}
+void AroundHandler(int signal, siginfo_t* info, void* context);
 
 SignalAction Adapted(int signal, SignalAction action) {
   // The first process of a container ignores what would end any other.
@@ -64,11 +57,9 @@ SignalAction Adapted(int signal, SignalAction action) {
   if (action.IsDefault() && (watched & SetOf(signal)) != 0) return ExclusiveAction(OnFatalSignal);
   if (!action.IsFunction()) return action;
 
-  // SIGKILL follows SIGTERM at a job's limit, abort() resets its handler, and so does SA_RESETHAND.
-  const bool resets =
-      (action.flags & SA_RESETHAND) != 0 && ((kCrashes | kRequestsToStop) & SetOf(signal)) != 0;
+  const bool resets = (action.flags & SA_RESETHAND) != 0 && (watched & SetOf(signal)) != 0;
   if (signal == SIGTERM || signal == SIGABRT || resets) {
-    action.handler = OnLastChance;
+    action.handler = AroundHandler;
     action.flags |= SA_SIGINFO;
   }
   // The program has sized its signal stack for its own handler, not for a tick on top.
@@ -116,6 +107,20 @@ auto WithProgramsAction(int signal, Call call) {
   const auto result = call();
   Adapt(signal);
   return result;
+}
+
+// Runs a handler of the program's, after which the process may die with no further word to FLIP.
+void AroundHandler(int signal, siginfo_t* info, void* context) {
+  const SignalAction programs = dispositions[signal].programs;
+  const auto& interrupted = *static_cast<ucontext_t*>(context);
+  // The kernel has just put back the default action, which needs its stand-in.
+  if ((programs.flags & SA_RESETHAND) != 0) WithProgramsAction(signal, [] { return 0; });
+  // At a job's time limit SIGKILL follows.
+  if (signal == SIGTERM) SaveProfile({}, interrupted);
+  // Another thread may have changed the action since the signal arrived.
+  if (programs.IsFunction()) programs.handler(signal, info, context);
+  // abort() resets the action behind FLIP's back.
+  if (signal == SIGABRT) SaveProfile({.ending = format::Ending::kSignal, .signal = signal}, interrupted);
 }
 
 }  // namespace

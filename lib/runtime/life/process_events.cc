@@ -26,7 +26,8 @@ struct ForkState {
 constinit thread_local ForkState fork_state [[gnu::tls_model("initial-exec")]]{};
 
 void SaveAtExit(void* = nullptr) {
-  if (Profiler* profiler = Profiler::Get()) profiler->snapshots().SaveLast(Ending::kExit);
+  if (Profiler* profiler = Profiler::Get())
+    profiler->snapshots().Save({.ending = Ending::kExit, .is_last = true});
 }
 
 // The child must not inherit code that is half patched.
@@ -54,9 +55,9 @@ void AfterForkInChild() {
 template <typename... Arguments>
 int Exec(int (*exec)(Arguments...), std::type_identity_t<Arguments>... arguments) {
   Profiler* profiler = Profiler::Get();
-  if (profiler != nullptr) profiler->snapshots().SaveLast(Ending::kExec);
+  if (profiler != nullptr) profiler->snapshots().Save({.ending = Ending::kExec, .is_last = true});
   const int result = exec(arguments...);
-  if (profiler != nullptr) profiler->snapshots().Resume();
+  if (profiler != nullptr) profiler->snapshots().Save({});  // It has failed, and the run goes on.
   return result;
 }
 

@@ -131,7 +131,7 @@ void Profiler::OnTick(TickCause cause, const ucontext_t& interrupted) {
     return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick);
   };
   const bool is_sample = cause == TickCause::kTimer;
-  const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, MonotonicNs()) : 0;
+  const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
 
   Recorder& recorder = thread->recorder;
   if (!recorder.TryAcquire(registers.sp)) return;

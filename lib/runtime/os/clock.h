@@ -12,7 +12,7 @@ void StartClock(bool allow_tsc);
 bool ClockIsTsc();
 uint64_t Ticks();
 
-// Measured against the monotonic clock since StartClock(), so it gains precision as the run goes on.
+// Measured against the monotonic clock, and again whenever the run has doubled in length.
 double NsPerTick();
 
 // Empty if the clock is gone, as a thread's is when the thread has ended.

@@ -1,6 +1,7 @@
 // Chooses the clock and measures its rate. Apart from clock.cc, which must not use floating point.
 
 #include <array>
+#include <atomic>
 
 #include "runtime/os/clock.h"
 #include "runtime/os/system.h"
@@ -19,6 +20,8 @@ struct Instant {
 
 constinit bool clock_is_tsc = false;
 constinit Instant origin;
+constinit std::atomic<double> ns_per_tick = 1;
+constinit std::atomic<uint64_t> next_measurement = 0;
 
 // The tightest of a few tries, in case the thread is interrupted between the two clocks.
 Instant ReadBothClocks() {
@@ -67,8 +70,12 @@ bool ClockIsTsc() { return clock_is_tsc; }
 
 double NsPerTick() {
   if (!clock_is_tsc) return 1;
-  const Instant now = ReadBothClocks();
-  return static_cast<double>(now.ns - origin.ns) / static_cast<double>(now.ticks - origin.ticks);
+  if (Ticks() >= next_measurement) {
+    const Instant now = ReadBothClocks();
+    ns_per_tick = static_cast<double>(now.ns - origin.ns) / static_cast<double>(now.ticks - origin.ticks);
+    next_measurement = now.ticks + (now.ticks - origin.ticks);
+  }
+  return ns_per_tick;
 }
 
 }  // namespace flip::runtime

@@ -15,7 +15,8 @@ namespace flip::runtime {
 struct Occasion {
   format::Ending ending = format::Ending::kRunning;
   int signal = 0;
-  int waiting_tid = 0;  // A thread that has recorded its own position, and waits for the snapshot.
+  bool is_last = false;  // Periodic snapshots stop, so that none replaces it.
+  int waiting_tid = 0;   // A thread that has recorded its own position, and waits for the snapshot.
 };
 
 // Writes this process's file. It reads the threads' data while they run, and uses no lock, heap or libc, so

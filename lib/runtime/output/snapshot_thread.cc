@@ -54,16 +54,13 @@ void SnapshotThread::Start() {
     Warn({"cannot start a thread for snapshots, so only the last one is written; raise `ulimit -u`"});
 }
 
-void SnapshotThread::SaveLast(format::Ending ending, int signal) {
+void SnapshotThread::Save(Occasion occasion) {
   // The child of a vfork shares this memory, and must leave it alone.
   if (ProcessId() != pid_) return;
-  Request({.ending = ending, .signal = signal, .waiting_tid = ThreadId()});
+  occasion.waiting_tid = ThreadId();
+  Request(occasion);
   PrintNewWarnings();
-  PrintProvisionalWarnings();
-}
-
-void SnapshotThread::Resume() {
-  if (ProcessId() == pid_) Request({.waiting_tid = ThreadId()});
+  if (occasion.is_last) PrintProvisionalWarnings();
 }
 
 void SnapshotThread::Request(const Occasion& occasion) {
@@ -101,7 +98,7 @@ void SnapshotThread::Serve() {
     if (request != served_) {
       const Occasion occasion = occasion_;
       snapshot_.Write(occasion);
-      periodic = interval_ns_ > 0 && occasion.ending == format::Ending::kRunning;
+      periodic = interval_ns_ > 0 && !occasion.is_last;
       served_ = request;
       WakeAll(served_);
     } else if (periodic && now_ns >= next_ns) {

@@ -20,10 +20,8 @@ class SnapshotThread {
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
 
-  // Writes a snapshot and waits for it; periodic ones stop. Safe in a signal handler.
-  void SaveLast(format::Ending ending, int signal = 0);
-  // For a process that has lived on after SaveLast(). Safe in a signal handler.
-  void Resume();
+  // Writes a snapshot and waits for it. Safe in a signal handler.
+  void Save(Occasion occasion);
 
  private:
   static int Run(void* self);

@@ -47,7 +47,7 @@ std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& u
 
   // The kernel does not tell the frame pointer, so the walk may end early. What was recorded fills the gap.
   size_t size = 0;
-  if (!stack.complete) {
+  if (!stack.complete()) {
     size = std::ranges::find(recorded, stack.frames.back().function) - recorded.begin();
     if (size == recorded.size()) {
       size = WritePath(thread.recorder.tree(), thread.recorder.current().place, buffer);

@@ -8,6 +8,9 @@
 namespace flip::runtime {
 namespace {
 
+// Other processors' sleds push registers that no unwind table mentions.
+constexpr bool kSledsCanBeUnwound = kPushedByCall > 0;
+
 enum Event { kEntry, kExit, kTailExit, kEntryWithArgument };
 
 constinit std::array<std::span<const FunctionId>, kMaxXRayObjects> functions_by_object;
@@ -57,7 +60,10 @@ void HandleXRayEvent(int32_t id, int event) {
     // One instruction, so that a signal handler cannot come between load and store.
     std::atomic_ref(thread->calls()[function]).fetch_add(1, std::memory_order_relaxed);
     if (timed) {
-      OnEnter(*thread, function, sp, nullptr);
+      const EntryRegisters entry{{.pc = reinterpret_cast<uintptr_t>(__builtin_return_address(0)),
+                                  .sp = sp,
+                                  .fp = *static_cast<const uintptr_t*>(__builtin_frame_address(0))}};
+      OnEnter(*thread, function, sp, kSledsCanBeUnwound ? &entry : nullptr);
     } else {
       OnCountedCall(*thread, sp);
     }

@@ -6,7 +6,8 @@ namespace flip::runtime {
 
 extern "C" void flip_native_enter(uintptr_t sp, FunctionId function, uintptr_t fp) {
   const Registers caller{.pc = *reinterpret_cast<const uintptr_t*>(sp), .sp = sp + kPushedByCall, .fp = fp};
-  if (ThreadState* thread = EventThread()) OnEnter(*thread, function, sp, &caller);
+  const EntryRegisters entry{.registers = caller, .in_caller = true};
+  if (ThreadState* thread = EventThread()) OnEnter(*thread, function, sp, &entry);
 }
 
 extern "C" void flip_native_exit(uintptr_t sp) {

@@ -39,6 +39,7 @@ void Recorder::BeginThread(AddressRange stack, uint64_t now) {
   stack_ = stack;
   owner_ = ThreadPointer();
   sampled_timing_ = nullptr;
+  sampled_place_ = CallTree::kRoot;
   SetTop(frames_);
   RestartClock(now);
   Release();
@@ -67,13 +68,13 @@ void Recorder::Release() {
   hot_.gate.store(owner_, std::memory_order_relaxed);
 }
 
-bool Recorder::Enter(FunctionId function, uintptr_t sp, const Registers* caller, uint64_t now) {
+bool Recorder::Enter(FunctionId function, uintptr_t sp, const EntryRegisters* entry, uint64_t now) {
   ChargeTime(now);
   Discount(hot_.event_ticks);
   CloseFramesBelow(sp + 1);
   Timing* timing = timings_.Find(hot_.current->callee_key ^ function);
   const bool is_new = timing == nullptr;
-  if (is_new) timing = AddTiming(function, caller);
+  if (is_new) timing = AddTiming(function, entry);
   --hot_.credit;
   if (timing == nullptr || !ReserveFrames(1)) {
     NoteLostEvent();
@@ -110,10 +111,9 @@ void Recorder::AddSample(const Stack& stack, uint64_t weight_ns, uint64_t now) {
 void Recorder::NotePosition(const Stack& stack, uint64_t now) {
   ChargeTime(now);
   CloseFramesMissingFrom(stack);
-  const Place* place = PlaceOf(stack);
+  const Place* place = stack.frames.empty() ? nullptr : PlaceOf(stack);
   sampled_place_ = place != nullptr ? place->index : hot_.current->place;
   sampled_timing_ = hot_.current;
-  timed_calls_at_sample_ = timed_calls();
 }
 
 void Recorder::DropUntimedFrames(uint64_t now) {
@@ -137,8 +137,8 @@ void Recorder::ChargeCountedCall() {
 }
 
 PlaceIndex Recorder::position() const {
-  const bool sample_is_latest = sampled_timing_ == hot_.current && timed_calls_at_sample_ == timed_calls();
-  return sample_is_latest ? sampled_place_ : hot_.current->place;
+  const bool sample_tells_more = sampled_timing_ == hot_.current || hot_.current->index == 0;
+  return sample_tells_more ? sampled_place_ : hot_.current->place;
 }
 
 void Recorder::ChargeTime(uint64_t now) {
@@ -162,42 +162,59 @@ void Recorder::CloseFramesBelow(uintptr_t sp) {
 }
 
 void Recorder::CloseFramesMissingFrom(const Stack& stack) {
-  if (!stack.complete) return;
+  if (!stack.complete()) return;
   while (hot_.top != frames_ && FindFrame(stack, CurrentFunction()) == nullptr) SetTop(hot_.top - 1);
 }
 
+const Place* Recorder::FindOnPath(PlaceIndex path, FunctionKey function) const {
+  for (const Place* place = &tree_[path]; place->index != CallTree::kRoot; place = &tree_[place->parent]) {
+    if (place->function == function) return place;
+  }
+  return nullptr;
+}
+
+// An incomplete stack is joined to the innermost timed call or, in a deep recursion, to the last sample.
 const Place* Recorder::PlaceOf(const Stack& stack) {
   std::span<const StackFrame> frames = stack.frames;
-  const Place* place = &tree_[stack.complete ? CallTree::kRoot : hot_.current->place];
-  if (!stack.complete) {
-    // Join what is known of the stack to the innermost timed call.
-    if (const StackFrame* timed = FindFrame(stack, CurrentFunction())) {
-      frames = frames.first(timed - frames.data());
-    } else if (!frames.empty()) {
-      place = tree_.Child(place->index, FunctionKey::kUnknownCallers);
-    }
+  const bool too_deep = stack.end == Stack::End::kTooDeep && !frames.empty();
+  const Place* place = nullptr;
+  if (stack.complete()) {
+    place = &tree_[CallTree::kRoot];
+  } else if (const StackFrame* timed = FindFrame(stack, CurrentFunction())) {
+    place = &tree_[hot_.current->place];
+    frames = frames.first(timed - frames.data());
+  } else if (const Place* sampled = too_deep ? FindOnPath(sampled_place_, frames.back().function) : nullptr) {
+    place = sampled;
+    frames = frames.first(frames.size() - 1);
+  } else {
+    place = tree_.Child(hot_.current->place, FunctionKey::kUnknownCallers);
   }
   for (size_t i = frames.size(); i > 0 && place != nullptr; --i)
     place = tree_.Child(place->index, frames[i - 1].function);
   return place;
 }
 
-Timing* Recorder::AddTiming(FunctionId function, const Registers* caller) {
+// Empty in a program built without unwind tables, which still gets the tree of its timed calls.
+std::optional<Stack> Recorder::FindCallers(FunctionId function, const EntryRegisters& entry) {
+  const Stack stack =
+      unwinder_->Walk({.registers = entry.registers,
+                       .pc_is_return_address = true,
+                       .own_stack = stack_,
+                       .start_after = entry.in_caller ? FunctionKey::kRoot : Functions()[function].key,
+                       .stop_at = CurrentFunction()});
+  if (!stack.frames.empty() || stack.complete()) return stack;
+  const Module* module = ModuleAt(entry.registers.pc);
+  return module != nullptr && module->patched ? std::nullopt : std::optional(stack);
+}
+
+Timing* Recorder::AddTiming(FunctionId function, const EntryRegisters* entry) {
   if (timings_.full()) return nullptr;
-  Stack stack;
-  if (caller != nullptr) {
-    stack = unwinder_->Walk({.registers = *caller,
-                             .pc_is_return_address = true,
-                             .own_stack = stack_,
-                             .stop_at = CurrentFunction()});
-    // A program built without unwind tables still gets the tree of its timed calls.
-    if (stack.frames.size() == 1 && stack.frames[0].function == FunctionKey::kUnknownCode) stack = {};
-    CloseFramesMissingFrom(stack);
-  }
+  const std::optional<Stack> callers = entry != nullptr ? FindCallers(function, *entry) : std::nullopt;
+  if (callers) CloseFramesMissingFrom(*callers);
   const uint64_t key = hot_.current->callee_key ^ function;
   if (Timing* known = timings_.Find(key)) return known;
 
-  const Place* place = PlaceOf(stack);
+  const Place* place = callers ? PlaceOf(*callers) : &tree_[hot_.current->place];
   if (place != nullptr) place = tree_.Child(place->index, Functions()[function].key);
   if (place == nullptr) return nullptr;
   Timing* timing = timings_.Add({.hash = key,

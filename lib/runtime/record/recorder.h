@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "runtime/modules/registry.h"
 #include "runtime/record/call_tree.h"
@@ -31,6 +32,12 @@ struct SampleTally {
   PlaceIndex place;
   uint64_t samples;
   uint64_t weight_ns;
+};
+
+// From where the callers of an entered function can be found. The pc is a return address.
+struct EntryRegisters {
+  Registers registers;
+  bool in_caller = false;  // Otherwise they belong to code that the function's sled has called.
 };
 
 // Records one thread's timed calls and samples.
@@ -75,9 +82,9 @@ class Recorder {
   bool TryAcquire(uintptr_t sp);
   void Release();
 
-  // `sp` is the same at a call's entry and exit. Given the caller's registers, a new call path is checked
+  // `sp` is the same at a call's entry and exit. Given registers, a new call path is checked
   // against the real stack. Returns whether the path was new.
-  bool Enter(FunctionId function, uintptr_t sp, const Registers* caller, uint64_t now);
+  bool Enter(FunctionId function, uintptr_t sp, const EntryRegisters* entry, uint64_t now);
   void Exit(uintptr_t sp, uint64_t now);
   void NoteLostEvent() { ++lost_events_; }
 
@@ -118,7 +125,9 @@ class Recorder {
   void CloseFramesMissingFrom(const Stack& stack);
   [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->place].function; }
   const Place* PlaceOf(const Stack& stack);
-  Timing* AddTiming(FunctionId function, const Registers* caller);
+  [[nodiscard]] const Place* FindOnPath(PlaceIndex path, FunctionKey function) const;
+  Timing* AddTiming(FunctionId function, const EntryRegisters* entry);
+  std::optional<Stack> FindCallers(FunctionId function, const EntryRegisters& entry);
   bool ReserveFrames(size_t count);
 
   Hot hot_{};  // First: %gs points here.
@@ -131,7 +140,6 @@ class Recorder {
   uint64_t lost_events_ = 0;
   PlaceIndex sampled_place_ = CallTree::kRoot;
   const Timing* sampled_timing_ = nullptr;
-  uint64_t timed_calls_at_sample_ = 0;
   Unwinder* unwinder_ = nullptr;
   CallTree tree_;
   Table<Timing> timings_;

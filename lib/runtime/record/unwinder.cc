@@ -12,6 +12,9 @@ namespace {
 
 using Kind = FrameRule::Kind;
 
+constexpr size_t kDeepSteps = size_t{1} << 20;
+constexpr size_t kMaxStepsOwed = size_t{1} << 19;
+
 // Unwind tables can be wrong, so an address is read directly only if it is known to be mapped.
 class StackReader {
  public:
@@ -51,9 +54,25 @@ Registers InterruptedRegisters([[maybe_unused]] StackReader& reader, [[maybe_unu
 #endif
 }
 
+// All zeros if the rule leads nowhere.
+Registers CallerRegisters(StackReader& reader, const Registers& at, const FrameRule& rule) {
+  uintptr_t cfa = (rule.kind == Kind::kFromSp ? at.sp : at.fp) + rule.cfa_offset;
+  uintptr_t fp = at.fp;
+  if (rule.kind == Kind::kRealigned) {
+    cfa = reader.Word(cfa);
+    fp = reader.Word(at.fp);
+  } else if (rule.fp_offset != 0) {
+    fp = reader.Word(cfa + rule.fp_offset);
+  }
+  if (cfa < at.sp) return {};
+  return {
+      .pc = rule.return_offset != 0 ? reader.Word(cfa + rule.return_offset) : at.link, .sp = cfa, .fp = fp};
+}
+
+// Libraries' constructors run from there, and it has no unwind entry.
 bool IsLoaderEntry(uintptr_t pc) {
   const Module* module = ModuleAt(pc);
-  return module != nullptr && module->is_loader;
+  return module != nullptr && module->is_loader && module->code_segments.front().Contains(pc);
 }
 
 }  // namespace
@@ -86,6 +105,15 @@ const Unwinder::Site& Unwinder::Lookup(uintptr_t address) {
   return site;
 }
 
+// Returns the new count.
+size_t Unwinder::AddFrame(size_t count, const StackFrame& frame) {
+  for (size_t i = count; i > frames_.size() / 2; --i) {
+    if (frames_[i - 1].function == frame.function) return i;
+  }
+  frames_[count] = frame;
+  return count + 1;
+}
+
 Stack Unwinder::Walk(const Request& request) {
   if (const uint64_t generation = ModuleGeneration(); generation != generation_) {
     if (generation_ != 0) {
@@ -94,43 +122,45 @@ Stack Unwinder::Walk(const Request& request) {
     generation_ = generation;
   }
 
+  // A deep walk takes milliseconds. The ordinary walks after it pay that off before there is another.
+  const size_t allowed = request.may_go_deep && steps_owed_ < kMaxStepsOwed ? kDeepSteps : frames_.size();
+  size_t steps_left = allowed;
+  const Stack stack = WalkUpTo(request, steps_left);
+  if (request.may_go_deep) {
+    steps_owed_ += allowed - steps_left;
+    steps_owed_ -= std::min(steps_owed_, 2 * frames_.size());
+  }
+  return stack;
+}
+
+Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
   Registers at = request.registers;
   StackReader reader(request.own_stack, at.sp);
   bool after_call = request.pc_is_return_address;
+  bool wanted = request.start_after == FunctionKey::kRoot;
   size_t count = 0;
-  for (size_t steps = 0; steps < frames_.size() && at.pc > 1; ++steps) {
+  const auto ending = [&](Stack::End end) { return Stack{std::span(frames_).first(count), end}; };
+
+  for (; at.pc > 1; --steps_left) {
+    if (steps_left == 0 || count == frames_.size()) return ending(Stack::End::kTooDeep);
     // A return address can be the first byte of the next function.
     const Site& site = Lookup(after_call ? at.pc - 1 : at.pc);
-    // The loader's entry point, from which libraries' constructors run, has no unwind entry.
-    if (site.function == FunctionKey::kUnknownCode && count > 0) {
-      return {std::span(frames_).first(count), IsLoaderEntry(at.pc)};
+    if (site.function == FunctionKey::kUnknownCode && (after_call || count > 0)) {
+      return ending(IsLoaderEntry(at.pc) ? Stack::End::kFirstFrame : Stack::End::kCutShort);
     }
-    if (site.function != FunctionKey::kRoot) {
-      frames_[count++] = {site.function, site.id};
+    if (wanted && site.function != FunctionKey::kRoot) {
+      count = AddFrame(count, {site.function, site.id});
       if (site.function == request.stop_at) break;
     }
-    if (site.kind == Kind::kOutermost) return {std::span(frames_).first(count), true};
+    wanted = wanted || site.function == request.start_after;
+    if (site.kind == Kind::kOutermost) return ending(Stack::End::kFirstFrame);
     if (site.kind == Kind::kUnknown) break;
-    if (site.kind == Kind::kSignal) {
-      at = InterruptedRegisters(reader, at.sp);
-      after_call = false;
-      continue;
-    }
-
-    uintptr_t cfa = (site.kind == Kind::kFromSp ? at.sp : at.fp) + site.cfa_offset;
-    if (site.kind == Kind::kRealigned) {
-      cfa = reader.Word(cfa);
-      at.fp = reader.Word(at.fp);
-    } else if (site.fp_offset != 0) {
-      at.fp = reader.Word(cfa + site.fp_offset);
-    }
-    if (cfa < at.sp) break;
-    at.pc = site.return_offset != 0 ? reader.Word(cfa + site.return_offset) : at.link;
-    at.sp = cfa;
-    at.link = 0;
-    after_call = true;
+    after_call = site.kind != Kind::kSignal;
+    at = after_call
+             ? CallerRegisters(reader, at, {site.cfa_offset, site.fp_offset, site.return_offset, site.kind})
+             : InterruptedRegisters(reader, at.sp);
   }
-  return {std::span(frames_).first(count), false};
+  return ending(Stack::End::kCutShort);
 }
 
 }  // namespace flip::runtime

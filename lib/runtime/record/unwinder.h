@@ -15,8 +15,16 @@ struct StackFrame {
 };
 
 struct Stack {
+  enum class End : uint8_t {
+    kFirstFrame,  // Of the thread: the stack is complete.
+    kTooDeep,
+    kCutShort,  // At `stop_at`, or where the way on is not known.
+  };
+
   std::span<const StackFrame> frames;  // Innermost first.
-  bool complete = false;               // It reaches the thread's first frame.
+  End end = End::kCutShort;
+
+  [[nodiscard]] bool complete() const { return end == End::kFirstFrame; }
 };
 
 // Walks a stack from any instruction. It never faults, locks or allocates, but one object serves one walk at
@@ -27,7 +35,10 @@ class Unwinder {
     Registers registers;
     bool pc_is_return_address = false;
     AddressRange own_stack;  // The calling thread's; other memory is read through the kernel.
-    FunctionKey stop_at = FunctionKey::kRoot;  // The outermost frame wanted.
+    FunctionKey start_after = FunctionKey::kRoot;  // Frames up to this one are not wanted.
+    FunctionKey stop_at = FunctionKey::kRoot;      // The outermost frame wanted.
+    // Now and then, walk on beyond the frames that fit, and leave out the repetitions of a recursion.
+    bool may_go_deep = false;
   };
 
   // Leaves out FLIP's own frames, PLT entries and signal frames. The result is valid until the next walk.
@@ -47,7 +58,11 @@ class Unwinder {
   static Site Describe(uintptr_t address);
   const Site& Lookup(uintptr_t address);
 
+  size_t AddFrame(size_t count, const StackFrame& frame);
+  Stack WalkUpTo(const Request& request, size_t& steps_left);
+
   uint64_t generation_;
+  size_t steps_owed_;
   std::array<StackFrame, format::kMaxDepth / 2> frames_;
   std::array<Site, 1024> cache_;
 };

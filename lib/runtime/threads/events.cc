@@ -33,13 +33,13 @@ ThreadState* EventThread() {
   return current_thread;
 }
 
-void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Registers* caller) {
+void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry) {
   Recorder& recorder = thread.recorder;
   if (!recorder.TryAcquire(sp)) return recorder.NoteLostEvent();
   const uint64_t now = Ticks();
   uint64_t& growth_ticks = thread.spending.growth_ticks;
   const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
-  if (recorder.Enter(function, sp, caller, now)) {
+  if (recorder.Enter(function, sp, entry, now)) {
     const uint64_t elapsed = Ticks() - now;
     recorder.Discount(elapsed);
     growth_ticks += std::min(elapsed, kMaxGrowthTicks);

@@ -10,8 +10,8 @@ namespace flip::runtime {
 // Adopts a thread that was not started through pthread_create(). Null if there is no memory.
 ThreadState* EventThread();
 
-// `caller` may be null; see Recorder::Enter().
-void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Registers* caller);
+// `entry` may be null; see Recorder::Enter().
+void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry);
 void OnExit(ThreadState& thread, uintptr_t sp);
 // For an engine whose counted calls cost something.
 void OnCountedCall(ThreadState& thread, uintptr_t sp);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "runtime/control/budget.h"
+#include "runtime/os/tick_timer.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/sampler.h"
 #include "runtime/threads/signal_stack.h"
