@@ -97,7 +97,7 @@ std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
     if (sites.empty()) sites.reserve(section.bytes.size() / sizeof(MapEntry));
     ReadSites(image, section, path, sites);
   }
-  if (!std::ranges::is_sorted(sites, {}, &Site::Key)) std::ranges::stable_sort(sites, {}, &Site::Key);
+  if (!std::ranges::is_sorted(sites, {}, &Site::Key)) std::ranges::sort(sites, {}, &Site::Key);
   return sites;
 }
 

@@ -105,7 +105,7 @@ class LineTables {
     while (dwarf_ != nullptr && dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
       AddRanges(die);
     }
-    std::ranges::stable_sort(ranges_, {}, &Range::start);
+    std::ranges::sort(ranges_, {}, &Range::start);
   }
   LineTables(const LineTables&) = delete;
   LineTables& operator=(const LineTables&) = delete;

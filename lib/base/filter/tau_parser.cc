@@ -35,7 +35,7 @@ const Block* FindBlock(std::string_view line, std::string_view prefix) {
 
 // In TAU an exclusion always wins, and a list of inclusions shuts out everything else.
 void PutExclusionsLast(RuleList& list) {
-  std::ranges::stable_sort(list.rules, {}, &Rule::excludes);
+  std::ranges::sort(list.rules, {}, [](const Rule& rule) { return std::pair(rule.excludes, rule.line); });
   list.excludes_by_default = !list.rules.empty() && !list.rules.front().excludes;
 }
 
