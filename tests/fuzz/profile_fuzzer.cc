@@ -1,0 +1,77 @@
+// Reads a process file, as it is and with a repaired checksum, and takes it through every report.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+#include <vector>
+
+#include "analysis/load.h"
+#include "analysis/merger.h"
+#include "analysis/selection.h"
+#include "base/error.h"
+#include "format/reader.h"
+#include "fuzz/require.h"
+#include "report/csv.h"
+#include "report/json.h"
+#include "report/scorep_filter.h"
+#include "report/text.h"
+
+namespace flip::fuzz {
+namespace {
+
+void RepairChecksum(std::vector<std::byte>& bytes) {
+  constexpr size_t kEndBytes = sizeof(format::RecordHeader) + sizeof(format::EndRecord);
+  if (bytes.size() < kEndBytes) return;
+  const size_t covered = bytes.size() - kEndBytes;
+  const format::RecordHeader header{.tag = format::Tag::kEnd, .size = sizeof(format::EndRecord)};
+  const format::EndRecord end{.checksum = XXH64(bytes.data(), covered, 0)};
+  std::memcpy(&bytes[covered], &header, sizeof header);
+  std::memcpy(&bytes[covered + sizeof header], &end, sizeof end);
+}
+
+void Analyse(const format::ProcessFile& file) {
+  analysis::Merger merger;
+  merger.Add(file);
+  merger.Add(file);
+  analysis::Profile profile = std::move(merger).Finish();
+  // Modules without paths, so that the input cannot name files to open.
+  analysis::Sources sources(std::vector<analysis::Module>(profile.modules.size()));
+  analysis::NameFunctions(profile, sources);
+
+  std::vector<report::View> views(3);
+  views[1].tree = true;
+  views[2].callers_of = views[2].callees_of = static_cast<analysis::FunctionId>(profile.functions.size() - 1);
+  std::ostringstream out;
+  for (const report::View& view : views) {
+    report::WriteText(profile, view, {}, sources, out);
+    report::WriteJson(profile, view, sources, out);
+    report::WriteCsv(profile, view, sources, out);
+  }
+  const analysis::Selection selection = analysis::SelectFunctions(profile, {.target = 0.05});
+  report::WriteScorepFilter(report::ScorepPatterns(profile, selection), "", out);
+}
+
+void Read(std::span<const std::byte> bytes) {
+  bool parsed = false;
+  try {
+    const format::ProcessFile file = format::ParseProcessFile(bytes, "input");
+    parsed = true;
+    Analyse(file);
+  } catch (const Error& error) {
+    if (!parsed) RequireMessage(error.what());
+  }
+}
+
+}  // namespace
+}  // namespace flip::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const auto input = std::as_bytes(std::span(data, size));
+  flip::fuzz::Read(input);
+  std::vector<std::byte> repaired(input.begin(), input.end());
+  flip::fuzz::RepairChecksum(repaired);
+  if (!std::ranges::equal(repaired, input)) flip::fuzz::Read(repaired);
+  return 0;
+}
