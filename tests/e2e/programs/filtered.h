@@ -1,0 +1,6 @@
+#pragma once
+
+template <typename Number>
+Number Twice(Number value) {
+  return value + value;
+}

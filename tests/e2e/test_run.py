@@ -1,0 +1,153 @@
+"""flip run: what it passes on, and what it refuses."""
+
+import shutil
+import sys
+
+import pytest
+from harness import FLIP, LIBFLIP, Report, flip, run
+
+
+@pytest.fixture(autouse=True)
+def in_empty_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def echo(build):
+    return build("echo.c")
+
+
+def variables(result):
+    return dict(line.split("=", 1) for line in result.stdout.splitlines()[1:])
+
+
+def assert_refused(result, named):
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("flip: ")
+    assert result.stderr.count("\n") == 1
+    assert named in result.stderr
+
+
+@pytest.mark.parametrize("separator", [["--"], []])
+def test_arguments_and_status_pass_through(echo, tmp_path, separator):
+    arguments = ["--help", "-o", "", "[a,b]", "--", "report", "++", "%%", "a b", "--target=x"]
+    result = flip("run", *separator, echo, *arguments)
+    assert (result.returncode, result.stderr) == (len(arguments), "")
+    assert result.stdout.splitlines()[0] == "".join(f"<{word}>" for word in arguments)
+    assert Report(tmp_path / "echo.flip").calls() == {"main": 1}
+
+
+def test_flags_beat_variables_and_paths_become_absolute(echo, tmp_path):
+    (tmp_path / "f").write_text("")
+    settings = {"FLIP_OVERHEAD_TARGET": "bad", "FLIP_OUTPUT": "other", "FLIP_FILTER": "f", "FLIP_RUN": "old"}
+    flags = ["-o", "out", "--target", "2,5%", "--snapshot-interval", "2s", "--engine", "auto"]
+    seen = variables(flip("run", *flags, echo, env={**settings, "LD_PRELOAD": "libm.so.6"}))
+    assert seen["FLIP_OUTPUT"] == str(tmp_path / "out")
+    assert seen["FLIP_FILTER"] == str(tmp_path / "f")
+    assert (seen["FLIP_SNAPSHOT_INTERVAL"], seen["FLIP_ENGINE"]) == ("2s", "auto")
+    assert seen["FLIP_RUN"] != "old"
+    assert seen["LD_PRELOAD"] == f"{LIBFLIP}:libm.so.6"
+    assert Report(tmp_path / "out").json["overhead"]["target"] == 0.025
+
+
+def test_program_is_found_on_path_even_if_named_like_a_command(echo, tmp_path):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(echo, tmp_path / "bin" / "report")
+    assert flip("run", "report", env={"PATH": tmp_path / "bin"}).returncode == 0
+    assert Report(tmp_path / "report.flip").calls() == {"main": 1}
+
+
+def test_sleds_may_all_be_in_a_start_up_library(build, tmp_path):
+    library = build("echo.c", flags=["-shared", "-fPIC"], name="libecho.so")
+    (tmp_path / "empty.c").write_text("")
+    program = build(tmp_path / "empty.c", flags=[library], sleds=False)
+    assert flip("run", program).returncode == 0
+    assert Report(tmp_path / "empty.flip").calls() == {"main": 1}
+
+
+def test_launcher_passes_the_name_on(echo, tmp_path):
+    result = flip("run", "env", "A=1", "nice", echo)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert Report(tmp_path / "echo.flip").calls() == {"main": 1}
+
+
+def test_script_runs_with_a_notice(echo, tmp_path):
+    script = tmp_path / "job.sh"
+    script.write_text(f"#!/bin/sh\n{echo}\n{echo}\n")
+    script.chmod(0o755)
+    assert "only code with sleds" in flip("run", script).stderr
+    assert Report(tmp_path / "job.sh.flip").calls() == {"main": 2}
+
+
+def test_python_runs_with_a_notice():
+    result = flip("run", sys.executable, "-c", "print(6 * 7)")
+    assert (result.returncode, result.stdout) == (0, "42\n")
+    assert "only code with sleds" in result.stderr
+
+
+def test_program_without_sleds_runs_only_on_request(build):
+    program = build("echo.c", sleds=False)
+    assert_refused(flip("run", program), "--allow-no-sleds")
+    assert_refused(flip("run", "env", program), "flip cc")
+    assert flip("run", "--allow-no-sleds", program, "a").returncode == 1
+
+
+@pytest.mark.parametrize("flag", ["-static", "-static-pie"])
+def test_static_program_is_refused(build, flag):
+    program = build("echo.c", flags=[flag], linker=None)
+    assert_refused(flip("run", program), "statically linked")
+    assert_refused(flip("run", "env", program), "statically linked")
+
+
+def test_setuid_program_is_refused(echo, tmp_path):
+    shutil.copy(echo, "copy")
+    (tmp_path / "copy").chmod(0o4700)
+    assert_refused(flip("run", "./copy"), "setuid")
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        (["--target", "0.05"], "--target: '0.05' is ambiguous"),
+        (["--target", ""], "--target"),
+        (["--snapshot-interval", "often"], "--snapshot-interval"),
+        (["--engine", "turbo"], "--engine"),
+        (["--filter", "missing"], "cannot read missing"),
+        (["--filter", "bad"], "bad:2: "),
+        (["-o", ""], "--output"),
+        (["--speed"], "--speed"),
+    ],
+)
+def test_bad_option_stops_the_run(echo, tmp_path, flags, named):
+    (tmp_path / "bad").write_text("SCOREP_REGION_NAMES_BEGIN\nmain\n")
+    assert_refused(flip("run", *flags, "--", echo), named)
+    assert not (tmp_path / "echo.flip").exists()
+
+
+def test_program_that_cannot_be_run(echo, tmp_path):
+    shutil.copy(echo, "here")
+    (tmp_path / "data").write_text("")
+    assert_refused(flip("run", "here"), "write ./here")
+    assert_refused(flip("run", "./missing"), "No such file")
+    assert_refused(flip("run", "./data"), "not an executable")
+    assert_refused(flip("run", "--"), "PROGRAM")
+
+
+def install(prefix):
+    for file, directory in [(FLIP, "bin"), (LIBFLIP, "lib")]:
+        (prefix / directory).mkdir(parents=True)
+        shutil.copy(file, prefix / directory)
+    return prefix / "bin" / "flip"
+
+
+def test_installation_under_a_path_with_a_space(echo, tmp_path):
+    result = run([install(tmp_path / "my tools"), "run", echo])
+    assert (result.returncode, result.stderr) == (0, "")
+    assert Report(tmp_path / "echo.flip").calls() == {"main": 1}
+
+
+def test_installation_that_the_loader_cannot_use(echo, tmp_path):
+    program = install(tmp_path / "a:b")
+    assert_refused(run([program, "run", echo]), "colons")
+    (tmp_path / "a:b" / "lib" / "libflip.so").unlink()
+    assert_refused(run([program, "run", echo]), "libflip.so is missing")
