@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "analysis/profile.h"
 
@@ -14,6 +15,8 @@ struct Pool {
   uint64_t shared_ns = 0;
   uint64_t weight_so_far_ns = 0;
 
+  [[nodiscard]] uint64_t excess_ns() const { return shared_ns - std::min(shared_ns, weight_ns); }
+
   // Rounding the running total, and not each share, makes the shares add up to shared_ns.
   [[nodiscard]] uint64_t SharedSoFar() const {
     if (weight_ns == 0) return 0;
@@ -21,11 +24,36 @@ struct Pool {
   }
 };
 
-// Samples follow CPU time and timings wall time. Chance alone parts the two by about 1/sqrt(n), so a gap of
-// four times that, with more room for very few samples, is taken for blocking.
-bool WasBlocked(uint64_t self_ns, const Pool& pool) {
-  const auto n = static_cast<double>(std::max<uint64_t>(pool.samples, 1));
-  return static_cast<double>(self_ns) > static_cast<double>(pool.weight_ns) * (1 + 4 / std::sqrt(n) + 4 / n);
+uint64_t SelfNs(const format::TimingRecord& timing) { return std::max<int64_t>(timing.self_ns, 0); }
+
+// Samples leave out blocked time and timings do not, so over a whole thread their difference is known. Within
+// one timing chance parts them too, by about sqrt(n) samples. So the blocked time is taken from the timings
+// whose excess chance explains least.
+void HoldBackBlockedTime(std::vector<Pool>& pools) {
+  Pool all;
+  for (const Pool& pool : pools) {
+    AddSaturating(all.samples, pool.samples);
+    AddSaturating(all.weight_ns, pool.weight_ns);
+    AddSaturating(all.shared_ns, pool.shared_ns);
+  }
+  uint64_t blocked_ns = all.excess_ns();
+  // Up to there it is only the time since the last sample.
+  if (all.samples == 0 || blocked_ns / 2 <= all.weight_ns / all.samples) return;
+
+  const auto significance = [](const Pool* pool) {
+    return static_cast<double>(pool->excess_ns()) / std::sqrt(static_cast<double>(pool->samples) + 1);
+  };
+  std::vector<Pool*> sampled;
+  for (Pool& pool : pools) {
+    // A timing without samples keeps its time anyway, and matters here only if it has clearly waited.
+    if (pool.samples > 0 || pool.excess_ns() > all.weight_ns / all.samples) sampled.push_back(&pool);
+  }
+  std::ranges::stable_sort(sampled, std::greater(), significance);
+  for (Pool* pool : sampled) {
+    const uint64_t held_ns = std::min(blocked_ns, pool->excess_ns());
+    pool->shared_ns -= held_ns;
+    blocked_ns -= held_ns;
+  }
 }
 
 }  // namespace
@@ -37,13 +65,16 @@ std::vector<Share> ShareOutTime(const format::Thread& thread) {
     AddSaturating(pools[sample.timing].weight_ns, sample.weight_ns);
   }
 
+  for (size_t i = 0; i < pools.size(); ++i) pools[i].shared_ns = SelfNs(thread.timings[i]);
+  HoldBackBlockedTime(pools);
+
   std::vector<Share> shares;
   shares.reserve(thread.timings.size() + thread.samples.size());
   for (size_t i = 0; i < pools.size(); ++i) {
     const format::TimingRecord& timing = thread.timings[i];
     Pool& pool = pools[i];
-    const auto self_ns = static_cast<uint64_t>(std::max<int64_t>(timing.self_ns, 0));
-    pool.shared_ns = WasBlocked(self_ns, pool) ? pool.weight_ns : self_ns;
+    const uint64_t self_ns = SelfNs(timing);
+    if (pool.weight_ns == 0) pool.shared_ns = 0;
     if (self_ns > pool.shared_ns) {
       shares.push_back({.from = timing.place, .to = timing.place, .ns = self_ns - pool.shared_ns});
     }

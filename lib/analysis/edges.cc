@@ -23,7 +23,9 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
     return;
   }
   AddSaturating(figures.calls.count, node.figures.calls.count);
-  if (figures.calls.kind != node.figures.calls.kind) figures.calls.kind = Calls::Kind::kAtLeast;
+  if (figures.calls.kind != node.figures.calls.kind || figures.calls.kind == Calls::Kind::kAtMost) {
+    figures.calls = {figures.timed_calls + node.figures.timed_calls, Calls::Kind::kAtLeast};
+  }
   AddSaturating(figures.timed_calls, node.figures.timed_calls);
   AddSaturating(figures.samples, node.figures.samples);
   figures.self_ns += node.figures.self_ns;
@@ -49,7 +51,10 @@ std::vector<Edge> EdgesOf(const Profile& profile, FunctionId function, Side side
   std::vector<Edge> edges;
   for (auto& [neighbour, sum] : sums) {
     const FunctionId callee = side == Side::kCallers ? function : neighbour;
-    if (sum.nodes == node_counts[callee]) sum.figures.calls = profile.functions[callee].figures.calls;
+    if (sum.nodes == node_counts[callee] && sum.figures.calls.kind != Calls::Kind::kExact) {
+      sum.figures.calls =
+          profile.functions[callee].figures.calls.IfNoneCameFromElsewhere(sum.figures.timed_calls);
+    }
     edges.push_back({neighbour, sum.figures});
   }
   return edges;

@@ -6,10 +6,16 @@
 
 namespace flip::analysis {
 
+Calls Calls::IfNoneCameFromElsewhere(uint64_t timed_calls) const {
+  if (kind == Kind::kExact)
+    return {count, count <= std::max<uint64_t>(timed_calls, 1) ? kind : Kind::kAtMost};
+  return timed_calls > 0 ? Calls{timed_calls, Kind::kAtLeast} : Calls{};
+}
+
 std::optional<double> Overhead::Estimate() const {
   if (program_ns == 0) return std::nullopt;
   double flip_ns = 0;
-  for (const uint64_t part : {startup_ns, writing_ns, calls_ns, control_ns, sampling_ns}) {
+  for (const uint64_t part : {writing_ns, calls_ns, control_ns, sampling_ns}) {
     flip_ns += static_cast<double>(part);
   }
   return flip_ns / static_cast<double>(program_ns);

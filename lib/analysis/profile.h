@@ -28,10 +28,13 @@ inline constexpr NodeIndex kRootNode = 0;
 enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
 
 struct Calls {
-  enum class Kind : uint8_t { kUnknown, kAtLeast, kExact };
+  enum class Kind : uint8_t { kUnknown, kAtLeast, kAtMost, kExact };
 
   uint64_t count = 0;
   Kind kind = Kind::kUnknown;
+
+  // For the only place or caller at which a function was seen. Untimed calls may have come from another.
+  [[nodiscard]] Calls IfNoneCameFromElsewhere(uint64_t timed_calls) const;
 
   bool operator==(const Calls&) const = default;
 };
@@ -126,7 +129,7 @@ struct Overhead {
   uint64_t sampling_ns = 0;
   uint64_t program_ns = 0;
 
-  // FLIP's time as a fraction of the program's. Empty if the program has none.
+  // FLIP's running costs, without start-up, as a fraction of the program's time. Empty if that is 0.
   [[nodiscard]] std::optional<double> Estimate() const;
   bool operator==(const Overhead&) const = default;
 };

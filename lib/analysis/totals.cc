@@ -159,10 +159,10 @@ void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence&
 // Only timed calls know their path.
 void CompleteNode(const Figures& function, const Presence& presence, Figures& node) {
   const bool timed = node.time == Basis::kMeasured;
-  if (presence.nodes == 1) {
-    node.calls = function.calls;
-  } else if (timed && function.time == Basis::kMeasured) {
-    node.calls = {node.timed_calls, Calls::Kind::kExact};
+  if (timed && function.time == Basis::kMeasured) {
+    node.calls = presence.nodes == 1 ? function.calls : Calls{node.timed_calls, Calls::Kind::kExact};
+  } else if (presence.nodes == 1) {
+    node.calls = function.calls.IfNoneCameFromElsewhere(node.timed_calls);
   } else if (node.timed_calls > 0) {
     node.calls = {node.timed_calls, Calls::Kind::kAtLeast};
   }

@@ -57,7 +57,8 @@ struct FileHeader {
   uint32_t reserved = 0;
 };
 
-// `size` bytes follow: one of the structs below, then its strings, each a uint32_t length and that many bytes.
+// `size` bytes follow: one of the structs below, then its strings, each a uint32_t length and that many
+// bytes.
 struct RecordHeader {
   Tag tag;
   uint32_t size;
@@ -115,7 +116,7 @@ struct ThreadRecord {
   uint32_t tid;      // Of the latest thread.
   uint32_t running;  // Whether that thread was alive when the file was written.
   uint64_t threads;
-  uint64_t cpu_ns;       // With FLIP's share, which the next three split up.
+  uint64_t cpu_ns;       // Without start-up, but with FLIP's share, which the next three split up.
   uint64_t calls_ns;     // Estimated: calls times their calibrated cost.
   uint64_t control_ns;   // Growing the tree, planning and patching.
   uint64_t sampling_ns;  // Taking samples.

@@ -67,7 +67,10 @@ class TextWriter {
                                ? absl::StrCat(" in ", FormatCount(profile_.processes.size()), " processes")
                                : "",
                            "; estimated overhead ", overhead ? FormatPercent(*overhead) : "unknown",
-                           " (target ", first.target ? FormatPercent(*first.target) : "off", ")"));
+                           " (target ", first.target ? FormatPercent(*first.target) : "off", ")",
+                           profile_.overhead.startup_ns > profile_.overhead.program_ns / 100
+                               ? ", and " + FormatDuration(profile_.overhead.startup_ns) + " to start"
+                               : ""));
     if (!profile_.complete()) Paragraph(DescribeIncomplete(profile_));
     // Less than this is the loader and libc starting up, in every run.
     if (profile_.unattributed_ns() > profile_.total_ns() / 1000) {

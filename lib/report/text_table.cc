@@ -27,6 +27,7 @@ enum Mark : uint8_t {
   kUnseen,
   kNearZero,
   kAtLeast,
+  kAtMost,
   kUnknown,
   kRecursive,
   kFolded
@@ -39,6 +40,7 @@ constexpr std::array kExplanations = {
     "unseen: below the resolution of sampling",
     "≈0 below the resolution of timing",
     "≥ at least",
+    "≤ all, unless an unseen caller made some",
     "- calls not known",
     "↺ all deeper recursive calls",
     "= includes aliases, which --format json lists",
@@ -119,9 +121,13 @@ std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
 
 std::string TextTable::CallsCell(Calls calls) {
   if (calls.kind == Calls::Kind::kExact) return FormatCount(calls.count);
-  const bool unknown = calls.kind == Calls::Kind::kUnknown;
-  used_marks_ |= 1U << (unknown ? kUnknown : kAtLeast);
-  return unknown ? "-" : "≥" + FormatCount(calls.count);
+  if (calls.kind == Calls::Kind::kUnknown) {
+    used_marks_ |= 1U << kUnknown;
+    return "-";
+  }
+  const bool at_least = calls.kind == Calls::Kind::kAtLeast;
+  used_marks_ |= 1U << (at_least ? kAtLeast : kAtMost);
+  return (at_least ? "≥" : "≤") + FormatCount(calls.count);
 }
 
 // The name on the left and the source on the right share the width, and the name has the first claim.

@@ -104,7 +104,8 @@ TEST_F(Merge, SharesMeasuredTimeOutOverSamples) {
   run.Sample(timing, {main}, 25);
   run.Sample(timing, {main, counted}, 75);
   run.Count(counted, 1000);
-  run.Time({main, timed}, 2, 7 * kMs);
+  // By chance, the samples that main lacks have hit its callee.
+  run.Sample(run.Time({main, timed}, 2, 7 * kMs), {main, timed}, 11);
   const Profile profile = Result();
   EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/main", 110}, {"/main/counted", 330}, {"/main/timed", 7}}));
   EXPECT_EQ(Named(profile, "main").figures,
@@ -115,11 +116,27 @@ TEST_F(Merge, SharesMeasuredTimeOutOverSamples) {
 }
 
 TEST_F(Merge, LeavesBlockedTimeWhereItWasMeasured) {
-  // 100 samples of 4 ms explain up to 400 * (1 + 0.4 + 0.04) = 576 ms.
-  run.Sample(run.Time({main}, 1, 575 * kMs), {main, counted}, 100);
-  EXPECT_EQ(SelfByPath(Result()), (SelfMs{{"/main", 0}, {"/main/counted", 575}}));
-  run.thread().timings[1].self_ns = 577 * kMs;
-  EXPECT_EQ(SelfByPath(Result()), (SelfMs{{"/main", 177}, {"/main/counted", 400}}));
+  // Samples weigh 4 ms each.
+  run.Sample(run.Time({main}, 1, 404 * kMs), {main, counted}, 100);
+  EXPECT_EQ(SelfByPath(Result()), (SelfMs{{"/main", 0}, {"/main/counted", 404}}));
+  run.thread().timings[1].self_ns = 450 * kMs;
+  EXPECT_EQ(SelfByPath(Result()), (SelfMs{{"/main", 50}, {"/main/counted", 400}}));
+}
+
+TEST_F(Merge, TakesBlockedTimeFromTheCallThatClearlyWaited) {
+  run.Sample(run.Time({main}, 1, 440 * kMs), {main, counted}, 100);
+  run.Time({main, timed}, 1, 300 * kMs);
+  run.Sample(run.Time({timed}, 1, 60 * kMs), {timed}, 25);
+  EXPECT_EQ(SelfByPath(Result()),
+            (SelfMs{{"/main", 0}, {"/main/counted", 440}, {"/main/timed", 300}, {"/timed", 60}}));
+}
+
+TEST_F(Merge, TheOnlyPlaceSeenNeedNotHaveAllTheCalls) {
+  run.Sample(run.Time({main}, 1, 4 * kMs), {main, counted}, 1);
+  run.Count(counted, 1000);
+  const Profile profile = Result();
+  EXPECT_EQ(ByPath(profile).at("/main/counted").calls, (Calls{1000, kAtMost}));
+  EXPECT_EQ(CallersOf(profile, FindFunction(profile, "counted")).at(0).figures.calls, (Calls{1000, kAtMost}));
 }
 
 TEST_F(Merge, TimeOutsideFunctionsIsUnattributed) {
@@ -239,7 +256,7 @@ TEST_F(Merge, SumsUpProcesses) {
   EXPECT_TRUE(profile.processes[0].stacks.empty());
   EXPECT_EQ(profile.wall_ns, 1500 * kMs);
   EXPECT_EQ(profile.threads, 6);
-  EXPECT_DOUBLE_EQ(*profile.overhead.Estimate(), 0.03);
+  EXPECT_DOUBLE_EQ(*profile.overhead.Estimate(), 0.024);
 
   child.record.ending = format::Ending::kRunning;
   const Profile killed = Merged({run.file, child});

@@ -134,6 +134,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const uint32_t timings = recorder.timings().size();
   const uint32_t places = recorder.tree().size();
   const std::optional<uint64_t> running_cpu_ns = thread.RunningCpuNs();
+  const uint64_t cpu_ns = running_cpu_ns.value_or(thread.last_cpu_ns);
   const uint32_t current = recorder.current().index;
   const int64_t open_ticks = running_cpu_ns ? std::max<int64_t>(recorder.open_ticks(now_ticks_), 0) : 0;
 
@@ -141,7 +142,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
       format::ThreadRecord{.tid = static_cast<uint32_t>(thread.tid),
                            .running = running_cpu_ns.has_value(),
                            .threads = thread.threads,
-                           .cpu_ns = running_cpu_ns.value_or(thread.last_cpu_ns),
+                           .cpu_ns = cpu_ns - std::min(cpu_ns, thread.spending.loading_ns),
                            .calls_ns = controller_.CallsNs(thread),
                            .control_ns = thread.spending.control_ns + ToNs(thread.spending.growth_ticks),
                            .sampling_ns = thread.spending.sampling_ns,
