@@ -1,4 +1,6 @@
 find_package(CLI11 REQUIRED)
+# For the whole directory, because clang-tidy borrows a neighbour's flags for the files of a unity build.
+add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
 # What the commands do, free of CLI11.
 add_library(flip_cli_support STATIC
@@ -20,7 +22,6 @@ add_executable(flip
   run_command.cc
   select_command.cc)
 target_link_libraries(flip PRIVATE flip_cli_support flip_report CLI11::CLI11)
-target_compile_definitions(flip PRIVATE FLIP_VERSION="${PROJECT_VERSION}")
 # CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
 set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)

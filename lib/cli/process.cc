@@ -45,8 +45,7 @@ std::optional<std::string> FindProgram(const std::string& name) {
   const std::string_view search_path = variable != nullptr ? variable : "/bin:/usr/bin";
   for (size_t start = 0; start <= search_path.size();) {
     const size_t end = std::min(search_path.find(':', start), search_path.size());
-    const std::string path =
-        std::string(start == end ? "." : search_path.substr(start, end - start)) + "/" + name;
+    std::string path = std::string(start == end ? "." : search_path.substr(start, end - start)) + "/" + name;
     if (IsExecutableFile(path)) return path;
     start = end + 1;
   }

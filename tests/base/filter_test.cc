@@ -267,8 +267,10 @@ TEST(PatternIndexTest, AgreesWithTryingEveryPattern) {
     return text;
   };
   EXPECT_TRUE(rc::check([&] {
+    constexpr uint32_t kRules = 30;
     std::vector<filter::Pattern> patterns;
-    for (uint32_t rule = 0; rule < 30; ++rule) {
+    patterns.reserve(kRules);
+    for (uint32_t rule = 0; rule < kRules; ++rule) {
       patterns.push_back(
           {joined({"abab", "ab", "b", "*", "*", "?", "[ab]", "[!a]", "[", "]", "\\*", "\\"}), rule});
     }
