@@ -8,6 +8,7 @@ option(FLIP_SANITIZE "Build the offline code under AddressSanitizer and UBSan, a
 
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
+include(cmake/Abseil.cmake)
 
 # Each room links only the rooms above it; docs/design.md has the arrows.
 add_subdirectory(lib/base)

@@ -1,5 +1,3 @@
-find_package(absl REQUIRED)
-
 add_library(flip_analysis STATIC
   attribution.cc
   edges.cc
@@ -12,4 +10,4 @@ add_library(flip_analysis STATIC
   selection.cc
   sources.cc
   totals.cc)
-target_link_libraries(flip_analysis PUBLIC flip_sources flip_format_reader absl::flat_hash_map absl::strings)
+target_link_libraries(flip_analysis PUBLIC flip_sources flip_format_reader flip_abseil)

@@ -144,6 +144,8 @@ std::span<const std::byte> ElfImage::CodeAt(uint64_t address, size_t size) const
 
 size_t ElfImage::symbol_count() const { return symbols_.size() / sizeof(Elf64_Sym); }
 
+uint64_t ElfImage::SymbolAddress(size_t index) const { return EntryAt<Elf64_Sym>(symbols_, index).st_value; }
+
 std::optional<ElfSymbol> ElfImage::FunctionSymbol(size_t index) const {
   const auto symbol = EntryAt<Elf64_Sym>(symbols_, index);
   // An indirect function's symbol names the function that callers get, but holds the address of its resolver.

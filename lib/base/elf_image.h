@@ -44,6 +44,8 @@ class ElfImage {
   // not a defined, named function.
   [[nodiscard]] size_t symbol_count() const;
   [[nodiscard]] std::optional<ElfSymbol> FunctionSymbol(size_t index) const;
+  // Much cheaper, since it leaves the table of names alone.
+  [[nodiscard]] uint64_t SymbolAddress(size_t index) const;
 
   // Names can repeat, which FindSection() hides.
   [[nodiscard]] size_t section_count() const { return section_headers_.size() / sizeof(Elf64_Shdr); }

@@ -27,7 +27,7 @@ set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
 if(NOT FLIP_SANITIZE)
   # flip starts before every compilation and every run, and loading libraries is most of its start-up.
-  target_link_options(flip PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+  target_link_options(flip PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
   add_dependencies(flip flip_source_plugin)
 endif()
 

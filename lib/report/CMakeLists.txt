@@ -1,4 +1,3 @@
-find_package(absl REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(flip_report STATIC
@@ -15,4 +14,4 @@ add_library(flip_report STATIC
   view.cc)
 target_link_libraries(flip_report
   PUBLIC flip_analysis
-  PRIVATE absl::cleanup absl::str_format nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json)

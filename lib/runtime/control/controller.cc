@@ -32,13 +32,15 @@ Controller::Controller(const Settings& settings, Patcher& patcher)
 }
 
 uint64_t Controller::tick_period_ns() const {
-  // The kernel rounds this up to its own tick. Samples get at most half of a small target.
+  // The kernel rounds this up to its own tick.
   constexpr double kShortestNs = 2e6;
   constexpr double kLongestNs = 1e8;
-  constexpr double kSampleNs = 1e4;
-  const bool limited = target_ && *target_ > 0;
-  return static_cast<uint64_t>(limited ? std::clamp(2 * kSampleNs / *target_, kShortestNs, kLongestNs)
-                                       : kShortestNs);
+  if (!target_ || *target_ == 0) return static_cast<uint64_t>(kShortestNs);
+  // With cold caches and the unwinding, a sample costs about this many bare ticks.
+  constexpr double kTicksPerSample = 10;
+  constexpr double kShareOfTarget = 0.3;
+  const double sample_ns = kTicksPerSample * static_cast<double>(tick_delivery_ns_);
+  return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * *target_), kShortestNs, kLongestNs));
 }
 
 uint64_t Controller::CallsNs(const ThreadState& thread) const {

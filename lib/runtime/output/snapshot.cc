@@ -208,6 +208,7 @@ void Snapshot::AddSymbols(const Module& module) {
   };
   if (module.image && module.saved_symbols == nullptr) {
     for (size_t i = 0; i < module.image->symbol_count(); ++i) {
+      if (!IsMentioned(format::MakeFunctionKey(module.index, module.image->SymbolAddress(i)))) continue;
       if (const auto symbol = module.image->FunctionSymbol(i))
         add(symbol->name, symbol->address, symbol->global);
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -75,18 +77,27 @@ class NativeEngine final : public Engine {
   [[nodiscard]] bool counts_for_free() const override { return true; }
 
   void Install(Module& module) override {
-    const std::vector<FunctionId> functions = PatchableFunctions(module);
-    if (functions.empty()) return;
-    WriteStubs(module, functions);
-    Require(RewriteInBatches(module, functions,
-                             [&](std::span<const FunctionId> batch, AddressRange code) {
-                               PrepareForWriting(code.begin, code.end);
-                               for (const FunctionId function : batch)
-                                 ForEachSled(module, function, WriteSled);
-                             }),
-            "the code of " + module.path + " writable");
-    installed_[module.index].witness = functions.front();
+    std::vector<FunctionId> functions(module.sleds.functions.size());
+    std::iota(functions.begin(), functions.end(), module.first_function);
+    std::erase_if(functions,
+                  [&](FunctionId function) { return !InOneSegment(module, SledRange(module, function)); });
+    installed_.resize(std::max<size_t>(installed_.size(), module.index + 1));
+    installed_[module.index] = {.stub_offsets = std::vector(module.sleds.sleds.size(), kLeftAlone)};
+
+    MapStubs(module);
+    StubWriter writer(module.stubs.begin, ClockIsTsc());
+    size_t patched = 0;
+    // One pass over the code, after its pages have been copied: most of start-up is spent missing the cache.
+    const long result =
+        RewriteInBatches(module, functions, [&](std::span<const FunctionId> batch, AddressRange code) {
+          PrepareForWriting(code.begin, code.end);
+          for (const FunctionId function : batch)
+            patched += InstallFunction(module, function, writer) ? 1 : 0;
+        });
+    ProtectCode(module.stubs);
+    Require(result, "the code of " + module.path + " writable");
     module.patched = true;
+    if (patched < module.sleds.functions.size()) SwitchOffUnpatchedFunctions(module);
   }
 
   void Uninstall(Module& module) override {
@@ -147,55 +158,44 @@ class NativeEngine final : public Engine {
     }
   }
 
-  // Switches the others off.
-  static std::vector<FunctionId> PatchableFunctions(const Module& module) {
-    std::vector<FunctionId> functions;
-    FunctionId function = module.first_function;
-    for (const SledFunction& sleds : module.sleds.functions) {
-      bool patchable = InOneSegment(module, SledRange(module, function));
-      for (uint32_t i = 0; patchable && i < sleds.sled_count; ++i) {
-        patchable = IsPatchable(SiteOf(module, function, sleds.first_sled + i));
-      }
-      if (patchable) {
-        functions.push_back(function);
-      } else {
-        Functions()[function].tier = Tier::kOff;
-      }
-      ++function;
-    }
-    if (const size_t others = module.sleds.functions.size() - functions.size(); others > 0) {
-      WarnLater({module.path, ": ", std::to_string(others),
-                 " functions are not profiled, because a debugger or XRAY_OPTIONS has changed their sleds"});
-    }
-    return functions;
+  static void MapStubs(Module& module) {
+    size_t bytes = StubWriter::FixedBytes();
+    for (const Sled& sled : module.sleds.sleds)
+      bytes += StubWriter::MaxBytes({module.bias + sled.address, sled.kind});
+    module.stubs =
+        MapWithinReach({module.code_segments.front().begin, module.code_segments.back().end}, bytes);
+    if (module.stubs.begin == 0)
+      throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
+    Require(MakeCodeWritable(module.stubs), "code writable");
+    PrepareForWriting(module.stubs.begin, module.stubs.end);
   }
 
-  void WriteStubs(Module& module, std::span<const FunctionId> functions) {
-    const auto for_each_site = [&](auto visit) {
-      for (const FunctionId function : functions) {
-        const SledFunction& sleds = SledsOf(module, function);
-        for (uint32_t sled = sleds.first_sled; sled < sleds.first_sled + sleds.sled_count; ++sled) {
-          const SledSite site = SiteOf(module, function, sled);
-          if (!PrecedesConditionalJump(site)) visit(sled, site);
-        }
-      }
-    };
-    size_t bytes = StubWriter::FixedBytes();
-    for_each_site([&](uint32_t, const SledSite& site) { bytes += StubWriter::MaxBytes(site); });
-    const AddressRange area =
-        MapWithinReach({module.code_segments.front().begin, module.code_segments.back().end}, bytes);
-    if (area.begin == 0)
-      throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
-    PrepareForWriting(area.begin, area.end);
+  bool InstallFunction(const Module& module, FunctionId function, StubWriter& writer) {
+    const SledFunction& sleds = SledsOf(module, function);
+    const auto indices = std::views::iota(sleds.first_sled, sleds.first_sled + sleds.sled_count);
+    if (!std::ranges::all_of(indices,
+                             [&](uint32_t sled) { return IsPatchable(SiteOf(module, function, sled)); }))
+      return false;
+    Installation& installation = installed_[module.index];
+    for (const uint32_t sled : indices) {
+      const SledSite site = SiteOf(module, function, sled);
+      if (!PrecedesConditionalJump(site))
+        installation.stub_offsets[sled] = writer.Add(site) - module.stubs.begin;
+    }
+    ForEachSled(module, function, WriteSled);
+    installation.witness = function;
+    return true;
+  }
 
-    installed_.resize(std::max<size_t>(installed_.size(), module.index + 1));
-    std::vector<uint32_t>& offsets = installed_[module.index].stub_offsets;
-    offsets.assign(module.sleds.sleds.size(), kLeftAlone);
-    StubWriter writer(area.begin, ClockIsTsc());
-    for_each_site(
-        [&](uint32_t sled, const SledSite& site) { offsets[sled] = writer.Add(site) - area.begin; });
-    module.stubs = area;
-    Require(ProtectCode(area), "generated code executable");
+  void SwitchOffUnpatchedFunctions(const Module& module) const {
+    size_t count = 0;
+    for (size_t i = 0; i < module.sleds.functions.size(); ++i) {
+      if (installed_[module.index].stub_offsets[module.sleds.functions[i].first_sled] != kLeftAlone) continue;
+      FunctionsOf(module)[i].tier = Tier::kOff;
+      ++count;
+    }
+    WarnLater({module.path, ": ", std::to_string(count),
+               " functions are not profiled, because a debugger or XRAY_OPTIONS has changed their sleds"});
   }
 
   // Two empty functions, with the very sleds and stubs that the program's functions get.

@@ -110,7 +110,8 @@ SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
 void WriteSled(uintptr_t address, const SledCode& code) {
   // The first two bytes skip the rest until they change too.
   std::memcpy(reinterpret_cast<void*>(address + 2), &code.bytes[2], kRestOfSled);
-  SwapHead(address, code);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  __builtin_memcpy(reinterpret_cast<void*>(address), code.bytes.data(), 2);  // One store.
 }
 
 void SwapHead(uintptr_t address, const SledCode& code) {
