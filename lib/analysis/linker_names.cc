@@ -1,20 +1,10 @@
 #include "analysis/linker_names.h"
 
-#include <algorithm>
 #include <string_view>
 
 #include "base/demangle.h"
 
 namespace flip::analysis {
-
-std::string WithoutCloneSuffix(const std::string& symbol) {
-  size_t end = symbol.size();
-  for (const char* suffix :
-       {".constprop.", ".isra.", ".part.", ".cold", ".lto_priv.", ".llvm.", ".specialized."}) {
-    end = std::min(end, symbol.find(suffix, 1));
-  }
-  return symbol.substr(0, end);
-}
 
 std::optional<size_t> StructorDigit(const std::string& symbol) {
   if (!symbol.starts_with("_Z")) return std::nullopt;

@@ -7,9 +7,6 @@
 
 namespace flip::analysis {
 
-// The name before the optimiser cloned the function: `f` for `f.constprop.0`.
-std::string WithoutCloneSuffix(const std::string& symbol);
-
 // Where the digit of a constructor's C1 or C2, or of a destructor's D1 or D2, lies in a mangled name.
 std::optional<size_t> StructorDigit(const std::string& symbol);
 

@@ -11,6 +11,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/filter/signature.h"
 
 namespace flip::analysis {
 namespace {
@@ -19,7 +20,7 @@ constexpr size_t kListedCandidates = 8;
 
 // The length of the operator's sign at `at`, if the keyword comes just before.
 size_t OperatorSignLength(std::string_view name, size_t at) {
-  if (!name.substr(0, at).ends_with("operator")) return 0;
+  if (!filter::EndsWithOperatorKeyword(name.substr(0, at))) return 0;
   const std::string_view rest = name.substr(at);
   if (rest.starts_with("()")) return 2;
   return std::min(rest.find_first_not_of("<>=-*"), rest.size());
@@ -76,14 +77,15 @@ std::string ElideBrackets(std::string_view name, char open, char close, std::str
 }
 
 std::string BareName(std::string_view name) {
-  const std::string plain =
-      absl::StrReplaceAll(std::string(name), {{"(anonymous namespace)::", ""}, {"[abi:cxx11]", ""}});
-  std::string bare = ElideBrackets(ElideBrackets(plain, '<', '>', ""), '(', ')', "");
-  bare = absl::StrReplaceAll(bare, {{" const", ""}, {" &&", ""}, {" &", ""}});
+  const std::string_view clone = name.substr(std::min(name.find(" [clone"), name.size()));
+  name.remove_suffix(clone.size());
+  // The qualifier of a function that holds a local class or a lambda lies in the middle of the name.
+  const std::string plain = absl::StrReplaceAll(filter::WithoutAbiTags(name),
+                                                {{"(anonymous namespace)::", ""}, {") const::", ")::"}});
+  const std::string qualified(filter::SplitSignature(plain).name);
+  std::string bare = ElideBrackets(ElideBrackets(qualified, '<', '>', ""), '(', ')', "");
   absl::StripTrailingAsciiWhitespace(&bare);
-  // A return type ends at the last space, unless that lies in an operator's name or a clone's suffix.
-  const size_t space = bare.rfind(' ', std::min(bare.find("operator"), bare.find("[clone") - 2));
-  return space == std::string::npos ? bare : bare.substr(space + 1);
+  return bare.append(clone);
 }
 
 bool Matches(const Function& function, const std::string& pattern) {

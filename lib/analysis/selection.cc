@@ -8,6 +8,7 @@
 
 #include "analysis/knapsack.h"
 #include "analysis/linker_names.h"
+#include "base/demangle.h"
 #include "base/error.h"
 
 namespace flip::analysis {
@@ -39,7 +40,7 @@ std::vector<uint64_t> SelfTimesAsToolSeesThem(const Profile& profile) {
 }
 
 std::string SourceLevelName(const std::string& symbol) {
-  std::string name = WithoutCloneSuffix(symbol);
+  std::string name(WithoutCloneSuffix(symbol));
   if (const auto digit = StructorDigit(name)) name[*digit] = '2';
   return name;
 }
@@ -138,6 +139,11 @@ Selection SelectFunctions(const Profile& profile, const Budget& budget) {
     covered_ns += group.self_ns;
   }
   std::ranges::sort(selection.functions);
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    if (!std::ranges::binary_search(selection.functions, id)) {
+      AddSaturating(selection.excluded_calls, profile.functions[id].figures.calls.count);
+    }
+  }
   selection.predicted_overhead = static_cast<double>(selection.calls) * budget.call_ns /
                                  static_cast<double>(profile.overhead.program_ns);
   if (const uint64_t in_functions_ns = profile.total_ns() - profile.unattributed_ns(); in_functions_ns > 0) {

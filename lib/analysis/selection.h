@@ -29,6 +29,7 @@ struct Selection {
   size_t candidates = 0;              // Functions that ran and could have been selected.
   Unselectable unselectable;
   uint64_t calls = 0;
+  uint64_t excluded_calls = 0;  // Of the other functions with sleds, as far as they were counted.
   double predicted_overhead = 0;
   std::optional<double> coverage;  // Of the time spent in functions; empty if there was none.
 };

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace flip {
+namespace {
+
+// In bytes: one for an ASCII control, two for U+0080 to U+009F, and otherwise none.
+size_t ControlLength(std::string_view text) {
+  if (static_cast<unsigned char>(text[0]) < 0x20 || text[0] == '\x7f') return 1;
+  return text.size() > 1 && text[0] == '\xc2' && (static_cast<unsigned char>(text[1]) & 0xe0) == 0x80 ? 2 : 0;
+}
+
+}  // namespace
 
 std::string_view Trim(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r\n";
@@ -32,20 +41,22 @@ std::string ReplaceAll(std::string_view text, std::string_view from, std::string
 std::string Printable(std::string_view text) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < 0x20 || code == 0x7f) {
-      result += {'\\', 'x', kDigits[code / 16], kDigits[code % 16]};
-    } else {
-      result += letter;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const size_t length = ControlLength(text);
+    if (length == 0) result += text[0];
+    for (const unsigned char byte : text.substr(0, length)) {
+      result += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
     }
+    text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
 }
 
 std::string Quoted(std::string_view text) {
-  constexpr size_t kMaxShown = 100;
-  return "'" + Printable(text.substr(0, kMaxShown)) + (text.size() > kMaxShown ? "...'" : "'");
+  size_t shown = std::min<size_t>(text.size(), 100);
+  while (shown > 0 && shown < text.size() && !StartsCodePoint(text[shown])) --shown;
+  return "'" + Printable(text.substr(0, shown)) + (shown < text.size() ? "...'" : "'");
 }
 
 }  // namespace flip

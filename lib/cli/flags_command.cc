@@ -1,3 +1,5 @@
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <memory>
@@ -5,6 +7,7 @@
 #include "cli/build_options.h"
 #include "cli/command_line_option.h"
 #include "cli/commands.h"
+#include "report/terminal.h"
 
 namespace flip::cli {
 namespace {
@@ -25,7 +28,8 @@ void PrintSledFlags(const Words& compiler, const FlagsOptions& options) {
   if (options.step == "shared") call.step = BuildStep::kSharedLibrary;
   SledFlags flags = SledFlagsFor(call, options.build);
   flags.before.insert(flags.before.end(), flags.after.begin(), flags.after.end());
-  std::cout << ShellLine(flags.before) << '\n';
+  for (std::string& flag : flags.before) flag = report::ShellWord(flag);
+  std::cout << absl::StrJoin(flags.before, " ") << '\n';
 }
 
 }  // namespace

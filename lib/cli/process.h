@@ -22,7 +22,4 @@ std::string RequireProgram(const std::string& name);
 // environment. Its stderr is dropped.
 std::optional<std::string> OutputOf(const Words& command, const Words& variables = {});
 
-// The words as a POSIX shell reads them back.
-std::string ShellLine(const Words& words);
-
 }  // namespace flip::cli

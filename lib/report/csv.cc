@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "report/fields.h"
 #include "report/prefetch.h"
-#include "report/terminal.h"
 
 namespace flip::report {
 namespace {

@@ -8,7 +8,8 @@
 #include <string_view>
 
 #include "analysis/linker_names.h"
-#include "report/terminal.h"
+#include "base/demangle.h"
+#include "base/text.h"
 
 namespace flip::report {
 namespace {
@@ -45,7 +46,7 @@ std::vector<std::string> ScorepPatterns(const analysis::Profile& profile,
   const auto add = [&](const std::string& symbol) {
     // Clang's hooks see clones, and the GCC plug-in only their original.
     patterns.insert(PatternFor(symbol));
-    patterns.insert(PatternFor(analysis::WithoutCloneSuffix(symbol)));
+    patterns.insert(PatternFor(std::string(WithoutCloneSuffix(symbol))));
   };
   for (const analysis::FunctionId id : selection.functions) {
     add(profile.functions[id].symbol);

@@ -8,6 +8,7 @@
 #include <ostream>
 #include <set>
 
+#include "base/text.h"
 #include "report/json_text.h"
 #include "report/terminal.h"
 #include "report/text.h"
@@ -20,6 +21,8 @@ constexpr size_t kColumns = 80;
 // Score-P 8.4 takes 35 to 60 ns to try one rule on one function.
 constexpr double kRuleNs = 50;
 constexpr double kNotableStartupNs = 1e9;
+// With Clang's hooks, it takes this long to find that a call is filtered.
+constexpr double kFilteredCallNs = 9;
 
 std::string TargetText(const analysis::Budget& budget) {
   return budget.target ? FormatPercent(*budget.target) : "off";
@@ -63,6 +66,14 @@ std::vector<std::string> SelectionSummary::Warnings() const {
                      !selection.coverage         ? "the run was too short to sample; profile a longer one"
                      : selection.candidates == 0 ? "none can be selected"
                                                  : "none with time fits the target; raise --target"));
+  }
+  if (const double filtering = kFilteredCallNs * static_cast<double>(selection.excluded_calls) /
+                               static_cast<double>(profile.overhead.program_ns);
+      budget.target && filtering > *budget.target) {
+    warnings.push_back(absl::StrCat(
+        "With Clang's hooks, the ", Counted(selection.excluded_calls, "call", "calls"),
+        " that the filter excludes would add an estimated ", FormatPercent(filtering),
+        " to the prediction; with GCC, `scorep --instrument-filter` removes them at compile time"));
   }
   double functions = 0;
   for (const analysis::Module& module : profile.modules)

@@ -8,16 +8,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
+
 namespace flip::report {
 namespace {
-
-bool StartsCodePoint(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
-
-// In bytes: one for an ASCII control, two for U+0080 to U+009F, and otherwise none.
-size_t ControlLength(std::string_view text) {
-  if (absl::ascii_iscntrl(text[0])) return 1;
-  return text.size() > 1 && text[0] == '\xc2' && (static_cast<unsigned char>(text[1]) & 0xe0) == 0x80 ? 2 : 0;
-}
 
 size_t OffsetOfCodePoint(std::string_view text, size_t index) {
   for (size_t at = 0; at < text.size(); ++at) {
@@ -27,20 +21,6 @@ size_t OffsetOfCodePoint(std::string_view text, size_t index) {
 }
 
 }  // namespace
-
-std::string Printable(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
-  while (!text.empty()) {
-    const size_t length = ControlLength(text);
-    if (length == 0) result += text[0];
-    for (const unsigned char byte : text.substr(0, length)) {
-      absl::StrAppend(&result, "\\x", absl::Hex(byte, absl::kZeroPad2));
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result;
-}
 
 size_t Width(std::string_view text) { return std::ranges::count_if(text, StartsCodePoint); }
 
@@ -74,7 +54,7 @@ std::string Wrap(std::string_view text, size_t width) {
 
 std::string ShellWord(std::string_view word) {
   const auto is_plain = [](char c) {
-    return absl::ascii_isalnum(c) || std::string_view("_-+./:%,@").find(c) != std::string_view::npos;
+    return absl::ascii_isalnum(c) || std::string_view("_-+=./:%,@").find(c) != std::string_view::npos;
   };
   std::string text(word);
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;

@@ -8,9 +8,6 @@
 
 namespace flip::report {
 
-// Spells control characters as \xNN, so that a name cannot steer a terminal or break a line.
-std::string Printable(std::string_view text);
-
 // In code points of UTF-8.
 size_t Width(std::string_view text);
 

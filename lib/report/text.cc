@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/names.h"
+#include "base/text.h"
 #include "report/fields.h"
 #include "report/terminal.h"
 #include "report/text_table.h"

@@ -11,6 +11,7 @@
 
 #include "analysis/names.h"
 #include "base/demangle.h"
+#include "base/text.h"
 #include "report/prefetch.h"
 #include "report/terminal.h"
 

@@ -296,5 +296,14 @@ TEST(Names, BareNameKeepsOperators) {
   EXPECT_EQ(BareName("void f<int>(int) [clone .cold]"), "f [clone .cold]");
 }
 
+TEST(Names, BareNameKeepsNamesThatHoldAKeyword) {
+  EXPECT_EQ(BareName("void construct<int>(int*)"), "construct");
+  EXPECT_EQ(BareName("apply_operator()"), "apply_operator");
+  EXPECT_EQ(BareName("void linear_operator<double>::apply<int>(int) const"), "linear_operator::apply");
+  EXPECT_EQ(BareName("operator_table const& find<int>(int)"), "find");
+  EXPECT_EQ(BareName("A::f(int) const::{lambda(int)#1}::operator()(int) const"),
+            "A::f::{lambda#1}::operator()");
+}
+
 }  // namespace
 }  // namespace flip::analysis

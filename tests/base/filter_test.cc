@@ -173,6 +173,7 @@ TEST(Signatures, SplitAroundOperatorsLambdasAndTemplates) {
       {"A::operator()(int) const", "A::operator()"},
       {"A::operator unsigned int() const", "A::operator unsigned int"},
       {"operator new(unsigned long)", "operator new"},
+      {"apply_operator()", "apply_operator"},
       {"(anonymous namespace)::f(void (*)(int))", "(anonymous namespace)::f"},
       {"A::f(int) const::{lambda(int, int)#1}::operator()(int, int)",
        "A::f(int) const::{lambda(int, int)#1}::operator()"},

@@ -16,6 +16,11 @@ using testing::ErrorOf;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
+TEST(Quoted, HoldsNoControlAndNoHalfCharacter) {
+  EXPECT_EQ(Quoted("é\n\xc2\x9b"), R"('é\x0a\xc2\x9b')");
+  EXPECT_EQ(Quoted(std::string(99, 'a') + "é"), "'" + std::string(99, 'a') + "...'");
+}
+
 TEST(Target, IsAPercentageHoweverItIsTyped) {
   for (const char* text : {"5", "5%", "5 %", " 5%\r", "5.0", "05"})
     EXPECT_EQ(ParseTarget(text, "T"), 0.05) << text;

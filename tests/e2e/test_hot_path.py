@@ -1,4 +1,4 @@
-"""Reads libflip.so's machine code: what can run at a sled must leave the program's registers and libc alone."""
+"""Reads libflip.so's machine code: what runs at a sled must leave vector registers and libc alone."""
 
 import platform
 import re
@@ -9,7 +9,12 @@ from harness import LIBFLIP, succeed
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 instructions")
 
-ENTRY_POINTS = ("general_enter", "general_exit", "general_tail_exit", "flip::runtime::HandleXRayEvent(int, int)")
+ENTRY_POINTS = (
+    "general_enter",
+    "general_exit",
+    "general_tail_exit",
+    "flip::runtime::HandleXRayEvent(int, int)",
+)
 # Its wrapper only jumps to the vDSO. Only machines without a usable TSC get there.
 ALLOWED_LIBC = {"clock_gettime@plt"}
 # Reached only by a bug, and then the process ends.
@@ -41,5 +46,7 @@ def code_at_sleds():
 def test_code_at_sleds_uses_no_vector_or_x87_register_and_no_libc():
     code = code_at_sleds()
     assert any("Unwinder::Walk" in name for name in code)
-    assert [name for name, body in code.items() if re.search(r"%[xyz]?mm|%st|\*.*%rip", "\n".join(body))] == []
+    assert [
+        name for name, body in code.items() if re.search(r"%[xyz]?mm|%st|\*.*%rip", "\n".join(body))
+    ] == []
     assert {name for name in code if name.endswith("@plt")} <= ALLOWED_LIBC

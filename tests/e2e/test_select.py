@@ -56,6 +56,14 @@ def test_without_a_file_stdout_holds_only_the_filter():
         assert words in result.stderr
 
 
+def test_cost_of_excluded_calls_is_warned_about_if_it_breaks_the_target():
+    def warnings(target):
+        return " ".join(select(FIXTURE, "--target", target)["warnings"])
+
+    assert "that the filter excludes would add" in warnings("1%")
+    assert "that the filter excludes" not in warnings("off")
+
+
 def test_empty_selection_is_warned_about():
     assert "excludes every function" in harness.flip("select", FIXTURE, "--target", "0").stderr
 

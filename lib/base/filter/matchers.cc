@@ -1,7 +1,6 @@
 #include "base/filter/matchers.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/demangle.h"
 #include "base/filter/signature.h"
@@ -24,19 +23,6 @@ std::string_view WithoutTauMarks(std::string_view pattern) {
   pattern = Trim(pattern.substr(0, pattern.find(" [{")));
   if (pattern.ends_with(" C")) pattern.remove_suffix(2);
   return Trim(pattern);
-}
-
-// Compilers add these to a function that they rename, split or specialise.
-std::string_view WithoutCloneSuffix(std::string_view symbol) {
-  const size_t dot = symbol.find('.', 1);
-  if (dot == std::string_view::npos) return symbol;
-  const std::string_view rest = symbol.substr(dot + 1);
-  const std::string_view suffix = rest.substr(0, rest.find('.'));
-  constexpr std::array<std::string_view, 9> kSuffixes = {
-      "llvm", "__uniq", "specialized", "cold", "part", "isra", "lto_priv", "constprop", "localalias"};
-  const bool is_number = !suffix.empty() && suffix.find_first_not_of("0123456789") == std::string_view::npos;
-  return is_number || std::ranges::find(kSuffixes, suffix) != kSuffixes.end() ? symbol.substr(0, dot)
-                                                                              : symbol;
 }
 
 struct FunctionPatterns {

@@ -29,7 +29,7 @@ size_t ParametersStart(std::string_view text) {
   }
   if (start == kNowhere) return text.size();
   const bool call_operator =
-      text.substr(0, start).ends_with("operator") && text.substr(start).starts_with("()");
+      EndsWithOperatorKeyword(text.substr(0, start)) && text.substr(start).starts_with("()");
   return call_operator ? text.size() : start;
 }
 
@@ -99,6 +99,13 @@ class CanonicalWriter {
 bool IsIdentifierLetter(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
          (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+bool EndsWithOperatorKeyword(std::string_view text) {
+  constexpr std::string_view kKeyword = "operator";
+  if (!text.ends_with(kKeyword)) return false;
+  text.remove_suffix(kKeyword.size());
+  return text.empty() || !IsIdentifierLetter(text.back());
 }
 
 Signature SplitSignature(std::string_view text) {

@@ -25,4 +25,7 @@ std::string WithoutAbiTags(std::string_view text);
 
 bool IsIdentifierLetter(char letter);
 
+// The keyword, and not a name such as `apply_operator`.
+bool EndsWithOperatorKeyword(std::string_view text);
+
 }  // namespace flip::filter

@@ -95,7 +95,7 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
     recorder.DropUntimedFrames(Ticks());
   }
   // Half of a call's cost lies after each of its two clock readings.
-  recorder.SetEventTicks(static_cast<uint64_t>(timed_ns_ / ns_per_tick / 2 + 0.5));
+  recorder.SetEventTicks(static_cast<uint64_t>((timed_ns_ / ns_per_tick + 1) / 2));
   const uint32_t limit = stress_ ? kStressCredit : Recorder::kMaxCredit;
   recorder.Grant(control.budget ? control.budget->Credit(timed_ns_, limit) : limit);
 }

@@ -55,8 +55,8 @@ long WriteRunFile(long directory, std::string_view line) {
 
 }  // namespace
 
-RunDirectory::RunDirectory(std::string path, std::string run_id)
-    : path_(std::move(path)), run_line_(std::move(run_id).substr(0, kMaxRunLine - 2) + "\n") {
+RunDirectory::RunDirectory(std::string path, const std::string& run_id)
+    : path_(std::move(path)), run_line_(run_id.substr(0, kMaxRunLine - 2) + "\n") {
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
   long directory = Open();
   if (directory >= 0) {

@@ -11,7 +11,7 @@ namespace flip::runtime {
 class RunDirectory {
  public:
   // Creates or joins the directory, moving an earlier run's aside. `path` is absolute. Throws Error.
-  RunDirectory(std::string path, std::string run_id);
+  RunDirectory(std::string path, const std::string& run_id);
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
