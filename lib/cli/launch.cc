@@ -56,6 +56,9 @@ std::string ProfiledProgram(const Words& command, const std::string& path) {
     RequirePreloadable(*launched);
     return launched->path;
   }
+  if (program.kind == ProgramFile::Kind::kLibrary) {
+    throw Error(path + " is a shared library; run the program that loads it");
+  }
   RequirePreloadable(program);
   if (has_sleds) return path;
   if (RunsOtherCode(program)) {

@@ -68,7 +68,7 @@ report::TextLayout ChooseLayout(const ReportOptions& options) {
   winsize window{};
   if (report::IsStandardOutput(options.output) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
       window.ws_col > 0) {
-    constexpr int kLinesAroundTable = 12;
+    constexpr int kLinesAroundTable = 13;
     layout.columns = std::clamp<size_t>(window.ws_col, 60, 160);
     layout.limit = std::max(window.ws_row - kLinesAroundTable, 10);
   }

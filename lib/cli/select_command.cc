@@ -1,5 +1,8 @@
 // flip select: write a filter that keeps another tool within an overhead target.
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <iostream>
@@ -12,6 +15,7 @@
 #include "analysis/selection.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "report/output_file.h"
 #include "report/scorep_filter.h"
@@ -24,17 +28,22 @@ struct SelectOptions {
   std::string profile;
   std::string target;
   std::string tool = "scorep";
-  std::optional<double> cost_ns;
+  std::optional<std::string> cost_ns;
   std::string output;
   std::string format = "text";
 };
 
+double ParseCallCost(const std::string& text) {
+  double ns = 0;
+  if (!absl::SimpleAtod(absl::StripSuffix(text, "ns"), &ns) || !std::isfinite(ns) || ns <= 0) {
+    throw Error("--cost-ns " + Quoted(text) + " is not a positive number of nanoseconds, such as 100 or 9.5");
+  }
+  return ns;
+}
+
 analysis::Budget ChooseBudget(const SelectOptions& options) {
   analysis::Budget budget{.target = ParseTarget(options.target, "--target")};
-  budget.call_ns = options.cost_ns.value_or(budget.call_ns);
-  if (!std::isfinite(budget.call_ns) || budget.call_ns <= 0) {
-    throw Error("--cost-ns must be a positive number of nanoseconds, such as 100");
-  }
+  if (options.cost_ns) budget.call_ns = ParseCallCost(*options.cost_ns);
   return budget;
 }
 

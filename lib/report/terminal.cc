@@ -34,6 +34,19 @@ std::string Abbreviate(std::string_view text, size_t width) {
       .append(text.substr(OffsetOfCodePoint(text, full - (kept - head))));
 }
 
+std::string AbbreviateName(std::string_view name, size_t width) {
+  constexpr std::string_view kScope = "::";
+  const size_t full = Width(name);
+  if (full <= width) return std::string(name);
+  std::string_view tail = name.substr(OffsetOfCodePoint(name, full + 1 - width));
+  const size_t scope = tail.find(kScope);
+  if (scope == std::string_view::npos) return Abbreviate(name, width);
+  // Part of a scope is worth showing only if it is the function's own class.
+  if (scope == 0 || scope != tail.rfind(kScope)) tail.remove_prefix(scope + kScope.size());
+  if (tail.starts_with(':')) tail.remove_prefix(1);
+  return std::string("…").append(tail);
+}
+
 std::string Wrap(std::string_view text, size_t width) {
   constexpr std::string_view kBreak = "\n  ";
   std::string result;

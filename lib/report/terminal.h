@@ -14,6 +14,9 @@ size_t Width(std::string_view text);
 // Cuts out the middle, if `text` is wider than `width`.
 std::string Abbreviate(std::string_view text, size_t width);
 
+// The same for a qualified name, which loses its outer scopes first.
+std::string AbbreviateName(std::string_view name, size_t width);
+
 // Breaks at spaces and ends with a newline. Later lines are indented, and a word is never split.
 std::string Wrap(std::string_view text, size_t width);
 

@@ -62,12 +62,13 @@ class TextWriter {
     const analysis::Process& first = profile_.processes.front();
     out_ << Abbreviate(Printable("Profile of " + absl::StrJoin(first.command, " ")), layout_.columns) << '\n';
     const std::optional<double> overhead = profile_.overhead.Estimate();
-    Paragraph(absl::StrCat(FormatDuration(profile_.wall_ns), " wall, ",
-                           Counted(profile_.threads, "thread", "threads"),
-                           profile_.processes.size() > 1
-                               ? absl::StrCat(" in ", FormatCount(profile_.processes.size()), " processes")
-                               : "",
-                           "; estimated overhead ", overhead ? FormatPercent(*overhead) : "unknown",
+    Paragraph(absl::StrCat(
+        FormatDuration(profile_.wall_ns), " wall, ", Counted(profile_.threads, "thread", "threads"),
+        profile_.processes.size() > 1
+            ? absl::StrCat(" in ", FormatCount(profile_.processes.size()), " processes")
+            : "",
+        profile_.samples > 0 ? ", " + Counted(profile_.samples, "sample", "samples") : ""));
+    Paragraph(absl::StrCat("Estimated overhead ", overhead ? FormatPercent(*overhead) : "unknown",
                            " (target ", first.target ? FormatPercent(*first.target) : "off", ")",
                            profile_.overhead.startup_ns > profile_.overhead.program_ns / 100
                                ? ", and " + FormatDuration(profile_.overhead.startup_ns) + " to start"
@@ -121,7 +122,18 @@ class TextWriter {
     std::vector<NodeIndex> ranked = nodes;
     const auto first_hidden = ranked.begin() + static_cast<ptrdiff_t>(*layout_.limit);
     std::ranges::nth_element(ranked, first_hidden, {}, rank);
-    std::erase_if(nodes, [&](NodeIndex i) { return rank(i) >= rank(*first_hidden); });
+    // The way to the heaviest match stays, however long it is.
+    NodeIndex match = analysis::kRootNode;
+    for (const NodeIndex i : nodes) {
+      if (!view_.match.empty() && (match == analysis::kRootNode || rank(i) < rank(match)) &&
+          analysis::Matches(profile_.functions[profile_.nodes[i].function], view_.match)) {
+        match = i;
+      }
+    }
+    std::erase_if(nodes, [&](NodeIndex i) {
+      const bool leads_to_match = i <= match && match < profile_.nodes[i].end;
+      return !leads_to_match && rank(i) >= rank(*first_hidden);
+    });
   }
 
   void WriteTree() {

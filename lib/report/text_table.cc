@@ -85,7 +85,7 @@ std::string ShortName::Fit(size_t width) const {
   while (step + 1 < kSteps && widths_[step] > width) ++step;
   const auto spelling =
       std::string_view(spellings_).substr(offsets_[step], offsets_[step + 1] - offsets_[step]);
-  return widths_[step] <= width ? std::string(spelling) : Abbreviate(spelling, width);
+  return widths_[step] <= width ? std::string(spelling) : AbbreviateName(spelling, width);
 }
 
 TextTable::TextTable(const analysis::Profile& profile, analysis::Sources& sources, size_t columns)

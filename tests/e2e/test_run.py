@@ -65,6 +65,11 @@ def test_sleds_may_all_be_in_a_start_up_library(build, tmp_path):
     assert Report(tmp_path / "empty.flip").calls() == {"main": 1}
 
 
+def test_shared_library_is_refused(build):
+    library = build("echo.c", flags=["-shared", "-fPIC"], name="libecho.so")
+    assert_refused(flip("run", library), "is a shared library")
+
+
 def test_launcher_passes_the_name_on(echo, tmp_path):
     result = flip("run", "env", "A=1", "nice", echo)
     assert (result.returncode, result.stderr) == (0, "")
@@ -112,7 +117,7 @@ def test_setuid_program_is_refused(echo, tmp_path):
         (["--target", ""], "--target"),
         (["--snapshot-interval", "often"], "--snapshot-interval"),
         (["--engine", "turbo"], "--engine"),
-        (["--filter", "missing"], "cannot read missing"),
+        (["--filter", "missing"], "cannot read missing: No such file or directory; give --filter"),
         (["--filter", "bad"], "bad:2: "),
         (["-o", ""], "--output"),
         (["--speed"], "--speed"),

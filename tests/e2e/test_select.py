@@ -43,7 +43,7 @@ def test_filter_lets_in_exactly_the_selected_functions(build, recorded, profile)
 def test_cheaper_calls_buy_more_functions():
     flux = "_Z4fluxRK4Gridii"
     assert flux not in select(FIXTURE, "--target", "5")["selected"]
-    assert flux in select(FIXTURE, "--target", "5", "--cost-ns", "0.5")["selected"]
+    assert flux in select(FIXTURE, "--target", "5", "--cost-ns", "0.5ns")["selected"]
 
 
 def test_without_a_file_stdout_holds_only_the_filter():
@@ -76,6 +76,7 @@ def test_empty_selection_is_warned_about():
         (["--target", "5%", "--tool", "gprof"], "gprof"),
         (["--target", "5%", "--cost-ns", "0"], "--cost-ns"),
         (["--target", "5%", "--cost-ns", "nan"], "--cost-ns"),
+        (["--target", "5%", "--cost-ns", "1us"], "number of nanoseconds"),
         (["--target", "5%", "-o", "/dev/full"], "No space left"),
     ],
 )

@@ -133,6 +133,12 @@ TEST(Text, ShortTreeKeepsTheHeaviestNodes) {
   EXPECT_THAT(by_threshold, Not(HasSubstr("Grid::Grid")));
 }
 
+TEST(Text, ShortTreeReachesAMatch) {
+  View view = TreeView();
+  view.match = "exp";
+  EXPECT_THAT(Text(Fixture(), view, {.profile_path = "p", .limit = 1}), HasSubstr("      exp "));
+}
+
 TEST(Text, DeepTreeOfLongNamesFitsTheTerminal) {
   ProcessBuilder run;
   ProcessBuilder::Path path;
@@ -177,7 +183,12 @@ TEST(Text, NamesShrinkStepByStep) {
   EXPECT_EQ(name.Fit(47), "void ns::sort<…>(int*, int*)");
   EXPECT_EQ(name.Fit(19), "void ns::sort<…>(…)");
   EXPECT_EQ(name.Fit(18), "ns::sort");
-  EXPECT_EQ(name.Fit(7), "ns…sort");
+  EXPECT_EQ(name.Fit(7), "…sort");
+  const ShortName method("physics::PairPotential::compute(int)");
+  EXPECT_EQ(method.Fit(30), "…PairPotential::compute");
+  EXPECT_EQ(method.Fit(24), "…PairPotential::compute");
+  EXPECT_EQ(method.Fit(19), "…Potential::compute");
+  EXPECT_EQ(method.Fit(7), "ph…pute");
 }
 
 TEST(Text, NumbersRoundAcrossUnits) {

@@ -1,8 +1,10 @@
 #include "base/filter/filter.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
+#include "base/error.h"
 #include "base/filter/advice.h"
 #include "base/filter/parser.h"
 #include "base/mapped_file.h"
@@ -43,8 +45,13 @@ std::string ShareOf(size_t count, size_t total, const ElfImage& image) {
 }  // namespace
 
 Filter Filter::Load(const std::string& path) {
-  const MappedFile file(path);
-  return Filter(filter::ParseFilter(AsText(file.bytes()), path));
+  std::optional<MappedFile> file;
+  try {
+    file.emplace(path);
+  } catch (const Error& error) {
+    throw Error(std::string(error.what()) + "; give --filter or FLIP_FILTER the path of a filter file");
+  }
+  return Filter(filter::ParseFilter(AsText(file->bytes()), path));
 }
 
 Filter::Filter(filter::Rules rules)
