@@ -194,6 +194,13 @@ Profile Summarize(Totals totals) {
   }
   for (Node& node : profile.nodes) {
     CompleteNode(profile.functions[node.function].figures, presences[node.function], node.figures);
+    // Untimed calls that no sample has hit are still inside their caller's self time.
+    if (node.figures.time != Basis::kMeasured && node.depth > 1) {
+      Node& caller = profile.nodes[node.parent];
+      for (Figures* figures : {&caller.figures, &profile.functions[caller.function].figures}) {
+        figures->self_time = SelfBasis(figures->self_time, true);
+      }
+    }
   }
   return profile;
 }

@@ -173,12 +173,13 @@ TEST(Control, GivesUpOnlyTheCountsThatItCannotAfford) {
   EXPECT_LE(thread.overhead(), 0.03);
 }
 
-TEST(Control, NoticesWhenFirstCallsAloneBreakTheBudget) {
+TEST(Control, RaisesTheAlarmForDeepDebtOnceButNotForStartUp) {
   Budget budget(0.03);
-  budget.Update({.cpu_ns = 3e6, .growth_ns = 2e6});
-  EXPECT_FALSE(budget.FirstCallsCostTooMuch());
-  budget.Update({.cpu_ns = 9e6, .growth_ns = 6e6});
-  EXPECT_TRUE(budget.FirstCallsCostTooMuch());
+  budget.Update({.cpu_ns = 53e6, .growth_ns = 2e6, .fixed_ns = 50e6, .loading_ns = 50e6});
+  EXPECT_FALSE(budget.TakeDeepDebtAlarm());
+  budget.Update({.cpu_ns = 63e6, .calls_ns = 6e6, .growth_ns = 3e6, .fixed_ns = 50e6, .loading_ns = 50e6});
+  EXPECT_TRUE(budget.TakeDeepDebtAlarm());
+  EXPECT_FALSE(budget.TakeDeepDebtAlarm());
 }
 
 }  // namespace

@@ -156,6 +156,20 @@ TEST_F(RecorderTest, FoldingKeepsEveryFunctionsTotalTimeOnRandomRuns) {
   EXPECT_EQ(totals, expected);
 }
 
+TEST_F(RecorderTest, TheTreeStopsGrowingWhenManyFunctionsCallEachOtherInAnyOrder) {
+  std::mt19937 random(1);
+  const auto run = [&] {
+    for (int descent = 0; descent < 4000; ++descent) {
+      Enter('a', 1, 0);
+      for (size_t depth = 2; depth < 30; ++depth) Enter(static_cast<char>('a' + random() % 16), depth, 0);
+    }
+    return recorder_.tree().size();
+  };
+  const uint32_t places = run();
+  EXPECT_GT(places, CallTree::kMaxRecursivePlaces);
+  EXPECT_EQ(run(), places);
+}
+
 TEST_F(RecorderTest, ASampleFindsCountedCallersAndClosesStaleFrames) {
   Enter('a', 1, 0);
   Enter('b', 2, 0);

@@ -29,7 +29,7 @@ constexpr double kLongestReviewNs = 160 * kMs;
 // Reviews take at most this share of the earnings, however many functions there are to scan.
 constexpr double kReviewShare = 0.05;
 
-constexpr double kFirstCallsAllowanceNs = 4 * kMs;
+constexpr double kDeepDebtNs = 4 * kMs;
 
 double WorkBetween(const Usage& from, const Usage& to) {
   return std::max(0.0, (to.cpu_ns - from.cpu_ns) - (to.spent_ns() - from.spent_ns()));
@@ -77,8 +77,13 @@ uint32_t Budget::Credit(double call_ns, uint32_t limit) const {
   return static_cast<uint32_t>(std::clamp<double>(balance_ns_ / call_ns, kMinCredit, limit));
 }
 
-bool Budget::FirstCallsCostTooMuch() const {
-  return balance_ns_ < 0 && now_.growth_ns > kFirstCallsAllowanceNs + rate_ * now_.cpu_ns;
+bool Budget::TakeDeepDebtAlarm() {
+  const double unpaid_loading_ns = std::max(now_.loading_ns - rate_ * now_.cpu_ns, 0.0);
+  const double debt_ns = std::max(-balance_ns_ - unpaid_loading_ns, 0.0);
+  // The step doubles, since the alarm's own cost is debt too.
+  const bool alarm = debt_ns > 2 * debt_at_alarm_ns_ + kDeepDebtNs + rate_ * kReserveNs;
+  if (alarm || debt_ns < debt_at_alarm_ns_) debt_at_alarm_ns_ = debt_ns;
+  return alarm;
 }
 
 double Budget::SteadyRate() const {

@@ -6,10 +6,11 @@ namespace flip::runtime {
 
 // What a thread has used since it began. Its CPU time is the budget's only clock.
 struct Usage {
-  double cpu_ns = 0;     // With all of the following.
-  double calls_ns = 0;   // Calls at their calibrated cost.
-  double growth_ns = 0;  // Adding call paths.
-  double fixed_ns = 0;   // What no choice of tiers changes much: starting, sampling, planning.
+  double cpu_ns = 0;      // With all of the following.
+  double calls_ns = 0;    // Calls at their calibrated cost.
+  double growth_ns = 0;   // Adding call paths.
+  double fixed_ns = 0;    // What no choice of tiers changes much: starting, sampling, planning.
+  double loading_ns = 0;  // The part of that for start-up and plug-ins.
   uint64_t timed_calls = 0;
 
   [[nodiscard]] double spent_ns() const { return calls_ns + growth_ns + fixed_ns; }
@@ -44,8 +45,9 @@ class Budget {
   // The number of calls that may pass before the next Update().
   [[nodiscard]] uint32_t Credit(double call_ns, uint32_t limit) const;
 
-  // Whether the first calls of functions cost more than demoting them one by one could ever win back.
-  [[nodiscard]] bool FirstCallsCostTooMuch() const;
+  // True once each time the debt has grown by several milliseconds: functions are turning hot, or being
+  // called for the first time, faster than demoting them one by one can pay for.
+  bool TakeDeepDebtAlarm();
 
  private:
   // The share of CPU time that calls may take in the current window.
@@ -56,6 +58,7 @@ class Budget {
   double balance_ns_;
   double review_period_ns_;
   double scan_ns_ = 0;
+  double debt_at_alarm_ns_ = 0;
   Usage now_;
   Usage at_review_;
   Usage at_plan_;

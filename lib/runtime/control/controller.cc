@@ -37,10 +37,18 @@ uint64_t Controller::tick_period_ns() const {
   constexpr double kLongestNs = 1e8;
   if (!target_ || *target_ == 0) return static_cast<uint64_t>(kShortestNs);
   // With cold caches and the unwinding, a sample costs about this many bare ticks.
-  constexpr double kTicksPerSample = 10;
+  constexpr double kTicksPerSample = 5;
   constexpr double kShareOfTarget = 0.3;
   const double sample_ns = kTicksPerSample * static_cast<double>(tick_delivery_ns_);
   return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * *target_), kShortestNs, kLongestNs));
+}
+
+bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
+  constexpr double kAllowanceNs = 5e6;
+  constexpr double kShareWithoutTarget = 0.02;
+  const double share = target_ && *target_ > 0 ? *target_ / 2 : kShareWithoutTarget;
+  return static_cast<double>(thread.spending.sampling_ns) <=
+         kAllowanceNs + share * static_cast<double>(cpu_ns);
 }
 
 uint64_t Controller::CallsNs(const ThreadState& thread) const {
@@ -71,6 +79,7 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
          .calls_ns = static_cast<double>(spending.calls_ns),
          .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
          .fixed_ns = static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
+         .loading_ns = static_cast<double>(spending.loading_ns),
          .timed_calls = recorder.timed_calls()});
   }
   const bool calibration_due =
@@ -123,7 +132,7 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
   }
   control.budget->NotePlan(step, static_cast<double>(OwnCpuNs() - begin_cpu_ns));
   patcher_.Apply();
-  if (control.budget->FirstCallsCostTooMuch()) StopTimingUncalledFunctions();
+  if (control.budget->TakeDeepDebtAlarm()) StopTimingIdleFunctions(thread);
 }
 
 void Controller::ShuffleTiers(ThreadState& thread) {
@@ -157,18 +166,16 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
   return {candidates_, count};
 }
 
-// From here on a function is counted at first, and has to earn its timing at a review.
-void Controller::StopTimingUncalledFunctions() {
+// They have to earn their timing at a review. Functions that samples have found are likely to be running
+// still.
+void Controller::StopTimingIdleFunctions(ThreadState& thread) {
   const std::span<const Function> functions = Functions();
-  for (FunctionId id = std::max<size_t>(functions_at_last_stop_, kProbeFunction + 1); id < functions.size();
-       ++id) {
-    bool called = false;
-    for (ThreadState* thread = FirstThread(); thread != nullptr && !called; thread = thread->next) {
-      called = thread->calls()[id] > 0;
+  for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
+    if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 &&
+        thread.calls()[id] == thread.calls_at_review()[id]) {
+      patcher_.Add(id, Tier::kCounted);
     }
-    if (!called && functions[id].tier == Tier::kTimed) patcher_.Add(id, Tier::kCounted);
   }
-  functions_at_last_stop_ = functions.size();
   patcher_.Apply();
 }
 

@@ -29,6 +29,9 @@ class Controller {
   [[nodiscard]] uint64_t tick_delivery_ns() const { return tick_delivery_ns_; }
   [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
 
+  // False while deep or foreign stacks have made the thread's samples too dear.
+  [[nodiscard]] bool CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const;
+
   // Call on `thread` in its tick handler, with its recorder acquired.
   void Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
 
@@ -39,7 +42,7 @@ class Controller {
   void Plan(ThreadState& thread, Budget::Step step);
   void ShuffleTiers(ThreadState& thread);
   std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);
-  void StopTimingUncalledFunctions();
+  void StopTimingIdleFunctions(ThreadState& thread);
   void Recalibrate();
 
   std::optional<double> target_;
@@ -52,7 +55,6 @@ class Controller {
   // Under the patcher's mutex.
   ThreadState* scratch_;
   Candidate* candidates_;
-  size_t functions_at_last_stop_ = 0;
   std::minstd_rand dice_;
 };
 

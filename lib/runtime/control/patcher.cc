@@ -7,11 +7,33 @@
 
 namespace flip::runtime {
 
+namespace {
+
+// While a thread patches, its own dlclose cannot unmap anything.
+constinit thread_local unsigned own_dlcloses [[gnu::tls_model("initial-exec")]] = 0;
+
+}  // namespace
+
 Patcher::Patcher(std::unique_ptr<Engine> engine)
     : engine_(std::move(engine)),
       functions_(ReserveArray<FunctionId>(FunctionCapacity())),
       tiers_(ReserveArray<Tier>(FunctionCapacity())) {
   if (functions_ == nullptr || tiers_ == nullptr) throw Error("out of memory; raise `ulimit -v`");
+}
+
+void Patcher::BeginDlclose() {
+  ++dlcloses_;
+  ++own_dlcloses;
+}
+
+void Patcher::EndDlclose() {
+  --dlcloses_;
+  --own_dlcloses;
+}
+
+void Patcher::ResetInChild() {
+  mutex_.ResetInChild();
+  dlcloses_ = own_dlcloses;
 }
 
 void Patcher::Add(FunctionId function, Tier tier) {
@@ -27,7 +49,7 @@ void Patcher::Apply() {
     const size_t count =
         std::ranges::lower_bound(functions, module.first_function + FunctionsOf(module).size()) -
         functions.begin();
-    if (module.loaded && (!module.is_plugin || (dlcloses_ == 0 && engine_->IsInstalled(module)))) {
+    if (module.loaded && (!module.is_plugin || (dlcloses_ == own_dlcloses && engine_->IsInstalled(module)))) {
       ApplyToModule(module, functions.first(count), {tiers_ + (functions.data() - functions_), count});
     }
     functions = functions.subspan(count);

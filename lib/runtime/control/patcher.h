@@ -19,10 +19,10 @@ class Patcher {
   Mutex& mutex() { return mutex_; }
   Engine& engine() { return *engine_; }
 
-  // Plug-ins keep their tiers between the two calls, since any of them may be about to go.
-  void BeginDlclose() { ++dlcloses_; }
-  void EndDlclose() { dlcloses_ -= dlcloses_ > 0 ? 1 : 0; }
-  void ResetInChild() { dlcloses_ = 0; }
+  // Between the two calls other threads leave plug-ins alone, since any of them may be about to go.
+  void BeginDlclose();
+  void EndDlclose();
+  void ResetInChild();
 
   // Safe in a signal handler. Add changes in the order of their ids, each function once, then apply them.
   void Add(FunctionId function, Tier tier);

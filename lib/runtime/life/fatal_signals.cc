@@ -7,6 +7,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/tick_signal.h"
 
 namespace flip::runtime {
 namespace {
@@ -25,8 +26,10 @@ struct Disposition {
 constinit Mutex mutex;
 constinit std::array<Disposition, NSIG> dispositions{};
 constinit std::atomic<int> watched_pid = 0;
+constinit std::atomic<int> dying_tid = 0;
+constinit std::atomic<bool> program_has_signal_stack = false;
 
-void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
+void NotePosition(const ucontext_t& interrupted) {
   const BlockedSignals blocked;
   const Registers registers = RegistersOf(interrupted.uc_mcontext);
   ThreadState* thread = current_thread;
@@ -35,18 +38,31 @@ void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
     thread->recorder.NotePosition(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Ticks());
     thread->recorder.Release();
   }
+}
+
+void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
+  NotePosition(interrupted);
   Profiler::Get()->snapshots().Save(occasion);
+}
+
+void StopOtherThreads(const ucontext_t& interrupted) {
+  if (ProcessId() != watched_pid) return;
+  if (int none = 0; !dying_tid.compare_exchange_strong(none, ThreadId())) return WaitIfDying(&interrupted);
+  for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+    if (thread->status == ThreadState::Status::kRunning && thread->tid != dying_tid) SendTick(thread->tid);
+  }
 }
 
 // Stands in for the default action. The signal is sent again as it came, and arrives when this returns, so
 // the exit status and the core file are those of the original.
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
+  StopOtherThreads(interrupted);
   SaveProfile({.ending = format::Ending::kSignal, .signal = signal, .is_last = true}, interrupted);
   SetSignalAction(signal, {});
   // Inside sigsuspend() the mask to return to may block it.
   sigdelset(&interrupted.uc_sigmask, signal);
-  SendToThisThread(*info);
+  SendToThread(ThreadId(), *info);
 }
 
 void AroundHandler(int signal, siginfo_t* info, void* context);
@@ -62,7 +78,8 @@ SignalAction Adapted(int signal, SignalAction action) {
     action.handler = AroundHandler;
     action.flags |= SA_SIGINFO;
   }
-  // The program has sized its signal stack for its own handler, not for a tick on top.
+  // The handler is not meant for FLIP's signal stack, and the program's own is not sized for a tick on top.
+  if (!program_has_signal_stack) action.flags &= ~uint64_t{SA_ONSTACK};
   if ((action.flags & SA_ONSTACK) != 0) action.mask |= SetOf(kTickSignal);
   return action;
 }
@@ -128,13 +145,26 @@ void AroundHandler(int signal, siginfo_t* info, void* context) {
 void WatchFatalSignals() {
   const std::lock_guard lock(mutex);
   watched_pid = ProcessId();
+  // A sanitizer sets its stack before FLIP can see the call.
+  if (HasSignalStack()) program_has_signal_stack = true;
   for (int signal = 1; signal < NSIG; ++signal) {
     if (IsProgramsSignal(signal)) Adapt(signal);
   }
 }
 
+void WaitIfDying(const ucontext_t* interrupted) {
+  if (dying_tid == 0 || dying_tid == ThreadId() || ProcessId() != watched_pid) return;
+  if (interrupted != nullptr) NotePosition(*interrupted);
+  // Not for ever: a debugger can take the signal away.
+  const BlockedSignals blocked;
+  std::atomic<uint32_t> never_changes = 0;
+  WaitWhileEqual(never_changes, 0, 2 * SnapshotThread::kLongestWaitNs);
+  dying_tid = 0;
+}
+
 void ResetFatalSignalsInChild() {
   mutex.ResetInChild();
+  dying_tid = 0;
   if (watched_pid != 0) watched_pid = ProcessId();
 }
 
@@ -156,6 +186,9 @@ FLIP_EXPORT sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept 
 }
 
 FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
+  if (stack != nullptr && !program_has_signal_stack.exchange(true)) {
+    for (int signal = 1; signal < NSIG; ++signal) WithProgramsAction(signal, [] { return 0; });
+  }
   const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
                                                 : Syscall(SYS_sigaltstack, stack, previous);
   if (result == 0) return 0;

@@ -59,7 +59,7 @@ class OwnCode {
   }
 
  private:
-  BlockedSignals blocked_;
+  BlockedSignals blocked_{kAllButTick};
   std::lock_guard<Mutex> lock_;
   int errno_;
   FloatState float_state_;
@@ -73,16 +73,16 @@ std::unique_lock<Mutex> LockPatcher() {
   return profiler != nullptr ? std::unique_lock(profiler->patcher().mutex()) : std::unique_lock<Mutex>();
 }
 
-// Closes the modules, loaded no later than `generation`, that are gone or have been replaced by a fresh copy.
-void CloseMissingModules(const std::vector<LoadedObject>& objects, uint64_t generation) {
+bool IsListed(const Module& module, const std::vector<LoadedObject>& objects) {
+  return std::ranges::any_of(objects, [&](const LoadedObject& object) { return object.Is(module); });
+}
+
+template <typename Predicate>
+void ClosePluginsIf(Predicate is_gone) {
   Profiler* profiler = Profiler::Get();
   const std::unique_lock lock = LockPatcher();
   for (Module* module : Modules()) {
-    if (!module->loaded || !module->is_plugin || module->load_generation > generation) continue;
-    if (std::ranges::any_of(objects, [&](const LoadedObject& object) { return object.Is(*module); }) &&
-        (profiler == nullptr || profiler->patcher().engine().IsInstalled(*module))) {
-      continue;
-    }
+    if (!module->loaded || !module->is_plugin || !is_gone(*module)) continue;
     CloseModule(*module);
     if (profiler != nullptr) profiler->patcher().engine().Uninstall(*module);
   }
@@ -92,7 +92,12 @@ void CloseMissingModules(const std::vector<LoadedObject>& objects, uint64_t gene
 std::vector<Module*> OpenNewModules(bool are_plugins) {
   seen_additions = LoaderAdditions();
   const std::vector<LoadedObject> objects = ListLoadedObjects();
-  CloseMissingModules(objects, ModuleGeneration());
+  // A plug-in may have been closed and opened again before its dlclose could take note.
+  ClosePluginsIf([&](const Module& module) {
+    Profiler* profiler = Profiler::Get();
+    return !IsListed(module, objects) ||
+           (profiler != nullptr && !profiler->patcher().engine().IsInstalled(module));
+  });
   std::vector<Module*> with_sleds;
   for (const LoadedObject& object : objects) {
     if (std::ranges::any_of(Modules(),
@@ -162,11 +167,11 @@ void AddPlugins() {
   });
 }
 
-// Until libc has run its own constructor there is no environment to read the settings from.
 [[gnu::constructor]] void OnModuleInit() {
-  if (in_own_code || environ == nullptr) return;
+  if (in_own_code) return;
   if (phase == Phase::kNotStarted) {
-    StartUp();
+    // Until libc has run its own constructor there is no environment to read the settings from.
+    if (environ != nullptr) StartUp();
   } else if (phase == Phase::kWatching && LoaderAdditions() != seen_additions) {
     AddPlugins();
   }
@@ -200,7 +205,10 @@ FLIP_EXPORT int dlclose(void* handle) noexcept {
   WarnOnFailure([&] {
     const std::vector<LoadedObject> objects = ListLoadedObjects();
     const OwnCode own_code;
-    CloseMissingModules(objects, generation);
+    // No look at the code itself: another thread may be unmapping it.
+    ClosePluginsIf([&](const Module& module) {
+      return module.load_generation <= generation && !IsListed(module, objects);
+    });
   });
   if (profiler != nullptr) {
     const BlockedSignals blocked;

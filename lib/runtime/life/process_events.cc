@@ -25,10 +25,14 @@ struct ForkState {
 };
 constinit thread_local ForkState fork_state [[gnu::tls_model("initial-exec")]]{};
 
-void SaveAtExit(void* = nullptr) {
-  if (Profiler* profiler = Profiler::Get())
-    profiler->snapshots().Save({.ending = Ending::kExit, .is_last = true});
+// A fatal signal that came first decides the exit status, as it would without FLIP.
+void SaveLast(Ending ending) {
+  WaitIfDying();
+  if (Profiler* profiler = Profiler::Get()) profiler->snapshots().Save({.ending = ending, .is_last = true});
+  WaitIfDying();
 }
+
+void SaveAtExit(void* = nullptr) { SaveLast(Ending::kExit); }
 
 // The child must not inherit code that is half patched.
 void BeforeFork() {
@@ -45,19 +49,16 @@ void AfterForkInChild() {
   reset_modules_in_child();
   ResetFatalSignalsInChild();
   BeginThreadInChild();
-  if (Profiler* profiler = Profiler::Get()) {
-    profiler->patcher().mutex().ResetInChild();
-    profiler->RestartInChild();
-  }
+  if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
   ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
 }
 
 template <typename... Arguments>
 int Exec(int (*exec)(Arguments...), std::type_identity_t<Arguments>... arguments) {
-  Profiler* profiler = Profiler::Get();
-  if (profiler != nullptr) profiler->snapshots().Save({.ending = Ending::kExec, .is_last = true});
+  SaveLast(Ending::kExec);
   const int result = exec(arguments...);
-  if (profiler != nullptr) profiler->snapshots().Save({});  // It has failed, and the run goes on.
+  if (Profiler* profiler = Profiler::Get())
+    profiler->snapshots().Save({});  // It has failed, and the run goes on.
   return result;
 }
 

@@ -13,6 +13,7 @@
 #include "base/run_id.h"
 #include "runtime/life/fatal_signals.h"
 #include "runtime/life/module_filter.h"
+#include "runtime/life/tick_events.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 
@@ -20,8 +21,6 @@ namespace flip::runtime {
 namespace {
 
 constexpr size_t kMaxFilterWarnings = 10;
-// A step that took longer on the clock may have been descheduled, so its CPU time is looked up.
-constexpr uint64_t kLongStepNs = 100'000;
 
 constinit std::atomic<Profiler*> profiler = nullptr;
 
@@ -55,15 +54,13 @@ RunDirectory JoinRun(const Settings& settings, bool before_main) {
   return directory;
 }
 
-bool InOwnCode(uintptr_t pc) {
-  const Module* module = ModuleAt(pc);
-  return module != nullptr ? module->is_flip : InStubs(pc);
-}
-
 }  // namespace
 
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
+  if (const char* metrics = getenv("FLIP_METRICS"); metrics != nullptr && *metrics != 0) {
+    WarnLater({"FLIP_METRICS is ignored: this version has no hardware counters"});
+  }
   StartClock(settings.clock != ClockChoice::kMonotonic);
   HandleTicks(OnTick);
   auto* created = new Profiler(settings, origin);
@@ -114,42 +111,6 @@ void Profiler::RestartInChild() {
   patcher_.ResetInChild();
   snapshot_.ResetInChild();
   snapshot_thread_.Start();
-}
-
-void Profiler::OnTick(TickCause cause, const ucontext_t& interrupted) {
-  ThreadState* thread = current_thread;
-  Profiler* self = profiler;
-  if (self == nullptr || thread == nullptr || thread->status == ThreadState::Status::kScratch) return;
-  // The child of a vfork borrows its parent's state, but has another CPU clock.
-  if (cause == TickCause::kRaised && thread->tid != ThreadId()) return;
-
-  const Registers registers = RegistersOf(interrupted.uc_mcontext);
-  const uint64_t begin = Ticks();
-  const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
-  const double ns_per_tick = NsPerTick();
-  const auto to_ns = [&](uint64_t ticks) {
-    return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick);
-  };
-  const bool is_sample = cause == TickCause::kTimer;
-  const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
-
-  Recorder& recorder = thread->recorder;
-  if (!recorder.TryAcquire(registers.sp)) return;
-  if (is_sample && !InOwnCode(registers.pc))
-    Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
-  const uint64_t sampled = Ticks();
-  self->controller_.Checkpoint(*thread, cpu_ns, ns_per_tick);
-  PrintNewWarnings();
-
-  const uint64_t elapsed = Ticks() - begin;
-  const uint64_t delivery_ns = self->controller_.tick_delivery_ns();
-  uint64_t cost_ns = to_ns(elapsed);
-  if (cost_ns > kLongStepNs) cost_ns = thread->earlier_cpu_ns + OwnCpuNs() - cpu_ns;
-  const uint64_t sampling_ns = is_sample ? std::min(cost_ns, to_ns(sampled - begin)) + delivery_ns : 0;
-  thread->spending.sampling_ns += sampling_ns;
-  thread->spending.control_ns += cost_ns + delivery_ns - sampling_ns;
-  recorder.Discount(elapsed + static_cast<uint64_t>(static_cast<double>(delivery_ns) / ns_per_tick));
-  recorder.Release();
 }
 
 }  // namespace flip::runtime

@@ -6,7 +6,6 @@
 #include "base/filter/filter.h"
 #include "base/settings.h"
 #include "runtime/control/controller.h"
-#include "runtime/os/tick_signal.h"
 #include "runtime/output/snapshot_thread.h"
 
 namespace flip::runtime {
@@ -30,13 +29,13 @@ class Profiler {
   // Signals must be blocked. Throws Error.
   void Install(Module& module);
 
+  Controller& controller() { return controller_; }
   Patcher& patcher() { return patcher_; }
   SnapshotThread& snapshots() { return snapshot_thread_; }
   void RestartInChild();
 
  private:
   Profiler(const Settings& settings, const Origin& origin);
-  static void OnTick(TickCause cause, const ucontext_t& interrupted);
 
   std::optional<Filter> filter_;
   Patcher patcher_;

@@ -50,7 +50,6 @@ AddressRange NewThreadStack(size_t bytes) {
 void* RunThread(void* argument) {
   auto& state = *static_cast<ThreadState*>(argument);
   const ThreadStart start = state.start;
-  // With a mask from its attributes the thread may start with signals open.
   ChangeSignalMask(SIG_BLOCK, kAllSignals);
   Begin(state, NewThreadStack(start.stack_bytes));
   ReclaimTickSignal();
@@ -65,7 +64,7 @@ template <typename Create>
 int CreateWatchedThread(ThreadState& state, const ThreadStart& start, const pthread_attr_t* attributes,
                         Create create) {
   // The new thread inherits this mask, so no handler runs on it while it still has our counters.
-  const BlockedSignals blocked;
+  const BlockedSignals blocked(kAllButTick);
   state.start = start;
   state.start.signal_mask = blocked.previous();
   pthread_attr_t defaults;

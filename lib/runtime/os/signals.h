@@ -15,6 +15,9 @@ inline constexpr int kTickSignal = 33;
 using SignalSet = uint64_t;
 inline constexpr SignalSet kAllSignals = ~SignalSet{0};
 constexpr SignalSet SetOf(int signal) { return SignalSet{1} << (signal - 1); }
+// For code that may wait for a lock of glibc's: setuid() holds one until every thread has handled
+// kTickSignal.
+inline constexpr SignalSet kAllButTick = ~SetOf(kTickSignal);
 
 using SignalHandler = void (*)(int, siginfo_t*, void*);
 
@@ -59,19 +62,22 @@ inline SignalSet ChangeSignalMask(int how, SignalSet set) {
   return previous;
 }
 
-inline void SendToThisThread(const siginfo_t& info) {
-  Syscall(SYS_rt_tgsigqueueinfo, ProcessId(), ThreadId(), info.si_signo, &info);
+inline void SendToThread(int tid, const siginfo_t& info) {
+  Syscall(SYS_rt_tgsigqueueinfo, ProcessId(), tid, info.si_signo, &info);
 }
 
-inline bool OnSignalStack() {
+inline stack_t CurrentSignalStack() {
   stack_t stack{};
   Syscall(SYS_sigaltstack, nullptr, &stack);
-  return (stack.ss_flags & SS_ONSTACK) != 0;
+  return stack;
 }
+
+inline bool HasSignalStack() { return (CurrentSignalStack().ss_flags & SS_DISABLE) == 0; }
+inline bool OnSignalStack() { return (CurrentSignalStack().ss_flags & SS_ONSTACK) != 0; }
 
 class BlockedSignals {
  public:
-  BlockedSignals() : previous_(ChangeSignalMask(SIG_BLOCK, kAllSignals)) {}
+  explicit BlockedSignals(SignalSet set = kAllSignals) : previous_(ChangeSignalMask(SIG_BLOCK, set)) {}
   BlockedSignals(const BlockedSignals&) = delete;
   BlockedSignals& operator=(const BlockedSignals&) = delete;
   ~BlockedSignals() { ChangeSignalMask(SIG_SETMASK, previous_); }

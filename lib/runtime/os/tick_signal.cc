@@ -35,13 +35,24 @@ void ReclaimTickSignal() {
 }
 
 void RaiseTick() {
-  // A tick left pending would survive exec and kill the next program.
-  if (tick_handler == nullptr || (ChangeSignalMask(SIG_BLOCK, 0) & SetOf(kTickSignal)) != 0) return;
+  if (tick_handler == nullptr) return;
+  if (const SignalSet mask = ChangeSignalMask(SIG_BLOCK, 0); (mask & SetOf(kTickSignal)) != 0) {
+    // Whoever blocks it on purpose blocks glibc's other signal too. A tick must then not be left pending: it
+    // would survive exec, and kill the next program.
+    if ((mask & SetOf(kTickSignal - 1)) != 0 || OnSignalStack()) return;
+    // FLIP has blocked it for a handler on the signal stack, and that has jumped out without restoring the
+    // mask.
+    ChangeSignalMask(SIG_UNBLOCK, SetOf(kTickSignal));
+  }
   ReclaimTickSignal();
+  SendTick(ThreadId());
+}
+
+void SendTick(int tid) {
   siginfo_t info{};
   info.si_signo = kTickSignal;
   info.si_code = SI_QUEUE;
-  SendToThisThread(info);
+  SendToThread(tid, info);
 }
 
 }  // namespace flip::runtime

@@ -17,4 +17,7 @@ void ReclaimTickSignal();
 // Runs the handler now, unless this thread has the signal blocked.
 void RaiseTick();
 
+// Interrupts whatever that thread does, a system call too.
+void SendTick(int tid);
+
 }  // namespace flip::runtime

@@ -22,9 +22,6 @@ constexpr double kShareOfTarget = 0.1;
 constexpr double kShareWithoutTarget = 0.003;
 constexpr double kFreeWritingNs = 5e6;
 
-// A file system that hangs must not keep the program from ending.
-constexpr uint64_t kLongestWaitNs = 60'000'000'000;
-
 // They are copies of the program's, and would keep its pipes open.
 void CloseInheritedDescriptors() {
   if (Syscall(SYS_close_range, 0, ~0U, 0) == 0) return;
@@ -48,8 +45,11 @@ void SnapshotThread::Start() {
   request_mutex_.ResetInChild();
   occasion_ = {};
   requested_ = served_ = 0;
-  constexpr int kFlags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
+  holds_descriptors_ = 1;
+  constexpr int kFlags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
   running_ = stack_ != nullptr && clone(Run, static_cast<char*>(stack_) + kStackBytes, kFlags, this) > 0;
+  // Until then the program's close() would not release a lock, a port or a pipe.
+  while (running_ && holds_descriptors_ != 0) WaitWhileEqual(holds_descriptors_, 1);
   if (!running_)
     Warn({"cannot start a thread for snapshots, so only the last one is written; raise `ulimit -u`"});
 }
@@ -82,10 +82,14 @@ void SnapshotThread::Request(const Occasion& occasion) {
 }
 
 int SnapshotThread::Run(void* self) {
+  auto& thread = *static_cast<SnapshotThread*>(self);
   CloseInheritedDescriptors();
+  thread.holds_descriptors_ = 0;
+  WakeAll(thread.holds_descriptors_);
   ExchangeFloatState(kDefaultFloatState);
-  Syscall(SYS_prctl, PR_SET_NAME, "flip");
-  static_cast<SnapshotThread*>(self)->Serve();
+  Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
+Syscall(SYS_prctl, PR_SET_NAME, "flip");
+  thread.Serve();
   return 0;
 }
 

@@ -15,6 +15,9 @@ namespace flip::runtime {
 // descriptor table of its own, so the program can neither see nor close its files. It blocks every signal.
 class SnapshotThread {
  public:
+  // A file system that hangs must not keep the program from ending.
+  static constexpr uint64_t kLongestWaitNs = 60'000'000'000;
+
   SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, std::optional<double> target);
 
   // Signals must be blocked. Call it again in the child of a fork.
@@ -37,6 +40,7 @@ class SnapshotThread {
   bool running_ = false;
   uint64_t start_ns_ = 0;
 
+  std::atomic<uint32_t> holds_descriptors_ = 0;
   Mutex request_mutex_;
   Occasion occasion_;
   std::atomic<uint32_t> requested_ = 0;

@@ -1,8 +1,18 @@
 #include "runtime/record/call_tree.h"
 
+#include <algorithm>
+
 namespace flip::runtime {
 
 using format::FunctionKey;
+
+namespace {
+
+uint64_t HashOf(const Place& parent, FunctionKey function) {
+  return PairKey(parent.index, Scatter(static_cast<uint64_t>(function)));
+}
+
+}  // namespace
 
 bool CallTree::Init() {
   Place root{};
@@ -11,31 +21,46 @@ bool CallTree::Init() {
 }
 
 const Place* CallTree::Child(PlaceIndex caller, FunctionKey function) {
-  const Place* parent = &places_[places_[caller].context];
-  if (parent->depth == format::kMaxDepth) {
-    parent = Child(kRoot, FunctionKey::kUnknownCallers);
-    if (parent == nullptr) return nullptr;
+  const Place& parent = places_[places_[caller].context];
+  if (const Place* known = Find(parent, function)) return known;
+
+  Place* outer_call = nullptr;
+  const Place* top_of_recursion = nullptr;
+  for (Place* place = &places_[parent.index]; place->index != kRoot; place = &places_[place->parent]) {
+    if (outer_call == nullptr && place->function == function) (outer_call = place)->reentered = true;
+    if (place->reentered) top_of_recursion = place;
   }
-  const uint64_t hash = PairKey(parent->index, Scatter(static_cast<uint64_t>(function)));
-  if (const Place* known =
-          places_.Find(hash, [&](const Place& place) { return place.function == function; })) {
-    return known;
+  const bool too_deep = parent.depth >= format::kMaxDepth - 2;
+  if (too_deep || (top_of_recursion != nullptr && ++recursive_places_ > kMaxRecursivePlaces)) {
+    recursive_places_ = std::min(recursive_places_, kMaxRecursivePlaces);
+    const Place* gap =
+        FindOrAdd(too_deep ? places_[kRoot] : *top_of_recursion, FunctionKey::kUnknownCallers, {});
+    return gap != nullptr ? FindOrAdd(*gap, function, gap->index) : nullptr;
   }
 
-  const Place* outer_call = parent;
-  while (outer_call->index != kRoot && outer_call->function != function)
-    outer_call = &places_[outer_call->parent];
-  const bool is_new = outer_call->index == kRoot;
-  const bool folds = !is_new && outer_call->distinct_functions == parent->distinct_functions;
-  return places_.Add(
-      {.hash = hash,
-       .next = nullptr,
-       .function = function,
-       .index = size(),
-       .parent = parent->index,
-       .context = folds ? outer_call->index : size(),
-       .depth = static_cast<uint16_t>(parent->depth + 1),
-       .distinct_functions = static_cast<uint16_t>(parent->distinct_functions + (is_new ? 1 : 0))});
+  const bool folds = outer_call != nullptr && outer_call->distinct_functions == parent.distinct_functions;
+  const Place* child = FindOrAdd(parent, function, folds ? std::optional(outer_call->index) : std::nullopt);
+  if (child != nullptr && outer_call == nullptr) ++places_[child->index].distinct_functions;
+  return child;
+}
+
+const Place* CallTree::Find(const Place& parent, FunctionKey function) const {
+  return places_.Find(HashOf(parent, function),
+                      [&](const Place& place) { return place.function == function; });
+}
+
+const Place* CallTree::FindOrAdd(const Place& parent, FunctionKey function,
+                                 std::optional<PlaceIndex> context) {
+  if (const Place* known = Find(parent, function)) return known;
+  return places_.Add({.hash = HashOf(parent, function),
+                      .next = nullptr,
+                      .function = function,
+                      .index = size(),
+                      .parent = parent.index,
+                      .context = context.value_or(size()),
+                      .depth = static_cast<uint16_t>(parent.depth + 1),
+                      .distinct_functions = parent.distinct_functions,
+                      .reentered = false});
 }
 
 }  // namespace flip::runtime

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "format/records.h"
 #include "runtime/record/table.h"
@@ -19,15 +20,19 @@ struct Place {
   PlaceIndex context;  // Where its callees go: itself or, for a recursive call, the outer call.
   uint16_t depth;
   uint16_t distinct_functions;  // On the path to it.
+  bool reentered;               // Its function has been called again below it.
 };
 
 // One thread's call paths. Only that thread changes it, and it neither locks nor uses the heap.
 //
 // A recursive call is folded into the outer call when no new function has joined the path in between. That
-// bounds the depth, yet every path keeps its true set of functions, so total times stay exact.
+// bounds the depth, yet every path keeps its true set of functions, so total times stay exact. Where many
+// functions call each other in any order, paths would still multiply without end. So past
+// kMaxRecursivePlaces, new ones hang side by side under "unknown callers" at the top of their recursion.
 class CallTree {
  public:
   static constexpr PlaceIndex kRoot = 0;
+  static constexpr uint32_t kMaxRecursivePlaces = 1U << 15;
 
   // Returns false if there is no memory.
   bool Init();
@@ -39,7 +44,12 @@ class CallTree {
   [[nodiscard]] uint32_t size() const { return places_.size(); }
 
  private:
+  [[nodiscard]] const Place* Find(const Place& parent, format::FunctionKey function) const;
+  const Place* FindOrAdd(const Place& parent, format::FunctionKey function,
+                         std::optional<PlaceIndex> context);
+
   Table<Place> places_;
+  uint32_t recursive_places_ = 0;
 };
 
 }  // namespace flip::runtime

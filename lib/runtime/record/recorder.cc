@@ -50,17 +50,35 @@ void Recorder::EndThread(uint64_t now) {
   SetTop(frames_);
 }
 
+void Recorder::ForgetFigures(uint64_t now) {
+  for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_ticks = 0;
+  for (uint32_t i = 0; i < samples_.size(); ++i) samples_[i].samples = samples_[i].weight_ns = 0;
+  granted_ = hot_.credit;
+  charged_counted_calls_ = lost_events_ = 0;
+  RestartClock(now);
+}
+
 bool Recorder::TryAcquire(uintptr_t sp) {
-  const uintptr_t gate = hot_.gate.load(std::memory_order_relaxed);
-  if (gate != owner_) {
-    // A signal handler may have jumped out of the recorder. Every step leaves it usable, so carry on.
-    const bool abandoned = stack_.Contains(gate) && stack_.Contains(sp) && sp > gate && !OnSignalStack();
-    if (!abandoned) return false;
-    hot_.current = hot_.top->timing;
+  if (!busy()) {
+    Acquire(sp);
+    return true;
   }
+  // Above the interrupted event: a signal handler has jumped out of it.
+  return stack_.Contains(sp) && sp > hot_.gate.load(std::memory_order_relaxed) && !OnSignalStack() &&
+         TakeOver(sp);
+}
+
+bool Recorder::TakeOver(uintptr_t sp) {
+  if (!stack_.Contains(hot_.gate.load(std::memory_order_relaxed))) return false;
+  // Every step of an event leaves the rest usable.
+  Acquire(sp);
+  hot_.current = hot_.top->timing;
+  return true;
+}
+
+void Recorder::Acquire(uintptr_t sp) {
   hot_.gate.store(sp, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  return true;
 }
 
 void Recorder::Release() {

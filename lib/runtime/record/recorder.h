@@ -75,12 +75,18 @@ class Recorder {
 
   void BeginThread(AddressRange stack, uint64_t now);
   void EndThread(uint64_t now);
+  // Keeps only the paths. It may interrupt an event, which can then go on.
+  void ForgetFigures(uint64_t now);
   // Forgets the time so far: the process has only now begun to be profiled.
   void RestartClock(uint64_t now) { hot_.last_tick = now; }
 
   // Fails if this is a signal handler that has interrupted the recorder.
   bool TryAcquire(uintptr_t sp);
   void Release();
+  [[nodiscard]] bool busy() const { return hot_.gate.load(std::memory_order_relaxed) != owner_; }
+  // Like TryAcquire(), given proof that whatever holds the recorder on the thread's own stack will never
+  // return.
+  bool TakeOver(uintptr_t sp);
 
   // `sp` is the same at a call's entry and exit. Given registers, a new call path is checked
   // against the real stack. Returns whether the path was new.
@@ -129,6 +135,7 @@ class Recorder {
   Timing* AddTiming(FunctionId function, const EntryRegisters* entry);
   std::optional<Stack> FindCallers(FunctionId function, const EntryRegisters& entry);
   bool ReserveFrames(size_t count);
+  void Acquire(uintptr_t sp);
 
   Hot hot_{};  // First: %gs points here.
   Frame* frames_ = nullptr;

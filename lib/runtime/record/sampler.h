@@ -12,6 +12,9 @@ class Sampler {
   // The time that a sample stands for: all since the one before, unless the thread was blocked.
   uint64_t Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick);
 
+  // The next sample is the first of a new thread.
+  void ForgetThread() { last_tick_ = 0; }
+
   // Call with the recorder acquired.
   static void Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted, uint64_t weight_ns,
                      uint64_t now);

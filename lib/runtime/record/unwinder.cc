@@ -139,7 +139,10 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
   bool after_call = request.pc_is_return_address;
   bool wanted = request.start_after == FunctionKey::kRoot;
   size_t count = 0;
-  const auto ending = [&](Stack::End end) { return Stack{std::span(frames_).first(count), end}; };
+  bool in_signal_handler = false;
+  const auto ending = [&](Stack::End end) {
+    return Stack{std::span(frames_).first(count), end, in_signal_handler};
+  };
 
   for (; at.pc > 1; --steps_left) {
     if (steps_left == 0 || count == frames_.size()) return ending(Stack::End::kTooDeep);
@@ -156,6 +159,7 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
     if (site.kind == Kind::kOutermost) return ending(Stack::End::kFirstFrame);
     if (site.kind == Kind::kUnknown) break;
     after_call = site.kind != Kind::kSignal;
+    in_signal_handler = in_signal_handler || !after_call;
     at = after_call
              ? CallerRegisters(reader, at, {site.cfa_offset, site.fp_offset, site.return_offset, site.kind})
              : InterruptedRegisters(reader, at.sp);

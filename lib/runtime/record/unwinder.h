@@ -23,6 +23,7 @@ struct Stack {
 
   std::span<const StackFrame> frames;  // Innermost first.
   End end = End::kCutShort;
+  bool in_signal_handler = false;
 
   [[nodiscard]] bool complete() const { return end == End::kFirstFrame; }
 };

@@ -45,8 +45,7 @@ long SignalStack::Exchange(const stack_t* wanted, stack_t* previous) {
 }
 
 void SignalStack::StandInIfNeeded() {
-  stack_t current{};
-  Syscall(SYS_sigaltstack, nullptr, &current);
+  const stack_t current = CurrentSignalStack();
   if (current.ss_sp == memory_ || current.ss_size >= signal_frame_bytes + kTickHandlerBytes) return;
   programs_ = current;
   const stack_t ours{.ss_sp = memory_, .ss_flags = 0, .ss_size = kStackBytes};

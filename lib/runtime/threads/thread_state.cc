@@ -1,5 +1,6 @@
 #include "runtime/threads/thread_state.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <new>
 
@@ -43,12 +44,14 @@ void MakeCurrent(ThreadState& state) {
 
 ThreadState* NewState() {
   const size_t unwinder_offset = ThreadState::kCallsOffset + 2 * FunctionCapacity() * sizeof(uint64_t);
-  char* memory = ReserveArray<char>(unwinder_offset + sizeof(Unwinder));
+  const size_t bytes = unwinder_offset + 2 * sizeof(Unwinder);
+  char* memory = ReserveArray<char>(bytes);
   if (memory == nullptr) return nullptr;
   auto* state = new (memory) ThreadState;
   state->unwinder = reinterpret_cast<Unwinder*>(memory + unwinder_offset);
+  state->spare_unwinder = state->unwinder + 1;
   if (!state->recorder.Init(*state->unwinder)) {
-    ReleasePages(memory, unwinder_offset + sizeof(Unwinder));
+    ReleasePages(memory, bytes);
     return nullptr;
   }
   state->recorder.Grant(Budget::kMinCredit);
@@ -75,6 +78,23 @@ void StartTimer(ThreadState& state) {
         {"cannot create a CPU-time timer, so counted functions on some threads get no time; raise `ulimit "
          "-i`"});
   }
+}
+
+// A signal handler has forked in the middle of an event, which will go on with pointers into this state.
+void ContinueInChild(ThreadState& state) {
+  state.recorder.ForgetFigures(Ticks());
+  std::fill_n(state.calls(), Functions().size(), 0);
+  std::fill_n(state.calls_at_review(), Functions().size(), 0);
+  state.next = nullptr;
+  state.tid = ThreadId();
+  state.threads = 1;
+  state.earlier_cpu_ns = state.last_cpu_ns = 0;
+  state.spending = {};
+  state.control = {};
+  state.sampler = {};
+  first_thread = &state;
+  state.timer.Stop();
+  StartTimer(state);
 }
 
 }  // namespace
@@ -117,6 +137,7 @@ void ReturnThreadState(ThreadState& state) {
 void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.timer.Stop();
   state.signal_stack.ForgetThread();
+  state.sampler.ForgetThread();
   state.earlier_cpu_ns = state.last_cpu_ns;
   ++state.threads;
   state.recorder.BeginThread(stack, Ticks());
@@ -138,9 +159,10 @@ void EndThread(ThreadState& state) {
 }
 
 void BeginThreadInChild() {
-  // The old states stay mapped: this may be a signal handler that has interrupted the recorder.
-  const ThreadState* in_parent = current_thread;
+  ThreadState* in_parent = current_thread;
   first_thread = nullptr;
+  if (in_parent != nullptr && in_parent->recorder.busy()) return ContinueInChild(*in_parent);
+  // A new state is cheaper than clearing the old one, whose pages are shared with the parent.
   ThreadState* state = AcquireThreadState();
   if (state == nullptr) return;
   if (in_parent != nullptr) state->signal_stack = in_parent->signal_stack;

@@ -1,0 +1,70 @@
+#include "runtime/life/tick_events.h"
+
+#include <algorithm>
+
+#include "runtime/life/fatal_signals.h"
+#include "runtime/life/profiler.h"
+#include "runtime/os/clock.h"
+#include "runtime/os/warnings.h"
+
+namespace flip::runtime {
+namespace {
+
+// A step that took longer on the clock may have been descheduled, so its CPU time is looked up.
+constexpr uint64_t kLongStepNs = 100'000;
+
+bool InOwnCode(uintptr_t pc) {
+  const Module* module = ModuleAt(pc);
+  return module != nullptr ? module->is_flip : InStubs(pc);
+}
+
+// The program runs on a busy recorder only in a signal handler, or after jumping out of one.
+bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers) {
+  if (InOwnCode(registers.pc)) return false;
+  const Stack stack =
+      thread.spare_unwinder->Walk({.registers = registers, .own_stack = thread.recorder.stack()});
+  return stack.complete() && !stack.in_signal_handler && !stack.frames.empty() &&
+         stack.frames[0].id != kNoFunction && thread.recorder.TakeOver(registers.sp);
+}
+
+}  // namespace
+
+void OnTick(TickCause cause, const ucontext_t& interrupted) {
+  WaitIfDying(&interrupted);
+  ThreadState* thread = current_thread;
+  Profiler* profiler = Profiler::Get();
+  if (profiler == nullptr || thread == nullptr || thread->status == ThreadState::Status::kScratch) return;
+  // The child of a vfork borrows its parent's state, but has another CPU clock.
+  if (cause == TickCause::kRaised && thread->tid != ThreadId()) return;
+
+  Controller& controller = profiler->controller();
+  const Registers registers = RegistersOf(interrupted.uc_mcontext);
+  const uint64_t begin = Ticks();
+  const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
+  const double ns_per_tick = NsPerTick();
+  const auto to_ns = [&](uint64_t ticks) {
+    return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick);
+  };
+  const bool is_sample = cause == TickCause::kTimer && controller.CanAffordSample(*thread, cpu_ns);
+  const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
+
+  Recorder& recorder = thread->recorder;
+  if (!recorder.TryAcquire(registers.sp) && !AcquireAbandonedRecorder(*thread, registers)) return;
+  if (is_sample && !InOwnCode(registers.pc))
+    Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
+  const uint64_t sampled = Ticks();
+  controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
+  PrintNewWarnings();
+
+  const uint64_t elapsed = Ticks() - begin;
+  const uint64_t delivery_ns = controller.tick_delivery_ns();
+  uint64_t cost_ns = to_ns(elapsed);
+  if (cost_ns > kLongStepNs) cost_ns = thread->earlier_cpu_ns + OwnCpuNs() - cpu_ns;
+  const uint64_t sampling_ns = is_sample ? std::min(cost_ns, to_ns(sampled - begin)) + delivery_ns : 0;
+  thread->spending.sampling_ns += sampling_ns;
+  thread->spending.control_ns += cost_ns + delivery_ns - sampling_ns;
+  recorder.Discount(elapsed + static_cast<uint64_t>(static_cast<double>(delivery_ns) / ns_per_tick));
+  recorder.Release();
+}
+
+}  // namespace flip::runtime
