@@ -2,7 +2,7 @@
 
 import pytest
 from checks import MODES, Hazard, at_every_level_and_mode, build_hazard, check_flat_memory, check_hazard
-from harness import Report, run_profiled
+from harness import CLANG, Report, facts, run, run_profiled
 
 HAZARDS = {
     "exceptions": Hazard(
@@ -175,7 +175,10 @@ HAZARDS = {
 @at_every_level_and_mode
 def test_control_flow(build, profile, name, level, mode):
     hazard = HAZARDS[name]
-    check_hazard(hazard, build_hazard(build, hazard, level), profile, MODES[mode])
+    program = build_hazard(build, hazard, level)
+    if name == "tail_calls" and facts(run([program, "probe"]))["makes_tail_calls"] == [0]:
+        pytest.skip(f"{CLANG} {level} ignores musttail and emits real calls")
+    check_hazard(hazard, program, profile, MODES[mode])
 
 
 @pytest.mark.parametrize(("name", "skipped"), [("exceptions", "thrower"), ("longjmp", "jumper")])

@@ -62,15 +62,15 @@ PLUGINS = {
         """
         main 1
         worker 8
-          open_plugin 160
+          open_plugin 1600
             one_init ?
             two_init ?
-          call_plugin 160
-            one_run 80
+          call_plugin 1600
+            one_run 800
               one_leaf 160000
-            two_run 80
+            two_run 800
               two_leaf 320000
-          close_plugin 160
+          close_plugin 1600
             one_fini ?
             two_fini ?
         """,
@@ -78,15 +78,14 @@ PLUGINS = {
 }
 
 
-def build_host(build, name, level="-O2"):
+def build_host(build, hazard, level="-O2"):
     """Returns the hazard, with the plug-ins among its arguments, and the program."""
-    hazard = PLUGINS[name]
     plugins = [build_plugin(build, plugin, level) for plugin in ("one", "two")]
     return replace(hazard, arguments=[*hazard.arguments, *plugins]), build_hazard(build, hazard, level)
 
 
 def run_host(build, profile, name, env):
-    hazard, host = build_host(build, name)
+    hazard, host = build_host(build, PLUGINS[name])
     result = run_profiled([host, *hazard.arguments], profile, env=env)
     assert result.returncode == 0, result.stderr
     return result, Report(profile)
@@ -95,7 +94,7 @@ def run_host(build, profile, name, env):
 @pytest.mark.parametrize("name", PLUGINS)
 @at_every_level_and_mode
 def test_plugins(build, profile, name, level, mode):
-    check_hazard(*build_host(build, name, level), profile, MODES[mode])
+    check_hazard(*build_host(build, PLUGINS[name], level), profile, MODES[mode])
 
 
 def test_plugins_at_one_address_keep_their_own_modules(build, profile):
@@ -119,6 +118,25 @@ def test_plugins_follow_the_controller(build, profile):
     _, report = run_host(build, profile, "left_open", {**MODES["3%"], "ROUNDS": 10_000_000})
     assert (report["one_leaf"]["tier"], report["one_leaf"]["calls"]) == ("counted", 10_000_000)
     assert report["one_run"]["tier"] == "timed"
+
+
+def test_hot_function_in_a_destructor_is_demoted_during_dlclose(build, profile):
+    tree = """
+        main 1
+          open_plugin 1
+            one_init 1
+          close_plugin 1
+            one_fini 1
+              one_run 1
+                one_leaf 5000000
+        """
+    leaf = check_hazard(*build_host(build, hosting("hot_destructor", tree)), profile, MODES["3%"])["one_leaf"]
+    assert leaf["timed_calls"] < leaf["calls"] / 10
+
+
+def test_plugin_opened_after_clearenv_is_patched(build, profile):
+    hazard = hosting("after_clearenv", PLUGINS["left_open"].tree)
+    check_hazard(*build_host(build, hazard), profile, MODES["3%"])
 
 
 @at_every_level_and_mode

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from checks import MODES, Hazard, at_every_level_and_mode, build_hazard, check_flat_memory, check_hazard
-from harness import Report, run_profiled
+from harness import Report, facts, run_profiled
 
 
 def with_a_child(case, main_calls):
@@ -298,3 +298,48 @@ def test_over_a_thousand_threads_live_at_once(build, profile):
     hazard = replace(HAZARDS["short_threads"], tree=tree, arguments=["many_at_once"])
     report = check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES["off"])
     assert report.json["threads"] == 1101
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_threads_start_while_another_changes_ids(build, profile, mode):
+    tree = """
+        main 1
+        starter 1
+        idle 200
+        """
+    hazard = Hazard("threads.c", tree, ["changing_ids_while_starting"])
+    check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES[mode])
+
+
+def test_close_after_fork_releases_a_lock_at_once(build, profile):
+    tree = """
+        main 1
+          leaf 20
+        """
+    hazard = Hazard("processes.c", tree, ["forked_with_a_lock"], processes=21)
+    check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES["3%"])
+
+
+def test_children_forked_in_a_handler_live_and_start_empty(build, profile):
+    children = 40
+    program = build_hazard(build, HAZARDS["fork"], "-O2")
+    result = run_profiled([program, "forked_in_a_handler"], profile, env=MODES["off"])
+    assert (result.returncode, result.stdout) == (0, "0\n" * children), result.stderr
+
+    report = Report(profile)
+    assert report.json["processes"] == children + 1
+    calls = report.calls()
+    # A child may count the one call that was about to begin.
+    (in_parent,) = facts(result)["interrupted"]
+    assert in_parent <= calls.pop("interrupted") <= in_parent + children
+    assert calls == {"main": 1, "after_handler": children + 1, "leaf": children + 1}
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_handler_without_a_signal_stack_runs_on_its_threads_stack(build, profile, mode):
+    tree = """
+        main 1
+          on_signal 1
+        """
+    hazard = Hazard("big_handler.c", tree)
+    check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES[mode])

@@ -77,6 +77,16 @@ def test_handler_decides_how_the_program_ends(build, profile, death, handler, st
     check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES[mode])
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_no_thread_runs_on_to_exit_after_sigterm(build, profile, mode):
+    tree = """
+        main 1
+        terminator 1
+        """
+    hazard = Hazard("threads.c", tree, ["exits_after_sigterm"], status=-signal.SIGTERM)
+    check_hazard(hazard, build_hazard(build, hazard, "-O2"), profile, MODES[mode])
+
+
 def test_inherited_sigterm_stays_ignored(build, profile):
     program = build("deaths.c", flags=["-O2", NO_TAIL_CALLS])
     result = run(["env", "--ignore-signal=TERM", *under_flip([program, "sigterm"], profile)])

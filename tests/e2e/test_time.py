@@ -1,19 +1,21 @@
 """The controller's choices, and where measured and sampled time ends up."""
 
 import pytest
-from checks import MODES, NO_TAIL_CALLS, in_order
-from harness import Report, run_profiled
+from checks import MODES, NO_TAIL_CALLS, flip_messages, in_order
+from harness import Report, facts, run_profiled
+
+
+def run_workload(build, profile, case, env):
+    """Returns the report and the facts that the program told."""
+    program = build("workloads.c", flags=["-O2", NO_TAIL_CALLS, "-lm"])
+    result = run_profiled([program, case], profile, env=env)
+    assert (result.returncode, flip_messages(result)) == (0, []), result.stderr
+    return Report(profile), facts(result)
 
 
 @pytest.fixture
 def workload(build, profile):
-    def run_workload(case, env):
-        program = build("workloads.c", flags=["-O2", NO_TAIL_CALLS, "-lm"])
-        result = run_profiled([program, case], profile, env=env)
-        assert (result.returncode, result.stderr) == (0, "")
-        return Report(profile)
-
-    return run_workload
+    return lambda case, env: run_workload(build, profile, case, env)[0]
 
 
 def test_hot_function_ends_counted_and_rare_one_timed(workload):
@@ -82,3 +84,33 @@ def test_sleep_stays_with_the_timed_sleeper(workload, clock):
     # The sleep lasts at least 0.3 s on any machine.
     assert report["sleeper"]["self_s"] > 0.27
     assert report["sleeper"]["total_s"] <= report.json["wall_s"]
+
+
+def test_deeper_callback_is_demoted_and_sampled_after_a_jump_out_of_flip(build, profile):
+    report, told = run_workload(build, profile, "callback_after_jump", MODES["3%"])
+    compare = report["compare"]
+    assert (compare["tier"], [compare["calls"]]) == ("counted", told["compare"])
+    assert compare["samples"] > 0
+
+
+@pytest.mark.parametrize("case", ["hot_after_jump", "hot_after_jump_from_signal_stack"])
+def test_hot_function_is_demoted_after_a_jump_that_keeps_the_handlers_mask(workload, case):
+    tiny = workload(case, MODES["3%"])["tiny"]
+    assert (tiny["tier"], tiny["calls"]) == ("counted", 5_000_000)
+    assert tiny["timed_calls"] < tiny["calls"] / 10
+
+
+def test_functions_that_turn_hot_in_turn_are_soon_not_timed_at_all(build, profile):
+    result = run_profiled([build("phases.c")], profile, env=MODES["3%"])
+    assert result.returncode == 0, result.stderr
+    report = Report(profile)
+    phases = [f"phase_{number:03o}" for number in range(512)]
+    assert report.calls() == {"main": 1, **dict.fromkeys(phases, 10_000)}
+    late = phases[256:]
+    assert sum(report[phase]["timed_calls"] == 0 for phase in late) > len(late) / 2
+
+
+def test_gap_between_threads_is_not_given_to_the_first_sample_after_it(workload):
+    report = workload("gaps_between_threads", MODES["0"])
+    # The truth is one to six. With the gaps it would be two to one.
+    assert report["short_start"]["total_s"] < report["long_rest"]["total_s"]

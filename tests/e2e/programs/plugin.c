@@ -7,6 +7,8 @@
 
 // A host may define this to learn how often the library was loaded.
 extern long NAME(loads) __attribute__((weak));
+// And this to give the destructor work.
+extern long NAME(last_calls) __attribute__((weak));
 
 TRACED static long NAME(leaf)(long value) {
   spin(5);
@@ -23,4 +25,6 @@ TRACED __attribute__((constructor)) static void NAME(init)(void) {
   if (&NAME(loads) != NULL) ++NAME(loads);
 }
 
-TRACED __attribute__((destructor)) static void NAME(fini)(void) { spin(1); }
+TRACED __attribute__((destructor)) static void NAME(fini)(void) {
+  if (&NAME(last_calls) != NULL && NAME(last_calls) > 0) NAME(run)(NAME(last_calls));
+}

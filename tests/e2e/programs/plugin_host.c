@@ -7,6 +7,7 @@ typedef long Run(long calls);
 
 long one_loads;
 long two_loads;
+long one_last_calls;
 
 static char** paths;
 static const char* const kEntries[] = {"one_run", "two_run"};
@@ -56,9 +57,9 @@ UNTRACED static void under_one_path(void) {
 
 TRACED void* worker(void* unused) {
   long sum = 0;
-  for (int i = 0; i < 20; ++i) {
+  for (int i = 0; i < 200; ++i) {
     void* plugin = open_plugin(paths[i % 2]);
-    sum += call_plugin(plugin, i % 2, 2000 * (i % 2 + 1));
+    sum += call_plugin(plugin, i % 2, 200 * (i % 2 + 1));
     close_plugin(plugin);
   }
   return (void*)sum;
@@ -74,11 +75,23 @@ UNTRACED static void from_many_threads(void) {
   tell("two_fini", two_loads);
 }
 
+UNTRACED static void hot_destructor(void) {
+  one_last_calls = 5000000;
+  close_plugin(open_plugin(paths[0]));
+}
+
+UNTRACED static void after_clearenv(void) {
+  REQUIRE(clearenv() == 0);
+  left_open();
+}
+
 int main(int argc, char** argv) {
   paths = argv + 2;
   CASE(left_open)
   CASE(in_turn)
   CASE(under_one_path)
   CASE(from_many_threads)
+  CASE(hot_destructor)
+  CASE(after_clearenv)
   return 1;
 }

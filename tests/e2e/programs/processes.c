@@ -1,6 +1,8 @@
 // Every way to start another process. The parent works before and after.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
 
 #include "common.h"
 
@@ -120,6 +122,56 @@ UNTRACED static void spawned(void) {
   finish(wait_for(child));
 }
 
+// The lock lasts as long as any copy of its descriptor, so FLIP's thread in the child must hold none.
+UNTRACED static void forked_with_a_lock(void) {
+  for (int i = 0; i < 20; ++i) {
+    int closed[2];
+    const int locked = open("lock", O_CREAT | O_RDWR, 0600);
+    REQUIRE(pipe(closed) == 0 && flock(locked, LOCK_EX | LOCK_NB) == 0);
+    const pid_t child = fork();
+    close(locked);
+    if (child == 0) {
+      REQUIRE(write(closed[1], "x", 1) == 1);
+      leaf();
+      _exit(0);
+    }
+    char byte;
+    REQUIRE(read(closed[0], &byte, 1) == 1);
+    const int again = open("lock", O_RDWR);
+    puts(flock(again, LOCK_EX | LOCK_NB) == 0 ? "released" : "still locked");
+    close(again);
+    close(closed[0]);
+    close(closed[1]);
+    REQUIRE(wait_for(child) == 0);
+  }
+}
+
+enum { kForksInHandler = 40 };
+static volatile sig_atomic_t forks;
+static volatile sig_atomic_t is_child;
+
+UNTRACED static void fork_on_alarm(int signal_number) {
+  const pid_t child = fork();
+  is_child = child == 0;
+  if (is_child) return;
+  printf("%x\n", wait_for(child));
+  if (++forks < kForksInHandler) ualarm(200, 0);
+}
+
+TRACED void interrupted(void) { __asm__ volatile(""); }
+TRACED void after_handler(void) { leaf(); }
+
+// The loop spends most of its time in FLIP, and that is where each child returns to.
+UNTRACED static void forked_in_a_handler(void) {
+  setbuf(stdout, NULL);
+  handle(SIGALRM, fork_on_alarm, 0);
+  ualarm(200, 0);
+  long calls = 0;
+  for (; forks < kForksInHandler && !is_child; ++calls) interrupted();
+  after_handler();
+  if (!is_child) tell("interrupted", calls);
+}
+
 int main(int argc, char** argv) {
   program = argv[0];
   CASE(as_child)
@@ -132,5 +184,7 @@ int main(int argc, char** argv) {
   CASE(failed_exec)
   CASE(through_shell)
   CASE(spawned)
+  CASE(forked_with_a_lock)
+  CASE(forked_in_a_handler)
   return 1;
 }

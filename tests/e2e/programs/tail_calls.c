@@ -48,7 +48,19 @@ TRACED void no_exit(long sum) {
   exit(3);
 }
 
-int main(void) {
+static void* callers_return_address;
+
+TRACED int returns_for_its_caller(void) { return __builtin_return_address(0) == callers_return_address; }
+
+TRACED int makes_tail_calls(void) {
+  callers_return_address = __builtin_return_address(0);
+  TAIL returns_for_its_caller();
+}
+
+UNTRACED static void probe(void) { tell("makes_tail_calls", makes_tail_calls()); }
+
+int main(int argc, char** argv) {
+  CASE(probe)
   long sum = ping(100000);
   for (long i = 0; i < 40000; ++i) {
     sum += direct(i) + indirect(i) + conditional(i) + into_libc("12") + many_exits(i);

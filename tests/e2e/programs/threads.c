@@ -156,6 +156,43 @@ UNTRACED static void changing_ids(void) {
   join(threads[1]);
 }
 
+TRACED void* idle(void* unused) { return NULL; }
+
+TRACED void* starter(void* unused) {
+  for (int i = 0; i < 200; ++i) join(start_thread(idle, NULL));
+  sem_post(&ready);
+  return NULL;
+}
+
+// seteuid waits for every thread to answer, and holds a lock that pthread_create needs.
+UNTRACED static void changing_ids_while_starting(void) {
+  const pthread_t thread = start_thread(starter, NULL);
+  while (sem_trywait(&ready) != 0) {
+    REQUIRE(seteuid(geteuid()) == 0);
+    usleep(100);
+  }
+  join(thread);
+}
+
+UNTRACED static void await_sleep_of_main_thread(void) {
+  for (char state = 'R'; state != 'S';) {
+    FILE* file = fopen("/proc/self/stat", "r");
+    REQUIRE(file != NULL && fscanf(file, "%*s (%*[^)]) %c", &state) == 1);
+    fclose(file);
+  }
+}
+
+// The signal wakes the main thread. When that sleeps again, it is waiting for FLIP's last snapshot.
+TRACED void* terminator(void* unused) {
+  await_sleep_of_main_thread();
+  kill(getpid(), SIGTERM);
+  await_sleep_of_main_thread();
+  dprintf(STDOUT_FILENO, "survived\n");
+  _exit(7);
+}
+
+UNTRACED static void exits_after_sigterm(void) { join(start_thread(terminator, NULL)); }
+
 int main(int argc, char** argv) {
   sem_init(&ready, 0, 0);
   CASE(exiting)
@@ -166,5 +203,7 @@ int main(int argc, char** argv) {
   CASE(many_at_once)
   CASE(started_by_libc)
   CASE(changing_ids)
+  CASE(changing_ids_while_starting)
+  CASE(exits_after_sigterm)
   return 1;
 }

@@ -1,5 +1,6 @@
 // Programs whose profile is known by construction, for the controller and the sampler.
 #include <math.h>
+#include <setjmp.h>
 
 #include "common.h"
 
@@ -57,10 +58,68 @@ TRACED void sleeper(void) {
   usleep(300000);
 }
 
+static sigjmp_buf escape;
+static long comparisons;
+
+UNTRACED static void jump_out(int signal_number) { siglongjmp(escape, 1); }
+
+TRACED int compare(const void* left, const void* right) {
+  ++comparisons;
+  spin(50);
+  return *(const int*)left - *(const int*)right;
+}
+
+// The alarm most likely interrupts FLIP. No later call with sleds is as high on the stack as that one.
+UNTRACED static void callback_after_jump(void) {
+  handle(SIGALRM, jump_out, 0);
+  if (sigsetjmp(escape, 1) == 0) {
+    tiny();
+    ualarm(30, 0);
+    for (;;) tiny();
+  }
+  static int values[1000];
+  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 150000;
+  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) qsort(values, 1000, sizeof values[0], compare);
+  tell("compare", comparisons);
+}
+
+// The jump leaves the handler's signal mask in force, which the program knows to be empty.
+UNTRACED static void hot_after_jump(void) {
+  handle(SIGUSR1, jump_out, SA_ONSTACK | SA_NODEFER);
+  if (sigsetjmp(escape, 0) == 0) raise(SIGUSR1);
+  for (int i = 0; i < 5000000; ++i) tiny();
+}
+
+UNTRACED static void hot_after_jump_from_signal_stack(void) {
+  static char stack[128 * 1024];
+  use_signal_stack(stack, sizeof stack);
+  hot_after_jump();
+}
+
+TRACED void short_start(void) { burn_ms(10); }
+TRACED void long_rest(void) { burn_ms(60); }
+
+TRACED void* shift(void* unused) {
+  short_start();
+  long_rest();
+  return NULL;
+}
+
+UNTRACED static void gaps_between_threads(void) {
+  for (int i = 0; i < 3; ++i) {
+    if (i > 0) usleep(180000);
+    join(start_thread(shift, NULL));
+  }
+}
+
 int main(int argc, char** argv) {
   CASE(hot_and_rare)
   CASE(two_phases)
   CASE(shares)
   CASE(sleeper)
+  CASE(callback_after_jump)
+  CASE(hot_after_jump)
+  CASE(hot_after_jump_from_signal_stack)
+  CASE(gaps_between_threads)
   return 1;
 }
