@@ -15,6 +15,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include_directories(${PROJECT_SOURCE_DIR}/lib)
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
+# Clang 19 reports a deprecated call inside libstdc++ 12's own std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 if(FLIP_SANITIZE)
   add_compile_options(-O1 -g1 -UNDEBUG -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -31,7 +31,7 @@ add_library(flip_around_sleds OBJECT
   control/calibration.cc control/controller.cc control/patcher.cc
   output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
-  life/real_functions.cc life/thread_events.cc life/tick_events.cc)
+  life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
 target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)
 
 if(on_x86_64)

@@ -92,7 +92,7 @@ TEST(Snapshot, Selection) {
   const Profile profile = Fixture();
   const analysis::Budget budget{.target = 0.05};
   const SelectionSummary summary{
-      profile, budget, true, SelectFunctions(profile, budget), 0, "/work dir/a.filter"};
+      profile, budget, true, SelectFunctions(profile, budget), 0, "/my runs/a.filter"};
   std::ostringstream out;
   WriteScorepFilter(ScorepPatterns(profile, summary.selection), summary.OneLine(), out);
   summary.WriteText(out);

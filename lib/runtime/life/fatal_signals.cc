@@ -1,60 +1,37 @@
 #include "runtime/life/fatal_signals.h"
 
-#include <array>
-#include <cerrno>
-#include <mutex>
-
 #include "runtime/life/profiler.h"
-#include "runtime/life/real_functions.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
 
 namespace flip::runtime {
 namespace {
 
-constexpr SignalSet kCrashes = SetOf(SIGSEGV) | SetOf(SIGBUS) | SetOf(SIGILL) | SetOf(SIGFPE) |
-                               SetOf(SIGABRT) | SetOf(SIGSYS) | SetOf(SIGTRAP);
-constexpr SignalSet kFatalByDefault = kCrashes | SetOf(SIGTERM) | SetOf(SIGINT) | SetOf(SIGHUP) |
-                                      SetOf(SIGQUIT) | SetOf(SIGXCPU) | SetOf(SIGPIPE) | SetOf(SIGALRM) |
-                                      SetOf(SIGUSR1) | SetOf(SIGUSR2) | SetOf(SIGXFSZ);
-
-struct Disposition {
-  SignalAction programs;
-  SignalAction installed;
-};
-
-constinit Mutex mutex;
-constinit std::array<Disposition, NSIG> dispositions{};
-constinit std::atomic<int> watched_pid = 0;
 constinit std::atomic<int> dying_tid = 0;
-constinit std::atomic<bool> program_has_signal_stack = false;
+
+bool InOwnProcess() { return Profiler::Get()->snapshots().InOwnProcess(); }
 
 void NotePosition(const ucontext_t& interrupted) {
   const BlockedSignals blocked;
   const Registers registers = RegistersOf(interrupted.uc_mcontext);
   ThreadState* thread = current_thread;
-  if (thread != nullptr && ProcessId() == watched_pid && thread->recorder.TryAcquire(registers.sp)) {
+  if (thread != nullptr && InOwnProcess() && thread->recorder.TryAcquire(registers.sp)) {
     // After an overflow the stack pointer may be outside the stack, so trust no part of it.
     thread->recorder.NotePosition(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Ticks());
     thread->recorder.Release();
   }
 }
 
-void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
-  NotePosition(interrupted);
-  Profiler::Get()->snapshots().Save(occasion);
-}
-
 void StopOtherThreads(const ucontext_t& interrupted) {
-  if (ProcessId() != watched_pid) return;
+  if (!InOwnProcess()) return;
   if (int none = 0; !dying_tid.compare_exchange_strong(none, ThreadId())) return WaitIfDying(&interrupted);
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->status == ThreadState::Status::kRunning && thread->tid != dying_tid) SendTick(thread->tid);
   }
 }
 
-// Stands in for the default action. The signal is sent again as it came, and arrives when this returns, so
-// the exit status and the core file are those of the original.
+}  // namespace
+
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
   StopOtherThreads(interrupted);
@@ -65,95 +42,13 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   SendToThread(ThreadId(), *info);
 }
 
-void AroundHandler(int signal, siginfo_t* info, void* context);
-
-SignalAction Adapted(int signal, SignalAction action) {
-  // The first process of a container ignores what would end any other.
-  const SignalSet watched = watched_pid == 1 ? kCrashes & ~SetOf(SIGABRT) : kFatalByDefault;
-  if (action.IsDefault() && (watched & SetOf(signal)) != 0) return ExclusiveAction(OnFatalSignal);
-  if (!action.IsFunction()) return action;
-
-  const bool resets = (action.flags & SA_RESETHAND) != 0 && (watched & SetOf(signal)) != 0;
-  if (signal == SIGTERM || signal == SIGABRT || resets) {
-    action.handler = AroundHandler;
-    action.flags |= SA_SIGINFO;
-  }
-  // The handler is not meant for FLIP's signal stack, and the program's own is not sized for a tick on top.
-  if (!program_has_signal_stack) action.flags &= ~uint64_t{SA_ONSTACK};
-  if ((action.flags & SA_ONSTACK) != 0) action.mask |= SetOf(kTickSignal);
-  return action;
-}
-
-void Adapt(int signal) {
-  Disposition& disposition = dispositions[signal];
-  const SignalAction programs = GetSignalAction(signal);
-  disposition = {programs, Adapted(signal, programs)};
-  if (disposition.installed == programs) return;
-  SetSignalAction(signal, disposition.installed);
-  disposition.installed = GetSignalAction(signal);  // The kernel drops what cannot be blocked from the mask.
-}
-
-void Restore(int signal) {
-  const Disposition& disposition = dispositions[signal];
-  if (disposition.installed == disposition.programs) return;
-  SignalAction current = GetSignalAction(signal);
-  SignalAction programs = disposition.programs;
-  if (current.IsDefault()) {  // SA_RESETHAND has struck.
-    current.handler = disposition.installed.handler;
-    programs.handler = nullptr;
-  }
-  if (current.handler == disposition.installed.handler) SetSignalAction(signal, programs);
-}
-
-bool IsProgramsSignal(int signal) {
-  return signal > 0 && signal < NSIG && signal != kTickSignal && signal != kTickSignal - 1;
-}
-
-// Runs libc's `call` against the action that the program believes in.
-template <typename Call>
-auto WithProgramsAction(int signal, Call call) {
-  if (watched_pid == 0 || !IsProgramsSignal(signal)) return call();
-  const BlockedSignals blocked;
-  // The child of a vfork has its own actions, but shares our notes.
-  if (ProcessId() != watched_pid) {
-    Restore(signal);
-    return call();
-  }
-  const std::lock_guard lock(mutex);
-  Restore(signal);
-  const auto result = call();
-  Adapt(signal);
-  return result;
-}
-
-// Runs a handler of the program's, after which the process may die with no further word to FLIP.
-void AroundHandler(int signal, siginfo_t* info, void* context) {
-  const SignalAction programs = dispositions[signal].programs;
-  const auto& interrupted = *static_cast<ucontext_t*>(context);
-  // The kernel has just put back the default action, which needs its stand-in.
-  if ((programs.flags & SA_RESETHAND) != 0) WithProgramsAction(signal, [] { return 0; });
-  // At a job's time limit SIGKILL follows.
-  if (signal == SIGTERM) SaveProfile({}, interrupted);
-  // Another thread may have changed the action since the signal arrived.
-  if (programs.IsFunction()) programs.handler(signal, info, context);
-  // abort() resets the action behind FLIP's back.
-  if (signal == SIGABRT) SaveProfile({.ending = format::Ending::kSignal, .signal = signal}, interrupted);
-}
-
-}  // namespace
-
-void WatchFatalSignals() {
-  const std::lock_guard lock(mutex);
-  watched_pid = ProcessId();
-  // A sanitizer sets its stack before FLIP can see the call.
-  if (HasSignalStack()) program_has_signal_stack = true;
-  for (int signal = 1; signal < NSIG; ++signal) {
-    if (IsProgramsSignal(signal)) Adapt(signal);
-  }
+void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
+  NotePosition(interrupted);
+  Profiler::Get()->snapshots().Save(occasion);
 }
 
 void WaitIfDying(const ucontext_t* interrupted) {
-  if (dying_tid == 0 || dying_tid == ThreadId() || ProcessId() != watched_pid) return;
+  if (dying_tid == 0 || dying_tid == ThreadId() || !InOwnProcess()) return;
   if (interrupted != nullptr) NotePosition(*interrupted);
   // Not for ever: a debugger can take the signal away.
   const BlockedSignals blocked;
@@ -162,38 +57,6 @@ void WaitIfDying(const ucontext_t* interrupted) {
   dying_tid = 0;
 }
 
-void ResetFatalSignalsInChild() {
-  mutex.ResetInChild();
-  dying_tid = 0;
-  if (watched_pid != 0) watched_pid = ProcessId();
-}
-
-FLIP_EXPORT int sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept {
-  return WithProgramsAction(signal, [&] { return Real().sigaction(signal, action, previous); });
-}
-
-FLIP_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
-  return WithProgramsAction(signal, [&] { return Real().signal(signal, handler); });
-}
-
-// What signal() becomes in a strictly standard C program.
-FLIP_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
-  return WithProgramsAction(signal, [&] { return Real().sysv_signal(signal, handler); });
-}
-
-FLIP_EXPORT sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept {
-  return __sysv_signal(signal, handler);
-}
-
-FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
-  if (stack != nullptr && !program_has_signal_stack.exchange(true)) {
-    for (int signal = 1; signal < NSIG; ++signal) WithProgramsAction(signal, [] { return 0; });
-  }
-  const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
-                                                : Syscall(SYS_sigaltstack, stack, previous);
-  if (result == 0) return 0;
-  errno = static_cast<int>(-result);
-  return -1;
-}
+void ResetFatalSignalsInChild() { dying_tid = 0; }
 
 }  // namespace flip::runtime

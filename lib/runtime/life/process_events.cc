@@ -9,6 +9,7 @@
 #include "runtime/life/fatal_signals.h"
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
+#include "runtime/life/signal_actions.h"
 
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
 
@@ -48,6 +49,7 @@ void AfterFork() {
 void AfterForkInChild() {
   reset_modules_in_child();
   ResetFatalSignalsInChild();
+  ResetSignalActionsInChild();
   BeginThreadInChild();
   if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
   ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);

@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/run_id.h"
-#include "runtime/life/fatal_signals.h"
 #include "runtime/life/module_filter.h"
+#include "runtime/life/signal_actions.h"
 #include "runtime/life/tick_events.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
@@ -67,7 +67,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   // Ticks must find it as soon as a sled is live, even if a later module fails.
   profiler = created;
   created->snapshot_thread_.Start();
-  WatchFatalSignals();
+  AdaptSignalActions();
   for (Module* module : modules) created->Install(*module);
   MeasureSignalFrame();
   StartProfilingThreads(created->controller_.tick_period_ns(), origin.cpu_ns);

@@ -55,8 +55,7 @@ void SnapshotThread::Start() {
 }
 
 void SnapshotThread::Save(Occasion occasion) {
-  // The child of a vfork shares this memory, and must leave it alone.
-  if (ProcessId() != pid_) return;
+  if (!InOwnProcess()) return;
   occasion.waiting_tid = ThreadId();
   Request(occasion);
   PrintNewWarnings();
@@ -88,7 +87,7 @@ int SnapshotThread::Run(void* self) {
   WakeAll(thread.holds_descriptors_);
   ExchangeFloatState(kDefaultFloatState);
   Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
-Syscall(SYS_prctl, PR_SET_NAME, "flip");
+  Syscall(SYS_prctl, PR_SET_NAME, "flip");
   thread.Serve();
   return 0;
 }

@@ -23,6 +23,9 @@ class SnapshotThread {
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
 
+  // False in the child of a vfork, which shares this memory and must leave it alone.
+  [[nodiscard]] bool InOwnProcess() const { return ProcessId() == pid_; }
+
   // Writes a snapshot and waits for it. Safe in a signal handler.
   void Save(Occasion occasion);
 

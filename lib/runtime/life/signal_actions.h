@@ -1,0 +1,11 @@
+// Puts FLIP's handlers where a signal can end the process. The program still sees, and gets, the actions that
+// it has set itself.
+#pragma once
+
+namespace flip::runtime {
+
+// Signals must be blocked.
+void AdaptSignalActions();
+void ResetSignalActionsInChild();
+
+}  // namespace flip::runtime
