@@ -8,6 +8,7 @@ namespace flip::runtime {
 namespace {
 
 constinit std::atomic<int> dying_tid = 0;
+constinit std::atomic<uint32_t> stopped_threads = 0;
 
 bool InOwnProcess() { return Profiler::Get()->snapshots().InOwnProcess(); }
 
@@ -25,8 +26,18 @@ void NotePosition(const ucontext_t& interrupted) {
 void StopOtherThreads(const ucontext_t& interrupted) {
   if (!InOwnProcess()) return;
   if (int none = 0; !dying_tid.compare_exchange_strong(none, ThreadId())) return WaitIfDying(&interrupted);
+  uint32_t others = 0;
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
-    if (thread->status == ThreadState::Status::kRunning && thread->tid != dying_tid) SendTick(thread->tid);
+    if (thread->status != ThreadState::Status::kRunning || thread->tid == dying_tid) continue;
+    SendTick(thread->tid);
+    ++others;
+  }
+  // Each notes where it was. One that has the tick blocked never answers.
+  constexpr uint64_t kLongestStopNs = 500'000'000;
+  const uint64_t deadline_ns = MonotonicNs() + kLongestStopNs;
+  for (uint32_t stopped = stopped_threads; stopped < others && MonotonicNs() < deadline_ns;
+       stopped = stopped_threads) {
+    WaitWhileEqual(stopped_threads, stopped, kLongestStopNs / 10);
   }
 }
 
@@ -50,13 +61,18 @@ void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {
 void WaitIfDying(const ucontext_t* interrupted) {
   if (dying_tid == 0 || dying_tid == ThreadId() || !InOwnProcess()) return;
   if (interrupted != nullptr) NotePosition(*interrupted);
-  // Not for ever: a debugger can take the signal away.
   const BlockedSignals blocked;
+  ++stopped_threads;
+  WakeAll(stopped_threads);
+  // Not for ever: a debugger can take the signal away.
   std::atomic<uint32_t> never_changes = 0;
   WaitWhileEqual(never_changes, 0, 2 * SnapshotThread::kLongestWaitNs);
   dying_tid = 0;
 }
 
-void ResetFatalSignalsInChild() { dying_tid = 0; }
+void ResetFatalSignalsInChild() {
+  dying_tid = 0;
+  stopped_threads = 0;
+}
 
 }  // namespace flip::runtime

@@ -6,6 +6,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/threads/events.h"
 
 namespace flip::runtime {
 namespace {
@@ -16,15 +17,6 @@ constexpr uint64_t kLongStepNs = 100'000;
 bool InOwnCode(uintptr_t pc) {
   const Module* module = ModuleAt(pc);
   return module != nullptr ? module->is_flip : InStubs(pc);
-}
-
-// The program runs on a busy recorder only in a signal handler, or after jumping out of one.
-bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers) {
-  if (InOwnCode(registers.pc)) return false;
-  const Stack stack =
-      thread.spare_unwinder->Walk({.registers = registers, .own_stack = thread.recorder.stack()});
-  return stack.complete() && !stack.in_signal_handler && !stack.frames.empty() &&
-         stack.frames[0].id != kNoFunction && thread.recorder.TakeOver(registers.sp);
 }
 
 }  // namespace
@@ -49,9 +41,11 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
 
   Recorder& recorder = thread->recorder;
-  if (!recorder.TryAcquire(registers.sp) && !AcquireAbandonedRecorder(*thread, registers)) return;
-  if (is_sample && !InOwnCode(registers.pc))
-    Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
+  const bool in_own_code = InOwnCode(registers.pc);
+  if (!recorder.TryAcquire(registers.sp) &&
+      (in_own_code || !AcquireAbandonedRecorder(*thread, registers, false)))
+    return;
+  if (is_sample && !in_own_code) Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
   const uint64_t sampled = Ticks();
   controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
   PrintNewWarnings();

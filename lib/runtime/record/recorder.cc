@@ -219,7 +219,8 @@ std::optional<Stack> Recorder::FindCallers(FunctionId function, const EntryRegis
                        .pc_is_return_address = true,
                        .own_stack = stack_,
                        .start_after = entry.in_caller ? FunctionKey::kRoot : Functions()[function].key,
-                       .stop_at = CurrentFunction()});
+                       .stop_at = CurrentFunction(),
+                       .may_go_deep = true});
   if (!stack.frames.empty() || stack.complete()) return stack;
   const Module* module = ModuleAt(entry.registers.pc);
   return module != nullptr && module->patched ? std::nullopt : std::optional(stack);

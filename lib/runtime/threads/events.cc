@@ -13,6 +13,8 @@ constexpr uint64_t kMaxGrowthTicks = 200'000;
 // Growth is paid from the balance, not from the credit, so it asks for a checkpoint of its own this often.
 constexpr uint64_t kGrowthTicksPerCheckpoint = 1'000'000;
 
+constexpr uint64_t kLostEventsPerLook = 256;
+
 void Finish(Recorder& recorder, bool wants_checkpoint) {
   if (recorder.out_of_credit()) {
     wants_checkpoint = true;
@@ -33,9 +35,21 @@ ThreadState* EventThread() {
   return current_thread;
 }
 
+bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers, bool at_sled) {
+  const BlockedSignals blocked;
+  const Stack stack = thread.spare_unwinder->Walk(
+      {.registers = registers, .pc_is_return_address = at_sled, .own_stack = thread.recorder.stack()});
+  const bool in_program = at_sled || (!stack.frames.empty() && stack.frames[0].id != kNoFunction);
+  return in_program && stack.complete() && !stack.in_signal_handler && thread.recorder.TakeOver(registers.sp);
+}
+
 void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry) {
   Recorder& recorder = thread.recorder;
-  if (!recorder.TryAcquire(sp)) return recorder.NoteLostEvent();
+  if (!recorder.TryAcquire(sp)) {
+    const bool looks =
+        entry != nullptr && recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
+    if (!looks || !AcquireAbandonedRecorder(thread, entry->registers, true)) return recorder.NoteLostEvent();
+  }
   const uint64_t now = Ticks();
   uint64_t& growth_ticks = thread.spending.growth_ticks;
   const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;

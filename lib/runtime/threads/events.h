@@ -10,6 +10,10 @@ namespace flip::runtime {
 // Adopts a thread that was not started through pthread_create(). Null if there is no memory.
 ThreadState* EventThread();
 
+// For a thread that runs the program's code, as `registers` show, although its recorder is busy. Either that
+// is a signal handler, or one has jumped out and left the recorder for the taking.
+bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers, bool at_sled);
+
 // `entry` may be null; see Recorder::Enter().
 void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry);
 void OnExit(ThreadState& thread, uintptr_t sp);

@@ -66,7 +66,7 @@ struct ThreadState {
   SignalStack signal_stack;
   ThreadStart start;
   Unwinder* unwinder = nullptr;
-  Unwinder* spare_unwinder = nullptr;  // For a tick that finds the recorder busy.
+  Unwinder* spare_unwinder = nullptr;  // For when the recorder is busy.
 
   // Indexed by FunctionId.
   [[nodiscard]] uint64_t* calls() {
