@@ -279,6 +279,14 @@ def test_child_starts_empty_in_its_own_file(build, profile, name, mode):
     assert child == {"in_child": 1, "leaf": 50000, **({} if name == "fork" else {"main": 1})}
 
 
+def test_child_does_not_repeat_its_parents_tier_changes(build, profile):
+    hazard = HAZARDS["fork"]
+    run_profiled([build_hazard(build, hazard, "-O2"), *hazard.arguments], profile, env=MODES["3%"])
+    child, parent = sorted((Report(file) for file in profile.glob("*.process")), key=lambda r: len(r.calls()))
+    assert parent["leaf"]["tier_changes"] > 0
+    assert child["leaf"]["timed_calls"] > 0 or child["leaf"]["tier_changes"] == 0
+
+
 @pytest.mark.parametrize("mode", ["0", "off"])
 def test_a_hundred_thousand_threads_cost_no_memory(build, profile, mode):
     hazard = HAZARDS["short_threads"]

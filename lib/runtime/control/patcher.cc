@@ -34,6 +34,10 @@ void Patcher::EndDlclose() {
 void Patcher::ResetInChild() {
   mutex_.ResetInChild();
   dlcloses_ = own_dlcloses;
+  // They are the parent's. Testing first leaves most pages shared with it.
+  for (Function& function : Functions()) {
+    if (function.tier_changes != 0) function.tier_changes = 0;
+  }
 }
 
 void Patcher::Add(FunctionId function, Tier tier) {
