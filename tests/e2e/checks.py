@@ -26,7 +26,9 @@ MODES: dict[str, Environment] = {
 NO_TAIL_CALLS = "-fno-optimize-sibling-calls"
 
 # Which of these exist depends on the compiler and the level. Clang's coroutine helpers have no symbols.
-GENERATED = re.compile(r"__cxx_global_var_init|_GLOBAL__sub_I|_ZNK?St|coroutines\+0x|.*\.__await_suspend_wrapper")
+GENERATED = re.compile(
+    r"__cxx_global_var_init|_GLOBAL__sub_I|_ZNK?St|coroutines\+0x|.*\.__await_suspend_wrapper"
+)
 UNKNOWN_CALLERS = "(unknown callers)"
 
 CallPath = tuple[str, ...]
