@@ -1,13 +1,9 @@
-add_library(flip_analysis STATIC
-  attribution.cc
-  edges.cc
-  knapsack.cc
-  linker_names.cc
-  load.cc
-  merger.cc
-  names.cc
-  profile.cc
-  selection.cc
-  sources.cc
-  totals.cc)
-target_link_libraries(flip_analysis PUBLIC flip_sources flip_format_reader flip_abseil)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(flip_analysis STATIC ${sources})
+target_link_libraries(flip_analysis
+  PUBLIC flip_sources flip_format_reader flip_abseil
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(graph)

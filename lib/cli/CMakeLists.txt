@@ -2,26 +2,16 @@ find_package(CLI11 REQUIRED)
 # For the whole directory, because clang-tidy borrows a neighbour's flags for the files of a unity build.
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
-# What the commands do, free of CLI11.
-add_library(flip_cli_support STATIC
-  check.cc
-  compiler_call.cc
-  installation.cc
-  launch.cc
-  process.cc
-  program.cc
-  sled_flags.cc)
-target_link_libraries(flip_cli_support PUBLIC flip_base flip_sources)
+file(GLOB commands CONFIGURE_DEPENDS main.cc *_command.cc)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS *.cc)
+list(REMOVE_ITEM support ${commands})
 
-add_executable(flip
-  cc_command.cc
-  check_command.cc
-  flags_command.cc
-  main.cc
-  report_command.cc
-  run_command.cc
-  select_command.cc)
-target_link_libraries(flip PRIVATE flip_cli_support flip_report CLI11::CLI11)
+# What the commands do, free of CLI11.
+add_library(flip_cli_support STATIC ${support})
+target_link_libraries(flip_cli_support PUBLIC flip_report)
+
+add_executable(flip ${commands})
+target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)
 # CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
 set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)

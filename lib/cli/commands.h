@@ -12,6 +12,9 @@ void AddFlagsCommand(CLI::App& app);
 void AddCheckCommand(CLI::App& app);
 void AddRunCommand(CLI::App& app);
 void AddReportCommand(CLI::App& app);
+void AddCalibrateCommand(CLI::App& app);
+void AddGraphCommand(CLI::App& app);
 void AddSelectCommand(CLI::App& app);
+void AddRefineCommand(CLI::App& app);
 
 }  // namespace flip::cli

@@ -23,7 +23,10 @@ void Dispatch(int argc, char** argv) {
   AddCheckCommand(app);
   AddRunCommand(app);
   AddReportCommand(app);
+  AddCalibrateCommand(app);
+  AddGraphCommand(app);
   AddSelectCommand(app);
+  AddRefineCommand(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "analysis/load.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"

@@ -49,6 +49,15 @@ enum class Tag : uint32_t {
   kCount,
   kStackFrame,
   kEnd,
+  kRank,
+  kUsage,
+  kRole,
+  kPhase,
+  kMpi,
+  kTraffic,
+  kPeer,
+  kMetric,
+  kMetricValue,
 };
 
 struct FileHeader {
@@ -161,6 +170,104 @@ struct CountRecord {
 struct StackFrameRecord {
   static constexpr Tag kTag = Tag::kStackFrame;
   FunctionKey function;
+};
+
+// The records from here to MetricRecord belong to the process, wherever they stand.
+
+// What the launcher's environment says. A child of a rank repeats its parent's.
+struct RankRecord {
+  static constexpr Tag kTag = Tag::kRank;
+  uint32_t rank;
+  uint32_t ranks;  // 0 if the launcher does not tell.
+};
+
+// What getrusage() says of the process.
+struct UsageRecord {
+  static constexpr Tag kTag = Tag::kUsage;
+  uint64_t user_ns;
+  uint64_t system_ns;
+  uint64_t max_resident_bytes;
+  uint64_t minor_faults;
+  uint64_t major_faults;
+  uint64_t block_reads;
+  uint64_t block_writes;
+  uint64_t voluntary_switches;
+  uint64_t involuntary_switches;
+};
+
+enum class Role : uint32_t {
+  kRegion = 1,  // Named through the API. Its symbol is the user's text.
+  kPhase,       // The same, with a PhaseRecord.
+  kMpi,         // A wrapper of an MPI function, in any binding.
+  kWaiting,     // A thread's wait at an OpenMP barrier.
+};
+
+// For a function that is more than a piece of the program's code.
+struct RoleRecord {
+  static constexpr Tag kTag = Tag::kRole;
+  FunctionKey function;
+  Role role;
+  uint32_t reserved;
+};
+
+// The wall times of a phase's iterations, of those that were timed.
+struct PhaseRecord {
+  static constexpr Tag kTag = Tag::kPhase;
+  FunctionKey function;
+  uint64_t iterations;
+  uint64_t total_ns;
+  uint64_t min_ns;
+  uint64_t max_ns;
+};
+
+enum class MpiState : uint32_t { kInitialized = 1, kFinalized, kAborted };
+
+// What MPI itself says, from MPI_Init on. It overrides the RankRecord. Strings: the library's name and
+// version.
+struct MpiRecord {
+  static constexpr Tag kTag = Tag::kMpi;
+  uint32_t rank;
+  uint32_t ranks;
+  MpiState state;
+  int32_t abort_code;
+};
+
+// The calls of one MPI function whose size has one bit width: 0 for none, 1 for 1 byte, 2 for 2 to 3, and so
+// on. A call's size is the larger of what it sends and receives. Repeats add up. Strings: the name in C.
+struct TrafficRecord {
+  static constexpr Tag kTag = Tag::kTraffic;
+  uint32_t size_bits;
+  uint32_t reserved;
+  uint64_t calls;
+  uint64_t bytes_sent;  // Or written, or put.
+  uint64_t bytes_received;
+};
+
+// Point-to-point and one-sided messages to one rank of MPI_COMM_WORLD. Repeats add up.
+struct PeerRecord {
+  static constexpr Tag kTag = Tag::kPeer;
+  uint32_t rank;
+  uint32_t reserved;
+  uint64_t messages;
+  uint64_t bytes;
+};
+
+enum class MetricState : uint32_t { kCounted, kMultiplexed, kUnavailable };
+
+// One for each event that was asked for, numbered from 0 in file order and before the first thread. Strings:
+// the name, the unit, and why it is unavailable.
+struct MetricRecord {
+  static constexpr Tag kTag = Tag::kMetric;
+  MetricState state;
+  uint32_t whole_socket;  // All threads and processes of the host see the same count, as with energy.
+};
+
+// Belongs to a thread: what a metric counted while `timing` was its innermost timed call.
+struct MetricValueRecord {
+  static constexpr Tag kTag = Tag::kMetricValue;
+  uint32_t timing;
+  uint32_t metric;
+  int64_t value;
 };
 
 // Last in the file.

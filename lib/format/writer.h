@@ -8,33 +8,26 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
-#include <type_traits>
 
-#include "format/records.h"
+#include "format/record_sink.h"
 
 namespace flip::format {
 
 // Streams one process file. It does not allocate, throw or use thread-local storage, so it works while the
 // program crashes.
-class Writer {
+class Writer final : public RecordSink {
  public:
   // Returns false if the bytes could not be stored.
   using Sink = bool (*)(void* context, std::span<const std::byte> bytes);
 
   Writer(Sink sink, void* context);
 
-  // A string is cut at kMaxStringBytes.
-  template <typename Record>
-  void Add(const Record& record, std::initializer_list<std::string_view> strings = {}) {
-    static_assert(std::is_trivially_copyable_v<Record>);
-    AddRecord(Record::kTag, std::as_bytes(std::span(&record, 1)), strings);
-  }
-
   // Ends the file. Returns whether the sink took all of it.
   bool Finish();
 
  private:
-  void AddRecord(Tag tag, std::span<const std::byte> fields, std::initializer_list<std::string_view> strings);
+  void AddRecord(Tag tag, std::span<const std::byte> fields,
+                 std::initializer_list<std::string_view> strings) override;
   void Append(const void* data, size_t size);
   void Flush();
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/profile.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 
 namespace flip::report {
 

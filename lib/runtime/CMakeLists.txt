@@ -29,7 +29,7 @@ add_library(flip_around_sleds OBJECT
   record/sampler.cc
   patch/code_pages.cc patch/compiler_rt_engine.cc patch/engine.cc
   control/calibration.cc control/controller.cc control/patcher.cc
-  output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc
+  output/record_sources.cc output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
   life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
 target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)
@@ -44,6 +44,10 @@ else()
   target_compile_options(flip_at_sleds PRIVATE -mgeneral-regs-only)
   target_compile_options(flip_private_libc PRIVATE -mgeneral-regs-only)
 endif()
+
+foreach(service IN ITEMS metrics openmp regions)
+  include(${service}/sources.cmake)
+endforeach()
 
 target_link_libraries(flip_runtime PRIVATE flip_policy flip_format_writer flip_base)
 # Binding now keeps the loader's resolver, and its locks, away from sleds and signal handlers.

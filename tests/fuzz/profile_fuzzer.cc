@@ -9,7 +9,7 @@
 
 #include "analysis/load.h"
 #include "analysis/merger.h"
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 #include "base/error.h"
 #include "format/reader.h"
 #include "fuzz/require.h"

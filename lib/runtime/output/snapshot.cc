@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/output/record_sources.h"
 
 namespace flip::runtime {
 namespace {
@@ -92,6 +93,7 @@ long Snapshot::WriteFile(long directory, const Occasion& occasion) {
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->threads > 0) AddThread(*thread, occasion);
   }
+  AddRecordsOfSources(*writer_);
   // Last, so that they cover a plug-in that was opened meanwhile.
   AddFunctions();
   for (const Warning& warning : Warnings()) {

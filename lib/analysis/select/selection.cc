@@ -1,4 +1,4 @@
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -6,8 +6,8 @@
 #include <limits>
 #include <numeric>
 
-#include "analysis/knapsack.h"
 #include "analysis/linker_names.h"
+#include "analysis/select/knapsack.h"
 #include "base/demangle.h"
 #include "base/error.h"
 

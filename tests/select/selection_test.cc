@@ -1,4 +1,4 @@
-#include "analysis/selection.h"
+#include "analysis/select/selection.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <random>
 
-#include "analysis/knapsack.h"
 #include "analysis/merged.h"
+#include "analysis/select/knapsack.h"
 #include "base/error.h"
 
 namespace flip::analysis {

@@ -1,4 +1,4 @@
-#include "analysis/knapsack.h"
+#include "analysis/select/knapsack.h"
 
 #include <algorithm>
 #include <bitset>

@@ -1,0 +1,57 @@
+// The static call graph of a program and its libraries.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/profile.h"
+
+namespace flip::analysis {
+
+using GraphIndex = uint32_t;
+
+// All the calls from one function to another. At least one flag is set.
+struct GraphCall {
+  GraphIndex callee = 0;
+  bool direct = false;    // A call instruction names the callee, perhaps through the PLT.
+  bool tail = false;      // A jump does.
+  bool possible = false;  // A virtual or indirect call may reach it.
+  bool observed = false;  // A profile shows it.
+
+  bool operator==(const GraphCall&) const = default;
+};
+
+// What is unknown stays empty.
+struct GraphFunction {
+  std::string symbol;                // The linker's name, or MODULE+0xADDRESS.
+  std::vector<std::string> aliases;  // Other symbols at the same address.
+  std::optional<uint32_t> module;    // Empty in a graph that another tool wrote.
+  uint32_t address = 0;
+  bool has_body = false;
+  bool has_sleds = false;
+  std::string file;
+  uint32_t bytes = 0;
+  uint32_t statements = 0;  // In a graph from binaries, these are instructions.
+  uint32_t loops = 0;
+  uint32_t loop_depth = 0;
+  uint32_t float_operations = 0;
+  uint32_t memory_operations = 0;
+  std::optional<bool> inlined;          // Into any other function.
+  std::optional<bool> declared_inline;  // As the source has it, which covers definitions inside a class.
+  bool in_system_header = false;
+  bool has_indirect_calls = false;
+  std::vector<GraphCall> calls;  // By rising callee, one for each.
+
+  bool operator==(const GraphFunction&) const = default;
+};
+
+struct CallGraph {
+  std::vector<Module> modules;
+  std::vector<GraphFunction> functions;
+
+  bool operator==(const CallGraph&) const = default;
+};
+
+}  // namespace flip::analysis

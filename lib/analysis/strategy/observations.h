@@ -1,0 +1,31 @@
+// What profiles say about the functions of a call graph.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/call_graph.h"
+#include "analysis/profile.h"
+
+namespace flip::analysis {
+
+// One flag for each function of a graph.
+using FunctionSet = std::vector<bool>;
+
+struct Observation {
+  uint64_t calls = 0;
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;
+};
+
+// Indexed like the graph's functions; empty without a profile.
+using Observations = std::vector<Observation>;
+
+// `matches` comes from MatchProfile().
+Observations Observe(const CallGraph& graph, const Profile& profile,
+                     std::span<const std::optional<GraphIndex>> matches);
+
+}  // namespace flip::analysis

@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+namespace flip::cli {
+
+void AddRefineCommand(CLI::App& /*app*/) {}
+
+}  // namespace flip::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "format/records.h"
+
+namespace flip::format {
+
+// Takes the records of one process file. Being abstract, it can be handed to FLIP's other libraries.
+class RecordSink {
+ public:
+  // A string is cut at kMaxStringBytes.
+  template <typename Record>
+  void Add(const Record& record, std::initializer_list<std::string_view> strings = {}) {
+    static_assert(std::is_trivially_copyable_v<Record>);
+    AddRecord(Record::kTag, std::as_bytes(std::span(&record, 1)), strings);
+  }
+
+ protected:
+  ~RecordSink() = default;
+
+ private:
+  virtual void AddRecord(Tag tag, std::span<const std::byte> fields,
+                         std::initializer_list<std::string_view> strings) = 0;
+};
+
+// Adds records of the process to each snapshot. It runs on a thread that libc does not know, at any moment of
+// the program's life, so it must use no lock, heap, libc or thread-local storage.
+using RecordSource = void (*)(RecordSink& sink);
+
+}  // namespace flip::format
+
+// Exported by libflip.so. A source cannot be removed, so its library must never be unloaded.
+extern "C" [[gnu::visibility("default")]] void flip_add_record_source(flip::format::RecordSource source);
