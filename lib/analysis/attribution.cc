@@ -93,4 +93,11 @@ std::vector<Share> ShareOutTime(const format::Thread& thread) {
   return shares;
 }
 
+uint64_t ProgramNs(const format::ThreadRecord& thread) {
+  uint64_t ns = thread.cpu_ns;
+  for (const uint64_t part : {thread.calls_ns, thread.control_ns, thread.sampling_ns})
+    ns -= std::min(ns, part);
+  return ns;
+}
+
 }  // namespace flip::analysis

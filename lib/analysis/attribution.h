@@ -20,4 +20,7 @@ struct Share {
 // spent blocked, and stays at the timing's own place. No nanosecond is lost to rounding.
 std::vector<Share> ShareOutTime(const format::Thread& thread);
 
+// The thread's CPU time without FLIP's share.
+uint64_t ProgramNs(const format::ThreadRecord& thread);
+
 }  // namespace flip::analysis

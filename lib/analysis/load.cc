@@ -1,28 +1,34 @@
 #include "analysis/load.h"
 
+#include <filesystem>
+#include <system_error>
 #include <utility>
 
 #include "analysis/merger.h"
+#include "analysis/profile_files.h"
 #include "base/demangle.h"
-#include "base/mapped_file.h"
-#include "format/profile_directory.h"
-#include "format/reader.h"
 
 namespace flip::analysis {
 
-Profile LoadProfile(const std::string& path) {
+Profile LoadProfile(const std::string& path, const Scope& scope, const Progress& progress) {
   Merger merger;
-  for (const std::string& file_path : format::ListProcessFiles(path)) {
-    const format::ProcessFile file = format::ParseProcessFile(MappedFile(file_path).bytes(), file_path);
-    merger.Add(file);
-  }
-  return std::move(merger).Finish();
+  ForEachFile(path, scope, progress,
+              [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
+  Profile profile = std::move(merger).Finish();
+  profile.scope = scope;
+  std::error_code ignored;
+  if (scope != Scope{} || !std::filesystem::is_directory(path, ignored)) profile.job.missing.clear();
+  return profile;
 }
 
 void NameFunctions(Profile& profile, Sources& sources) {
   for (Function& function : profile.functions) {
     if (function.symbol.empty()) function.symbol = sources.SymbolOf(function);
-    function.name = function.symbol.empty() ? profile.AddressName(function) : Demangle(function.symbol);
+    if (function.symbol.empty()) {
+      function.name = profile.AddressName(function);
+    } else {
+      function.name = function.is_region() ? function.symbol : Demangle(function.symbol);
+    }
   }
   profile.functions[kRootFunction].name = "(root)";
   profile.functions[kUnknownCallers].name = "(unknown callers)";

@@ -3,14 +3,16 @@
 #include <string>
 
 #include "analysis/profile.h"
+#include "analysis/progress.h"
 #include "analysis/sources.h"
 
 namespace flip::analysis {
 
 // Reads and merges a profile directory or one process file. Throws Error.
-Profile LoadProfile(const std::string& path);
+Profile LoadProfile(const std::string& path, const Scope& scope = {}, const Progress& progress = {});
 
 // Names each function by its symbol, else by a debug file's symbol at that very address, else by its address.
+// A region keeps the name that the user gave it.
 void NameFunctions(Profile& profile, Sources& sources);
 
 }  // namespace flip::analysis

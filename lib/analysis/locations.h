@@ -19,10 +19,10 @@ struct LocalFigures {
 
 // One thread of one process, with the threads that continued its record.
 struct Location {
-  uint32_t rank = 0;        // 0 without MPI.
-  uint32_t thread = 0;      // 0 for the first thread of its process.
-  uint64_t program_ns = 0;  // CPU time, without FLIP's share.
-  std::vector<LocalFigures> functions;
+  uint32_t rank = 0;                    // 0 without MPI.
+  uint32_t thread = 0;                  // 0 for the first thread of its process.
+  uint64_t program_ns = 0;              // CPU time, without FLIP's share.
+  std::vector<LocalFigures> functions;  // Those that ran here, in order of id.
 };
 
 // Reads the profile at `path` again, one process at a time. `profile` is what LoadProfile() made of it, and

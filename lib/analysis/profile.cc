@@ -21,7 +21,21 @@ std::optional<double> Overhead::Estimate() const {
   return flip_ns / static_cast<double>(program_ns);
 }
 
+const Process& Profile::Leader() const {
+  return processes[job.ranks.empty() ? 0 : job.ranks.front().process];
+}
+
+uint64_t Profile::TimeIn(format::Role role) const {
+  uint64_t ns = 0;
+  for (const Function& function : functions) {
+    if (function.role == role) ns += function.figures.self_ns;
+  }
+  return ns;
+}
+
 const Process* Profile::Unfinished() const {
+  const auto aborted = std::ranges::find_if(processes, &Process::aborted);
+  if (aborted != processes.end()) return &*aborted;
   for (const format::Ending ending : {format::Ending::kSignal, format::Ending::kRunning}) {
     const auto found = std::ranges::find(processes, ending, &Process::ending);
     if (found != processes.end()) return &*found;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/job.h"
 #include "format/records.h"
 
 namespace flip::analysis {
@@ -61,6 +62,20 @@ struct Module {
   bool operator==(const Module&) const = default;
 };
 
+// The wall times of a phase's timed iterations, over all processes.
+struct Iterations {
+  uint64_t count = 0;  // At least 1.
+  uint64_t total_ns = 0;
+  uint64_t min_ns = 0;
+  uint64_t max_ns = 0;
+
+  bool operator==(const Iterations&) const = default;
+};
+
+// Regions, phases and waits are known by name, as their addresses differ between processes. They are numbered
+// within this module, which has no file.
+inline constexpr const char* kRegionModule = "(regions)";
+
 struct Function {
   std::optional<uint32_t> module;  // Empty below kFirstRealFunction.
   uint32_t address = 0;
@@ -71,7 +86,11 @@ struct Function {
   uint64_t tier_changes = 0;
   bool ran = false;  // Whether it belongs in the flat profile.
   Figures figures;
+  std::optional<format::Role> role;  // Empty for the program's ordinary code.
+  std::optional<Iterations> iterations;
 
+  // Whether it is a region, a phase or a wait: its symbol is plain text, and no code lies at its address.
+  [[nodiscard]] bool is_region() const { return role && role != format::Role::kMpi; }
   bool operator==(const Function&) const = default;
 };
 
@@ -105,10 +124,17 @@ struct Process {
   std::optional<double> target;  // Empty for `off`.
   format::Ending ending = format::Ending::kRunning;
   int signal = 0;
-  std::vector<Stack> stacks;  // Of the running threads, if the process did not end.
+  std::vector<Stack> stacks;     // Of the running threads, if the process did not end.
+  std::optional<uint32_t> rank;  // Its own or its ancestor's. Empty without ranks, and for a launcher.
+  std::optional<format::MpiState> mpi_state;
+  int32_t abort_code = 0;
+  std::optional<uint64_t> max_resident_bytes;
+  uint64_t mpi_ns = 0;        // Of the thread that spent the longest in MPI.
+  uint64_t mpi_setup_ns = 0;  // The part of that in MPI_Init and MPI_Finalize.
 
+  [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {
-    return ending == format::Ending::kExit || ending == format::Ending::kExec;
+    return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
   }
   auto operator<=>(const Process&) const = default;
 };
@@ -134,7 +160,17 @@ struct Overhead {
   bool operator==(const Overhead&) const = default;
 };
 
+// The part of a run that a profile holds.
+struct Scope {
+  std::optional<uint32_t> rank;
+  std::optional<uint32_t> thread;  // Of each process. Its first thread is 0.
+
+  bool operator==(const Scope&) const = default;
+};
+
 struct Profile {
+  Scope scope;
+  Job job;
   std::vector<Process> processes;  // In order of starting; at least one.
   std::vector<Module> modules;
   std::vector<Function> functions;  // In order of module and address.
@@ -150,9 +186,15 @@ struct Profile {
   [[nodiscard]] uint64_t total_ns() const { return nodes[kRootNode].figures.total_ns; }
   [[nodiscard]] uint64_t unattributed_ns() const { return nodes[kRootNode].figures.self_ns; }
 
-  // The first process that a signal ended, else the first that was still running, else null.
+  // The one that stands for the run: that of the lowest rank, else the first.
+  [[nodiscard]] const Process& Leader() const;
+
+  // The self time of all functions with this role, summed over threads.
+  [[nodiscard]] uint64_t TimeIn(format::Role role) const;
+
+  // The first process that called MPI_Abort, else that a signal ended, else that was still running; or null.
   [[nodiscard]] const Process* Unfinished() const;
-  [[nodiscard]] bool complete() const { return Unfinished() == nullptr; }
+  [[nodiscard]] bool complete() const { return Unfinished() == nullptr && job.missing.empty(); }
 
   // MODULE+0xADDRESS, which tells namesakes apart.
   [[nodiscard]] std::string AddressName(const Function& function) const;

@@ -17,7 +17,7 @@ std::string_view Sources::SymbolOf(const Function& function) {
 }
 
 SourceLocator* Sources::LocatorOf(const Function& function) {
-  if (!function.module) return nullptr;
+  if (!function.module || function.is_region()) return nullptr;
   const Module& module = modules_[*function.module];
   std::unique_ptr<SourceLocator>& locator = locators_[*function.module];
   if (locator == nullptr) locator = std::make_unique<SourceLocator>(module.path, module.build_id);

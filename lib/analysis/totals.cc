@@ -36,6 +36,11 @@ void ForgetOrderOfArrival(Totals& totals) {
   const auto function_ids = SortAndRenumber(
       totals.functions, kFirstRealFunction,
       [](const FunctionTotals& function) { return std::pair(function.module, function.address); });
+  if (!totals.job.spreads.empty()) {
+    std::vector<Spreads> spreads(function_ids.size());
+    for (FunctionId id = 0; id < spreads.size(); ++id) spreads[function_ids[id]] = totals.job.spreads[id];
+    totals.job.spreads = std::move(spreads);
+  }
   for (NodeTotals& node : totals.nodes) node.function = function_ids[node.function];
   for (Process& process : totals.processes) {
     for (Stack& stack : process.stacks) {
@@ -44,6 +49,22 @@ void ForgetOrderOfArrival(Totals& totals) {
     std::ranges::sort(process.stacks);
   }
   std::sort(totals.processes.begin(), totals.processes.end());
+}
+
+// A rank's own process is the one that called MPI_Init, which outlives a child that it has forked.
+void FindRanksProcesses(Profile& profile) {
+  const auto claim = [&](const Process& process) {
+    return std::pair(process.mpi_state.has_value(), process.wall_ns);
+  };
+  std::vector<bool> found(profile.job.ranks.size());
+  for (uint32_t i = 0; i < profile.processes.size(); ++i) {
+    const Process& process = profile.processes[i];
+    if (!process.rank) continue;
+    const auto rank = std::ranges::lower_bound(profile.job.ranks, *process.rank, {}, &Rank::number);
+    const size_t index = rank - profile.job.ranks.begin();
+    if (!found[index] || claim(process) > claim(profile.processes[rank->process])) rank->process = i;
+    found[index] = true;
+  }
 }
 
 // Global names come first, and then the plainest: `malloc` before `__libc_malloc`.
@@ -144,6 +165,8 @@ void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence&
   ChooseSymbol(sums.symbols, function);
   function.tier = sums.tier;
   function.tier_changes = sums.tier_changes;
+  function.role = sums.role;
+  function.iterations = sums.iterations;
   function.ran = id >= kUnknownCode && (presence.nodes > 0 || sums.calls > 0);
 
   Figures& figures = function.figures;
@@ -175,6 +198,8 @@ Profile Summarize(Totals totals) {
   ForgetOrderOfArrival(totals);
   Profile profile;
   profile.processes = std::move(totals.processes);
+  profile.job = std::move(totals.job);
+  FindRanksProcesses(profile);
   profile.modules = std::move(totals.modules);
   for (const auto& [message, occurrences] : totals.warnings)
     profile.warnings.push_back({message, occurrences});

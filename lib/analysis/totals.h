@@ -21,6 +21,8 @@ struct FunctionTotals {
   bool calls_are_lower_bound = false;
   bool has_untimed_calls = false;
   bool self_is_shared = false;  // Samples moved time between it and another function.
+  std::optional<format::Role> role;
+  std::optional<Iterations> iterations;
 };
 
 struct NodeTotals {
@@ -35,6 +37,7 @@ struct NodeTotals {
 };
 
 struct Totals {
+  Job job;
   std::vector<Module> modules;
   std::vector<FunctionTotals> functions = std::vector<FunctionTotals>(kFirstRealFunction);
   std::vector<NodeTotals> nodes = std::vector<NodeTotals>(1);

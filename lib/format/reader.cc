@@ -26,17 +26,20 @@ class Parser {
   ProcessFile Parse(Bytes bytes) && {
     CheckHeader(bytes);
     CheckTrailer(bytes);
-    Bytes rest = bytes.subspan(sizeof(FileHeader), bytes.size() - sizeof(FileHeader) - kTrailerBytes);
-    bool first = true;
-    do {
-      const auto header = Take<RecordHeader>(rest);
-      Require(first == (header.tag == Tag::kProcess), "it must begin with its only process record");
-      AddRecord(header.tag, TakeBytes(rest, header.size));
-      first = false;
-    } while (!rest.empty());
-
+    AddRecords(bytes, [](Tag) { return true; });
     CheckProcess();
+    CheckRoles();
+    CheckMpi();
+    CheckMetrics();
     for (const Thread& thread : file_.threads) CheckThread(thread);
+    return std::move(file_);
+  }
+
+  ProcessFile ParseIdentity(Bytes bytes) && {
+    CheckHeader(bytes);
+    if (bytes.size() < sizeof(FileHeader) + kTrailerBytes) FailTruncated();
+    AddRecords(bytes, [](Tag tag) { return tag == Tag::kProcess || tag == Tag::kRank || tag == Tag::kMpi; });
+    CheckMpi();
     return std::move(file_);
   }
 
@@ -47,8 +50,12 @@ class Parser {
     Fail("is truncated: it ends early; copy it again, or rerun the program");
   }
 
+  [[noreturn]] void FailCorrupt(const char* fault) const {
+    Fail(std::string("is corrupt: ") + fault + "; copy it again, or rerun the program");
+  }
+
   void Require(bool holds, const char* fault) const {
-    if (!holds) Fail(std::string("is corrupt: ") + fault + "; copy it again, or rerun the program");
+    if (!holds) FailCorrupt(fault);
   }
 
   Bytes TakeBytes(Bytes& from, size_t size) const {
@@ -110,6 +117,19 @@ class Parser {
     records.push_back(Take<Record>(body));
   }
 
+  template <typename Wanted>
+  void AddRecords(Bytes bytes, Wanted wanted) {
+    Bytes rest = bytes.subspan(sizeof(FileHeader), bytes.size() - sizeof(FileHeader) - kTrailerBytes);
+    bool first = true;
+    do {
+      const auto header = Take<RecordHeader>(rest);
+      Require(first == (header.tag == Tag::kProcess), "it must begin with its only process record");
+      const Bytes body = TakeBytes(rest, header.size);
+      if (wanted(header.tag)) AddRecord(header.tag, body);
+      first = false;
+    } while (!rest.empty());
+  }
+
   // Unknown tags, and bytes after the known contents of a record, are additions by a later FLIP.
   void AddRecord(Tag tag, Bytes body) {
     switch (tag) {
@@ -155,6 +175,37 @@ class Parser {
       case Tag::kEnd:
         Require(false, "records follow its end record");
         break;
+      case Tag::kRank:
+        file_.rank = Take<RankRecord>(body);
+        break;
+      case Tag::kUsage:
+        file_.usage = Take<UsageRecord>(body);
+        break;
+      case Tag::kRole:
+        file_.roles.push_back(Take<RoleRecord>(body));
+        break;
+      case Tag::kPhase:
+        file_.phases.push_back(Take<PhaseRecord>(body));
+        break;
+      case Tag::kMpi:
+        file_.mpi = {.record = Take<MpiRecord>(body), .library = TakeString(body)};
+        break;
+      case Tag::kTraffic:
+        file_.traffic.push_back({.record = Take<TrafficRecord>(body), .function = TakeString(body)});
+        break;
+      case Tag::kPeer:
+        file_.peers.push_back(Take<PeerRecord>(body));
+        break;
+      case Tag::kMetric:
+        Require(file_.threads.empty(), "a metric comes after a thread");
+        file_.metrics.push_back({.record = Take<MetricRecord>(body),
+                                 .name = TakeString(body),
+                                 .unit = TakeString(body),
+                                 .reason = TakeString(body)});
+        break;
+      case Tag::kMetricValue:
+        CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
+        break;
     }
   }
 
@@ -189,6 +240,36 @@ class Parser {
     }
   }
 
+  void CheckRoles() const {
+    for (const RoleRecord& role : file_.roles) {
+      CheckFunction(role.function);
+      Require(role.role >= Role::kRegion && role.role <= Role::kWaiting, "a function's role is unknown");
+    }
+    for (const PhaseRecord& phase : file_.phases) CheckFunction(phase.function);
+  }
+
+  void CheckMpi() const {
+    if (file_.mpi) {
+      const MpiRecord& mpi = file_.mpi->record;
+      Require(mpi.rank < mpi.ranks, "its rank lies outside its job");
+      Require(mpi.state >= MpiState::kInitialized && mpi.state <= MpiState::kAborted,
+              "its state of MPI is unknown");
+    }
+    for (const Traffic& traffic : file_.traffic) {
+      Require(traffic.record.size_bits <= std::numeric_limits<uint64_t>::digits,
+              "a message size is out of range");
+      Require(!traffic.function.empty(), "an MPI function has no name");
+    }
+  }
+
+  void CheckMetrics() const {
+    for (const Metric& metric : file_.metrics) {
+      Require(metric.record.state <= MetricState::kUnavailable, "a metric's state is unknown");
+      Require(metric.record.whole_socket <= 1, "a flag is neither 0 nor 1");
+      Require(!metric.name.empty(), "a metric has no name");
+    }
+  }
+
   void CheckPlaces(const std::vector<PlaceRecord>& places) const {
     if (places.empty()) return;
     Require(places[0].function == FunctionKey::kRoot, "a thread's first place is not the root");
@@ -216,6 +297,10 @@ class Parser {
     }
     for (const CountRecord& count : thread.counts) CheckFunction(count.function);
     for (const StackFrameRecord& frame : thread.stack) CheckFrame(frame.function);
+    for (const MetricValueRecord& value : thread.metric_values) {
+      Require(value.timing < thread.timings.size(), "a metric's value has no timing");
+      Require(value.metric < file_.metrics.size(), "a value has no metric");
+    }
   }
 
   std::string_view path_;
@@ -226,6 +311,14 @@ class Parser {
 
 ProcessFile ParseProcessFile(std::span<const std::byte> bytes, std::string_view path) {
   return Parser(path).Parse(bytes);
+}
+
+ProcessFile ParseProcessIdentity(std::span<const std::byte> bytes, std::string_view path) {
+  try {
+    return Parser(path).ParseIdentity(bytes);
+  } catch (const Error&) {
+    return ParseProcessFile(bytes, path);  // It tells a truncated file from a corrupt one.
+  }
 }
 
 }  // namespace flip::format

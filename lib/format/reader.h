@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,23 @@ struct Warning {
   std::string message;
 };
 
+struct Mpi {
+  MpiRecord record{};
+  std::string library;
+};
+
+struct Traffic {
+  TrafficRecord record{};
+  std::string function;
+};
+
+struct Metric {
+  MetricRecord record{};
+  std::string name;
+  std::string unit;
+  std::string reason;  // Why it is unavailable.
+};
+
 struct Thread {
   ThreadRecord record{};
   std::vector<PlaceRecord> places;
@@ -34,6 +52,7 @@ struct Thread {
   std::vector<SampleRecord> samples;
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
+  std::vector<MetricValueRecord> metric_values;
 };
 
 struct ProcessFile {
@@ -47,10 +66,22 @@ struct ProcessFile {
   std::vector<FunctionRecord> functions;
   std::vector<Symbol> symbols;
   std::vector<Warning> warnings;
-  std::vector<Thread> threads;
+  std::vector<Thread> threads;  // The newest comes first.
+  std::optional<RankRecord> rank;
+  std::optional<UsageRecord> usage;
+  std::vector<RoleRecord> roles;
+  std::vector<PhaseRecord> phases;
+  std::optional<Mpi> mpi;
+  std::vector<Traffic> traffic;
+  std::vector<PeerRecord> peers;
+  std::vector<Metric> metrics;
 };
 
 // Throws Error, which names `path`.
 ProcessFile ParseProcessFile(std::span<const std::byte> bytes, std::string_view path);
+
+// Only what tells which process and rank wrote the file: its process, rank and MPI records. This is much
+// quicker, since it looks at the checksum only to explain a fault.
+ProcessFile ParseProcessIdentity(std::span<const std::byte> bytes, std::string_view path);
 
 }  // namespace flip::format

@@ -264,7 +264,7 @@ void WriteText(const Profile& profile, const View& view, const TextLayout& layou
 
 std::string DescribeIncomplete(const Profile& profile) {
   const analysis::Process* process = profile.Unfinished();
-  if (process == nullptr) return "";
+  if (process == nullptr) return profile.complete() ? "" : "The profile is incomplete: ranks are missing";
   const uint64_t others = std::ranges::count(profile.processes, false, &analysis::Process::complete) - 1;
   return absl::StrCat(
       "The profile is incomplete: process ", process->pid,

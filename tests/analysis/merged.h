@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/load.h"
+#include "analysis/members.h"
 #include "analysis/merger.h"
 #include "format/process_builder.h"
 
@@ -12,7 +13,9 @@ namespace flip::testing {
 // The files go through the writer and the reader, as real ones do.
 inline analysis::Profile Merged(const std::vector<format::ProcessFile>& files) {
   analysis::Merger merger;
-  for (const format::ProcessFile& file : files) merger.Add(format::ParseProcessFile(Serialize(file), "test"));
+  for (const analysis::Member& member : analysis::GroupByRank(files)) {
+    merger.Add(format::ParseProcessFile(Serialize(files[member.file]), "test"), member.rank);
+  }
   analysis::Profile profile = std::move(merger).Finish();
   // Without paths, no file that happens to be on this machine can add a name.
   analysis::Sources sources(std::vector<analysis::Module>(profile.modules.size()));

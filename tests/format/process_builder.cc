@@ -53,6 +53,18 @@ FunctionKey ProcessBuilder::Function(const std::string& symbol, std::optional<fo
   return key;
 }
 
+FunctionKey ProcessBuilder::Function(const std::string& symbol, format::Role role) {
+  const FunctionKey key = Function(symbol, format::Tier::kTimed);
+  file.roles.push_back({key, role, 0});
+  return key;
+}
+
+void ProcessBuilder::BecomeRank(uint32_t rank, uint32_t ranks) {
+  file.record.pid += rank;
+  file.threads.front().record.tid = file.record.pid;
+  file.mpi = {{rank, ranks, format::MpiState::kFinalized, 0}, "Example MPI 1.0"};
+}
+
 void ProcessBuilder::Count(FunctionKey function, uint64_t calls) {
   thread().counts.push_back({function, calls});
 }
@@ -153,6 +165,15 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file) {
   add_all(file.functions);
   for (const format::Symbol& symbol : file.symbols) writer->Add(symbol.record, {symbol.name});
   for (const format::Warning& warning : file.warnings) writer->Add(warning.record, {warning.message});
+  if (file.rank) writer->Add(*file.rank);
+  if (file.usage) writer->Add(*file.usage);
+  add_all(file.roles);
+  add_all(file.phases);
+  if (file.mpi) writer->Add(file.mpi->record, {file.mpi->library});
+  for (const format::Traffic& traffic : file.traffic) writer->Add(traffic.record, {traffic.function});
+  add_all(file.peers);
+  for (const format::Metric& metric : file.metrics)
+    writer->Add(metric.record, {metric.name, metric.unit, metric.reason});
   for (const format::Thread& thread : file.threads) {
     writer->Add(thread.record);
     add_all(thread.places);
@@ -160,6 +181,7 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file) {
     add_all(thread.samples);
     add_all(thread.counts);
     add_all(thread.stack);
+    add_all(thread.metric_values);
   }
   writer->Finish();
   return bytes;

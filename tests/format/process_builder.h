@@ -22,8 +22,11 @@ class ProcessBuilder {
   void AddModule(const std::string& path, const std::string& build_id);
   void AddThread();
 
+  void BecomeRank(uint32_t rank, uint32_t ranks);  // Adds the rank to the pid.
+
   // An empty symbol leaves the function unnamed, and an empty tier without sleds.
   format::FunctionKey Function(const std::string& symbol, std::optional<format::Tier> tier);
+  format::FunctionKey Function(const std::string& symbol, format::Role role);  // It is timed.
   void Count(format::FunctionKey function, uint64_t calls);
 
   using Path = std::vector<format::FunctionKey>;

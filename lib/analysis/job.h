@@ -1,0 +1,82 @@
+// What a profile knows of a parallel job, beyond the sum of its ranks.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace flip::analysis {
+
+// A figure over the ranks that left a profile. One that never ran the function counts as zero.
+struct Spread {
+  uint64_t min = 0;
+  uint64_t max = 0;
+  uint64_t sum = 0;
+  uint32_t max_rank = 0;  // The lowest rank that has the maximum, unless that is 0.
+
+  bool operator==(const Spread&) const = default;
+};
+
+// A rank's figures are summed over its threads and child processes.
+struct Spreads {
+  Spread self_ns;
+  Spread total_ns;
+  Spread calls;
+
+  bool operator==(const Spreads&) const = default;
+};
+
+struct Traffic {
+  uint64_t calls = 0;
+  uint64_t bytes_sent = 0;
+  uint64_t bytes_received = 0;
+
+  bool operator==(const Traffic&) const = default;
+};
+
+// An MPI function in all its bindings.
+struct MpiFunction {
+  Spread self_ns;
+  std::map<uint32_t, Traffic> by_size_bits;  // See format::TrafficRecord.
+
+  bool operator==(const MpiFunction&) const = default;
+};
+
+struct Peer {
+  uint32_t rank = 0;
+  uint64_t messages = 0;
+  uint64_t bytes = 0;
+
+  bool operator==(const Peer&) const = default;
+};
+
+struct Rank {
+  uint32_t number = 0;
+  uint32_t process = 0;  // The index of its own, as opposed to its children, in Profile::processes.
+  Traffic traffic;
+  std::vector<Peer> peers;  // To whom it has sent, in order of rank.
+
+  bool operator==(const Rank&) const = default;
+};
+
+struct RankRange {
+  uint32_t first = 0;
+  uint32_t last = 0;
+
+  bool operator==(const RankRange&) const = default;
+};
+
+// Empty for a run without ranks.
+struct Job {
+  uint64_t size = 0;               // How many ranks were started, as far as the files tell.
+  std::vector<Rank> ranks;         // Those that left a profile, in order.
+  std::vector<RankRange> missing;  // Those that did not. Empty if only a part of the run was asked for.
+  std::vector<Spreads> spreads;    // By function.
+  std::string mpi_library;
+  std::map<std::string, MpiFunction> mpi_functions;  // By their names in C.
+
+  bool operator==(const Job&) const = default;
+};
+
+}  // namespace flip::analysis

@@ -1,0 +1,88 @@
+#include "analysis/local_functions.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "analysis/mpi_names.h"
+
+namespace flip::analysis {
+namespace {
+
+using format::FunctionKey;
+using format::Role;
+
+bool IsLibcStart(std::string_view symbol) { return symbol.starts_with("__libc_start_"); }
+
+bool IsStartupSymbol(std::string_view symbol) {
+  constexpr std::array<std::string_view, 12> kSymbols = {
+      "_start",       "start_thread",  "clone",     "clone3",         "__clone",  "__clone3",
+      "__GI___clone", "__GI___clone3", "_dl_start", "_dl_start_user", "_dl_init", "call_init"};
+  return IsLibcStart(symbol) || std::ranges::find(kSymbols, symbol) != kSymbols.end();
+}
+
+bool IsLibcOrLoader(std::string_view module) {
+  return module.starts_with("libc.so") || module.starts_with("ld-linux") || module.starts_with("ld.so");
+}
+
+}  // namespace
+
+LocalFunctions::LocalFunctions(const format::ProcessFile& file, FunctionIndex& index) : index_(index) {
+  for (const format::Module& module : file.modules) {
+    modules_.push_back(index.ModuleId(module));
+    starts_programs_.push_back(IsLibcOrLoader(index.module(modules_.back()).name));
+  }
+  for (const format::RoleRecord& record : file.roles) roles_[record.function] = record.role;
+  functions_.reserve(file.functions.size());
+  AddRegions(file);
+  for (const format::FunctionRecord& record : file.functions) {
+    LocalFunction& function = Find(record.function);
+    function.has_sleds = true;
+    function.off = record.tier == format::Tier::kOff;
+  }
+  for (const format::Symbol& symbol : file.symbols) AddSymbol(symbol);
+}
+
+void LocalFunctions::AddRegions(const format::ProcessFile& file) {
+  if (roles_.empty()) return;
+  for (const format::Symbol& symbol : file.symbols) {
+    const auto role = roles_.find(symbol.record.function);
+    if (role == roles_.end() || role->second == Role::kMpi || functions_.contains(role->first)) continue;
+    functions_[role->first] = {.id = index_.RegionId(role->second, symbol.name),
+                               .role_or_zero = static_cast<uint8_t>(role->second)};
+  }
+}
+
+void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
+  LocalFunction& function = Find(symbol.record.function);
+  // The library's own entry stands in where no wrapper was on the stack.
+  if (!function.has_sleds && !function.role() && symbol.name.starts_with("PMPI_")) {
+    function.role_or_zero = static_cast<uint8_t>(Role::kMpi);
+  }
+  if (function.role() == Role::kMpi && IsMpiSetup(MpiNameInC(symbol.name))) function.is_mpi_setup = true;
+  if (function.role()) return;
+  function.looks_like_startup =
+      IsStartupSymbol(symbol.name) || (function.named && function.looks_like_startup);
+  function.is_libc_start = function.is_libc_start || IsLibcStart(symbol.name);
+  function.named = true;
+}
+
+LocalFunction& LocalFunctions::Find(FunctionKey key) {
+  const auto [entry, is_new] = functions_.try_emplace(key);
+  LocalFunction& function = entry->second;
+  if (!is_new) return function;
+  if (key == FunctionKey::kUnknownCallers) {
+    function.id = kUnknownCallers;
+  } else if (key == FunctionKey::kUnknownCode) {
+    function.id = kUnknownCode;
+  } else if (key != FunctionKey::kRoot) {
+    function.id = index_.IdAt(modules_[format::ModuleOf(key)], format::AddressOf(key));
+    function.looks_like_startup = starts_programs_[format::ModuleOf(key)];
+    if (const auto role = roles_.find(key); role != roles_.end()) {
+      function.role_or_zero = static_cast<uint8_t>(role->second);
+    }
+  }
+  return function;
+}
+
+}  // namespace flip::analysis

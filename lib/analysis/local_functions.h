@@ -1,0 +1,59 @@
+// What one process knows about the functions that its file mentions.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "analysis/function_index.h"
+#include "analysis/profile.h"
+#include "format/reader.h"
+
+namespace flip::analysis {
+
+struct LocalFunction {
+  FunctionId id = kRootFunction;
+  uint8_t role_or_zero = 0;
+  bool has_sleds : 1 = false;
+  bool off : 1 = false;
+  bool named : 1 = false;
+  bool looks_like_startup : 1 = false;
+  bool is_libc_start : 1 = false;
+  bool is_mpi_setup : 1 = false;
+
+  [[nodiscard]] std::optional<format::Role> role() const {
+    return role_or_zero == 0 ? std::nullopt : std::optional(format::Role{role_or_zero});
+  }
+
+  // Whether the code without sleds below it, that of MPI's or OpenMP's library, counts as its own.
+  [[nodiscard]] bool hides_internals() const {
+    return role() == format::Role::kMpi || role() == format::Role::kWaiting;
+  }
+
+  // For a frame with only start-up frames above it. A stripped program's _start is known by its callee.
+  [[nodiscard]] bool IsStartup(bool calls_libc_start) const {
+    return !has_sleds && !role() && id >= kFirstRealFunction && (looks_like_startup || calls_libc_start);
+  }
+};
+
+class LocalFunctions {
+ public:
+  LocalFunctions(const format::ProcessFile& file, FunctionIndex& index);
+
+  LocalFunction operator[](format::FunctionKey key) { return Find(key); }
+
+ private:
+  LocalFunction& Find(format::FunctionKey key);
+  void AddRegions(const format::ProcessFile& file);
+  void AddSymbol(const format::Symbol& symbol);
+
+  FunctionIndex& index_;
+  std::vector<uint32_t> modules_;
+  std::vector<bool> starts_programs_;  // By module.
+  absl::flat_hash_map<format::FunctionKey, format::Role> roles_;
+  absl::flat_hash_map<format::FunctionKey, LocalFunction> functions_;
+};
+
+}  // namespace flip::analysis

@@ -1,0 +1,22 @@
+#include "analysis/processes.h"
+
+#include "analysis/function_index.h"
+#include "analysis/local_functions.h"
+#include "analysis/profile_files.h"
+
+namespace flip::analysis {
+
+void ForEachProcess(const std::string& path, const Profile& profile,
+                    const std::function<void(const MappedProcess&)>& visit) {
+  FunctionIndex index(profile);
+  ForEachFile(path, profile.scope, {}, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+    LocalFunctions functions(file, index);
+    MappedProcess process{.file = file, .rank = rank, .trees = {}};
+    process.trees.reserve(file.threads.size());
+    for (const format::Thread& thread : file.threads)
+      process.trees.push_back(BuildThreadTree(thread, functions));
+    visit(process);
+  });
+}
+
+}  // namespace flip::analysis

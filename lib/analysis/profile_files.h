@@ -1,0 +1,22 @@
+// Goes through the process files of a profile, and holds one at a time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "analysis/profile.h"
+#include "analysis/progress.h"
+#include "format/reader.h"
+
+namespace flip::analysis {
+
+using FileVisitor = std::function<void(const format::ProcessFile& file, std::optional<uint32_t> rank)>;
+
+// In order of rank. A file's threads are put in order of starting, and only those in `scope` are left. Throws
+// Error, also if the run has no such rank or thread.
+void ForEachFile(const std::string& path, const Scope& scope, const Progress& progress,
+                 const FileVisitor& visit);
+
+}  // namespace flip::analysis

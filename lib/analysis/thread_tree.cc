@@ -1,0 +1,148 @@
+#include "analysis/thread_tree.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <span>
+#include <utility>
+
+#include "analysis/local_functions.h"
+
+namespace flip::analysis {
+namespace {
+
+struct Position {
+  LocalFunction function;
+  NodeIndex own = kRootNode;
+  NodeIndex callees = kRootNode;  // The node that its callees hang under.
+  bool has_figures = false;
+  bool has_callees = false;  // With figures, at any depth.
+  bool calls_libc_start = false;
+  bool in_startup = false;     // So is every frame above it.
+  bool in_library = false;     // It hides internals, or is one of them.
+  bool below_library = false;  // Some frame above it is, as for a callback.
+};
+
+std::vector<Position> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
+  std::vector<Position> positions(thread.places.size());
+  for (size_t i = 1; i < positions.size(); ++i) {
+    Position& position = positions[i];
+    const Position& parent = positions[thread.places[i].parent];
+    const LocalFunction function = position.function = functions[thread.places[i].function];
+    const bool is_internal = parent.in_library && !function.has_sleds &&
+                             (!function.role() || function.role() == format::Role::kMpi);
+    if (is_internal) position.function.off = true;
+    position.in_library = position.function.off ? parent.in_library : function.hides_internals();
+    position.below_library = parent.below_library || parent.in_library;
+  }
+  return positions;
+}
+
+// The unwinder may get lost in a library, and no frame on the stack stands for a wait. Either way, a sample
+// outside the program's code that was taken during such a call belongs to it.
+void KeepStraySamples(std::span<const Position> positions, std::span<Share> shares) {
+  for (Share& share : shares) {
+    const Position& to = positions[share.to];
+    if (positions[share.from].in_library && !to.below_library && !to.function.has_sleds)
+      share.to = share.from;
+  }
+}
+
+void SurveyFigures(const format::Thread& thread, std::span<const Share> shares,
+                   std::span<Position> positions) {
+  for (const format::TimingRecord& timing : thread.timings) {
+    if (timing.calls > 0 || timing.self_ns > 0) positions[timing.place].has_figures = true;
+  }
+  for (const format::MetricValueRecord& value : thread.metric_values) {
+    if (value.value != 0) positions[thread.timings[value.timing].place].has_figures = true;
+  }
+  for (const Share& share : shares) positions[share.to].has_figures = true;
+  for (size_t i = positions.size(); i-- > 1;) {
+    const Position& position = positions[i];
+    if (!position.has_figures && !position.has_callees) continue;
+    Position& parent = positions[thread.places[i].parent];
+    parent.has_callees = true;
+    if (position.function.is_libc_start) parent.calls_libc_start = true;
+  }
+}
+
+std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Position> positions) {
+  std::vector<ThreadNode> nodes(1);
+  nodes.reserve(positions.size());
+  if (!positions.empty()) positions[0].in_startup = true;
+  for (size_t i = 1; i < positions.size(); ++i) {
+    Position& position = positions[i];
+    if (!position.has_figures && !position.has_callees) continue;
+    const Position& parent = positions[thread.places[i].parent];
+    const LocalFunction& function = position.function;
+    position.in_startup = parent.in_startup && function.IsStartup(position.calls_libc_start);
+    position.own = position.callees = parent.callees;
+    if (function.off) continue;
+
+    const bool keeps_figures = position.has_figures && function.id != kUnknownCallers;
+    const bool keeps_callees = position.has_callees && !position.in_startup;
+    if (!keeps_figures && !keeps_callees) continue;
+    if (keeps_figures) position.own = nodes.size();
+    if (keeps_callees) position.callees = nodes.size();
+    nodes.push_back({.function = function.id,
+                     .parent = parent.callees,
+                     .recursive = thread.places[i].recursive != 0,
+                     .is_mpi = function.role() == format::Role::kMpi,
+                     .is_mpi_setup = function.is_mpi_setup || nodes[parent.callees].is_mpi_setup});
+  }
+  return nodes;
+}
+
+}  // namespace
+
+ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functions) {
+  ThreadTree tree;
+  tree.shares = ShareOutTime(thread);
+  std::vector<Position> positions = SurveyFunctions(thread, functions);
+  KeepStraySamples(positions, tree.shares);
+  SurveyFigures(thread, tree.shares, positions);
+  tree.nodes = MakeNodes(thread, positions);
+
+  tree.node_of_place.reserve(positions.size());
+  for (const Position& position : positions) {
+    // Unknown callers are no function, so time that would stay with them is unattributed.
+    tree.node_of_place.push_back(tree.nodes[position.own].function == kUnknownCallers ? kRootNode
+                                                                                      : position.own);
+  }
+  for (Share& share : tree.shares) {
+    share.from = tree.node_of_place[share.from];
+    share.to = tree.node_of_place[share.to];
+  }
+  for (const format::TimingRecord& timing : thread.timings) {
+    const Position& position = positions[timing.place];
+    if (timing.calls == 0 && timing.self_ns <= 0) continue;
+    if (position.function.id < kFirstRealFunction || position.function.off) continue;
+    tree.nodes[position.own].timed = true;
+    AddSaturating(tree.nodes[position.own].timed_calls, timing.calls);
+  }
+  return tree;
+}
+
+std::vector<bool> ThreadTree::Outermost() const {
+  std::vector<NodeIndex> first_child(nodes.size());
+  std::vector<NodeIndex> next_sibling(nodes.size());
+  for (NodeIndex i = 1; i < nodes.size(); ++i)
+    next_sibling[i] = std::exchange(first_child[nodes[i].parent], i);
+
+  std::vector<bool> outermost(nodes.size());
+  absl::flat_hash_set<FunctionId> open_calls;
+  for (NodeIndex at = first_child[kRootNode]; at != kRootNode;) {
+    outermost[at] = open_calls.insert(nodes[at].function).second;
+    if (first_child[at] != kRootNode) {
+      at = first_child[at];
+      continue;
+    }
+    for (; at != kRootNode; at = nodes[at].parent) {
+      if (outermost[at]) open_calls.erase(nodes[at].function);
+      if (next_sibling[at] != kRootNode) break;
+    }
+    at = next_sibling[at];
+  }
+  return outermost;
+}
+
+}  // namespace flip::analysis
