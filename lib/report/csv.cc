@@ -2,14 +2,11 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <ostream>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/text.h"
 #include "report/fields.h"
 #include "report/prefetch.h"
 
@@ -23,17 +20,6 @@ using analysis::Profile;
 
 constexpr const char* kRowColumns = "name,symbol,calls,calls_exact,self_s,total_s,time,self_time";
 
-std::string Cell(const std::string& text) {
-  std::string cell = Printable(text);
-  // A spreadsheet would run such a cell as a formula.
-  const size_t first = cell.find_first_not_of(' ');
-  if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != std::string_view::npos) {
-    cell.insert(0, 1, '\'');
-  }
-  if (cell.find_first_of("\",;") == std::string::npos) return cell;
-  return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
-}
-
 class CsvWriter {
  public:
   CsvWriter(const Profile& profile, std::ostream& out)
@@ -46,15 +32,15 @@ class CsvWriter {
       const SourceLocation location = sources.Locate(function).value_or(SourceLocation{});
       AddRow(id, function.figures);
       if (function.module) {
-        absl::StrAppend(&line_, ",", Cell(profile_.modules[*function.module].name), ",", function.address);
+        absl::StrAppend(&line_, ",", CsvCell(profile_.modules[*function.module].name), ",", function.address);
       } else {
         line_ += ",,";
       }
-      absl::StrAppend(&line_, ",", Cell(location.file), ",",
+      absl::StrAppend(&line_, ",", CsvCell(location.file), ",",
                       location.line == 0 ? "" : absl::StrCat(location.line));
       absl::StrAppend(&line_, ",", function.tier ? TierName(*function.tier) : "", ",", function.tier_changes);
       absl::StrAppend(&line_, ",", function.figures.timed_calls, ",", function.figures.samples);
-      absl::StrAppend(&line_, ",", Cell(absl::StrJoin(function.aliases, " ")));
+      absl::StrAppend(&line_, ",", CsvCell(absl::StrJoin(function.aliases, " ")));
       EndLine();
     }
   }
@@ -90,7 +76,7 @@ class CsvWriter {
   void AddRow(FunctionId id, const analysis::Figures& figures) {
     const Function& function = profile_.functions[id];
     if (name_cells_[id].empty())
-      name_cells_[id] = absl::StrCat(Cell(function.name), ",", Cell(function.symbol), ",");
+      name_cells_[id] = absl::StrCat(CsvCell(function.name), ",", CsvCell(function.symbol), ",");
     line_ += name_cells_[id];
     if (figures.calls.kind != Calls::Kind::kUnknown) absl::StrAppend(&line_, figures.calls.count);
     line_ += figures.calls.kind == Calls::Kind::kExact ? ",true," : ",false,";

@@ -1,9 +1,13 @@
 #include "report/fields.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 #include <array>
 #include <cstring>
+#include <string_view>
+
+#include "base/text.h"
 
 namespace flip::report {
 
@@ -28,6 +32,17 @@ void AppendSeconds(std::string& text, uint64_t ns) {
   constexpr uint64_t kNsPerSecond = 1'000'000'000;
   absl::StrAppend(&text, ns / kNsPerSecond, ".", absl::Dec(ns % kNsPerSecond, absl::kZeroPad9));
   while (text.back() == '0' && text[text.size() - 2] != '.') text.pop_back();
+}
+
+std::string CsvCell(const std::string& text) {
+  std::string cell = Printable(text);
+  // A spreadsheet would run such a cell as a formula.
+  const size_t first = cell.find_first_not_of(' ');
+  if (first != std::string::npos && std::string_view("=+-@").find(cell[first]) != std::string_view::npos) {
+    cell.insert(0, 1, '\'');
+  }
+  if (cell.find_first_of("\",;") == std::string::npos) return cell;
+  return absl::StrCat("\"", absl::StrReplaceAll(cell, {{"\"", "\"\""}}), "\"");
 }
 
 }  // namespace flip::report

@@ -18,4 +18,7 @@ std::string EndingName(const analysis::Process& process);
 // An exact decimal, such as 0.0031.
 void AppendSeconds(std::string& text, uint64_t ns);
 
+// Quoted as needed, and never a formula to a spreadsheet.
+std::string CsvCell(const std::string& text);
+
 }  // namespace flip::report

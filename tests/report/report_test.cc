@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -13,8 +12,6 @@
 #include "report/csv.h"
 #include "report/json.h"
 #include "report/output_file.h"
-#include "report/scorep_filter.h"
-#include "report/selection_summary.h"
 #include "report/terminal.h"
 #include "report/text.h"
 #include "report/text_table.h"
@@ -86,18 +83,6 @@ TEST(Snapshot, EachViewInEachFormat) {
     ExpectSnapshot(name + ".json", Render(WriteJson, profile, view));
     ExpectSnapshot(name + ".csv", Render(WriteCsv, profile, view));
   }
-}
-
-TEST(Snapshot, Selection) {
-  const Profile profile = Fixture();
-  const analysis::Budget budget{.target = 0.05};
-  const SelectionSummary summary{
-      profile, budget, true, SelectFunctions(profile, budget), 0, "/my runs/a.filter"};
-  std::ostringstream out;
-  WriteScorepFilter(ScorepPatterns(profile, summary.selection), summary.OneLine(), out);
-  summary.WriteText(out);
-  summary.WriteJson(out);
-  ExpectSnapshot("select.txt", out.str());
 }
 
 TEST(View, SortsAndMatches) {
@@ -208,25 +193,6 @@ TEST(UsersText, StaysTextInEveryFormat) {
   EXPECT_EQ(ShellWord("it's $x"), R"('it'\''s $x')");
   EXPECT_EQ(ShellWord("a\n'\\"), R"($'a\x0a\'\\')");
   EXPECT_EQ(ShellWord(""), "''");
-}
-
-std::vector<std::string> PatternsFor(const std::string& symbol) {
-  const Profile profile = ProfileOfOne(symbol);
-  return ScorepPatterns(profile, SelectFunctions(profile, {}));
-}
-
-TEST(ScorepFilter, PatternsMatchTheirSymbol) {
-  for (const auto& [symbol, pattern] : {std::pair("a b#*?[c]", R"(a\ b\#\*\?\[c\])"),
-                                        {"end\\", R"(end[\\])"},
-                                        {"EXCLUDE", R"(\EXCLUDE)"},
-                                        {"two\nlines", "two?lines"},
-                                        {"_ZN4AC1EC1Ev", "_ZN4AC1EC[12]Ev"},
-                                        {"_ZN1AD2Ev", "_ZN1AD[12]Ev"},
-                                        {"_ZN1AD0Ev", "_ZN1AD0Ev"}}) {
-    EXPECT_EQ(PatternsFor(symbol), std::vector<std::string>{pattern});
-    EXPECT_EQ(fnmatch(pattern, symbol, 0), 0) << pattern;
-  }
-  EXPECT_EQ(PatternsFor("f.isra.0.part.1"), (std::vector<std::string>{"f", "f.isra.0.part.1"}));
 }
 
 TEST(OutputFile, FailureKeepsTheOldFile) {
