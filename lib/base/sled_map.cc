@@ -23,8 +23,6 @@ struct MapEntry {
 };
 static_assert(sizeof(MapEntry) == 32);
 
-constexpr uint8_t kMapVersion = 2;
-
 struct Site {
   uint32_t function;
   Sled sled;
@@ -57,9 +55,7 @@ std::optional<SledKind> KindOf(const MapEntry& entry) {
 bool IsLive(const ElfImage& image, uint64_t function, uint64_t sled, SledKind kind) {
   if (function == 0) return false;
   if (image.machine() != EM_X86_64) return !image.CodeAt(sled, 4).empty();
-  constexpr size_t kSledBytes = 11;
-  const std::string_view code = AsText(image.CodeAt(sled, kSledBytes));
-  return code.starts_with(kind == SledKind::kExit ? "\xc3" : "\xeb\x09");
+  return IsIdleSled(image.CodeAt(sled, kSledBytes), kind);
 }
 
 void ReadSites(const ElfImage& image, const ElfSection& section, std::string_view path,
@@ -69,7 +65,7 @@ void ReadSites(const ElfImage& image, const ElfSection& section, std::string_vie
   for (size_t index = 0; index < section.bytes.size() / sizeof(MapEntry); ++index) {
     const auto entry = EntryAt<MapEntry>(section.bytes, index);
     if (entry.sled_offset == 0 && entry.function_offset == 0) continue;  // Padding, or never relocated.
-    if (entry.version != kMapVersion) {
+    if (entry.version != kSledMapVersion) {
       Refuse(path, "has version " + std::to_string(entry.version) +
                        ", and FLIP reads version 2; rebuild it with flip cc and Clang 14 or later");
     }
@@ -91,7 +87,7 @@ std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
   size_t map_bytes = 0;
   for (size_t index = 0; index < image.section_count(); ++index) {
     const ElfSection section = image.SectionAt(index);
-    if (section.name != kSledSection) continue;
+    if (section.name != kSledSection && section.name != kGccSledSection) continue;
     map_bytes += section.bytes.size();
     if (map_bytes > image.file_size()) Refuse(path, "has sections that overlap; rebuild it");
     if (sites.empty()) sites.reserve(section.bytes.size() / sizeof(MapEntry));
@@ -102,6 +98,18 @@ std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
 }
 
 }  // namespace
+
+bool IsIdleSled(std::span<const std::byte> code, SledKind kind) {
+  if (kind == SledKind::kExit) return AsText(code).starts_with("\xc3");
+  return AsText(code).starts_with("\xeb\x09") ||
+         AsText(code).starts_with(AsText(std::as_bytes(std::span(kIdleGccSled))));
+}
+
+bool HasSledMap(const ElfImage& image) {
+  return std::ranges::any_of(std::array{kSledSection, kGccSledSection}, [&](std::string_view name) {
+    return !image.FindSection(name).value_or(ElfSection{}).bytes.empty();
+  });
+}
 
 SledMap ReadSledMap(const ElfImage& image, std::string_view path) {
   const std::vector<Site> sites = SortedSites(image, path);

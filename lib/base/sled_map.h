@@ -1,6 +1,7 @@
-// Reads the section `xray_instr_map`. All addresses are link-time addresses.
+// Reads the sled maps that LLVM and lib/gcc write. All addresses are link-time addresses.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,8 +12,21 @@
 namespace flip {
 
 inline constexpr std::string_view kSledSection = "xray_instr_map";
+// Entries of the same form, kept from compiler-rt: its trampolines change registers that GCC's code relies
+// on.
+inline constexpr std::string_view kGccSledSection = "flip_sled_map";
+inline constexpr uint8_t kSledMapVersion = 2;
 
-enum class SledKind : uint8_t { kEntry, kExit, kTailExit };
+inline constexpr size_t kSledBytes = 11;  // On x86-64.
+
+// Where LLVM jumps over an idle entry or tail exit, GCC's code has one no-op, which costs less.
+inline constexpr std::array<uint8_t, kSledBytes> kIdleGccSled = {0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84,
+                                                                 0,    0,    0,    0,    0};
+
+enum class SledKind : uint8_t { kEntry, kExit, kTailExit };  // Numbered as in the map.
+
+// Whether x86-64 code starts with a sled as the compiler left it.
+bool IsIdleSled(std::span<const std::byte> code, SledKind kind);
 
 struct Sled {
   uint32_t address = 0;
@@ -35,6 +49,8 @@ struct SledMap {
     return std::span(sleds).subspan(function.first_sled, function.sled_count);
   }
 };
+
+bool HasSledMap(const ElfImage& image);
 
 // Empty if the module has no sleds. Throws Error, which names `path`, if its map is malformed.
 SledMap ReadSledMap(const ElfImage& image, std::string_view path);

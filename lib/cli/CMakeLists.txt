@@ -18,7 +18,7 @@ target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
 if(NOT FLIP_SANITIZE)
   # flip starts before every compilation and every run, and loading libraries is most of its start-up.
   target_link_options(flip PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
-  add_dependencies(flip flip_source_plugin)
+  add_dependencies(flip flip_source_plugin flip_add_sleds)
 endif()
 
 configure_file(xray_exports.list ${PROJECT_BINARY_DIR}/lib/flip/xray_exports.list COPYONLY)

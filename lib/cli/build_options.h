@@ -12,6 +12,8 @@ inline void AddBuildOptions(CLI::App& command, BuildOptions& options) {
       ->type_name("ENGINE");
   command.add_flag("--link", options.link_runtime,
                    "Link executables with libflip.so, so that they profile themselves without flip run");
+  command.add_flag("--survey", options.survey,
+                   "Build without inlining, to count the calls that the source makes");
 }
 
 }  // namespace flip::cli

@@ -11,7 +11,6 @@ namespace {
 
 [[noreturn]] void CompileWithSleds(const Words& user_command, const BuildOptions& options) {
   const CompilerCall call = ParseCompilerCall(user_command);
-  RequireClang(call.compiler);
   const SledFlags flags = SledFlagsFor(call, options);
   const auto end_of_options = std::ranges::find(call.arguments, "--");
   Words command = call.compiler;
@@ -29,7 +28,9 @@ void AddCcCommand(CLI::App& app) {
   const auto options = std::make_shared<BuildOptions>();
   AddBuildOptions(*command, *options);
   const CLI::Option* words =
-      AddCommandLineOption(*command, "COMPILER", "Clang and its arguments")->required();
+      AddCommandLineOption(*command, "COMPILER",
+                           "Clang, Flang, GCC, gfortran or an MPI wrapper, and its arguments")
+          ->required();
   command->callback([options, words] { CompileWithSleds(words->results(), *options); });
 }
 

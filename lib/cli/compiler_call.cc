@@ -7,8 +7,6 @@
 #include <iomanip>
 #include <string_view>
 
-#include "base/error.h"
-
 namespace flip::cli {
 namespace {
 
@@ -29,13 +27,14 @@ bool StopsBeforeLinking(std::string_view word) {
 
 // Options whose value, in the next word, could be taken for an input or for another option.
 bool TakesValue(std::string_view word) {
-  return IsOneOf(word, {"-o",       "-x",          "-include",
-                        "-imacros", "-target",     "-Xclang",
-                        "-Xlinker", "-Xassembler", "-Xpreprocessor",
-                        "-mllvm",   "-MF",         "-MT",
-                        "-MQ",      "-I",          "-L",
-                        "-D",       "-U",          "-B",
-                        "-isystem", "--sysroot"});
+  return IsOneOf(word, {"-o",          "-x",          "-include",
+                        "-imacros",    "-target",     "-Xclang",
+                        "-Xlinker",    "-Xassembler", "-Xpreprocessor",
+                        "-mllvm",      "-MF",         "-MT",
+                        "-MQ",         "-I",          "-L",
+                        "-D",          "-U",          "-B",
+                        "-isystem",    "--sysroot",   "-J",
+                        "-module-dir", "-Xflang"});
 }
 
 bool IsHeader(const std::string& input, std::string_view language) {
@@ -104,11 +103,9 @@ void NoteXrayFlag(const std::string& word, CompilerCall& call) {
   }
 }
 
-// The macros that the compiler defines under `flags`; empty if it refuses them.
-std::string MacrosUnder(Words compiler, const Words& flags) {
-  compiler.insert(compiler.end(), flags.begin(), flags.end());
-  compiler.insert(compiler.end(), {"-dM", "-E", "-x", "c", "/dev/null"});
-  return OutputOf(compiler).value_or("");
+bool ChoosesCompiler(std::string_view word) {
+  return IsOneOf(word.substr(0, word.find('=') + 1),
+                 {"-cc=", "-cxx=", "-CC=", "-fc=", "-f77=", "-f90=", "-config="});
 }
 
 }  // namespace
@@ -116,33 +113,19 @@ std::string MacrosUnder(Words compiler, const Words& flags) {
 CompilerCall ParseCompilerCall(const Words& command) {
   auto last = command.begin();
   while (IsWrapper(*last) && last + 1 != command.end() && !last[1].starts_with('-')) ++last;
-  CompilerCall call{.compiler = {command.begin(), last + 1}, .arguments = {last + 1, command.end()}};
+  CompilerCall call;
+  call.compiler = {command.begin(), last + 1};
+  call.arguments = {last + 1, command.end()};
   const Words words = ExpandResponseFiles(call.arguments);
   call.step = StepOf(words);
   call.gold_collects_sections = GoldCollectsSections(words);
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
+    call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
+    if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
   }
   return call;
-}
-
-void RequireClang(const Words& compiler) {
-  const auto says_clang = [](const fs::path& path) {
-    return path.filename().string().find("clang") != std::string::npos;
-  };
-  const std::string& name = compiler.back();
-  const std::string path = RequireProgram(name);
-  if (says_clang(name) || says_clang(fs::canonical(path))) return;
-  if (MacrosUnder(compiler, {"--start-no-unused-arguments"}).find("__clang__") != std::string::npos) return;
-  throw Error(
-      name +
-      " is not Clang 14 or later, which sleds need; build with clang or clang++ (behind an MPI wrapper, "
-      "set OMPI_CC and OMPI_CXX, or MPICH_CC and MPICH_CXX)");
-}
-
-bool AcceptsXrayShared(const Words& compiler) {
-  return !MacrosUnder(compiler, {"-fxray-instrument", "-fxray-shared", "-fPIC"}).empty();
 }
 
 }  // namespace flip::cli

@@ -1,4 +1,4 @@
-// What a compiler's command line asks for, and what that compiler can do.
+// What a compiler's command line asks for.
 #pragma once
 
 #include "cli/process.h"
@@ -15,9 +15,11 @@ enum class BuildStep {
 struct CompilerCall {
   Words compiler;  // With any wrapper in front, as in `ccache clang`.
   Words arguments;
+  Words wrapper_choices;  // The arguments that choose an MPI wrapper's compiler, such as -cc=clang.
   BuildStep step = BuildStep::kQuery;
   bool links_statically = false;
   bool gold_collects_sections = false;
+  bool folds_functions = false;  // The linker's --icf.
   bool declines_sleds = false;   // -fno-xray-instrument
   bool sets_threshold = false;   // -fxray-instruction-threshold
   bool uses_xray_flags = false;  // Any other -fxray flag.
@@ -25,10 +27,5 @@ struct CompilerCall {
 
 // `command` is not empty. Response files are read too.
 CompilerCall ParseCompilerCall(const Words& command);
-
-// Throws Error unless `compiler` is a Clang that FLIP can use. It is only run if its name does not tell.
-void RequireClang(const Words& compiler);
-
-bool AcceptsXrayShared(const Words& compiler);
 
 }  // namespace flip::cli

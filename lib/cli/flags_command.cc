@@ -19,10 +19,7 @@ struct FlagsOptions {
 
 void PrintSledFlags(const Words& compiler, const FlagsOptions& options) {
   CompilerCall call;
-  if (!compiler.empty()) {
-    call = ParseCompilerCall(compiler);
-    RequireClang(call.compiler);
-  }
+  if (!compiler.empty()) call = ParseCompilerCall(compiler);
   call.step = BuildStep::kExecutable;
   if (options.step == "compile") call.step = BuildStep::kCompile;
   if (options.step == "shared") call.step = BuildStep::kSharedLibrary;
@@ -41,7 +38,8 @@ void AddFlagsCommand(CLI::App& app) {
   command->add_option("--for", options->step, "The build step; the flags for a link also serve to compile")
       ->check(CLI::IsMember({"compile", "executable", "shared"}))
       ->capture_default_str();
-  const CLI::Option* words = AddCommandLineOption(*command, "COMPILER", "The compiler to suit the flags to");
+  const CLI::Option* words =
+      AddCommandLineOption(*command, "COMPILER", "The compiler to suit the flags to; Clang by default");
   command->callback([options, words] { PrintSledFlags(words->results(), *options); });
 }
 

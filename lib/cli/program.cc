@@ -36,7 +36,7 @@ ProgramFile InspectProgram(const std::string& path) {
   if (program.loader.empty()) {
     program.kind = image.IsSharedLibrary() ? ProgramFile::Kind::kLibrary : ProgramFile::Kind::kStatic;
   }
-  program.has_sleds = !image.FindSection(kSledSection).value_or(ElfSection{}).bytes.empty();
+  program.has_sleds = HasSledMap(image);
   program.privileged = IsPrivileged(path);
   return program;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "cli/compiler_family.h"
 #include "cli/installation.h"
 
 namespace flip::cli {
@@ -20,7 +21,7 @@ void PassToLinker(Words& words, const Words& linker_words) {
   for (const std::string& word : linker_words) Append(words, {"-Xlinker", word});
 }
 
-Words InstrumentationFlags(const CompilerCall& call, bool compiler_rt) {
+Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
   // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.
   if (!compiler_rt && !call.uses_xray_flags && !call.sets_threshold) {
     // Going past the driver keeps compiler-rt's XRay runtime out of the link.
@@ -32,9 +33,46 @@ Words InstrumentationFlags(const CompilerCall& call, bool compiler_rt) {
   return flags;
 }
 
+Words FlangFlags(const CompilerCall& call) {
+  const std::string version = MajorVersionOf(call);
+  const std::filesystem::path plugin = InstalledFile("flip") / ("flang-" + version + ".so");
+  if (!std::filesystem::exists(plugin)) {
+    throw Error(
+        "Flang " + version + " needs the plug-in " + plugin.string() +
+        ", which is missing; install Flang 22 or later with its LLVM's headers (llvm-22-dev on Debian), "
+        "and build FLIP with -DFLIP_FLANG=PATH_TO_FLANG");
+  }
+  return {"-fpass-plugin=" + plugin.string()};
+}
+
+// A link needs them too, since with -flto it compiles.
+Words GccFlags() {
+  const std::filesystem::path directory = InstalledFile("flip/gcc/flip-add-sleds").parent_path();
+  return {"-B" + directory.string() + "/", "-specs=" + InstalledFile("flip/gcc/sleds.specs").string()};
+}
+
+Words InstrumentationFlags(const CompilerCall& call, CompilerFamily family, bool compiler_rt) {
+  if (family == CompilerFamily::kClang) return call.declines_sleds ? Words{} : ClangFlags(call, compiler_rt);
+  if (compiler_rt) {
+    throw Error(
+        call.compiler.back() +
+        " is not Clang, which the compiler-rt engine needs; use Clang, or on x86-64 the native engine");
+  }
+  return family == CompilerFamily::kGcc ? GccFlags() : FlangFlags(call);
+}
+
+// Every call in the source stays one call of the function that it names.
+Words SurveyFlags(CompilerFamily family) {
+  // Only at -O0 does LLVM keep the calls of a function that it finds to have no effect.
+  if (family != CompilerFamily::kGcc) return {"-O0", "-U_FORTIFY_SOURCE"};
+  return {"-fno-inline",      "-fno-partial-inlining", "-fno-ipa-cp",     "-fno-ipa-sra",
+          "-fno-ipa-icf",     "-fno-ipa-pure-const",   "-fno-ipa-modref", "-fno-optimize-sibling-calls",
+          "-fno-var-tracking"};
+}
+
 void AddCompilerRt(const CompilerCall& call, SledFlags& flags) {
   PassToLinker(flags.before, {InstalledFile("flip/xray_link.o")});
-  if (call.compiler.empty() || !AcceptsXrayShared(call.compiler)) return;
+  if (call.compiler.empty() || !AcceptsXrayShared(call)) return;
   if (call.step == BuildStep::kSharedLibrary) {
     Append(flags.before, {"-fxray-shared", "-fPIC"});
   } else {
@@ -67,16 +105,21 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
       engine == EngineChoice::kCompilerRt || (engine == EngineChoice::kAuto && !kHasNativeEngine);
   SledFlags flags;
   if (call.step == BuildStep::kQuery) return flags;
-  if (!call.declines_sleds) flags.before = InstrumentationFlags(call, compiler_rt);
+  const CompilerFamily family = call.compiler.empty() ? CompilerFamily::kClang : FamilyOf(call);
+  flags.before = InstrumentationFlags(call, family, compiler_rt);
+  if (options.survey) flags.after = SurveyFlags(family);
   if (call.step != BuildStep::kCompile) {
     flags.before.emplace_back("-Wl,--build-id");
     // Nothing refers to the sled map, and gold does not keep a section for the sake of the code it describes.
     if (call.gold_collects_sections) flags.after.emplace_back("-Wl,--no-gc-sections");
+    if (options.survey && call.folds_functions) flags.after.emplace_back("-Wl,--icf=none");
     if (compiler_rt) AddCompilerRt(call, flags);
   }
   if (call.step == BuildStep::kExecutable && (compiler_rt || options.link_runtime)) AddRuntime(call, flags);
-  SilenceIfUnused(flags.before);
-  SilenceIfUnused(flags.after);
+  if (family == CompilerFamily::kClang) {
+    SilenceIfUnused(flags.before);
+    SilenceIfUnused(flags.after);
+  }
   return flags;
 }
 

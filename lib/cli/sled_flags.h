@@ -10,6 +10,7 @@ namespace flip::cli {
 struct BuildOptions {
   std::string engine = "auto";  // As the user typed it.
   bool link_runtime = false;
+  bool survey = false;
 };
 
 struct SledFlags {
@@ -17,7 +18,7 @@ struct SledFlags {
   Words after;
 };
 
-// Throws Error. Without a compiler in `call`, flags that only some compilers accept are left out.
+// Throws Error. Without a compiler in `call`, the flags are those that every Clang accepts.
 SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options);
 
 }  // namespace flip::cli

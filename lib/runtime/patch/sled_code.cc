@@ -73,9 +73,8 @@ class Assembler {
 }  // namespace
 
 bool IsPatchable(const SledSite& site) {
-  const uint8_t* code = CodeAt(site.address);
-  if (RoomInBlock(site.address) < 2) return false;
-  return site.kind == SledKind::kExit ? code[0] == kReturn : code[0] == kShortJump && code[1] == kRestOfSled;
+  return RoomInBlock(site.address) >= 2 &&
+         IsIdleSled(std::as_bytes(std::span(CodeAt(site.address), kSledBytes)), site.kind);
 }
 
 bool PrecedesConditionalJump(const SledSite& site) {
@@ -108,7 +107,8 @@ SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
 }
 
 void WriteSled(uintptr_t address, const SledCode& code) {
-  // The first two bytes skip the rest until they change too.
+  // The first two bytes skip the rest until they change too. GCC's no-op has to become such a jump first.
+  if (*CodeAt(address) == kIdleGccSled[0]) SwapHead(address, {.bytes = {kShortJump, kRestOfSled}, .head = 2});
   std::memcpy(reinterpret_cast<void*>(address + 2), &code.bytes[2], kRestOfSled);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   __builtin_memcpy(reinterpret_cast<void*>(address), code.bytes.data(), 2);  // One store.

@@ -13,8 +13,6 @@
 
 namespace flip::runtime {
 
-inline constexpr size_t kSledBytes = 11;
-
 struct SledCode {
   std::array<uint8_t, kSledBytes> bytes{};
   size_t head = 0;

@@ -1,0 +1,13 @@
+# What `flip cc` hands to GCC: a spec file, and the program that it puts between the compiler and the assembler.
+set(directory ${PROJECT_BINARY_DIR}/lib/flip/gcc)
+
+add_executable(flip_add_sleds add_sleds.cc main.cc)
+set_target_properties(flip_add_sleds PROPERTIES OUTPUT_NAME flip-add-sleds RUNTIME_OUTPUT_DIRECTORY ${directory})
+if(NOT FLIP_SANITIZE)
+  # It starts for every file that is compiled, and under whatever LD_LIBRARY_PATH the user's GCC needs.
+  target_link_options(flip_add_sleds PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()
+
+configure_file(sleds.specs ${directory}/sleds.specs COPYONLY)
+install(FILES sleds.specs DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/gcc)
+install(TARGETS flip_add_sleds DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/gcc)
