@@ -7,3 +7,4 @@ target_link_libraries(flip_analysis
   PRIVATE nlohmann_json::nlohmann_json)
 
 add_subdirectory(graph)
+add_subdirectory(strategy)

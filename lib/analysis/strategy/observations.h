@@ -19,6 +19,10 @@ struct Observation {
   uint64_t calls = 0;
   uint64_t self_ns = 0;
   uint64_t total_ns = 0;
+  double self_share = 0;  // Fractions of the profile's time.
+  double total_share = 0;
+  bool counted = true;    // False if the calls are unknown, as without sleds.
+  bool excluded = false;  // By the run's filter, so that nothing is known.
 };
 
 // Indexed like the graph's functions; empty without a profile.

@@ -1,4 +1,5 @@
-// Other tools' ways to choose functions. None of them knows an overhead target.
+// Other tools' ways to choose functions. None of them knows an overhead target. Those that take a profile
+// expect its calls in the graph, from AddObservedCalls().
 #pragma once
 
 #include <optional>
@@ -14,7 +15,7 @@ namespace flip::analysis {
 // PIRA's first overview, which needs no profile. Throws Error if the graph has no `main`.
 FunctionSet AggregateStatements(const CallGraph& graph);
 
-// One round of PIRA's run-time refinement.
+// One round of PIRA's run-time refinement. Throws Error if the graph has no `main`.
 FunctionSet ExpandHotSpots(const CallGraph& graph, const Observations& observations);
 
 // PIRA's load-imbalance detection over the threads and ranks of the profile at `path`. Throws Error.

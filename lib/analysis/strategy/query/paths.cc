@@ -1,0 +1,111 @@
+#include "analysis/strategy/query/paths.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace flip::analysis::query {
+namespace {
+
+using strategy::kUnreached;
+using strategy::Where;
+
+FunctionSet Roots(const Paths& paths, const FunctionSet& set) {
+  return Where(set.size(), [&](GraphIndex function) {
+    const auto calls_it = [&](GraphIndex caller) { return caller != function && set[caller]; };
+    return set[function] &&
+           (function == paths.main || std::ranges::none_of(paths.callers[function], calls_it));
+  });
+}
+
+// A node of the condensed graph, as it stands to the two targets.
+struct Ancestor {
+  std::array<uint32_t, 2> partings_below = {kUnreached, kUnreached};  // The fewest on a path to each target.
+  uint32_t gate = kUnreached;  // The lowest node that every path to either target passes.
+  bool parts = false;
+
+  [[nodiscard]] bool Reaches(size_t target) const { return partings_below[target] != kUnreached; }
+  [[nodiscard]] bool IsCommon() const { return Reaches(0) && Reaches(1); }
+};
+
+void LearnFromCallees(uint32_t node, std::span<const GraphIndex> callees, std::vector<Ancestor>& ancestors) {
+  Ancestor& ancestor = ancestors[node];
+  for (const GraphIndex index : callees) {
+    const Ancestor& callee = ancestors[index];
+    if (callee.gate == kUnreached) continue;
+    ancestor.gate = ancestor.gate == kUnreached || ancestor.gate == callee.gate ? callee.gate : node;
+    for (const size_t target : {0, 1}) {
+      if (!callee.Reaches(target)) continue;
+      ancestor.partings_below[target] =
+          std::min(ancestor.partings_below[target], callee.partings_below[target] + (callee.parts ? 1 : 0));
+    }
+  }
+  ancestor.parts = ancestor.IsCommon() && ancestor.gate == node;
+}
+
+bool IsDistinct(std::span<const GraphIndex> callees, const std::vector<Ancestor>& ancestors,
+                Distinct distinct) {
+  if (std::ranges::none_of(callees, [&](GraphIndex callee) { return ancestors[callee].IsCommon(); }))
+    return true;
+  const auto reached_alone = [&](size_t target) {
+    return std::ranges::any_of(callees, [&](GraphIndex callee) {
+      return ancestors[callee].Reaches(target) && !ancestors[callee].IsCommon();
+    });
+  };
+  return std::ranges::count_if(std::array<size_t, 2>{0, 1}, reached_alone) >= static_cast<int>(distinct);
+}
+
+}  // namespace
+
+Paths::Paths(const CallGraph& graph, bool with_possible_calls)
+    : callees(strategy::CalleeLinks(graph, with_possible_calls ? strategy::AnyCall : strategy::CertainCall)),
+      callers(strategy::Reversed(callees)),
+      main(strategy::FindMain(graph)) {}
+
+std::vector<uint32_t> CallDepths(const Paths& paths, const FunctionSet& set) {
+  return strategy::Distances(paths.callees, Roots(paths, set), set);
+}
+
+FunctionSet Coarse(const Paths& paths, const FunctionSet& set, const FunctionSet& keep) {
+  const FunctionSet roots = Roots(paths, FunctionSet(set.size(), true));
+  const FunctionSet reached = strategy::Reach(paths.callees, roots);
+  const auto has_one_caller = [&](GraphIndex function) {
+    return !roots[function] && paths.callers[function].size() == 1;
+  };
+  return Where(set.size(), [&](GraphIndex function) {
+    if (!set[function] || !reached[function]) return false;
+    if (keep[function] || !has_one_caller(function)) return true;
+    const GraphIndex caller = paths.callers[function].front();
+    return !set[caller] && !has_one_caller(caller);
+  });
+}
+
+FunctionSet CommonCallers(const Paths& paths, const FunctionSet& first, const FunctionSet& second,
+                          double max_distance, Distinct distinct) {
+  const size_t functions = first.size();
+  if (std::ranges::count(first, true) == 0 || std::ranges::count(second, true) == 0)
+    return FunctionSet(functions);
+  const strategy::Condensation cycles = strategy::Condense(paths.callees);
+  std::vector<Ancestor> ancestors(cycles.links.size());
+  for (GraphIndex function = 0; function < functions; ++function) {
+    const uint32_t node = cycles.component_of[function];
+    if (first[function]) ancestors[node].partings_below[0] = 0;
+    if (second[function]) ancestors[node].partings_below[1] = 0;
+    if (first[function] || second[function]) ancestors[node].gate = node;
+  }
+  for (uint32_t node = 0; node < ancestors.size(); ++node)
+    LearnFromCallees(node, cycles.links[node], ancestors);
+
+  const FunctionSet partings = Where(ancestors.size(), [&](uint32_t node) {
+    return ancestors[node].parts && std::ranges::max(ancestors[node].partings_below) <= max_distance &&
+           IsDistinct(cycles.links[node], ancestors, distinct);
+  });
+  const FunctionSet on_paths = strategy::Reach(
+      cycles.links, partings,
+      Where(ancestors.size(), [&](uint32_t node) { return ancestors[node].gate != kUnreached; }));
+  return Where(functions, [&](GraphIndex function) {
+    return first[function] || second[function] || on_paths[cycles.component_of[function]];
+  });
+}
+
+}  // namespace flip::analysis::query
