@@ -59,7 +59,7 @@ bool IsLive(const ElfImage& image, uint64_t function, uint64_t sled, SledKind ki
 }
 
 void ReadSites(const ElfImage& image, const ElfSection& section, std::string_view path,
-               std::vector<Site>& sites) {
+               std::vector<Site>& sites, std::vector<ColdPart>& cold_parts) {
   if (section.bytes.size() % sizeof(MapEntry) != 0)
     Refuse(path, "ends in the middle of an entry; rebuild it");
   for (size_t index = 0; index < section.bytes.size() / sizeof(MapEntry); ++index) {
@@ -72,17 +72,21 @@ void ReadSites(const ElfImage& image, const ElfSection& section, std::string_vie
     const uint64_t base = section.address + index * sizeof entry;
     const uint64_t sled = base + entry.sled_offset;
     const uint64_t function = base + offsetof(MapEntry, function_offset) + entry.function_offset;
+    const bool addressable = std::max(sled, function) <= std::numeric_limits<uint32_t>::max();
+    if (entry.kind == kColdPartEntry && addressable)
+      cold_parts.push_back({static_cast<uint32_t>(sled), static_cast<uint32_t>(function)});
     const std::optional<SledKind> kind = KindOf(entry);
     if (!kind || !IsLive(image, function, sled, *kind)) continue;
     if (*kind == SledKind::kEntry && function > sled) continue;
-    if (std::max(sled, function) > std::numeric_limits<uint32_t>::max()) {
+    if (!addressable) {
       Refuse(path, "lists code above 4 GiB, which FLIP cannot address; link it at a lower address");
     }
     sites.push_back({static_cast<uint32_t>(function), {static_cast<uint32_t>(sled), *kind}});
   }
 }
 
-std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
+std::vector<Site> SortedSites(const ElfImage& image, std::string_view path,
+                              std::vector<ColdPart>& cold_parts) {
   std::vector<Site> sites;
   size_t map_bytes = 0;
   for (size_t index = 0; index < image.section_count(); ++index) {
@@ -91,7 +95,7 @@ std::vector<Site> SortedSites(const ElfImage& image, std::string_view path) {
     map_bytes += section.bytes.size();
     if (map_bytes > image.file_size()) Refuse(path, "has sections that overlap; rebuild it");
     if (sites.empty()) sites.reserve(section.bytes.size() / sizeof(MapEntry));
-    ReadSites(image, section, path, sites);
+    ReadSites(image, section, path, sites, cold_parts);
   }
   if (!std::ranges::is_sorted(sites, {}, &Site::Key)) std::ranges::sort(sites, {}, &Site::Key);
   return sites;
@@ -112,8 +116,8 @@ bool HasSledMap(const ElfImage& image) {
 }
 
 SledMap ReadSledMap(const ElfImage& image, std::string_view path) {
-  const std::vector<Site> sites = SortedSites(image, path);
   SledMap map;
+  const std::vector<Site> sites = SortedSites(image, path, map.cold_parts);
   map.sleds.reserve(sites.size());
   for (const auto& [function, sled] : sites) {
     const bool known = !map.functions.empty() && map.functions.back().address == function;
@@ -126,6 +130,13 @@ SledMap ReadSledMap(const ElfImage& image, std::string_view path) {
     map.sleds.push_back(sled);
     ++map.functions.back().sled_count;
   }
+  const auto is_function = [&](uint32_t address) {
+    return std::ranges::binary_search(map.functions, address, {}, &SledFunction::address);
+  };
+  std::erase_if(map.cold_parts, [&](const ColdPart& part) {
+    return !is_function(part.function) || is_function(part.address);
+  });
+  std::ranges::sort(map.cold_parts, {}, &ColdPart::address);
   return map;
 }
 

@@ -1,6 +1,7 @@
 // Reads the sled maps that LLVM and lib/gcc write. All addresses are link-time addresses.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -16,6 +17,7 @@ inline constexpr std::string_view kSledSection = "xray_instr_map";
 // on.
 inline constexpr std::string_view kGccSledSection = "flip_sled_map";
 inline constexpr uint8_t kSledMapVersion = 2;
+inline constexpr uint8_t kColdPartEntry = 128;  // A kind of entry that XRay lacks.
 
 inline constexpr size_t kSledBytes = 11;  // On x86-64.
 
@@ -39,11 +41,24 @@ struct SledFunction {
   uint32_t sled_count = 0;
 };
 
+// The rarely run code that GCC has moved out of a function. It has a symbol and an unwind entry of its own.
+struct ColdPart {
+  uint32_t address = 0;
+  uint32_t function = 0;  // Its address.
+};
+
 // Functions are sorted by address and unique, so those that the linker folded appear once. Entries of code
 // that the linker dropped, event sleds, and functions without an entry sled are left out.
 struct SledMap {
   std::vector<SledFunction> functions;
   std::vector<Sled> sleds;
+  std::vector<ColdPart> cold_parts;  // Sorted by address.
+
+  // The address of the function whose cold part starts at `start`; otherwise `start` itself.
+  [[nodiscard]] uint64_t OwnerOf(uint64_t start) const {
+    const auto part = std::ranges::lower_bound(cold_parts, start, {}, &ColdPart::address);
+    return part != cold_parts.end() && part->address == start ? part->function : start;
+  }
 
   [[nodiscard]] std::span<const Sled> SledsOf(const SledFunction& function) const {
     return std::span(sleds).subspan(function.first_sled, function.sled_count);

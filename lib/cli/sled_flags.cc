@@ -61,13 +61,19 @@ Words InstrumentationFlags(const CompilerCall& call, CompilerFamily family, bool
   return family == CompilerFamily::kGcc ? GccFlags() : FlangFlags(call);
 }
 
+// For <flip/flip.h>. Searched last, so that it hides no header of the user's.
+Words IncludeFlags() {
+  const std::filesystem::path headers = InstalledFile("flip").parent_path().parent_path() / "include";
+  return std::filesystem::exists(headers / "flip") ? Words{"-idirafter", headers} : Words{};
+}
+
 // Every call in the source stays one call of the function that it names.
 Words SurveyFlags(CompilerFamily family) {
   // Only at -O0 does LLVM keep the calls of a function that it finds to have no effect.
   if (family != CompilerFamily::kGcc) return {"-O0", "-U_FORTIFY_SOURCE"};
-  return {"-fno-inline",      "-fno-partial-inlining", "-fno-ipa-cp",     "-fno-ipa-sra",
-          "-fno-ipa-icf",     "-fno-ipa-pure-const",   "-fno-ipa-modref", "-fno-optimize-sibling-calls",
-          "-fno-var-tracking"};
+  return {"-fno-inline",  "-fno-partial-inlining", "-fno-ipa-cp",     "-fno-ipa-sra",
+          "-fno-ipa-icf", "-fno-ipa-pure-const",   "-fno-ipa-modref", "-fno-optimize-sibling-calls",
+          "-fno-lto",     "-fno-var-tracking"};
 }
 
 void AddCompilerRt(const CompilerCall& call, SledFlags& flags) {
@@ -107,6 +113,7 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
   if (call.step == BuildStep::kQuery) return flags;
   const CompilerFamily family = call.compiler.empty() ? CompilerFamily::kClang : FamilyOf(call);
   flags.before = InstrumentationFlags(call, family, compiler_rt);
+  if (family != CompilerFamily::kFlang) Append(flags.before, IncludeFlags());
   if (options.survey) flags.after = SurveyFlags(family);
   if (call.step != BuildStep::kCompile) {
     flags.before.emplace_back("-Wl,--build-id");

@@ -21,6 +21,7 @@ enum class LineKind {
   kTailExit,
   kReturnOfThunk,  // A retpoline jumps with `ret`.
   kCallOrJump,
+  kColdLabel,
   kOther,
 };
 
@@ -57,6 +58,7 @@ LineKind KindOf(std::string_view text) {
       word.starts_with(".cfi_") || (word.starts_with(".L") && !IsCodeLabel(word))) {
     return LineKind::kAnnotation;
   }
+  if (word.ends_with(".cold:")) return LineKind::kColdLabel;
   if (word == "endbr64") return LineKind::kBranchTarget;
   const std::string_view pattern = PatternOf(text);
   if (pattern.starts_with("simple_return") && word.starts_with("re"))
@@ -99,6 +101,7 @@ class SledWriter {
     if (line->kind == LineKind::kBranchTarget) out_ << line++->text << '\n';
     WriteSled(SledKind::kEntry, function);
     for (; line != body.end(); ++line) {
+      if (line->kind == LineKind::kColdLabel) WriteMapEntry(kColdPartEntry, WriteLabel(), function);
       if (line->kind == LineKind::kTailExit) WriteSled(SledKind::kTailExit, function);
       if (line->kind == LineKind::kReturn) {
         WriteSled(SledKind::kExit, function);
@@ -124,9 +127,14 @@ class SledWriter {
     const bool returns = kind == SledKind::kExit;
     out_ << "\t.byte\t" << (returns ? 0xc3 : static_cast<int>(kIdleGccSled[0]));
     for (size_t i = 1; i < kIdleGccSled.size(); ++i) out_ << ',' << static_cast<int>(kIdleGccSled[i]);
+    out_ << '\n';
+    WriteMapEntry(static_cast<uint8_t>(kind), sled, function);
+  }
+
+  void WriteMapEntry(uint8_t kind, size_t place, size_t function) {
     // "o" and "?" tie the entry to the function's section and group, so the linker keeps or drops both.
-    out_ << "\n\t.pushsection " << kGccSledSection << ",\"ao?\",@progbits," << kLabel << function << '\n'
-         << "\t.quad\t" << kLabel << sled << "-.\n"
+    out_ << "\t.pushsection " << kGccSledSection << ",\"ao?\",@progbits," << kLabel << function << '\n'
+         << "\t.quad\t" << kLabel << place << "-.\n"
          << "\t.quad\t" << kLabel << function << "-.\n"
          << "\t.byte\t" << static_cast<int>(kind) << ",0," << static_cast<int>(kSledMapVersion) << '\n'
          << "\t.zero\t13\n"
