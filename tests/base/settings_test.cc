@@ -97,9 +97,31 @@ TEST_F(Environment, BadChoiceGetsOneLineWithTheChoices) {
             "FLIP_ENGINE: 'x\\x0aray' is not one of auto, native, compiler-rt");
 }
 
-TEST(Demangling, LeavesAllButCxxNamesAlone) {
+TEST(Demangling, LeavesAllButCxxAndFortranNamesAlone) {
   EXPECT_EQ(Demangle("_Z5solveR4Grid"), "solve(Grid&)");
-  for (const char* name : {"f", "i", "", "_Zzz", "__grid_MOD_halo"}) EXPECT_EQ(Demangle(name), name);
+  for (const char* name : {"f", "i", "", "_Zzz", "solve_", "inner.0", "grid_MOD_halo", "__MOD_halo",
+                           "___MOD_halo", "__Grid_MOD_halo", "__grid_MOD_", "_Q", "_QP", "_QMgrid",
+                           "_QMgridEvariable", "_QMgridPaPb", "_Quick", "master."})
+    EXPECT_EQ(Demangle(name), name);
+}
+
+TEST(Demangling, SpellsFortranWithItsScopes) {
+  for (const char* symbol : {"__grid_MOD_halo", "_QMgridPhalo"}) EXPECT_EQ(Demangle(symbol), "grid::halo");
+  for (const char* symbol : {"__grid.impl_MOD_f_2", "_QMgridSimplPf_2"})
+    EXPECT_EQ(Demangle(symbol), "grid::impl::f_2");
+  for (const char* symbol : {"MAIN__", "_QQmain"}) EXPECT_EQ(Demangle(symbol), "MAIN");
+  EXPECT_EQ(Demangle("_QMgridFstepPinner"), "grid::step::inner");
+  EXPECT_EQ(Demangle("_QFPshow"), "MAIN::show");
+  EXPECT_EQ(Demangle("__grid_MOD___copy_grid_T"), "grid::__copy_grid_T");
+  EXPECT_EQ(Demangle("__grid.impl_MOD_f.isra.0"), "grid::impl::f [clone .isra.0]");
+  EXPECT_EQ(ScorepFortranName("__grid.impl_MOD_f"), "grid.impl::f");
+}
+
+TEST(Demangling, TellsCloneSuffixesFromDotsInFortranNames) {
+  for (const std::string symbol : {"__grid.part_MOD_f", "master.0.solve_"}) {
+    EXPECT_EQ(WithoutCloneSuffix(symbol), symbol);
+    EXPECT_EQ(WithoutCloneSuffix(symbol + ".constprop.0"), symbol);
+  }
 }
 
 TEST(RunId, IsNewEachTime) {

@@ -150,8 +150,9 @@ def test_libraries_are_not_linked_with_the_runtime():
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["cc", "gcc", "app.c"], "gcc is not Clang"),
-        (["flags", "gcc"], "gcc is not Clang"),
+        (["cc", "false", "app.c"], "false does not run Clang, Flang, GCC or gfortran"),
+        (["flags", "false"], "false does not run Clang"),
+        (["cc", "--engine", "compiler-rt", "gcc", "app.c"], "gcc is not Clang"),
         (["cc", "no-such-clang", "app.c"], "not on PATH"),
         (["cc", "--engine", "turbo", CLANG, "app.c"], "compiler-rt"),
         (["cc", "--link", CLANG, "-static", "app.c"], "without -static"),

@@ -35,6 +35,7 @@ def test_similar_names_stay_apart(build, profile, level, mode):
     assert namesakes == {"names.c": 1000, "namesake.c": 2000}
 
     names = {f["symbol"]: f["name"] for f in report.functions if f["calls"]}
+    assert names.pop("_QMsolverPstep") == names["__solver_MOD_step"] == "solver::step"
     assert len(set(names.values())) == len(names)
     assert (names["f"], names["i"], names["_Z4stepi"]) == ("f", "i", "step(int)")
 
