@@ -40,6 +40,11 @@ class CompilerRtEngine final : public Engine {
   [[nodiscard]] bool counts_for_free() const override { return false; }
 
   void Install(Module& module) override {
+    if (module.image && module.image->FindSection(kGccSledSection)) {
+      WarnLater({module.path,
+                 ": compiler-rt cannot patch the functions that GCC compiled, so their calls are not "
+                 "counted; use the native engine"});
+    }
     // compiler-rt would print a line of its own for this, without the reason.
     const uintptr_t first = module.bias + module.sleds.functions.front().address;
     if (const long result = MakeCodeWritable({first, first + 1}); result < 0) {
