@@ -106,6 +106,7 @@ Settings SettingsFromEnvironment() {
   Settings settings;
   if (const char* text = Variable(kTargetVariable)) settings.target = ParseTarget(text, kTargetVariable);
   if (const char* text = Variable(kFilterVariable)) settings.filter_path = text;
+  if (const char* text = Variable(kMetricsVariable)) settings.metrics = Trim(text);
   if (const char* text = Variable(kOutputVariable)) settings.output_path = text;
   if (const char* text = Variable(kSnapshotVariable)) {
     settings.snapshot_interval_s = ParseInterval(text, kSnapshotVariable);

@@ -9,6 +9,7 @@ namespace flip {
 
 inline constexpr const char* kTargetVariable = "FLIP_OVERHEAD_TARGET";
 inline constexpr const char* kFilterVariable = "FLIP_FILTER";
+inline constexpr const char* kMetricsVariable = "FLIP_METRICS";
 inline constexpr const char* kOutputVariable = "FLIP_OUTPUT";
 inline constexpr const char* kSnapshotVariable = "FLIP_SNAPSHOT_INTERVAL";
 inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
@@ -21,9 +22,10 @@ enum class EngineChoice { kAuto, kNative, kCompilerRt };
 enum class ClockChoice { kAuto, kMonotonic };
 
 struct Settings {
-  std::optional<double> target = 0.03;             // A fraction; empty for `off`, which times everything.
-  std::string filter_path;                         // Empty without a filter.
-  std::string output_path;                         // Empty for PROGRAM.flip.
+  std::optional<double> target = 0.03;  // A fraction; empty for `off`, which times everything.
+  std::string filter_path;              // Empty without a filter.
+  std::string metrics;                  // Names of events and groups, which only flip-papi can check.
+  std::string output_path;              // Empty for PROGRAM.flip.
   std::optional<double> snapshot_interval_s = 10;  // Empty for `off`.
   EngineChoice engine = EngineChoice::kAuto;
   ClockChoice clock = ClockChoice::kAuto;

@@ -9,8 +9,10 @@
 #include "base/error.h"
 #include "base/filter/filter.h"
 #include "base/mapped_file.h"
+#include "base/metric_plan.h"
 #include "base/source_locator.h"
 #include "base/text.h"
+#include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/program.h"
 
@@ -94,6 +96,22 @@ void PrintTarget(const std::optional<double>& target, std::ostream& out) {
   }
 }
 
+// flip-papi really starts each event: PAPI lists many that the machine cannot count.
+std::string DescribeMetrics(const std::string& names) {
+  std::string listing;
+  try {
+    const std::string helper = InstalledFile(kPapiHelper);
+    listing = OutputOf({helper, "list", names})
+                  .value_or(helper + " has failed; run it with the argument `list` to see why");
+  } catch (const Error&) {
+    listing = "this FLIP was built without PAPI; install PAPI and build FLIP again";
+  }
+  const std::string fault = listing.substr(0, listing.find('\n'));
+  if (fault.empty()) return listing.substr(1);
+  if (!names.empty()) throw Error(kMetricsVariable + (": " + fault));
+  return "No metrics: " + fault + "\n";
+}
+
 // As in a shell, except that a file in this directory will do, and need not be executable.
 ProgramFile FindProgramToCheck(const std::string& name) {
   const bool is_here = std::filesystem::is_regular_file(name);
@@ -126,6 +144,7 @@ void CheckProgram(const std::string& name, const Settings& settings, bool list_f
   if (!libraries.missing.empty()) throw Error(MissingLibraryMessage(program.path, libraries.missing.front()));
   if (functions == 0) throw Error(NoSledsMessage(program.path));
   PrintTarget(settings.target, out);
+  out << DescribeMetrics(settings.metrics);
   if (!filter) return;
   out << "Filter: excludes " << excluded << " of " << functions << " functions"
       << (list_functions ? "\n" : " (--list names them)\n");

@@ -27,6 +27,10 @@ inline void RequirePath(const std::string& path, const std::string& flag) {
   if (path.empty()) throw Error(flag + ": the path is empty");
 }
 
+inline void RequireMetrics(const std::string& names, const std::string& flag) {
+  if (names.empty()) throw Error(flag + ": the list is empty");
+}
+
 inline void AddTargetAndFilterOptions(CLI::App& command) {
   AddSettingOption(
       command, "--target", kTargetVariable,
@@ -36,6 +40,10 @@ inline void AddTargetAndFilterOptions(CLI::App& command) {
   AddSettingOption(command, "--filter", kFilterVariable, "A Score-P filter file or a TAU selection file",
                    RequirePath)
       ->type_name("FILE");
+  AddSettingOption(command, "--metrics", kMetricsVariable,
+                   "PAPI events or groups of them, separated by commas; `flip check` lists the groups",
+                   RequireMetrics)
+      ->type_name("NAMES");
 }
 
 }  // namespace flip::cli

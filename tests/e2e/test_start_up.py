@@ -86,14 +86,6 @@ def test_running_a_program_without_sleds_names_the_remedy(build, profile):
     assert "flip cc" in "".join(flip_messages(result))
 
 
-def test_metrics_are_ignored_with_one_warning(build, profile):
-    result = run_profiled([build("simple.c")], profile, env={"FLIP_METRICS": "cycles"})
-    assert result.returncode == 0
-    (message,) = flip_messages(result)
-    assert "FLIP_METRICS is ignored" in message
-    assert Report(profile).calls() == SIMPLE_CALLS
-
-
 def test_filter_rule_that_matches_nothing_is_reported(build, profile, tmp_path):
     rules = tmp_path / "rules.filter"
     rules.write_text("SCOREP_REGION_NAMES_BEGIN\n  EXCLUDE leaf\n  EXCLUDE laef\nSCOREP_REGION_NAMES_END\n")

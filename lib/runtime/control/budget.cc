@@ -74,7 +74,9 @@ void Budget::NotePlan(Step step, double scan_ns) {
 }
 
 uint32_t Budget::Credit(double call_ns, uint32_t limit) const {
-  return static_cast<uint32_t>(std::clamp<double>(balance_ns_ / call_ns, kMinCredit, limit));
+  constexpr double kDearCallNs = 400;
+  const uint32_t least = call_ns > kDearCallNs ? kMinCreditOfDearCalls : kMinCredit;
+  return static_cast<uint32_t>(std::clamp<double>(balance_ns_ / call_ns, least, limit));
 }
 
 bool Budget::TakeDeepDebtAlarm() {

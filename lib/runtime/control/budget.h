@@ -35,6 +35,7 @@ class Budget {
   };
 
   static constexpr uint32_t kMinCredit = 2048;
+  static constexpr uint32_t kMinCreditOfDearCalls = 128;  // Those that read counters.
 
   explicit Budget(double target);
 

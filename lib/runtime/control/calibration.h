@@ -7,7 +7,8 @@
 
 namespace flip::runtime {
 
-// Takes some tens of microseconds. Signals must be blocked; safe in a signal handler.
+// Takes some tens of microseconds, and updates Metrics::own_share too. Signals must be blocked; safe in a
+// signal handler.
 CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch);
 
 // The kernel's part of a tick. Signals must be blocked, and the tick handler must ignore a scratch state.

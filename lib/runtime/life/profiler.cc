@@ -14,6 +14,7 @@
 #include "runtime/life/module_filter.h"
 #include "runtime/life/signal_actions.h"
 #include "runtime/life/tick_events.h"
+#include "runtime/metrics/start.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 
@@ -58,9 +59,7 @@ RunDirectory JoinRun(const Settings& settings, bool before_main) {
 
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
-  if (const char* metrics = getenv("FLIP_METRICS"); metrics != nullptr && *metrics != 0) {
-    WarnLater({"FLIP_METRICS is ignored: this version has no hardware counters"});
-  }
+  StartMetrics(settings.metrics);
   StartClock(settings.clock != ClockChoice::kMonotonic);
   HandleTicks(OnTick);
   auto* created = new Profiler(settings, origin);

@@ -34,9 +34,6 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t begin = Ticks();
   const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
   const double ns_per_tick = NsPerTick();
-  const auto to_ns = [&](uint64_t ticks) {
-    return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick);
-  };
   const bool is_sample = cause == TickCause::kTimer && controller.CanAffordSample(*thread, cpu_ns);
   const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
 
@@ -45,16 +42,19 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   if (!recorder.TryAcquire(registers.sp) &&
       (in_own_code || !AcquireAbandonedRecorder(*thread, registers, false)))
     return;
+  ChargeMetrics(*thread);
   if (is_sample && !in_own_code) Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
   const uint64_t sampled = Ticks();
   controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
   PrintNewWarnings();
+  SkipMetrics(*thread);
 
   const uint64_t elapsed = Ticks() - begin;
   const uint64_t delivery_ns = controller.tick_delivery_ns();
-  uint64_t cost_ns = to_ns(elapsed);
+  uint64_t cost_ns = TicksToNs(elapsed, ns_per_tick);
   if (cost_ns > kLongStepNs) cost_ns = thread->earlier_cpu_ns + OwnCpuNs() - cpu_ns;
-  const uint64_t sampling_ns = is_sample ? std::min(cost_ns, to_ns(sampled - begin)) + delivery_ns : 0;
+  const uint64_t sampling_ns =
+      is_sample ? std::min(cost_ns, TicksToNs(sampled - begin, ns_per_tick)) + delivery_ns : 0;
   thread->spending.sampling_ns += sampling_ns;
   thread->spending.control_ns += cost_ns + delivery_ns - sampling_ns;
   recorder.Discount(elapsed + static_cast<uint64_t>(static_cast<double>(delivery_ns) / ns_per_tick));

@@ -15,6 +15,9 @@ uint64_t Ticks();
 // Measured against the monotonic clock, and again whenever the run has doubled in length.
 double NsPerTick();
 
+// Not at a sled: it uses floating point.
+uint64_t TicksToNs(uint64_t ticks, double ns_per_tick);
+
 // Empty if the clock is gone, as a thread's is when the thread has ended.
 std::optional<uint64_t> ReadClockNs(clockid_t clock);
 inline uint64_t MonotonicNs() { return ReadClockNs(CLOCK_MONOTONIC).value_or(0); }

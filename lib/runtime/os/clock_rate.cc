@@ -78,4 +78,8 @@ double NsPerTick() {
   return ns_per_tick;
 }
 
+uint64_t TicksToNs(uint64_t ticks, double ns_per_tick) {
+  return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick);
+}
+
 }  // namespace flip::runtime

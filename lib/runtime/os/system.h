@@ -27,6 +27,8 @@ inline int ThreadId() { return static_cast<int>(Syscall(SYS_gettid)); }
 
 size_t PageSize();
 
+inline constexpr const char* kOutOfMemory = "out of memory; raise `ulimit -v`";
+
 // Zeroed pages that cost memory only once they are touched. Null on failure.
 void* ReservePages(size_t bytes);
 template <typename T>

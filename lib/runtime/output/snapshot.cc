@@ -1,5 +1,6 @@
 #include "runtime/output/snapshot.h"
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/metrics/records.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/record_sources.h"
@@ -32,6 +34,21 @@ std::string CommandLine() {
   return std::string(words.substr(0, words.size() - (words.ends_with('\0') ? 1 : 0)));
 }
 
+format::UsageRecord UsageSince(const format::UsageRecord& start) {
+  rusage usage{};
+  Syscall(SYS_getrusage, RUSAGE_SELF, &usage);
+  const auto ns = [](timeval time) -> uint64_t { return (time.tv_sec * 1'000'000 + time.tv_usec) * 1000; };
+  return {.user_ns = ns(usage.ru_utime) - start.user_ns,
+          .system_ns = ns(usage.ru_stime) - start.system_ns,
+          .max_resident_bytes = static_cast<uint64_t>(usage.ru_maxrss) << 10,
+          .minor_faults = usage.ru_minflt - start.minor_faults,
+          .major_faults = usage.ru_majflt - start.major_faults,
+          .block_reads = usage.ru_inblock - start.block_reads,
+          .block_writes = usage.ru_oublock - start.block_writes,
+          .voluntary_switches = usage.ru_nvcsw - start.voluntary_switches,
+          .involuntary_switches = usage.ru_nivcsw - start.involuntary_switches};
+}
+
 }  // namespace
 
 Snapshot::Snapshot(Run run, const Controller& controller, uint64_t start_ns)
@@ -43,14 +60,14 @@ Snapshot::Snapshot(Run run, const Controller& controller, uint64_t start_ns)
       unwinder_(ReserveArray<Unwinder>(1)),
       stack_(ReserveArray<StackBuffer>(1)),
       writer_(ReserveArray<format::Writer>(1)) {
-  if (unwinder_ == nullptr || stack_ == nullptr || writer_ == nullptr)
-    throw Error("out of memory; raise `ulimit -v`");
+  if (unwinder_ == nullptr || stack_ == nullptr || writer_ == nullptr) throw Error(kOutOfMemory);
   BeginProcess(start_ns);
 }
 
 void Snapshot::ResetInChild() {
   new (mentions_) Table<Mention>;  // The parent may have been in the middle of a snapshot.
   writing_ns_ = 0;
+  is_forked_ = true;
   BeginProcess(MonotonicNs());
 }
 
@@ -58,6 +75,7 @@ void Snapshot::BeginProcess(uint64_t start_ns) {
   pid_ = ProcessId();
   parent_pid_ = Syscall(SYS_getppid);
   start_ns_ = start_ns;
+  usage_at_start_ = UsageSince({});
   start_unix_ns_ = ReadClockNs(CLOCK_REALTIME).value_or(0) - (MonotonicNs() - start_ns);
 }
 
@@ -90,6 +108,8 @@ long Snapshot::WriteFile(long directory, const Occasion& occasion) {
   ns_per_tick_ = NsPerTick();
   now_ticks_ = Ticks();
   AddProcess(occasion);
+  writer_->Add(UsageSince(usage_at_start_));
+  AddMetricRecords(*writer_);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->threads > 0) AddThread(*thread, occasion);
   }
@@ -111,7 +131,9 @@ long Snapshot::WriteFile(long directory, const Occasion& occasion) {
 }
 
 void Snapshot::AddProcess(const Occasion& occasion) {
-  uint64_t startup_ns = 0;
+  // flip-papi's time counts as FLIP's in the process that started it.
+  const MetricPlan* plan = is_forked_ ? nullptr : metrics.plan;
+  uint64_t startup_ns = plan != nullptr ? plan->planning_ns : 0;
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     startup_ns += thread->spending.loading_ns;
   }
@@ -125,7 +147,7 @@ void Snapshot::AddProcess(const Occasion& occasion) {
                             .signal = occasion.signal,
                             .timed_call_ns = controller_.costs().timed_ns,
                             .startup_ns = startup_ns,
-                            .writing_ns = writing_ns_},
+                            .writing_ns = writing_ns_ + (plan != nullptr ? plan->polling_ns.load() : 0)},
       {host_, Modules().front()->path, command_line_, run_.engine, ClockIsTsc() ? "tsc" : "monotonic"});
 }
 
@@ -140,15 +162,15 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const uint32_t current = recorder.current().index;
   const int64_t open_ticks = running_cpu_ns ? std::max<int64_t>(recorder.open_ticks(now_ticks_), 0) : 0;
 
-  writer_->Add(
-      format::ThreadRecord{.tid = static_cast<uint32_t>(thread.tid),
-                           .running = running_cpu_ns.has_value(),
-                           .threads = thread.threads,
-                           .cpu_ns = cpu_ns - std::min(cpu_ns, thread.spending.loading_ns),
-                           .calls_ns = controller_.CallsNs(thread),
-                           .control_ns = thread.spending.control_ns + ToNs(thread.spending.growth_ticks),
-                           .sampling_ns = thread.spending.sampling_ns,
-                           .lost_events = recorder.lost_events()});
+  writer_->Add(format::ThreadRecord{
+      .tid = static_cast<uint32_t>(thread.tid),
+      .running = running_cpu_ns.has_value(),
+      .threads = thread.threads,
+      .cpu_ns = cpu_ns - std::min(cpu_ns, thread.spending.loading_ns),
+      .calls_ns = controller_.CallsNs(thread),
+      .control_ns = thread.spending.control_ns + TicksToNs(thread.spending.growth_ticks, ns_per_tick_),
+      .sampling_ns = thread.spending.sampling_ns,
+      .lost_events = recorder.lost_events()});
   for (uint32_t i = 0; i < places; ++i) {
     const Place& place = recorder.tree()[i];
     writer_->Add(format::PlaceRecord{Mentioned(place.function), place.parent, place.context != place.index});
@@ -159,6 +181,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
     writer_->Add(
         format::TimingRecord{timing.place, 0, timing.calls, static_cast<int64_t>(self_ticks * ns_per_tick_)});
   }
+  AddMetricValues(thread.counters, timings, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
     const SampleTally& tally = recorder.samples()[i];
     writer_->Add(format::SampleRecord{tally.timing, tally.place, tally.samples, tally.weight_ns});
@@ -230,10 +253,6 @@ FunctionKey Snapshot::Mentioned(FunctionKey function) {
 bool Snapshot::IsMentioned(FunctionKey function) const {
   return mentions_->Find(HashOf(function),
                          [&](const Mention& mention) { return mention.function == function; }) != nullptr;
-}
-
-uint64_t Snapshot::ToNs(uint64_t ticks) const {
-  return static_cast<uint64_t>(static_cast<double>(ticks) * ns_per_tick_);
 }
 
 }  // namespace flip::runtime

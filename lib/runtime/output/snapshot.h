@@ -55,7 +55,6 @@ class Snapshot {
   void AddSymbols(const Module& module);
   FunctionKey Mentioned(FunctionKey function);
   [[nodiscard]] bool IsMentioned(FunctionKey function) const;
-  [[nodiscard]] uint64_t ToNs(uint64_t ticks) const;
 
   Run run_;
   const Controller& controller_;
@@ -66,6 +65,8 @@ class Snapshot {
   uint64_t start_ns_ = 0;
   uint64_t start_unix_ns_ = 0;
   uint64_t writing_ns_ = 0;
+  format::UsageRecord usage_at_start_{};  // It goes on through exec, so it may hold another program's.
+  bool is_forked_ = false;
 
   Table<Mention>* mentions_ = nullptr;  // The functions that need names.
   Unwinder* unwinder_;

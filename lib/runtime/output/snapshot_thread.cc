@@ -64,6 +64,7 @@ void SnapshotThread::Save(Occasion occasion) {
 
 void SnapshotThread::Request(const Occasion& occasion) {
   const BlockedSignals blocked;
+  const UncountedScope uncounted(current_thread);
   const std::lock_guard lock(request_mutex_);
   if (!running_) {
     const FloatState programs = ExchangeFloatState(kDefaultFloatState);

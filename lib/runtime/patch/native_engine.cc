@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "runtime/os/clock.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/engine.h"
 #include "runtime/patch/sled_code.h"
+#include "runtime/threads/events.h"
 
 namespace flip::runtime {
 namespace {
@@ -85,7 +85,7 @@ class NativeEngine final : public Engine {
     installed_[module.index] = {.stub_offsets = std::vector(module.sleds.sleds.size(), kLeftAlone)};
 
     MapStubs(module);
-    StubWriter writer(module.stubs.begin, ClockIsTsc());
+    StubWriter writer(module.stubs.begin, FastPathIsUsable());
     size_t patched = 0;
     // One pass over the code, after its pages have been copied: most of start-up is spent missing the cache.
     const long result =
@@ -203,7 +203,7 @@ class NativeEngine final : public Engine {
     constexpr size_t kProbeBytes = 64;
     const auto page = reinterpret_cast<uintptr_t>(ReservePages(PageSize()));
     if (page == 0) throw Error("out of memory; raise `ulimit -v`");
-    StubWriter writer(page + 2 * kProbeBytes, ClockIsTsc());
+    StubWriter writer(page + 2 * kProbeBytes, FastPathIsUsable());
     const auto write_probe = [&](uintptr_t address, Tier tier) {
       for (const SledSite site : {SledSite{address, SledKind::kEntry, kProbeFunction},
                                   SledSite{address + kSledBytes + 1, SledKind::kExit, kProbeFunction}}) {

@@ -26,6 +26,8 @@ void Finish(Recorder& recorder, bool wants_checkpoint) {
 
 }  // namespace
 
+bool FastPathIsUsable() { return ClockIsTsc() && !IsCountingMetrics(); }
+
 ThreadState* EventThread() {
   if (current_thread != nullptr) return current_thread;
   const BlockedSignals blocked;
@@ -50,10 +52,12 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
         entry != nullptr && recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
     if (!looks || !AcquireAbandonedRecorder(thread, entry->registers, true)) return recorder.NoteLostEvent();
   }
+  ChargeMetrics(thread);
   const uint64_t now = Ticks();
   uint64_t& growth_ticks = thread.spending.growth_ticks;
   const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
   if (recorder.Enter(function, sp, entry, now)) {
+    SkipMetrics(thread);
     const uint64_t elapsed = Ticks() - now;
     recorder.Discount(elapsed);
     growth_ticks += std::min(elapsed, kMaxGrowthTicks);
@@ -63,6 +67,7 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
 
 void OnExit(ThreadState& thread, uintptr_t sp) {
   if (!thread.recorder.TryAcquire(sp)) return;
+  ChargeMetrics(thread);
   thread.recorder.Exit(sp, Ticks());
   thread.recorder.Release();
 }

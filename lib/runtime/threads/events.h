@@ -7,6 +7,9 @@
 
 namespace flip::runtime {
 
+// Whether an engine may leave the usual events to patch/fast_path_x86_64.S, which reads only the TSC.
+bool FastPathIsUsable();
+
 // Adopts a thread that was not started through pthread_create(). Null if there is no memory.
 ThreadState* EventThread();
 

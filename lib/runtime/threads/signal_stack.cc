@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "runtime/metrics/metrics.h"
 #include "runtime/os/signals.h"
 
 namespace flip::runtime {
@@ -25,6 +26,9 @@ void SignalStack::Install() {
     memory_ = ReservePages(kStackBytes);
     if (memory_ == nullptr) return;
     Syscall(SYS_mprotect, memory_, PageSize(), PROT_NONE);
+    // A tick reads the counters before it can discount its own page faults.
+    const uintptr_t top = reinterpret_cast<uintptr_t>(memory_) + kStackBytes;
+    if (IsCountingMetrics()) PrepareForWriting(top - signal_frame_bytes - kTickHandlerBytes, top);
   }
   installed_ = true;
   StandInIfNeeded();

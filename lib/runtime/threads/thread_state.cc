@@ -80,6 +80,31 @@ void StartTimer(ThreadState& state) {
   }
 }
 
+// Their page faults are not the program's.
+void PrepareCallCounts(ThreadState& state) {
+  PrepareForWriting(reinterpret_cast<uintptr_t>(state.calls()),
+                    reinterpret_cast<uintptr_t>(state.calls() + Functions().size()));
+}
+
+void BeginCounting(ThreadState& state) {
+  if (!IsCountingMetrics()) return;
+  const uint64_t begin_ns = OwnCpuNs();
+  if (!state.counters.begun()) {
+    PrepareCallCounts(state);
+    state.recorder.Grant(Budget::kMinCreditOfDearCalls);
+  }
+  state.counters.Begin();
+  state.spending.control_ns += OwnCpuNs() - begin_ns;
+}
+
+void EndCounting(ThreadState& state) {
+  if (!IsCountingMetrics()) return;
+  ChargeMetrics(state);
+  const uint64_t begin_ns = OwnCpuNs();
+  state.counters.End();
+  state.spending.control_ns += OwnCpuNs() - begin_ns;
+}
+
 // A signal handler has forked in the middle of an event, which will go on with pointers into this state.
 void ContinueInChild(ThreadState& state) {
   state.recorder.ForgetFigures(Ticks());
@@ -95,6 +120,8 @@ void ContinueInChild(ThreadState& state) {
   first_thread = &state;
   state.timer.Stop();
   StartTimer(state);
+  BeginCounting(state);
+  state.counters.ForgetFigures();
 }
 
 }  // namespace
@@ -147,11 +174,15 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   if (tick_period_ns == 0) return;
   state.signal_stack.Install();
   StartTimer(state);
+  if (!IsCountingMetrics()) return;
+  BeginCounting(state);
+  state.recorder.RestartClock(Ticks());
 }
 
 void EndThread(ThreadState& state) {
   state.timer.Stop();
   if (tick_period_ns != 0) {
+    EndCounting(state);
     state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
     state.recorder.EndThread(Ticks());
   }
@@ -160,6 +191,8 @@ void EndThread(ThreadState& state) {
 
 void BeginThreadInChild() {
   ThreadState* in_parent = current_thread;
+  // The inherited descriptors count the parent's threads.
+  for (ThreadState* state = first_thread; state != nullptr; state = state->next) state->counters.End();
   first_thread = nullptr;
   if (in_parent != nullptr && in_parent->recorder.busy()) return ContinueInChild(*in_parent);
   // A new state is cheaper than clearing the old one, whose pages are shared with the parent.
@@ -179,15 +212,36 @@ void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
     state->recorder.RestartClock(Ticks());
     if (is_caller) state->signal_stack.Install();
     StartTimer(*state);
+    if (!is_caller || !IsCountingMetrics()) continue;
+    PrepareCallCounts(*state);
+    state->counters.ForgetFigures();
   }
+}
+
+void BeginCountingLate(ThreadState& state) {
+  const Status status = state.status;
+  if ((status == Status::kRunning || status == Status::kAdopted) && state.tid == ThreadId())
+    BeginCounting(state);
+}
+
+// Whatever holds a busy recorder sees to the metrics itself.
+UncountedScope::UncountedScope(ThreadState* state)
+    : state_(state != nullptr && !state->recorder.busy() ? state : nullptr) {
+  if (state_ != nullptr) ChargeMetrics(*state_);
+}
+
+UncountedScope::~UncountedScope() {
+  if (state_ != nullptr) SkipMetrics(*state_);
 }
 
 ScratchScope::ScratchScope(ThreadState& scratch) : previous_(current_thread), previous_base_(SledBase()) {
   scratch.recorder.BeginThread({}, Ticks());
   MakeCurrent(scratch);
+  uncounted_.emplace(previous_);
 }
 
 ScratchScope::~ScratchScope() {
+  uncounted_.reset();
   current_thread = previous_;
   SetSledBase(previous_base_);
 }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "runtime/control/budget.h"
+#include "runtime/metrics/thread_counters.h"
 #include "runtime/os/tick_timer.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/sampler.h"
@@ -62,6 +63,7 @@ struct ThreadState {
   Spending spending;
   ControlState control;
   Sampler sampler;
+  ThreadCounters counters;
   TickTimer timer;
   SignalStack signal_stack;
   ThreadStart start;
@@ -77,7 +79,7 @@ struct ThreadState {
   // Empty once the thread has ended.
   [[nodiscard]] std::optional<uint64_t> RunningCpuNs() const;
 
-  static constexpr size_t kCallsOffset = 1024;
+  static constexpr size_t kCallsOffset = 2048;
 };
 static_assert(sizeof(ThreadState) <= ThreadState::kCallsOffset);
 
@@ -101,6 +103,33 @@ void BeginThreadInChild();
 // Until this call threads only have counters. From it on they are sampled, and their time counts.
 void StartProfilingThreads(uint64_t tick_period_ns, uint64_t own_cpu_origin_ns);
 
+// Starts the calling thread's counters, unless it has ended or they have been started.
+void BeginCountingLate(ThreadState& state);
+
+// For the calling thread, with its recorder acquired or signals blocked. The first gives what the metrics
+// have counted to the innermost timed call; the second drops it, as FLIP's own.
+inline void ChargeMetrics(ThreadState& state) {
+  if (!IsCountingMetrics()) return;
+  if (!state.counters.begun()) BeginCountingLate(state);
+  state.counters.Charge(state.recorder.current().index);
+}
+inline void SkipMetrics(ThreadState& state) {
+  if (IsCountingMetrics()) state.counters.Skip();
+}
+
+// Keeps FLIP's work out of the metrics of the calling thread, whose state may be null. No tick or signal
+// handler may record on that state meanwhile.
+class UncountedScope {
+ public:
+  explicit UncountedScope(ThreadState* state);
+  UncountedScope(const UncountedScope&) = delete;
+  UncountedScope& operator=(const UncountedScope&) = delete;
+  ~UncountedScope();
+
+ private:
+  ThreadState* state_;
+};
+
 // Sends the calling thread's events to `scratch` for a while. Signals must be blocked meanwhile.
 class ScratchScope {
  public:
@@ -112,6 +141,7 @@ class ScratchScope {
  private:
   ThreadState* previous_;
   uintptr_t previous_base_;
+  std::optional<UncountedScope> uncounted_;
 };
 
 }  // namespace flip::runtime

@@ -1,0 +1,28 @@
+// Counters of the kernel's perf_event interface, which PAPI's events for a thread come down to.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/metric_plan.h"
+
+namespace flip::papi {
+
+struct Counter {
+  MetricPlan::CounterAttributes attributes{};
+  bool is_software = false;
+  bool counts_time = false;
+
+  bool operator==(const Counter&) const = default;
+};
+
+// Asks libpfm, as PAPI does. Empty if `name` is no native event. Throws Unavailable.
+std::optional<Counter> EncodeCounter(const std::string& name);
+
+MetricPlan::CounterAttributes AttributesInGroup(const Counter& counter, bool is_leader);
+
+// Starts the counters together, as the runtime will. Empty if they count.
+std::optional<std::string> WhyCannotStart(std::span<const Counter> group);
+
+}  // namespace flip::papi
