@@ -6,6 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "papi/unavailable.h"
 
 namespace flip::papi {
@@ -55,10 +57,17 @@ std::optional<Counter> EncodeCounter(const std::string& name) {
   encoding.attr = &attributes;
   encoding.size = sizeof encoding;
   // Like PAPI it counts in user mode, unless the name says otherwise.
-  if (pfm_get_os_event_encoding(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding) != PFM_SUCCESS)
-    return std::nullopt;
-  if (BelongsToSocket(encoding.idx) || encoding.cpu >= 0)
+  const int result = pfm_get_os_event_encoding(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &encoding);
+  const bool is_encoded = result == PFM_SUCCESS;
+  if (BelongsToSocket(is_encoded ? encoding.idx : pfm_find_event(name.c_str())) ||
+      (is_encoded && encoding.cpu >= 0))
     throw Unavailable("it belongs to a processor, not to a thread; of such events FLIP reads only energy");
+  if (result == PFM_ERR_NOTFOUND) return std::nullopt;
+  if (result == PFM_ERR_NOTSUPP || result == PFM_ERR_NOINIT)
+    throw Unavailable(std::string("libpfm cannot encode it: ") + pfm_strerror(result));
+  if (!is_encoded)
+    throw Error(Quoted(name) + " is no event (" + pfm_strerror(result) +
+                "); papi_native_avail lists the masks");
   if (attributes.sample_period != 0) throw Unavailable("it asks for samples, and FLIP only counts");
 
   const bool is_software = attributes.type == PERF_TYPE_SOFTWARE;

@@ -17,7 +17,8 @@ struct Counter {
   bool operator==(const Counter&) const = default;
 };
 
-// Asks libpfm, as PAPI does. Empty if `name` is no native event. Throws Unavailable.
+// Asks libpfm, as PAPI does. Empty if `name` is no native event. Throws Unavailable, and Error for a bad
+// mask.
 std::optional<Counter> EncodeCounter(const std::string& name);
 
 MetricPlan::CounterAttributes AttributesInGroup(const Counter& counter, bool is_leader);

@@ -73,6 +73,9 @@ int Plan(const std::string& names) {
       if (metric.whole_socket && metric.why_unavailable[0] == 0) sockets.Add(metric.name.data());
     }
     sockets.Start();
+    // Until a counter has moved, which it does every millisecond, PAPI's readings of it are not relative.
+    constexpr useconds_t kFirstMoveUs = 3000;
+    if (plan->socket_count > 0) usleep(kFirstMoveUs);
     sockets.Poll(*plan, ClockNs(CLOCK_MONOTONIC));
   } catch (const std::exception& error) {
     CopyText(error.what(), plan->error);

@@ -1,0 +1,64 @@
+// The arithmetic of counters that most machines for testing do not have.
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "papi/energy_meter.h"
+#include "papi/formula.h"
+#include "runtime/metrics/multiplexing.h"
+
+namespace flip {
+namespace {
+
+using Weights = std::vector<double>;
+
+TEST(Formula, GivesTheWeightsOfSums) {
+  EXPECT_EQ(papi::WeightsOfPreset("NOT_DERIVED", "", 1), Weights({1}));
+  EXPECT_EQ(papi::WeightsOfPreset("DERIVED_SUB", "", 3), Weights({1, -1, -1}));
+  EXPECT_EQ(papi::WeightsOfPostfix("N0|N1|2|*|+|N2|N3|+|4|*|+|", 4), Weights({1, 2, 4, 4}));
+  EXPECT_EQ(papi::WeightsOfPostfix("N0|512|128|/|*|N1|-", 2), Weights({4, -1}));
+  EXPECT_EQ(papi::WeightsOfPostfix("3|N0|*|", 1), Weights({3}));
+}
+
+TEST(Formula, RefusesWhatCannotBeAddedUp) {
+  EXPECT_FALSE(papi::WeightsOfPreset("DERIVED_PS", "", 2));
+  for (const char* formula :
+       {"N0|N1|/|", "N0|N1|*|", "N0|#|*|", "N0|1|+|", "N0|0|/|", "N2|", "N0|N1|", "+", "N", ""})
+    EXPECT_FALSE(papi::WeightsOfPostfix(formula, 2)) << formula;
+}
+
+constexpr uint64_t kSecond = 1'000'000'000;
+constexpr uint64_t kRange = 262'143'328'850;
+
+TEST(EnergyMeter, CatchesEveryWrapOfADay) {
+  constexpr uint64_t kMicrowatts = 300'000'000;
+  constexpr uint64_t kSeconds = 86'400;
+  papi::EnergyMeter meter(1, kRange);
+  for (uint64_t second = 0; second <= kSeconds; ++second)
+    meter.Advance((12345 + second * kMicrowatts) % kRange, second * kSecond);
+  EXPECT_EQ(meter.microjoules(), kSeconds * kMicrowatts);
+}
+
+TEST(EnergyMeter, TakesNoWrapFromACounterThatOnlyNowMoves) {
+  papi::EnergyMeter meter(1, kRange);
+  meter.Advance(kRange / 2, 0);
+  meter.Advance(60, kSecond);
+  meter.Advance(100, 2 * kSecond);
+  EXPECT_EQ(meter.microjoules(), 40);
+}
+
+TEST(Multiplexing, ScalesByTheTimeOnTheProcessor) {
+  const MetricPlan::Group group{.first_counter = 0, .counters = 2, .first_word = 0};
+  const runtime::Words thread = {0, 1000, 500, 5000, 50};
+  const auto scaled = [&](runtime::Words timing) {
+    runtime::MakeUpForWaiting(group, thread, timing);
+    return timing;
+  };
+  EXPECT_EQ(scaled({0, 100, 100, 7, 3}), runtime::Words({0, 100, 100, 7, 3}));
+  EXPECT_EQ(scaled({0, 100, 25, 7, 3}), runtime::Words({0, 100, 25, 28, 12}));
+  EXPECT_EQ(scaled({0, 100, 0, 0, 0}), runtime::Words({0, 100, 0, 1000, 10}));
+}
+
+}  // namespace
+}  // namespace flip
