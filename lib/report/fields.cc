@@ -21,7 +21,13 @@ const char* TierName(format::Tier tier) {
   return kNames.at(static_cast<size_t>(tier));
 }
 
+const char* RoleName(format::Role role) {
+  constexpr std::array kNames = {"region", "phase", "mpi", "waiting"};
+  return kNames.at(static_cast<size_t>(role) - static_cast<size_t>(format::Role::kRegion));
+}
+
 std::string EndingName(const analysis::Process& process) {
+  if (process.aborted()) return "MPI_Abort";
   constexpr std::array kNames = {"running", "exit", "exec"};
   if (process.ending != format::Ending::kSignal) return kNames.at(static_cast<size_t>(process.ending));
   const char* name = sigabbrev_np(process.signal);
@@ -32,6 +38,12 @@ void AppendSeconds(std::string& text, uint64_t ns) {
   constexpr uint64_t kNsPerSecond = 1'000'000'000;
   absl::StrAppend(&text, ns / kNsPerSecond, ".", absl::Dec(ns % kNsPerSecond, absl::kZeroPad9));
   while (text.back() == '0' && text[text.size() - 2] != '.') text.pop_back();
+}
+
+std::string Seconds(uint64_t ns) {
+  std::string text;
+  AppendSeconds(text, ns);
+  return text;
 }
 
 std::string CsvCell(const std::string& text) {

@@ -2,11 +2,15 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "report/fields.h"
+#include "report/incomplete.h"
+#include "report/job_fields.h"
+#include "report/json_job.h"
 #include "report/json_text.h"
 #include "report/prefetch.h"
 
@@ -23,12 +27,6 @@ const char* Boolean(bool value) { return value ? "true" : "false"; }
 
 std::string StringOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
 
-std::string Seconds(uint64_t ns) {
-  std::string text;
-  AppendSeconds(text, ns);
-  return text;
-}
-
 class JsonWriter {
  public:
   JsonWriter(const Profile& profile, analysis::Sources& sources, std::ostream& out)
@@ -37,6 +35,9 @@ class JsonWriter {
   void Write(const View& view) {
     AddSummary();
     AddOverhead();
+    Flush();
+    WriteRanksJson(profile_, out_);
+    if (view.mpi) WriteMpiJson(profile_, view, out_);
     AddList("warnings", profile_.warnings, [&](const analysis::Warning& warning) {
       Add(R"({"message": )", JsonString(warning.message), R"(, "occurrences": )", warning.occurrences, "}");
     });
@@ -55,10 +56,13 @@ class JsonWriter {
     absl::StrAppend(&text_, pieces...);
   }
 
-  void FlushIfFull() {
-    if (text_.size() < 1 << 16) return;
+  void Flush() {
     out_ << text_;
     text_.clear();
+  }
+
+  void FlushIfFull() {
+    if (text_.size() >= 1 << 16) Flush();
   }
 
   template <typename Items, typename AddItem>
@@ -75,22 +79,30 @@ class JsonWriter {
   }
 
   void AddSummary() {
-    const analysis::Process& first = profile_.processes.front();
+    const analysis::Process& first = profile_.Leader();
     const analysis::Process* unfinished = profile_.Unfinished();
-    Add(R"({"wall_s": )", Seconds(profile_.wall_ns), R"(, "ranks": 1, "processes": )",
-        profile_.processes.size());
-    Add(R"(, "threads": )", profile_.threads, R"(, "complete": )", Boolean(unfinished == nullptr));
-    Add(R"(, "ending": )", JsonString(unfinished != nullptr ? EndingName(*unfinished) : "exit"));
+    Add(R"({"wall_s": )", Seconds(profile_.wall_ns), R"(, "ranks": )",
+        std::max<size_t>(profile_.job.ranks.size(), 1));
+    Add(R"(, "processes": )", profile_.processes.size(), R"(, "threads": )", profile_.threads);
+    Add(R"(, "complete": )", Boolean(profile_.complete()));
+    Add(R"(, "ending": )", JsonString(unfinished != nullptr ? EndingName(*unfinished)
+                                      : profile_.complete() ? "exit"
+                                                            : "unknown"));
+    Add(",\n \"incomplete\": ", StringOrNull(DescribeIncomplete(profile_)));
     Add(",\n \"command\": ", JsonStrings(first.command), R"(, "engine": )", JsonString(first.engine));
     Add(R"(, "clock": )", JsonString(first.clock));
     Add(",\n \"total_s\": ", Seconds(profile_.total_ns()));
     Add(R"(, "unattributed_s": )", Seconds(profile_.unattributed_ns()));
+    const bool saw_waiting = std::ranges::any_of(profile_.functions, [](const Function& function) {
+      return function.ran && function.role == format::Role::kWaiting;
+    });
+    Add(R"(, "waiting_s": )", saw_waiting ? Seconds(profile_.TimeIn(format::Role::kWaiting)) : "null");
     Add(R"(, "samples": )", profile_.samples, R"(, "lost_events": )", profile_.lost_events);
   }
 
   void AddOverhead() {
     const analysis::Overhead& overhead = profile_.overhead;
-    Add(",\n \"overhead\": {\"target\": ", JsonNumberOrNull(profile_.processes.front().target));
+    Add(",\n \"overhead\": {\"target\": ", JsonNumberOrNull(profile_.Leader().target));
     Add(R"(, "estimated": )", JsonNumberOrNull(overhead.Estimate()));
     Add(R"(, "program_cpu_s": )", Seconds(overhead.program_ns));
     Add(",\n  \"startup_s\": ", Seconds(overhead.startup_ns), R"(, "writing_s": )",
@@ -100,16 +112,18 @@ class JsonWriter {
   }
 
   void AddStacks() {
-    std::vector<std::pair<uint32_t, const analysis::Stack*>> stacks;
+    std::vector<std::pair<const analysis::Process*, const analysis::Stack*>> stacks;
     for (const analysis::Process& process : profile_.processes) {
-      for (const analysis::Stack& stack : process.stacks) stacks.emplace_back(process.pid, &stack);
+      for (const analysis::Stack& stack : process.stacks) stacks.emplace_back(&process, &stack);
     }
     AddList("stacks", stacks, [&](const auto& entry) {
-      const auto& [pid, stack] = entry;
+      const auto& [process, stack] = entry;
       std::vector<std::string> names;
       names.reserve(stack->frames.size());
       for (const FunctionId frame : stack->frames) names.push_back(profile_.functions[frame].name);
-      Add(R"({"pid": )", pid, R"(, "tid": )", stack->tid, R"(, "frames": )", JsonStrings(names), "}");
+      Add(R"({"rank": )", process->rank ? absl::StrCat(*process->rank) : "null");
+      Add(R"(, "pid": )", process->pid, R"(, "tid": )", stack->tid, R"(, "frames": )", JsonStrings(names),
+          "}");
     });
   }
 
@@ -117,8 +131,9 @@ class JsonWriter {
   void OpenRow(FunctionId id, const Figures& figures) {
     const Function& function = profile_.functions[id];
     if (openings_[id].empty()) {
-      openings_[id] = absl::StrCat(R"({"name": )", JsonString(function.name), R"(, "symbol": )",
-                                   StringOrNull(function.symbol), R"(, "calls": )");
+      openings_[id] = absl::StrCat(
+          R"({"name": )", JsonString(function.name), R"(, "symbol": )", StringOrNull(function.symbol),
+          R"(, "role": )", StringOrNull(function.role ? RoleName(*function.role) : ""), R"(, "calls": )");
     }
     if (figures.calls.kind == Calls::Kind::kUnknown) {
       Add(openings_[id], "null");
@@ -136,7 +151,7 @@ class JsonWriter {
   void AddFunction(FunctionId id) {
     const Function& function = profile_.functions[id];
     OpenRow(id, function.figures);
-    if (function.module) {
+    if (function.module && !function.is_region()) {
       Add(R"(, "module": )", JsonString(profile_.modules[*function.module].name));
       Add(R"(, "address": )", function.address);
     } else {
@@ -147,7 +162,10 @@ class JsonWriter {
     Add(R"(, "line": )", location.line == 0 ? "null" : absl::StrCat(location.line));
     Add(R"(, "tier": )", function.tier ? absl::StrCat("\"", TierName(*function.tier), "\"") : "null");
     Add(R"(, "tier_changes": )", function.tier_changes, R"(, "timed_calls": )", function.figures.timed_calls);
-    Add(R"(, "samples": )", function.figures.samples, R"(, "aliases": )", JsonStrings(function.aliases), "}");
+    Add(R"(, "samples": )", function.figures.samples, R"(, "aliases": )", JsonStrings(function.aliases));
+    Add(R"(, "iterations": )",
+        function.iterations ? "{" + JsonMembers(IterationFields(*function.iterations)) + "}" : "null");
+    Add(R"(, "over_ranks": )", SpreadsJson(profile_, id), "}");
   }
 
   void AddTree(const std::vector<analysis::NodeIndex>& rows) {

@@ -95,6 +95,14 @@ std::string FormatCount(uint64_t count) {
   return text;
 }
 
+std::string FormatBytes(uint64_t bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto value = static_cast<double>(bytes);
+  size_t unit = 0;
+  for (; value >= 1023.5; value /= 1024) ++unit;
+  return absl::StrFormat("%.*g%s", value < 999.5 ? 3 : 4, value, kUnits.at(unit));
+}
+
 std::string FormatPercent(double fraction) {
   const double percent = 100 * fraction;
   if (percent > 0 && percent < 0.001) return "<0.001%";

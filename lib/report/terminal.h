@@ -25,6 +25,7 @@ std::string ShellWord(std::string_view word);
 
 std::string FormatDuration(uint64_t ns);     // "12.3ms"
 std::string FormatCount(uint64_t count);     // "1,234"
+std::string FormatBytes(uint64_t bytes);     // "1.5KiB"
 std::string FormatPercent(double fraction);  // "2.15%"
 std::string Counted(uint64_t count, const char* one, const char* many);
 

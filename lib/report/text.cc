@@ -1,17 +1,15 @@
 #include "report/text.h"
 
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <map>
 #include <ostream>
 #include <vector>
 
+#include "analysis/balance.h"
 #include "analysis/names.h"
-#include "base/text.h"
-#include "report/fields.h"
 #include "report/terminal.h"
+#include "report/text_page.h"
 #include "report/text_table.h"
 
 namespace flip::report {
@@ -20,11 +18,6 @@ namespace {
 using analysis::FunctionId;
 using analysis::NodeIndex;
 using analysis::Profile;
-
-// Unless all rows are asked for.
-constexpr size_t kShownStacks = 8;
-constexpr size_t kShownOuterFrames = 4;
-constexpr size_t kShownInnerFrames = 12;
 
 class TextWriter {
  public:
@@ -35,57 +28,36 @@ class TextWriter {
         layout_(layout),
         sources_(sources),
         out_(out),
-        table_(profile, sources, layout.columns) {}
+        page_{profile, view, layout, TextTable(profile, sources, layout.columns), out} {}
 
   void Write() {
-    WriteSummary();
+    WriteHeading(page_);
     if (view_.tree) WriteTree();
     if (view_.callers_of) WriteFunction(*view_.callers_of);
     if (view_.callees_of && view_.callees_of != view_.callers_of) WriteFunction(*view_.callees_of);
     if (view_.callers_of) WriteEdges("Callers", *view_.callers_of, CallerRows(profile_, view_));
     if (view_.callees_of) WriteEdges("Callees", *view_.callees_of, CalleeRows(profile_, view_));
-    if (!view_.tree && !view_.callers_of && !view_.callees_of) WriteFlat();
-    if (const std::string legend = table_.Legend(); !legend.empty()) out_ << '\n' << legend;
-    WriteStacks();
+    if (view_.ranks) WriteRanks(page_);
+    if (view_.mpi) WriteMpi(page_);
+    const bool shows_all_functions = !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi;
+    if (shows_all_functions && !view_.tree) WriteFlat();
+    if (const std::string legend = page_.table.Legend(); !legend.empty()) out_ << '\n' << legend;
+    if (shows_all_functions) WritePhases(page_);
+    WriteStacks(page_);
     WriteNotes();
     WriteNextCommand();
   }
 
  private:
-  void Paragraph(const std::string& text) { out_ << Wrap(Printable(text), layout_.columns); }
+  void Paragraph(const std::string& text) const { page_.Paragraph(text); }
 
   [[nodiscard]] std::string NameOf(FunctionId id, size_t margin) const {
-    return ShortName(profile_.functions[id].name).Fit(layout_.columns - margin);
-  }
-
-  void WriteSummary() {
-    const analysis::Process& first = profile_.processes.front();
-    out_ << Abbreviate(Printable("Profile of " + absl::StrJoin(first.command, " ")), layout_.columns) << '\n';
-    const std::optional<double> overhead = profile_.overhead.Estimate();
-    Paragraph(absl::StrCat(
-        FormatDuration(profile_.wall_ns), " wall, ", Counted(profile_.threads, "thread", "threads"),
-        profile_.processes.size() > 1
-            ? absl::StrCat(" in ", FormatCount(profile_.processes.size()), " processes")
-            : "",
-        profile_.samples > 0 ? ", " + Counted(profile_.samples, "sample", "samples") : ""));
-    Paragraph(absl::StrCat("Estimated overhead ", overhead ? FormatPercent(*overhead) : "unknown",
-                           " (target ", first.target ? FormatPercent(*first.target) : "off", ")",
-                           profile_.overhead.startup_ns > profile_.overhead.program_ns / 100
-                               ? ", and " + FormatDuration(profile_.overhead.startup_ns) + " to start"
-                               : ""));
-    if (!profile_.complete()) Paragraph(DescribeIncomplete(profile_));
-    // Less than this is the loader and libc starting up, in every run.
-    if (profile_.unattributed_ns() > profile_.total_ns() / 1000) {
-      const double share =
-          static_cast<double>(profile_.unattributed_ns()) / static_cast<double>(profile_.total_ns());
-      Paragraph(absl::StrCat(FormatDuration(profile_.unattributed_ns()), " (", FormatPercent(share),
-                             ") was spent waiting or outside any function"));
-    }
+    return ShortName::Of(profile_.functions[id]).Fit(layout_.columns - margin);
   }
 
   void WriteTable(const std::vector<TextRow>& rows, size_t hidden, TextTable::Share share,
                   const char* if_none) {
-    if (!rows.empty()) table_.Write(rows, share, out_);
+    if (!rows.empty()) page_.table.Write(rows, share, out_);
     if (hidden > 0) {
       Paragraph(absl::StrCat("… and ", FormatCount(hidden), " more; ",
                              layout_.threshold > 0 ? "--threshold 0 " : "", "--limit 0 shows all"));
@@ -152,7 +124,8 @@ class TextWriter {
 
   void WriteFunction(FunctionId id) {
     out_ << '\n';
-    table_.Write(std::vector{TextRow{id, &profile_.functions[id].figures}}, TextTable::Share::kOfTotal, out_);
+    page_.table.Write(std::vector{TextRow{id, &profile_.functions[id].figures}}, TextTable::Share::kOfTotal,
+                      out_);
   }
 
   void WriteEdges(const std::string& title, FunctionId id, const std::vector<analysis::Edge>& edges) {
@@ -161,54 +134,6 @@ class TextWriter {
     rows.reserve(edges.size());
     for (const analysis::Edge& edge : edges) rows.push_back({edge.neighbour, &edge.figures});
     WriteFirstRows(std::move(rows), TextTable::Share::kOfTotal, "None was seen.");
-  }
-
-  [[nodiscard]] std::string DescribeFrames(const std::vector<FunctionId>& frames) const {
-    if (frames.empty()) return "  (stack not known)\n";
-    const size_t shown = kShownOuterFrames + kShownInnerFrames;
-    const size_t skipped = layout_.limit && frames.size() > shown + 1 ? frames.size() - shown : 0;
-    std::string text;
-    for (size_t i = 0; i < frames.size(); ++i) {
-      if (i == kShownOuterFrames && skipped > 0) {
-        absl::StrAppend(&text, "  … ", FormatCount(skipped), " frames\n");
-        i += skipped;
-      }
-      absl::StrAppend(&text, "  ", NameOf(frames[i], 2), "\n");
-    }
-    return text;
-  }
-
-  // Threads in the same place are shown once.
-  void WriteStacks() {
-    struct Group {
-      uint32_t pid;
-      const analysis::Stack* stack;
-      uint64_t others = 0;
-    };
-    std::vector<Group> groups;
-    std::map<std::vector<FunctionId>, size_t> group_indices;
-    for (const analysis::Process& process : profile_.processes) {
-      for (const analysis::Stack& stack : process.stacks) {
-        const auto [entry, is_new] = group_indices.try_emplace(stack.frames, groups.size());
-        if (is_new) {
-          groups.push_back({process.pid, &stack});
-        } else {
-          ++groups[entry->second].others;
-        }
-      }
-    }
-    const size_t shown = layout_.limit ? std::min(groups.size(), kShownStacks) : groups.size();
-    for (const Group& group : std::span(groups).first(shown)) {
-      out_ << '\n';
-      Paragraph(absl::StrCat("Stack of thread ", group.stack->tid, " in process ", group.pid,
-                             group.others > 0 ? " and of " + Counted(group.others, "other", "others") : "",
-                             ", outermost first:"));
-      out_ << DescribeFrames(group.stack->frames);
-    }
-    if (shown < groups.size()) {
-      Paragraph(absl::StrCat("… and ", Counted(groups.size() - shown, "more stack", "more stacks"),
-                             "; --limit 0 shows all"));
-    }
   }
 
   void WriteNotes() {
@@ -228,6 +153,16 @@ class TextWriter {
     for (const std::string& line : lines) Paragraph(line);
   }
 
+  // The options of the report that is likely to be wanted after this one.
+  [[nodiscard]] std::string NextView(FunctionId heaviest) const {
+    if (view_.ranks && analysis::KnowsMpiTime(profile_)) return "--mpi";
+    if (view_.tree) return "--callers " + ShellWord(analysis::UniqueName(profile_, heaviest));
+    if (profile_.job.ranks.size() < 2) return "--tree";
+    if (!view_.ranks && !view_.mpi) return "--ranks";
+    return absl::StrCat("--rank ", analysis::Slowest(analysis::FiguresByRank(profile_)).rank->number,
+                        " --tree");
+  }
+
   // Not wrapped, so that it can be pasted.
   void WriteNextCommand() {
     const std::string& path = layout_.profile_path;
@@ -235,14 +170,14 @@ class TextWriter {
     const std::vector<FunctionId> heaviest = FlatRows(profile_, View{});
     out_ << "\nNext: flip ";
     if (heaviest.empty()) {
-      out_ << "check " << ShellWord(profile_.processes.front().command.front());
+      out_ << "check " << ShellWord(profile_.Leader().command.front());
     } else if (view_.callers_of || view_.callees_of) {
       out_ << "select " << profile << " --target 5% --tool scorep -o scorep.filter";
-    } else if (view_.tree) {
-      out_ << "report " << profile << " --callers "
-           << ShellWord(analysis::UniqueName(profile_, heaviest.front()));
     } else {
-      out_ << "report " << profile << " --tree";
+      out_ << "report " << profile;
+      if (profile_.scope.rank) out_ << " --rank " << *profile_.scope.rank;
+      if (profile_.scope.thread) out_ << " --thread " << *profile_.scope.thread;
+      out_ << ' ' << NextView(heaviest.front());
     }
     out_ << '\n';
   }
@@ -252,7 +187,7 @@ class TextWriter {
   const TextLayout& layout_;
   analysis::Sources& sources_;
   std::ostream& out_;
-  TextTable table_;
+  TextPage page_;
 };
 
 }  // namespace
@@ -260,19 +195,6 @@ class TextWriter {
 void WriteText(const Profile& profile, const View& view, const TextLayout& layout, analysis::Sources& sources,
                std::ostream& out) {
   TextWriter(profile, view, layout, sources, out).Write();
-}
-
-std::string DescribeIncomplete(const Profile& profile) {
-  const analysis::Process* process = profile.Unfinished();
-  if (process == nullptr) return profile.complete() ? "" : "The profile is incomplete: ranks are missing";
-  const uint64_t others = std::ranges::count(profile.processes, false, &analysis::Process::complete) - 1;
-  return absl::StrCat(
-      "The profile is incomplete: process ", process->pid,
-      process->ending == format::Ending::kSignal
-          ? " was ended by " + EndingName(*process) + " after "
-          : " is still running or was killed; its last snapshot was taken after ",
-      FormatDuration(process->wall_ns),
-      others > 0 ? ", and " + Counted(others, "other", "others") + " did not finish either" : "");
 }
 
 }  // namespace flip::report

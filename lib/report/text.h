@@ -7,6 +7,7 @@
 
 #include "analysis/profile.h"
 #include "analysis/sources.h"
+#include "report/incomplete.h"
 #include "report/view.h"
 
 namespace flip::report {
@@ -20,8 +21,5 @@ struct TextLayout {
 
 void WriteText(const analysis::Profile& profile, const View& view, const TextLayout& layout,
                analysis::Sources& sources, std::ostream& out);
-
-// One sentence on how the run ended. Empty if the profile is complete.
-std::string DescribeIncomplete(const analysis::Profile& profile);
 
 }  // namespace flip::report

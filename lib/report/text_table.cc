@@ -12,6 +12,7 @@
 #include "analysis/names.h"
 #include "base/demangle.h"
 #include "base/text.h"
+#include "report/fields.h"
 #include "report/prefetch.h"
 #include "report/terminal.h"
 
@@ -55,15 +56,20 @@ void AppendRightAligned(std::string& line, std::string_view cell, size_t width) 
   line.append(width - std::min(width, Width(cell)), ' ').append(cell);
 }
 
+}  // namespace
+
 std::string ShareCell(uint64_t ns, uint64_t total_ns) {
   if (ns == 0) return "";
   const int64_t permille = std::llround(1000 * static_cast<double>(ns) / static_cast<double>(total_ns));
   return permille == 0 ? "<0.1%" : absl::StrCat(permille / 10, ".", permille % 10, "%");
 }
 
-}  // namespace
+std::string RoleTag(const analysis::Function& function) {
+  if (!function.role) return "";
+  return function.role == format::Role::kMpi ? "(MPI)" : absl::StrCat("(", RoleName(*function.role), ")");
+}
 
-ShortName::ShortName(const std::string& name) {
+std::array<std::string, ShortName::kSteps> ShortName::StepsOf(const std::string& name) {
   std::array<std::string, kSteps> steps;
   steps[0] = absl::StrReplaceAll(Printable(name), {{"(anonymous namespace)", "{anon}"},
                                                    {"std::__cxx11::", "std::"},
@@ -73,6 +79,22 @@ ShortName::ShortName(const std::string& name) {
   steps[2] = analysis::ElideBrackets(steps[1], '(', ')', "(…)");
   steps[3] = analysis::BareName(steps[2]);
   if (steps[3].empty()) steps[2] = steps[3] = steps[0];  // Such as "(unknown code)".
+  return steps;
+}
+
+ShortName::ShortName(const std::string& name) : ShortName(StepsOf(name)) {}
+
+ShortName ShortName::OfText(const std::string& text) {
+  std::array<std::string, kSteps> steps;
+  steps.fill(Printable(text));
+  return ShortName(steps);
+}
+
+ShortName ShortName::Of(const analysis::Function& function) {
+  return function.is_region() ? OfText(function.name) : ShortName(function.name);
+}
+
+ShortName::ShortName(const std::array<std::string, kSteps>& steps) {
   for (size_t step = 0; step < kSteps; ++step) {
     spellings_ += steps[step];
     offsets_[step + 1] = spellings_.size();
@@ -95,6 +117,7 @@ const TextTable::Label& TextTable::LabelOf(analysis::FunctionId id) {
   std::optional<Label>& label = labels_[id];
   if (label) return *label;
   const analysis::Function& function = profile_.functions[id];
+  if (function.role) return label.emplace(Label{ShortName::Of(function), RoleTag(function), false});
   std::string source;
   // For a function without sleds the library tells more than the file, and its debug file can be large.
   if (const auto location = function.tier ? sources_.Locate(function) : std::nullopt) {

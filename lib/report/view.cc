@@ -5,6 +5,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "analysis/balance.h"
 #include "analysis/names.h"
 
 namespace flip::report {
@@ -16,10 +17,16 @@ using analysis::FunctionId;
 using analysis::NodeIndex;
 using analysis::Profile;
 
+// The time by which the slowest rank lies above the mean.
+uint64_t Excess(const analysis::Spread& spread, const analysis::Job& job) {
+  return job.ranks.empty() ? 0 : spread.max - analysis::Mean(spread, job);
+}
+
 // Rows go by rising key. Names are ranked once, so that no comparison of rows touches a string.
 class Order {
  public:
-  Order(const Profile& profile, Sort sort) : sort_(sort), name_ranks_(profile.functions.size()) {
+  Order(const Profile& profile, Sort sort)
+      : job_(profile.job), sort_(sort), name_ranks_(profile.functions.size()) {
     std::vector<FunctionId> ids(profile.functions.size());
     std::iota(ids.begin(), ids.end(), 0);
     std::ranges::stable_sort(ids, {},
@@ -37,6 +44,9 @@ class Order {
         return {~figures.total_ns, ~figures.self_ns, name};
       case Sort::kCalls:
         return {~figures.calls.count, ~figures.total_ns, name};
+      case Sort::kImbalance:
+        return {~(job_.spreads.empty() ? 0 : Excess(job_.spreads[function].self_ns, job_)), ~figures.self_ns,
+                name};
       case Sort::kName:
         break;
     }
@@ -44,6 +54,7 @@ class Order {
   }
 
  private:
+  const analysis::Job& job_;
   Sort sort_;
   std::vector<uint32_t> name_ranks_;
 };
@@ -78,6 +89,31 @@ std::vector<FunctionId> FlatRows(const Profile& profile, const View& view) {
   }
   const Order order(profile, view.sort.value_or(Sort::kSelf));
   std::ranges::sort(rows, {}, [&](FunctionId id) { return order.Key(id, profile.functions[id].figures); });
+  return rows;
+}
+
+std::vector<FunctionId> PhaseRows(const Profile& profile, const View& view) {
+  std::vector<FunctionId> rows;
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    if (profile.functions[id].iterations && Shows(profile, view, id)) rows.push_back(id);
+  }
+  std::ranges::stable_sort(rows, std::greater(),
+                           [&](FunctionId id) { return profile.functions[id].iterations->total_ns; });
+  return rows;
+}
+
+std::vector<analysis::MpiCall> MpiRows(const Profile& profile, const View& view) {
+  std::vector<analysis::MpiCall> rows = analysis::MpiCalls(profile);
+  std::erase_if(rows, [&](const analysis::MpiCall& call) {
+    analysis::Function function;
+    function.name = call.name;
+    return !view.match.empty() && !analysis::Matches(function, view.match);
+  });
+  if (view.sort == Sort::kName) return rows;
+  std::ranges::stable_sort(rows, std::greater(), [&](const analysis::MpiCall& call) {
+    if (view.sort == Sort::kCalls) return call.calls.count;
+    return view.sort == Sort::kImbalance ? Excess(call.ns_by_rank, profile.job) : call.ns;
+  });
   return rows;
 }
 

@@ -6,21 +6,29 @@
 #include <vector>
 
 #include "analysis/edges.h"
+#include "analysis/mpi_calls.h"
 #include "analysis/profile.h"
 
 namespace flip::report {
 
-enum class Sort { kSelf, kTotal, kCalls, kName };
+enum class Sort { kSelf, kTotal, kCalls, kName, kImbalance };
 
 struct View {
   std::optional<Sort> sort;  // By default self time in the flat profile, and total time elsewhere.
   std::string match;         // See analysis::Matches(); empty for all.
   bool tree = false;
+  bool ranks = false;
+  bool mpi = false;
   std::optional<analysis::FunctionId> callers_of;
   std::optional<analysis::FunctionId> callees_of;
 };
 
 std::vector<analysis::FunctionId> FlatRows(const analysis::Profile& profile, const View& view);
+
+// The phases that have timed iterations.
+std::vector<analysis::FunctionId> PhaseRows(const analysis::Profile& profile, const View& view);
+
+std::vector<analysis::MpiCall> MpiRows(const analysis::Profile& profile, const View& view);
 
 // In preorder, without the root. With a pattern: the paths that lead to matching functions.
 std::vector<analysis::NodeIndex> TreeRows(const analysis::Profile& profile, const View& view);

@@ -114,7 +114,7 @@ def test_one_process_file_can_be_given():
     assert harness.Report(FIXTURE / "node1.100.process").json["complete"]
     whole = harness.Report(FIXTURE).json
     assert (whole["complete"], whole["ending"], whole["processes"]) == (False, "SIGTERM", 2)
-    assert whole["stacks"] == [{"pid": 102, "tid": 102, "frames": ["main", "refine"]}]
+    assert whole["stacks"] == [{"rank": None, "pid": 102, "tid": 102, "frames": ["main", "refine"]}]
 
 
 @pytest.mark.parametrize(

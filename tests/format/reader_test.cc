@@ -61,6 +61,15 @@ ProcessFile SmallProcess() {
   const FunctionKey main = builder.Function("main", Tier::kTimed);
   builder.Sample(builder.Time({main}, 1, 5), {main}, 1);
   builder.thread().stack.push_back({main});
+  builder.BecomeRank(1, 2);
+  ProcessFile& file = builder.file;
+  file.rank = {1, 2};
+  file.usage = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+  file.phases.push_back({builder.Function("step", Role::kPhase), 2, 10, 4, 6});
+  file.traffic.push_back({{64, 0, 1, 8, 0}, "MPI_Send"});
+  file.peers.push_back({0, 0, 1, 8});
+  file.metrics.push_back({{MetricState::kCounted, 0}, "energy", "J", "has gaps"});
+  builder.thread().metric_values.push_back({1, 0, -3});
   return builder.file;
 }
 
@@ -69,6 +78,16 @@ TEST(Reader, ReadsWhatWasWritten) {
     const Bytes bytes = Serialize(RandomProcess(seed));
     RC_ASSERT_FALSE(Serialize(ParseProcessFile(bytes, "a.process")) != bytes);
   }));
+}
+
+TEST(Reader, ReadsRanksRolesAndMetrics) {
+  const Bytes bytes = Serialize(SmallProcess());
+  EXPECT_EQ(Serialize(ParseProcessFile(bytes, "a")), bytes);
+  const ProcessFile identity = ParseProcessIdentity(bytes, "a");
+  EXPECT_EQ(identity.mpi.value().record.rank, 1);
+  EXPECT_EQ(identity.rank.value().ranks, 2);
+  EXPECT_THAT(ErrorOf([&] { ParseProcessIdentity(std::span(bytes).first(bytes.size() - 3), "a"); }),
+              HasSubstr("is truncated"));
 }
 
 TEST(Reader, RefusesEveryTruncation) {
@@ -103,6 +122,7 @@ TEST(Reader, RefusesMisplacedAndShortRecords) {
   EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kEnd, 8)), HasSubstr("follow its end record"));
   EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kCount, 15)), HasSubstr("shorter than its contents"));
   EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kModule, 12)), HasSubstr("shorter than its contents"));
+  EXPECT_THAT(Refusal(WithRecord(bytes, Tag::kMetric, 20)), HasSubstr("metric comes after a thread"));
   ProcessFile threadless = SmallProcess();
   threadless.threads.clear();
   EXPECT_THAT(Refusal(WithRecord(Serialize(threadless), Tag::kCount, 16)), HasSubstr("before any thread"));
@@ -132,6 +152,18 @@ TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
       {"module", [](ProcessFile& f) { f.threads[0].counts[0].function = kStray; }},
       {"module", [](ProcessFile& f) { f.threads[0].stack[0].function = kStray; }},
       {"stack is over", [](ProcessFile& f) { f.threads[0].stack.resize(kMaxDepth + 1); }},
+      {"module", [](ProcessFile& f) { f.roles[0].function = kStray; }},
+      {"role is unknown", [](ProcessFile& f) { f.roles[0].role = Role{0}; }},
+      {"module", [](ProcessFile& f) { f.phases[0].function = FunctionKey::kRoot; }},
+      {"outside its job", [](ProcessFile& f) { f.mpi->record.rank = 2; }},
+      {"state of MPI", [](ProcessFile& f) { f.mpi->record.state = MpiState{4}; }},
+      {"message size", [](ProcessFile& f) { f.traffic[0].record.size_bits = 65; }},
+      {"function has no name", [](ProcessFile& f) { f.traffic[0].function.clear(); }},
+      {"metric's state", [](ProcessFile& f) { f.metrics[0].record.state = MetricState{3}; }},
+      {"flag", [](ProcessFile& f) { f.metrics[0].record.whole_socket = 2; }},
+      {"metric has no name", [](ProcessFile& f) { f.metrics[0].name.clear(); }},
+      {"value has no timing", [](ProcessFile& f) { f.threads[0].metric_values[0].timing = 2; }},
+      {"value has no metric", [](ProcessFile& f) { f.threads[0].metric_values[0].metric = 1; }},
   };
   ASSERT_EQ(Refusal(Serialize(SmallProcess())), "accepted");
   for (const auto& [message, spoil] : faults) {

@@ -40,8 +40,8 @@ void ExpectSnapshot(const std::string& name, const std::string& text) {
   EXPECT_EQ(text, Contents(path)) << name;
 }
 
-Profile Fixture() {
-  Profile profile = analysis::LoadProfile(FLIP_SOURCE_DIR "/tests/format/fixtures/version1.flip");
+Profile Fixture(const std::string& name = "version1.flip") {
+  Profile profile = analysis::LoadProfile(FLIP_SOURCE_DIR "/tests/format/fixtures/" + name);
   analysis::Sources sources(profile.modules);
   analysis::NameFunctions(profile, sources);
   return profile;
@@ -83,6 +83,52 @@ TEST(Snapshot, EachViewInEachFormat) {
     ExpectSnapshot(name + ".json", Render(WriteJson, profile, view));
     ExpectSnapshot(name + ".csv", Render(WriteCsv, profile, view));
   }
+}
+
+TEST(Snapshot, EachViewOfAJob) {
+  const Profile profile = Fixture("job.flip");
+  View ranks;
+  ranks.ranks = true;
+  View mpi;
+  mpi.mpi = true;
+  for (const auto& [name, view] : {std::pair<std::string, View>("job", {}),
+                                   {"job_tree", TreeView()},
+                                   {"job_ranks", ranks},
+                                   {"job_mpi", mpi}}) {
+    ExpectSnapshot(name + ".txt", Text(profile, view));
+    ExpectSnapshot(name + ".csv", Render(WriteCsv, profile, view));
+  }
+  ExpectSnapshot("job_mpi.json", Render(WriteJson, profile, mpi));
+}
+
+TEST(Text, IncompleteJobGroupsRanksByTheirFate) {
+  std::vector<format::ProcessFile> files;
+  for (const uint32_t rank : {0, 1, 2, 4, 5, 6}) {
+    ProcessBuilder run;
+    run.BecomeRank(rank, 4'000'000'000);
+    if (rank == 5) run.file.mpi->record.state = format::MpiState::kInitialized;
+    if (rank < 5) run.file.record.ending = format::Ending::kRunning;
+    files.push_back(run.file);
+  }
+  files.emplace_back(ProcessBuilder().file).record.ending = format::Ending::kRunning;
+  EXPECT_EQ(
+      DescribeIncomplete(Merged(files)),
+      "The profile is incomplete: rank 5 ended without MPI_Finalize after 1.00s; ranks 0-2, 4 left only a "
+      "snapshot, taken after 1.00s or more (killed, or still running); ranks 3, 7-3999999999 left no file, "
+      "so "
+      "3,999,999,994 of 4,000,000,000 ranks are missing; 1 process that is no rank did not finish");
+}
+
+TEST(Text, RanksWithoutMpiShowNoTimeInIt) {
+  ProcessBuilder run;
+  run.file.rank = {0, 1};
+  run.Time({run.Function("main", Tier::kTimed)}, 1, kMs);
+  const Profile profile = Merged({run.file});
+  View view;
+  view.mpi = true;
+  EXPECT_THAT(Text(profile, view), HasSubstr("No MPI call was recorded."));
+  EXPECT_THAT(Render(WriteJson, profile, view), HasSubstr(R"("mpi_s": null, "outside_mpi_s": null)"));
+  EXPECT_THAT(Render(WriteJson, profile, view), HasSubstr(R"("time_s": null, "share": null)"));
 }
 
 TEST(View, SortsAndMatches) {
@@ -183,6 +229,11 @@ TEST(Text, NumbersRoundAcrossUnits) {
   EXPECT_EQ(FormatDuration(99'999'999'999), "100s");
   EXPECT_EQ(FormatDuration(86'400'600'000'000), "86401s");
   EXPECT_EQ(FormatCount(1'234'567), "1,234,567");
+  EXPECT_EQ(FormatBytes(0), "0B");
+  EXPECT_EQ(FormatBytes(1023), "1023B");
+  EXPECT_EQ(FormatBytes(1536), "1.5KiB");
+  EXPECT_EQ(FormatBytes((1 << 20) - 1), "1MiB");
+  EXPECT_EQ(FormatBytes(~uint64_t{0}), "16EiB");
 }
 
 TEST(UsersText, StaysTextInEveryFormat) {

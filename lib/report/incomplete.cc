@@ -1,0 +1,103 @@
+#include "report/incomplete.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "report/fields.h"
+#include "report/rank_list.h"
+#include "report/terminal.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::Process;
+using analysis::Profile;
+
+// The likely cause of a job's end comes before its effects.
+enum class Fate { kAborted, kNotFinalized, kSignalled, kSnapshot };
+
+// With the abort code or the signal.
+std::optional<std::pair<Fate, int>> FateOf(const Process& process) {
+  if (process.aborted()) return std::pair(Fate::kAborted, process.abort_code);
+  if (process.ending == format::Ending::kSignal) return std::pair(Fate::kSignalled, process.signal);
+  if (process.ending == format::Ending::kRunning) return std::pair(Fate::kSnapshot, 0);
+  if (process.mpi_state == format::MpiState::kInitialized) return std::pair(Fate::kNotFinalized, 0);
+  return std::nullopt;
+}
+
+struct Group {
+  RankList ranks;
+  const Process* earliest = nullptr;
+};
+
+std::string Describe(Fate fate, const Group& group) {
+  const bool one = group.ranks.size() == 1;
+  const std::string after =
+      absl::StrCat(" after ", FormatDuration(group.earliest->wall_ns), one ? "" : " or more");
+  switch (fate) {
+    case Fate::kAborted:
+      return absl::StrCat("called MPI_Abort with code ", group.earliest->abort_code, after);
+    case Fate::kNotFinalized:
+      return "ended without MPI_Finalize" + after;
+    case Fate::kSignalled:
+      return absl::StrCat(one ? "was" : "were", " ended by ", EndingName(*group.earliest), after);
+    case Fate::kSnapshot:
+      break;
+  }
+  return absl::StrCat("left only a snapshot, taken", after, " (killed, or still running)");
+}
+
+std::string DescribeJob(const Profile& profile) {
+  std::map<std::pair<Fate, int>, Group> groups;
+  uint64_t others = std::ranges::count(profile.processes, false, &Process::complete);
+  for (const analysis::Rank& rank : profile.job.ranks) {
+    const Process& process = profile.processes[rank.process];
+    if (!process.complete()) --others;
+    const auto fate = FateOf(process);
+    if (!fate) continue;
+    Group& group = groups[*fate];
+    group.ranks.Add(rank.number);
+    if (group.earliest == nullptr || process.wall_ns < group.earliest->wall_ns) group.earliest = &process;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(groups.size());
+  for (const auto& [fate, group] : groups)
+    parts.push_back(group.ranks.Text() + " " + Describe(fate.first, group));
+  if (const RankList missing(profile.job.missing); missing.size() > 0) {
+    parts.push_back(absl::StrCat(missing.Text(), " left no file, so ", FormatCount(missing.size()), " of ",
+                                 FormatCount(profile.job.size), " ranks ", missing.size() == 1 ? "is" : "are",
+                                 " missing"));
+  }
+  if (others > 0)
+    parts.push_back(Counted(others, "process that is no rank", "processes that are no ranks") +
+                    " did not finish");
+  return absl::StrJoin(parts, "; ");
+}
+
+std::string DescribeProcesses(const Profile& profile) {
+  const Process& process = *profile.Unfinished();
+  const uint64_t others = std::ranges::count(profile.processes, false, &Process::complete) - 1;
+  return absl::StrCat(
+      "process ", process.pid,
+      process.ending == format::Ending::kSignal
+          ? " was ended by " + EndingName(process) + " after "
+          : " is still running or was killed; its last snapshot was taken after ",
+      FormatDuration(process.wall_ns),
+      others > 0 ? ", and " + Counted(others, "other", "others") + " did not finish either" : "");
+}
+
+}  // namespace
+
+std::string DescribeIncomplete(const Profile& profile) {
+  if (profile.complete()) return "";
+  return "The profile is incomplete: " +
+         (profile.job.ranks.empty() ? DescribeProcesses(profile) : DescribeJob(profile));
+}
+
+}  // namespace flip::report
