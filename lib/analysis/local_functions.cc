@@ -59,7 +59,7 @@ void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
   if (!function.has_sleds && !function.role() && symbol.name.starts_with("PMPI_")) {
     function.role_or_zero = static_cast<uint8_t>(Role::kMpi);
   }
-  if (function.role() == Role::kMpi && IsMpiSetup(MpiNameInC(symbol.name))) function.is_mpi_setup = true;
+  if (function.is_mpi() && IsMpiSetup(MpiNameInC(symbol.name))) function.is_mpi_setup = true;
   if (function.role()) return;
   function.looks_like_startup =
       IsStartupSymbol(symbol.name) || (function.named && function.looks_like_startup);

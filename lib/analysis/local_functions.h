@@ -27,10 +27,7 @@ struct LocalFunction {
     return role_or_zero == 0 ? std::nullopt : std::optional(format::Role{role_or_zero});
   }
 
-  // Whether the code without sleds below it, that of MPI's or OpenMP's library, counts as its own.
-  [[nodiscard]] bool hides_internals() const {
-    return role() == format::Role::kMpi || role() == format::Role::kWaiting;
-  }
+  [[nodiscard]] bool is_mpi() const { return role() == format::Role::kMpi; }
 
   // For a frame with only start-up frames above it. A stripped program's _start is known by its callee.
   [[nodiscard]] bool IsStartup(bool calls_libc_start) const {

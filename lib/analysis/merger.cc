@@ -125,12 +125,12 @@ class Merger::ProcessMerger {
       frames = frames.subspan(1);
     }
     Stack stack{.tid = thread.record.tid, .frames = {}};
-    bool in_library = false;
+    bool in_mpi = false;
     for (const format::StackFrameRecord& frame : frames) {
       const LocalFunction function = functions_[frame.function];
       // Ranks that hang in one MPI call then share a stack, wherever each was polling.
-      if (in_library && !function.has_sleds) continue;
-      in_library = function.hides_internals();
+      if (in_mpi && !function.has_sleds) continue;
+      in_mpi = function.is_mpi();
       stack.frames.push_back(function.id);
     }
     return stack;

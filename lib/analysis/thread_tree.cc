@@ -17,9 +17,9 @@ struct Position {
   bool has_figures = false;
   bool has_callees = false;  // With figures, at any depth.
   bool calls_libc_start = false;
-  bool in_startup = false;     // So is every frame above it.
-  bool in_library = false;     // It hides internals, or is one of them.
-  bool below_library = false;  // Some frame above it is, as for a callback.
+  bool in_startup = false;  // So is every frame above it.
+  bool in_mpi = false;      // It is an MPI call, or one of its internals.
+  bool lost = false;        // It has unknown callers, and no function with sleds on the way from them.
 };
 
 std::vector<Position> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
@@ -28,22 +28,18 @@ std::vector<Position> SurveyFunctions(const format::Thread& thread, LocalFunctio
     Position& position = positions[i];
     const Position& parent = positions[thread.places[i].parent];
     const LocalFunction function = position.function = functions[thread.places[i].function];
-    const bool is_internal = parent.in_library && !function.has_sleds &&
-                             (!function.role() || function.role() == format::Role::kMpi);
-    if (is_internal) position.function.off = true;
-    position.in_library = position.function.off ? parent.in_library : function.hides_internals();
-    position.below_library = parent.below_library || parent.in_library;
+    if (parent.in_mpi && !function.has_sleds && (!function.role() || function.is_mpi()))
+      position.function.off = true;
+    position.in_mpi = position.function.off ? parent.in_mpi : function.is_mpi();
+    position.lost = !function.has_sleds && (parent.lost || function.id == kUnknownCallers);
   }
   return positions;
 }
 
-// The unwinder may get lost in a library, and no frame on the stack stands for a wait. Either way, a sample
-// outside the program's code that was taken during such a call belongs to it.
+// If the unwinder got lost during a timed MPI call, the sample still belongs to that call.
 void KeepStraySamples(std::span<const Position> positions, std::span<Share> shares) {
   for (Share& share : shares) {
-    const Position& to = positions[share.to];
-    if (positions[share.from].in_library && !to.below_library && !to.function.has_sleds)
-      share.to = share.from;
+    if (positions[share.from].in_mpi && positions[share.to].lost) share.to = share.from;
   }
 }
 
@@ -86,7 +82,7 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Positi
     nodes.push_back({.function = function.id,
                      .parent = parent.callees,
                      .recursive = thread.places[i].recursive != 0,
-                     .is_mpi = function.role() == format::Role::kMpi,
+                     .is_mpi = function.is_mpi(),
                      .is_mpi_setup = function.is_mpi_setup || nodes[parent.callees].is_mpi_setup});
   }
   return nodes;

@@ -23,7 +23,7 @@ struct ThreadNode {
 };
 
 // Places without figures are left out. So are functions that are off, the frames of start-up and the
-// internals of MPI and of waiting: their figures go to the node above them.
+// internals of MPI: their figures go to the node above them.
 struct ThreadTree {
   std::vector<ThreadNode> nodes;         // Node 0 is the root.
   std::vector<NodeIndex> node_of_place;  // The node that gets the figures of each of the thread's places.

@@ -115,7 +115,8 @@ void WriteHeading(const TextPage& page) {
   if (!profile.complete()) page.Paragraph(DescribeIncomplete(profile));
   WriteBalance(page);
   if (const uint64_t waiting_ns = profile.TimeIn(Role::kWaiting); waiting_ns > 0) {
-    page.Paragraph(absl::StrCat(WithShare(waiting_ns, profile), " was spent waiting at OpenMP barriers",
+    page.Paragraph(absl::StrCat(WithShare(waiting_ns, profile),
+                                " was spent waiting at OpenMP barriers or for work",
                                 BasisNote(profile, Role::kWaiting)));
   }
   // Less than this is the loader and libc starting up, in every run.

@@ -312,18 +312,15 @@ TEST(Regions, AreKnownByNameAndNeverDemangled) {
   EXPECT_EQ(profile.functions[FindFunction(profile, "step")].iterations, (Iterations{4, 30, 4, 12}));
 }
 
-TEST(Regions, SpinningInTheOpenMpLibraryIsWaiting) {
+TEST(Regions, WorkThatSamplesFindDuringAWaitIsNoWaiting) {
   ProcessBuilder run;
-  const FunctionKey body = run.Function("body", Tier::kTimed);
-  const FunctionKey barrier = run.Function("barrier", Role::kWaiting);
-  const FunctionKey spin = run.Function("__kmp_barrier", kNoSleds);
-  const FunctionKey task = run.Function("task", Tier::kCounted);
-  const uint32_t waiting = run.Time({body, barrier}, 1, 40 * kMs);
-  run.Sample(waiting, {body, spin}, 3);
-  run.Sample(waiting, {body, barrier, spin}, 5);
-  run.Sample(waiting, {body, barrier, spin, task}, 2);
+  const FunctionKey idle = run.Function("(OpenMP idle)", Role::kWaiting);
+  const FunctionKey dgemm = run.Function("dgemm_", kNoSleds);
+  const uint32_t waiting = run.Time({idle}, 1, 40 * kMs);
+  run.Sample(waiting, {idle}, 8);
+  run.Sample(waiting, {dgemm}, 2);
   const Profile profile = Merged({run.file});
-  EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/body", 0}, {"/body/barrier", 32}, {"/body/barrier/task", 8}}));
+  EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/(OpenMP idle)", 32}, {"/dgemm_", 8}}));
   EXPECT_EQ(profile.TimeIn(Role::kWaiting), 32 * kMs);
 }
 
