@@ -186,6 +186,7 @@ class SourceLocator::Files {
 
   [[nodiscard]] ModuleState state() const { return state_; }
   [[nodiscard]] bool has_debug_info() const { return module_ && module_->HasLines(); }
+  [[nodiscard]] std::string_view debug_path() const { return module_ ? module_->image.path() : ""; }
 
   std::optional<SourceLocation> Locate(uint64_t address) {
     if (!lines_) {
@@ -228,6 +229,8 @@ SourceLocator::~SourceLocator() = default;
 SourceLocator::ModuleState SourceLocator::module_state() const { return files_->state(); }
 
 bool SourceLocator::has_debug_info() const { return files_->has_debug_info(); }
+
+std::string_view SourceLocator::debug_path() const { return files_->debug_path(); }
 
 std::optional<SourceLocation> SourceLocator::Locate(uint64_t address) { return files_->Locate(address); }
 

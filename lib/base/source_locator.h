@@ -33,6 +33,8 @@ class SourceLocator {
 
   [[nodiscard]] ModuleState module_state() const;
   [[nodiscard]] bool has_debug_info() const;
+  // The separate debug file if there is one, else the module's own; empty if neither can be used.
+  [[nodiscard]] std::string_view debug_path() const;
 
   // Where the function that starts at `address` is defined.
   [[nodiscard]] std::optional<SourceLocation> Locate(uint64_t address);

@@ -1,9 +1,11 @@
 // The static call graph of a program and its libraries.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "analysis/profile.h"
@@ -19,9 +21,20 @@ struct GraphCall {
   bool tail = false;      // A jump does.
   bool possible = false;  // A virtual or indirect call may reach it.
   bool observed = false;  // A profile shows it.
+  bool inlined = false;   // The callee's code was copied into the caller.
 
   bool operator==(const GraphCall&) const = default;
 };
+
+struct CallKind {
+  std::string_view name;
+  bool GraphCall::* flag;
+};
+inline constexpr std::array<CallKind, 5> kCallKinds = {{{"direct", &GraphCall::direct},
+                                                        {"tail", &GraphCall::tail},
+                                                        {"possible", &GraphCall::possible},
+                                                        {"observed", &GraphCall::observed},
+                                                        {"inlined", &GraphCall::inlined}}};
 
 // What is unknown stays empty.
 struct GraphFunction {
@@ -38,10 +51,14 @@ struct GraphFunction {
   uint32_t loop_depth = 0;
   uint32_t float_operations = 0;
   uint32_t memory_operations = 0;
-  std::optional<bool> inlined;          // Into any other function.
-  std::optional<bool> declared_inline;  // As the source has it, which covers definitions inside a class.
+  uint32_t integer_operations = 0;
+  uint32_t control_operations = 0;
+  std::optional<bool> inlined;           // Into any other function.
+  std::optional<bool> declared_inline;   // As the source has it, which covers definitions inside a class.
+  std::vector<GraphIndex> inlined_into;  // The functions whose bodies may hold a copy, at any depth; rising.
   bool in_system_header = false;
   bool has_indirect_calls = false;
+  bool has_indirect_tail_calls = false;
   std::vector<GraphCall> calls;  // By rising callee, one for each.
 
   bool operator==(const GraphFunction&) const = default;
@@ -53,5 +70,10 @@ struct CallGraph {
 
   bool operator==(const CallGraph&) const = default;
 };
+
+// Puts calls in the order that GraphFunction promises, and merges those to the same callee.
+void MergeCalls(std::vector<GraphCall>& calls);
+
+void SortAndDropRepeats(std::vector<GraphIndex>& functions);
 
 }  // namespace flip::analysis

@@ -1,0 +1,338 @@
+#include "analysis/graph/inlining.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "analysis/names.h"
+#include "base/demangle.h"
+
+namespace flip::analysis {
+namespace {
+
+constexpr int kMaxReferences = 8;  // From one entry to its origin; compilers need two.
+constexpr int kMaxNesting = 1000;
+
+bool IsSystemHeader(std::string_view file) {
+  constexpr std::array<std::string_view, 5> kPlaces = {"/usr/include/", "/usr/local/include/",
+                                                       "/include/c++/", "/lib/gcc/", "/lib/clang/"};
+  return std::ranges::any_of(kPlaces,
+                             [file](std::string_view place) { return file.find(place) != file.npos; });
+}
+
+void SetFile(GraphFunction& function, std::string file) {
+  function.in_system_header = IsSystemHeader(file);
+  function.file = std::move(file);
+}
+
+bool IsCxx(std::string_view symbol) { return symbol.starts_with("_Z"); }
+
+// Static functions, and those in an unnamed namespace.
+bool IsPrivateToUnit(const Body& body, std::string_view symbol) {
+  return body.binding == STB_LOCAL &&
+         (!IsCxx(symbol) || symbol.starts_with("_ZL") || symbol.find("_GLOBAL__N") != symbol.npos);
+}
+
+// Only inline functions and templates are weak in C++, and a template need not be inline.
+std::optional<bool> InlineByLinkage(const Body& body, const std::string& symbol) {
+  if (body.binding == STB_GLOBAL || (body.binding == STB_WEAK && !IsCxx(symbol))) return false;
+  if (body.binding != STB_WEAK) return std::nullopt;
+  const std::string name = ElideBrackets(Demangle(symbol), '(', ')', "");
+  return ElideBrackets(name, '<', '>', "") == name ? std::optional(true) : std::nullopt;
+}
+
+// `size` for `Grid<int>::size() const`, which is all that -gline-tables-only records.
+std::string Unqualified(std::string_view symbol) {
+  const std::string bare = BareName(Demangle(WithoutCloneSuffix(symbol)));
+  const size_t scope = bare.rfind("::");
+  return scope == std::string::npos ? bare : bare.substr(scope + 2);
+}
+
+std::string_view TextOf(Dwarf_Die& die, int name) {
+  Dwarf_Attribute attribute;
+  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+  return text != nullptr ? text : "";
+}
+
+// The entry that describes the function as the source has it.
+Dwarf_Die OriginOf(Dwarf_Die die) {
+  Dwarf_Attribute attribute;
+  Dwarf_Die next;
+  for (int step = 0; step < kMaxReferences && dwarf_hasattr(&die, DW_AT_inline) == 0 &&
+                     dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next) != nullptr;
+       ++step) {
+    die = next;
+  }
+  return die;
+}
+
+// Clang writes DW_INL_inlined for whatever it inlined, however that was declared.
+std::optional<bool> InlineByAttribute(Dwarf_Die& origin, Dwarf_Die& unit) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word code = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&origin, DW_AT_inline, &attribute), &code) != 0)
+    return std::nullopt;
+  if (code == DW_INL_declared_inlined || code == DW_INL_declared_not_inlined) return true;
+  return TextOf(unit, DW_AT_producer).starts_with("GNU") ? std::optional(false) : std::nullopt;
+}
+
+class InliningReader {
+ public:
+  InliningReader(CallGraph& graph, GraphIndex first, const Bodies& bodies, SharedFunctions& shared,
+                 const std::string& path)
+      : graph_(graph),
+        first_(first),
+        bodies_(bodies),
+        shared_(shared),
+        descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+        dwarf_(dwarf_begin(descriptor_, DWARF_C_READ)),
+        unit_of_body_(bodies.all().size()) {}
+  InliningReader(const InliningReader&) = delete;
+  InliningReader& operator=(const InliningReader&) = delete;
+  ~InliningReader() {
+    dwarf_end(dwarf_);
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  void Read() {
+    Dwarf_CU* unit = nullptr;
+    uint8_t type = 0;
+    Dwarf_Die die;
+    Dwarf_Die split_die;
+    while (dwarf_ != nullptr && dwarf_get_units(dwarf_, unit, &unit, nullptr, &type, &die, &split_die) == 0) {
+      if (type == DW_UT_compile) {
+        ReadUnit(die, die);
+      } else if (type == DW_UT_skeleton && split_die.addr != nullptr) {
+        ReadUnit(die, split_die);
+      }
+    }
+    if (!copies_.empty()) IndexNames();
+    Connect();
+  }
+
+ private:
+  // A function's own code, or a copy that was inlined into `outer`.
+  struct Copy {
+    std::optional<size_t> outer;
+    GraphIndex host;  // The function whose body holds it.
+    GraphIndex function;
+    Dwarf_Die origin;
+    const void* unit;
+  };
+  using BodiesByName = std::unordered_multimap<std::string, size_t>;
+
+  void ReadUnit(Dwarf_Die& ranges, Dwarf_Die& unit) {
+    const std::span<const Body> all = bodies_.all();
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(&ranges, next, &base, &start, &end)) > 0;) {
+      if (start <= 1) continue;  // Linkers move the ranges of dropped code there.
+      for (size_t index = std::ranges::lower_bound(all, start, {}, &Body::address) - all.begin();
+           index < all.size() && all[index].address() < end; ++index) {
+        unit_of_body_[index] = unit.addr;
+        std::optional<bool>& inlined = graph_.functions[first_ + index].inlined;
+        inlined = inlined.value_or(false);
+      }
+    }
+    ReadChildren(unit, unit.addr, std::nullopt, 0);
+  }
+
+  void ReadChildren(Dwarf_Die& parent, const void* unit, std::optional<size_t> outer, int depth) {
+    Dwarf_Die die;
+    if (depth > kMaxNesting || dwarf_child(&parent, &die) != 0) return;
+    do {
+      const int tag = dwarf_tag(&die);
+      if (tag == DW_TAG_subprogram) {
+        ReadChildren(die, unit, AddOwnCode(die, unit), depth + 1);
+      } else if (tag == DW_TAG_inlined_subroutine) {
+        // Code that the linker dropped has no outer copy. Its twin in another unit tells the same.
+        if (!outer) continue;
+        copies_.push_back({outer, copies_[*outer].host, 0, OriginOf(die), unit});
+        ReadChildren(die, unit, copies_.size() - 1, depth + 1);
+      } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                 (depth > 0 && outer && (tag == DW_TAG_class_type || tag == DW_TAG_structure_type))) {
+        ReadChildren(die, unit, outer, depth + 1);
+      }
+    } while (dwarf_siblingof(&die, &die) == 0);
+  }
+
+  std::optional<size_t> AddOwnCode(Dwarf_Die& die, const void* unit) {
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    const auto body =
+        dwarf_ranges(&die, 0, &base, &start, &end) > 0 ? bodies_.Containing(start) : std::nullopt;
+    if (!body) return std::nullopt;
+    Dwarf_Die origin = OriginOf(die);
+    by_origin_.emplace(origin.addr, *body);
+    const GraphIndex function = first_ + *body;
+    SetDeclaration(function, origin);
+    copies_.push_back({std::nullopt, function, function, origin, unit});
+    return copies_.size() - 1;
+  }
+
+  void SetDeclaration(GraphIndex function, Dwarf_Die& origin) {
+    Dwarf_Die unit;
+    if (dwarf_diecu(&origin, &unit, nullptr, nullptr) == nullptr) return;
+    if (const auto declared = InlineByAttribute(origin, unit))
+      graph_.functions[function].declared_inline = declared;
+  }
+
+  void IndexNames() {
+    for (size_t index = 0; index < bodies_.all().size(); ++index) {
+      const Body& body = bodies_.all()[index];
+      for (const std::string_view name : body.names) by_symbol_.emplace(WithoutCloneSuffix(name), index);
+      if (!body.names.empty()) by_plain_name_.emplace(Unqualified(body.names.front()), index);
+    }
+  }
+
+  // The functions with a body that may be the one that `origin` describes.
+  std::vector<GraphIndex> BodiesOf(Dwarf_Die& origin, const std::string& symbol, const void* unit) {
+    std::vector<GraphIndex> found;
+    for (auto [at, end] = by_origin_.equal_range(origin.addr); at != end; ++at)
+      found.push_back(first_ + at->second);
+    if (!found.empty()) return found;
+    const bool exact = !symbol.empty();
+    const BodiesByName& index = exact ? by_symbol_ : by_plain_name_;
+    const std::string name = exact ? symbol : PlainName(origin);
+    for (auto [at, end] = index.equal_range(name); at != end; ++at) {
+      const Body& body = bodies_.all()[at->second];
+      const bool seen_elsewhere =
+          !IsPrivateToUnit(body, body.names.front()) && (exact || body.binding != STB_GLOBAL);
+      if (seen_elsewhere || unit_of_body_[at->second] == unit) found.push_back(first_ + at->second);
+    }
+    return found;
+  }
+
+  static std::string PlainName(Dwarf_Die& origin) {
+    std::string name = ElideBrackets(TextOf(origin, DW_AT_name), '<', '>', "");
+    return name.substr(0, name.find_last_not_of(' ') + 1);
+  }
+
+  static std::string SymbolOf(Dwarf_Die& origin) {
+    std::string_view symbol = TextOf(origin, DW_AT_linkage_name);
+    if (symbol.empty()) symbol = TextOf(origin, DW_AT_MIPS_linkage_name);
+    if (symbol.empty() && dwarf_hasattr_integrate(&origin, DW_AT_external) != 0 && !IsInCxx(origin)) {
+      symbol = TextOf(origin, DW_AT_name);
+    }
+    return std::string(symbol);
+  }
+
+  static bool IsInCxx(Dwarf_Die& die) {
+    Dwarf_Die unit;
+    const int language = dwarf_srclang(dwarf_diecu(&die, &unit, nullptr, nullptr));
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+  }
+
+  static std::string FileOf(Dwarf_Die& origin) {
+    // dwarf_decl_file() takes file 0 for none, but in DWARF 5 it is the unit's own.
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    Dwarf_Die unit;
+    Dwarf_Files* files = nullptr;
+    if (dwarf_formudata(dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute), &number) != 0 ||
+        dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+        dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+      return "";
+    }
+    const char* file = dwarf_filesrc(files, number, nullptr, nullptr);
+    if (file == nullptr) return "";
+    const std::string_view directory = TextOf(unit, DW_AT_comp_dir);
+    return (std::filesystem::path(directory.starts_with('/') ? directory : "") / file).lexically_normal();
+  }
+
+  std::optional<GraphIndex> FunctionWithoutBody(Dwarf_Die& origin, const std::string& symbol) {
+    const std::string name = symbol.empty() ? std::string(TextOf(origin, DW_AT_name)) : symbol;
+    std::string file = FileOf(origin);
+    // A C++ name without its scope or its file would stand for many functions.
+    if (name.empty() || (symbol.empty() && file.empty() && IsInCxx(origin))) return std::nullopt;
+    int line = 0;
+    dwarf_decl_line(&origin, &line);
+    const std::string key = symbol.empty() ? name + ' ' + file + ':' + std::to_string(line) : symbol;
+    const auto [entry, added] = shared_.try_emplace(key, graph_.functions.size());
+    if (added) graph_.functions.emplace_back().symbol = name;
+    GraphFunction& function = graph_.functions[entry->second];
+    if (function.file.empty()) SetFile(function, std::move(file));
+    return entry->second;
+  }
+
+  struct Identity {
+    std::vector<GraphIndex> candidates;  // Clones of one function, or functions that share a plain name.
+    std::optional<GraphIndex> function;  // If there is no doubt.
+  };
+
+  Identity Identify(Copy& copy) {
+    const std::string symbol = SymbolOf(copy.origin);
+    std::vector<GraphIndex> functions = BodiesOf(copy.origin, symbol, copy.unit);
+    const bool by_name_alone =
+        symbol.empty() && !by_origin_.contains(copy.origin.addr) && IsInCxx(copy.origin);
+    if (functions.empty() || by_name_alone) {
+      const std::optional<GraphIndex> function = FunctionWithoutBody(copy.origin, symbol);
+      if (!function) return {functions, std::nullopt};
+      functions = {*function};
+    }
+    for (const GraphIndex function : functions) SetDeclaration(function, copy.origin);
+    // Clones have longer names.
+    return {functions, std::ranges::min(functions, {}, [this](GraphIndex function) {
+              return std::pair(graph_.functions[function].symbol.size(), function);
+            })};
+  }
+
+  void Connect() {
+    std::unordered_map<const void*, Identity> known;
+    for (Copy& copy : copies_) {
+      if (!copy.outer) continue;
+      const auto [entry, added] = known.try_emplace(copy.origin.addr);
+      if (added) entry->second = Identify(copy);
+      const auto& [candidates, function] = entry->second;
+      for (const GraphIndex candidate : candidates) {
+        GraphFunction& inlined = graph_.functions[candidate];
+        inlined.inlined = true;
+        if (inlined.inlined_into.empty() || inlined.inlined_into.back() != copy.host) {
+          inlined.inlined_into.push_back(copy.host);
+        }
+      }
+      const GraphIndex caller = copies_[*copy.outer].function;
+      copy.function = function.value_or(caller);
+      if (function) graph_.functions[caller].calls.push_back({.callee = *function, .inlined = true});
+    }
+  }
+
+  CallGraph& graph_;
+  GraphIndex first_;
+  const Bodies& bodies_;
+  SharedFunctions& shared_;
+  int descriptor_;
+  Dwarf* dwarf_;
+  // Units and origins are known by the address of their entry, which is unique across split files.
+  std::vector<const void*> unit_of_body_;
+  std::unordered_multimap<const void*, size_t> by_origin_;
+  BodiesByName by_symbol_;
+  BodiesByName by_plain_name_;
+  std::vector<Copy> copies_;  // An outer copy comes before those in it.
+};
+
+}  // namespace
+
+void AddSourceFacts(CallGraph& graph, GraphIndex first, const Bodies& bodies, SourceLocator& locator,
+                    SharedFunctions& shared) {
+  GraphIndex index = first;
+  for (const Body& body : bodies.all()) {
+    GraphFunction& function = graph.functions[index++];
+    if (!function.declared_inline) function.declared_inline = InlineByLinkage(body, function.symbol);
+    if (auto location = locator.Locate(body.address())) SetFile(function, std::move(location->file));
+  }
+  if (locator.has_debug_info())
+    InliningReader(graph, first, bodies, shared, std::string(locator.debug_path())).Read();
+}
+
+}  // namespace flip::analysis
