@@ -26,3 +26,6 @@ target_sources(elf_fuzzer PRIVATE ${seeds}/elf/module.so)
 flip_fuzzer(profile flip_report)
 file(GLOB process_files ${PROJECT_SOURCE_DIR}/tests/format/fixtures/*/*.process)
 file(COPY ${process_files} DESTINATION ${seeds}/profile)
+
+flip_fuzzer(query flip_analysis)
+file(COPY seeds/query DESTINATION ${seeds})

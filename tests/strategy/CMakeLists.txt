@@ -1,0 +1,1 @@
+flip_unit_test(strategy_test SOURCES strategy_test.cc LIBRARIES flip_analysis)

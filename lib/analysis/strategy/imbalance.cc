@@ -16,14 +16,8 @@ namespace {
 constexpr double kLeastCalleeStatements = 150;
 constexpr double kLeastCalleeFraction = 0.00003;
 
-// PIRA compares with `main`, which has the largest total time unless other threads do the work.
 FunctionSet Relevant(const Observations& observations) {
-  uint64_t largest_ns = 1;
-  for (const Observation& seen : observations) largest_ns = std::max(largest_ns, seen.total_ns);
-  return Where(observations.size(), [&](GraphIndex index) {
-    return static_cast<double>(observations[index].total_ns) >=
-           ImbalanceRule::kRelevantShare * static_cast<double>(largest_ns);
-  });
+  return WithShareOfLargestTotal(observations, ImbalanceRule::kRelevantShare);
 }
 
 }  // namespace

@@ -27,4 +27,14 @@ Observations Observe(const CallGraph& graph, const Profile& profile,
   return observations;
 }
 
+FunctionSet WithShareOfLargestTotal(const Observations& observations, double share) {
+  uint64_t largest_ns = 1;
+  for (const Observation& seen : observations) largest_ns = std::max(largest_ns, seen.total_ns);
+  FunctionSet set;
+  for (const Observation& seen : observations) {
+    set.push_back(static_cast<double>(seen.total_ns) >= share * static_cast<double>(largest_ns));
+  }
+  return set;
+}
+
 }  // namespace flip::analysis

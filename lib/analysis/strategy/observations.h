@@ -32,4 +32,7 @@ using Observations = std::vector<Observation>;
 Observations Observe(const CallGraph& graph, const Profile& profile,
                      std::span<const std::optional<GraphIndex>> matches);
 
+// PIRA compares with `main`, which has the largest total time unless other threads do the work.
+FunctionSet WithShareOfLargestTotal(const Observations& observations, double share);
+
 }  // namespace flip::analysis

@@ -10,6 +10,7 @@ namespace flip::analysis {
 namespace strategy {
 namespace {
 
+constexpr double kHotShare = 0.5;
 constexpr double kLargeCalleeFactor = 0.3;
 constexpr double kScoreBufferShare = 0.01;
 constexpr double kScoreVisitNs = 1000;
@@ -43,13 +44,10 @@ void CloseGaps(const Links& callees, std::span<const uint32_t> depths, FunctionS
 class HotSpotRound {
  public:
   HotSpotRound(const CallGraph& graph, const Observations& observations)
-      : graph_(graph), observations_(observations), statements_(InclusiveStatements(graph)) {
-    uint64_t largest_ns = 1;
-    for (const Observation& seen : observations) largest_ns = std::max(largest_ns, seen.total_ns);
-    hot_ = Where(observations.size(), [&](GraphIndex index) {
-      return observations[index].total_ns >= largest_ns - (largest_ns / 2);
-    });
-  }
+      : graph_(graph),
+        observations_(observations),
+        statements_(InclusiveStatements(graph)),
+        hot_(WithShareOfLargestTotal(observations, kHotShare)) {}
 
   [[nodiscard]] FunctionSet Select() const {
     FunctionSet selected = hot_;
