@@ -55,7 +55,7 @@ CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch) {
   // A call that reads counters makes system calls, and costs as much as thirty others.
   const unsigned calls = IsCountingMetrics() ? 8 : 128;
   ThreadState* own = IsCountingMetrics() ? OwnState() : nullptr;
-  if (own != nullptr && !own->counters.begun()) BeginCountingLate(*own);
+  if (own != nullptr && !own->counters.begun()) BeginCounting(*own);
   const ScratchScope scope(scratch);
   scratch.recorder.Grant(Recorder::kMaxCredit);
   if (own != nullptr && scratch.counters.Borrow(own->counters)) MeasureOwnShares(engine, scratch, calls);

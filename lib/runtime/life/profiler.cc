@@ -59,7 +59,7 @@ RunDirectory JoinRun(const Settings& settings, bool before_main) {
 
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
-  StartMetrics(settings.metrics);
+  StartMetrics(settings);
   StartClock(settings.clock != ClockChoice::kMonotonic);
   HandleTicks(OnTick);
   auto* created = new Profiler(settings, origin);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/metric_plan.h"
+#include "runtime/os/warnings.h"
 
 namespace flip::runtime {
 
@@ -14,6 +15,9 @@ using Reading = std::array<uint64_t, MetricPlan::kMaxWords>;
 struct Metrics {
   const MetricPlan* plan = nullptr;    // Null without FLIP_METRICS.
   std::atomic<bool> counting = false;  // Whether any metric starts.
+
+  // A thread earns a nanosecond for opening counters with this much CPU time; 0 if there is no target.
+  uint64_t cpu_ns_per_opening_ns = 0;
 
   // What FLIP's own way through one event adds to each word, as calibrated.
   std::array<std::atomic<uint64_t>, MetricPlan::kMaxWords> own_share{};
@@ -26,6 +30,11 @@ struct Metrics {
 };
 
 inline constinit Metrics metrics;
+
+inline void NoteGap(const char* reason) {
+  metrics.gap = reason;
+  WarnLater({"FLIP_METRICS: some counts are missing: ", reason});
+}
 
 inline bool IsCountingMetrics() { return metrics.counting.load(std::memory_order_acquire); }
 

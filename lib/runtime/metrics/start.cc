@@ -112,9 +112,15 @@ void WarnOfShortcomings(const MetricPlan& plan) {
 
 }  // namespace
 
-void StartMetrics(const std::string& names) {
-  if (names.empty()) return;
-  const MetricPlan& plan = MakePlan(names);
+void StartMetrics(const Settings& settings) {
+  if (settings.metrics.empty()) return;
+  const MetricPlan& plan = MakePlan(settings.metrics);
+  constexpr double kShareOfTarget = 0.3;
+  constexpr double kLeastShare = 0.003;
+  if (settings.target) {
+    metrics.cpu_ns_per_opening_ns =
+        static_cast<uint64_t>(1 / std::max(*settings.target * kShareOfTarget, kLeastShare));
+  }
   WarnOfShortcomings(plan);
   metrics.plan = &plan;
   metrics.counting = plan.words() > 0;

@@ -6,15 +6,9 @@
 
 #include "runtime/os/signals.h"
 #include "runtime/os/system.h"
-#include "runtime/os/warnings.h"
 
 namespace flip::runtime {
 namespace {
-
-void NoteGap(const char* reason) {
-  metrics.gap = reason;
-  WarnLater({"FLIP_METRICS: some counts are missing: ", reason});
-}
 
 // Without a store in the usual case, since all threads share the word.
 void SetBit(std::atomic<uint32_t>& bits, uint32_t bit) {
@@ -35,7 +29,7 @@ void ThreadCounters::Begin() {
 }
 
 void ThreadCounters::End() {
-  reads_ = false;
+  begun_ = reads_ = false;
   if (data_ != nullptr) data_->files.Close();
 }
 

@@ -20,7 +20,7 @@ class ThreadCounters {
  public:
   // For the calling thread, which takes over from any earlier one.
   void Begin();
-  // Closes the descriptors, for good or until the next Begin(). The rows stay.
+  // Closes the descriptors. The rows stay.
   void End();
   [[nodiscard]] bool begun() const { return begun_; }
   // For calibration: reads the descriptors of `owner`, which belongs to the calling thread.

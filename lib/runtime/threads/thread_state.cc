@@ -86,23 +86,34 @@ void PrepareCallCounts(ThreadState& state) {
                     reinterpret_cast<uintptr_t>(state.calls() + Functions().size()));
 }
 
-void BeginCounting(ThreadState& state) {
-  if (!IsCountingMetrics()) return;
-  const uint64_t begin_ns = OwnCpuNs();
-  if (!state.counters.begun()) {
-    PrepareCallCounts(state);
-    state.recorder.Grant(Budget::kMinCreditOfDearCalls);
-  }
-  state.counters.Begin();
-  state.spending.control_ns += OwnCpuNs() - begin_ns;
+// Opening counters costs as much as a short thread itself, so a stream of those must partly go without.
+bool CanAffordCounters(const ThreadState& state) {
+  constexpr uint64_t kAllowanceNs = 20'000'000;
+  return metrics.cpu_ns_per_opening_ns == 0 ||
+         state.spending.opening_ns <= kAllowanceNs + state.last_cpu_ns / metrics.cpu_ns_per_opening_ns;
 }
 
-void EndCounting(ThreadState& state) {
-  if (!IsCountingMetrics()) return;
-  ChargeMetrics(state);
+template <typename Step>
+void PayForCounters(ThreadState& state, Step step) {
   const uint64_t begin_ns = OwnCpuNs();
-  state.counters.End();
-  state.spending.control_ns += OwnCpuNs() - begin_ns;
+  step();
+  const uint64_t cost_ns = OwnCpuNs() - begin_ns;
+  state.spending.opening_ns += cost_ns;
+  state.spending.control_ns += cost_ns;
+}
+
+void BeginThreadsCounters(ThreadState& state) {
+  if (!IsCountingMetrics()) return;
+  state.counters.End();  // Those of an adopted thread, whose end went unnoticed.
+  BeginCounting(state);
+  if (!state.counters.begun())
+    NoteGap("the overhead target did not allow counters for each of so many short threads; use --target off");
+}
+
+void EndThreadsCounters(ThreadState& state) {
+  if (!state.counters.begun()) return;
+  ChargeMetrics(state);
+  PayForCounters(state, [&] { state.counters.End(); });
 }
 
 // A signal handler has forked in the middle of an event, which will go on with pointers into this state.
@@ -120,7 +131,7 @@ void ContinueInChild(ThreadState& state) {
   first_thread = &state;
   state.timer.Stop();
   StartTimer(state);
-  BeginCounting(state);
+  BeginThreadsCounters(state);
   state.counters.ForgetFigures();
 }
 
@@ -175,14 +186,14 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.signal_stack.Install();
   StartTimer(state);
   if (!IsCountingMetrics()) return;
-  BeginCounting(state);
+  BeginThreadsCounters(state);
   state.recorder.RestartClock(Ticks());
 }
 
 void EndThread(ThreadState& state) {
   state.timer.Stop();
   if (tick_period_ns != 0) {
-    EndCounting(state);
+    EndThreadsCounters(state);
     state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
     state.recorder.EndThread(Ticks());
   }
@@ -218,10 +229,17 @@ void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
   }
 }
 
-void BeginCountingLate(ThreadState& state) {
+void BeginCounting(ThreadState& state) {
   const Status status = state.status;
-  if ((status == Status::kRunning || status == Status::kAdopted) && state.tid == ThreadId())
-    BeginCounting(state);
+  if ((status != Status::kRunning && status != Status::kAdopted) || !CanAffordCounters(state)) return;
+  if (state.tid != ThreadId()) return;  // The child of a vfork.
+  PayForCounters(state, [&] {
+    if (state.counters.rows() == 0) {
+      PrepareCallCounts(state);
+      state.recorder.Grant(Budget::kMinCreditOfDearCalls);
+    }
+    state.counters.Begin();
+  });
 }
 
 // Whatever holds a busy recorder sees to the metrics itself.

@@ -20,6 +20,7 @@ struct Spending {
   uint64_t calls_ns = 0;  // As of the controller's last checkpoint.
   uint64_t growth_ticks = 0;
   uint64_t control_ns = 0;
+  uint64_t opening_ns = 0;  // The part of that for opening and closing counters.
   uint64_t sampling_ns = 0;
   uint64_t loading_ns = 0;  // Start-up and plug-ins.
 };
@@ -103,14 +104,14 @@ void BeginThreadInChild();
 // Until this call threads only have counters. From it on they are sampled, and their time counts.
 void StartProfilingThreads(uint64_t tick_period_ns, uint64_t own_cpu_origin_ns);
 
-// Starts the calling thread's counters, unless it has ended or they have been started.
-void BeginCountingLate(ThreadState& state);
+// Starts the calling thread's counters, unless it has ended or cannot afford them yet.
+void BeginCounting(ThreadState& state);
 
 // For the calling thread, with its recorder acquired or signals blocked. The first gives what the metrics
 // have counted to the innermost timed call; the second drops it, as FLIP's own.
 inline void ChargeMetrics(ThreadState& state) {
   if (!IsCountingMetrics()) return;
-  if (!state.counters.begun()) BeginCountingLate(state);
+  if (!state.counters.begun()) BeginCounting(state);
   state.counters.Charge(state.recorder.current().index);
 }
 inline void SkipMetrics(ThreadState& state) {

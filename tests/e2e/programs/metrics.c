@@ -101,7 +101,17 @@ TRACED void hot(void) { __asm__ volatile(""); }
 
 UNTRACED static void calls_a_hot_function(void) {
   touch(1000);
-  for (long i = 0; i < rounds_or(3000000); ++i) hot();
+  for (long left = rounds_or(3000000); left > 0; --left) hot();
+}
+
+TRACED void* brief(void* unused) { return NULL; }
+
+UNTRACED static void starts_short_threads(void) {
+  for (int i = 0; i < 6000; ++i) {
+    join(start_thread(brief, NULL));
+    if (i == 600) tell_resident_kb();
+  }
+  tell_resident_kb();
 }
 
 TRACED void in_child(void) { touch(3000); }
@@ -200,6 +210,7 @@ int main(int argc, char** argv) {
   CASE(stops_recording)
   CASE(makes_flip_work)
   CASE(calls_a_hot_function)
+  CASE(starts_short_threads)
   CASE(forks)
   CASE(takes_every_descriptor)
   CASE(leaves_no_descriptor)
