@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <utility>
 
 #include "analysis/profile.h"
 
@@ -40,16 +40,15 @@ void HoldBackBlockedTime(std::vector<Pool>& pools) {
   // Up to there it is only the time since the last sample.
   if (all.samples == 0 || blocked_ns / 2 <= all.weight_ns / all.samples) return;
 
-  const auto significance = [](const Pool* pool) {
-    return static_cast<double>(pool->excess_ns()) / std::sqrt(static_cast<double>(pool->samples) + 1);
-  };
-  std::vector<Pool*> sampled;
+  std::vector<std::pair<double, Pool*>> by_significance;
   for (Pool& pool : pools) {
     // A timing without samples keeps its time anyway, and matters here only if it has clearly waited.
-    if (pool.samples > 0 || pool.excess_ns() > all.weight_ns / all.samples) sampled.push_back(&pool);
+    if (pool.excess_ns() <= (pool.samples > 0 ? 0 : all.weight_ns / all.samples)) continue;
+    by_significance.emplace_back(
+        -static_cast<double>(pool.excess_ns()) / std::sqrt(static_cast<double>(pool.samples) + 1), &pool);
   }
-  std::ranges::stable_sort(sampled, std::greater(), significance);
-  for (Pool* pool : sampled) {
+  std::ranges::sort(by_significance);
+  for (const auto& [falling_significance, pool] : by_significance) {
     const uint64_t held_ns = std::min(blocked_ns, pool->excess_ns());
     pool->shared_ns -= held_ns;
     blocked_ns -= held_ns;

@@ -91,8 +91,10 @@ class Merger::ProcessMerger {
     for (const format::Symbol& symbol : file_.symbols) {
       const LocalFunction function = functions_[symbol.record.function];
       FunctionTotals& sums = TotalsOf(function.id);
+      // A region is known by its first symbol, and has no aliases.
+      if (sums.role && sums.role != format::Role::kMpi) continue;
       sums.symbols[symbol.name] |= symbol.record.global != 0;
-      sums.role = std::max(sums.role, function.role());
+      if (function.role()) sums.role = function.role();
     }
   }
 
