@@ -74,6 +74,8 @@ AmountsByFunction SumByFunction(const ThreadTree& tree, const std::vector<bool>&
                                 std::vector<double> by_node) {
   AmountsByFunction amounts;
   for (size_t i = 0; i < by_node.size(); ++i) {
+    // Taking off FLIP's own share can leave a little less than nothing.
+    by_node[i] = std::max(by_node[i], 0.0);
     if (by_node[i] != 0) amounts[tree.nodes[i].function].self += by_node[i];
   }
   for (size_t i = by_node.size(); i-- > 0;) {
@@ -138,11 +140,10 @@ class CounterSums {
 
     for (MetricSums& sums : sums_) {
       for (const auto& [host, shared] : sums.by_host) shared.AddTo(sums.amounts);
-      // Taking off FLIP's own share can leave a little less than nothing.
       for (const auto& [function, amounts] : sums.amounts) {
         Counts& counts = counters.functions[function];
-        counts.self[counters.metrics.size()] = std::max(amounts.self, 0.0);
-        counts.total[counters.metrics.size()] = std::max({amounts.total, amounts.self, 0.0});
+        counts.self[counters.metrics.size()] = amounts.self;
+        counts.total[counters.metrics.size()] = amounts.total;
       }
       counters.metrics.push_back(Conclude(sums));
     }

@@ -34,34 +34,43 @@ ThreadState* OwnState() {
   return state;
 }
 
-// Between the readings of empty calls, the counters see nothing but FLIP.
-void MeasureOwnShares(Engine& engine, ThreadState& scratch, unsigned calls) {
+// The cost of a timed call that reads counters. Between the readings of empty calls they see nothing but
+// FLIP, which gives its own share of each. Such a call takes microseconds, so a few must do.
+double MeasureCountingCallNs(Engine& engine, ThreadState& scratch) {
+  constexpr uint64_t kCalls = 4;
+  constexpr uint64_t kWeightOfPast = 3;
   std::array<Reading, kRounds + 1> readings;
-  for (Reading& reading : readings) {
-    engine.RunProbe(Tier::kTimed, calls);
-    reading = scratch.counters.last_reading();
-  }
+  engine.RunProbe(Tier::kTimed, 1);
+  readings[0] = scratch.counters.last_reading();
+  size_t round = 0;
+  const double round_ns = MedianNs([&] {
+    engine.RunProbe(Tier::kTimed, kCalls);
+    readings[++round] = scratch.counters.last_reading();
+  });
   for (uint32_t word = 0; word < metrics.plan->first_socket_word; ++word) {
     std::array<uint64_t, kRounds> steps{};
     for (size_t i = 0; i < kRounds; ++i) steps[i] = readings[i + 1][word] - readings[i][word];
     std::ranges::sort(steps);
-    metrics.own_share[word].store(steps[kRounds / 2] / (2 * calls), std::memory_order_relaxed);
+    const uint64_t share = steps[kRounds / 2] / (2 * kCalls);
+    const uint64_t past = metrics.own_share[word];
+    metrics.own_share[word] = past == 0 ? share : (kWeightOfPast * past + share) / (kWeightOfPast + 1);
   }
+  return round_ns / kCalls;
 }
 
 }  // namespace
 
 CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch) {
-  // A call that reads counters makes system calls, and costs as much as thirty others.
-  const unsigned calls = IsCountingMetrics() ? 8 : 128;
+  constexpr unsigned kCalls = 128;
   ThreadState* own = IsCountingMetrics() ? OwnState() : nullptr;
   if (own != nullptr && !own->counters.begun()) BeginCounting(*own);
   const ScratchScope scope(scratch);
   scratch.recorder.Grant(Recorder::kMaxCredit);
-  if (own != nullptr && scratch.counters.Borrow(own->counters)) MeasureOwnShares(engine, scratch, calls);
-  const auto call_ns = [&](Tier tier) { return MedianNs([&] { engine.RunProbe(tier, calls); }) / calls; };
+  const bool reads_counters = own != nullptr && scratch.counters.Borrow(own->counters);
+  const auto call_ns = [&](Tier tier) { return MedianNs([&] { engine.RunProbe(tier, kCalls); }) / kCalls; };
   const double idle_ns = call_ns(Tier::kOff);
-  return {.timed_ns = std::max(call_ns(Tier::kTimed) - idle_ns, 1.0),
+  const double timed_ns = reads_counters ? MeasureCountingCallNs(engine, scratch) : call_ns(Tier::kTimed);
+  return {.timed_ns = std::max(timed_ns - idle_ns, 1.0),
           .counted_ns = engine.counts_for_free() ? 0 : std::max(call_ns(Tier::kCounted) - idle_ns, 1.0)};
 }
 
