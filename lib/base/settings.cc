@@ -102,6 +102,14 @@ EngineChoice ParseEngine(std::string_view text, std::string_view origin) {
                                     {"compiler-rt", EngineChoice::kCompilerRt}});
 }
 
+MpiChoice ParseMpi(std::string_view text, std::string_view origin) {
+  return ParseChoice<MpiChoice>(text, origin,
+                                {{"auto", MpiChoice::kAuto},
+                                 {"off", MpiChoice::kOff},
+                                 {"openmpi", MpiChoice::kOpenMpi},
+                                 {"mpich", MpiChoice::kMpich}});
+}
+
 Settings SettingsFromEnvironment() {
   Settings settings;
   if (const char* text = Variable(kTargetVariable)) settings.target = ParseTarget(text, kTargetVariable);
@@ -112,6 +120,7 @@ Settings SettingsFromEnvironment() {
     settings.snapshot_interval_s = ParseInterval(text, kSnapshotVariable);
   }
   if (const char* text = Variable(kEngineVariable)) settings.engine = ParseEngine(text, kEngineVariable);
+  if (const char* text = Variable(kMpiVariable)) settings.mpi = ParseMpi(text, kMpiVariable);
   if (const char* text = Variable(kClockVariable)) {
     settings.clock = ParseChoice<ClockChoice>(
         text, kClockVariable, {{"auto", ClockChoice::kAuto}, {"monotonic", ClockChoice::kMonotonic}});

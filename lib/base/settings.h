@@ -13,12 +13,14 @@ inline constexpr const char* kMetricsVariable = "FLIP_METRICS";
 inline constexpr const char* kOutputVariable = "FLIP_OUTPUT";
 inline constexpr const char* kSnapshotVariable = "FLIP_SNAPSHOT_INTERVAL";
 inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
+inline constexpr const char* kMpiVariable = "FLIP_MPI";
 inline constexpr const char* kClockVariable = "FLIP_CLOCK";
 inline constexpr const char* kStressVariable = "FLIP_STRESS";
 // Set by FLIP itself: processes that inherit one value write into one profile.
 inline constexpr const char* kRunVariable = "FLIP_RUN";
 
 enum class EngineChoice { kAuto, kNative, kCompilerRt };
+enum class MpiChoice { kAuto, kOff, kOpenMpi, kMpich };
 enum class ClockChoice { kAuto, kMonotonic };
 
 struct Settings {
@@ -28,6 +30,7 @@ struct Settings {
   std::string output_path;              // Empty for PROGRAM.flip.
   std::optional<double> snapshot_interval_s = 10;  // Empty for `off`.
   EngineChoice engine = EngineChoice::kAuto;
+  MpiChoice mpi = MpiChoice::kAuto;
   ClockChoice clock = ClockChoice::kAuto;
   bool stress = false;  // Change tiers without pause, whatever it costs. For testing.
 };
@@ -36,6 +39,7 @@ struct Settings {
 std::optional<double> ParseTarget(std::string_view text, std::string_view origin);
 std::optional<double> ParseInterval(std::string_view text, std::string_view origin);
 EngineChoice ParseEngine(std::string_view text, std::string_view origin);
+MpiChoice ParseMpi(std::string_view text, std::string_view origin);
 
 // Throws Error. An empty variable counts as unset.
 Settings SettingsFromEnvironment();
