@@ -41,7 +41,7 @@ Bodies::Bodies(const ModuleFile& file, std::span<const LinkerSymbol> symbols,
     if (const auto index = Containing(function.address)) bodies_[*index].has_sleds = true;
   }
   for (Body& body : bodies_) body.code = ScanCode(body.ranges, file.has_fixed_addresses());
-  AttachColdParts(pointers, file.has_fixed_addresses());
+  AttachColdParts(FindOwners(pointers, sleds), file.has_fixed_addresses());
   for (const DataPointer& pointer : pointers) {
     const auto index = pointer.symbol.empty() ? Containing(pointer.address) : std::nullopt;
     if (!index) continue;
@@ -136,7 +136,8 @@ std::vector<bool> Bodies::FindEntered(std::span<const DataPointer> pointers) con
 }
 
 // For each cold part, the body that it belongs to.
-std::vector<std::optional<size_t>> Bodies::FindOwners(std::span<const DataPointer> pointers) const {
+std::vector<std::optional<size_t>> Bodies::FindOwners(std::span<const DataPointer> pointers,
+                                                      const SledMap& sleds) const {
   const std::vector<bool> entered = FindEntered(pointers);
   std::vector<std::optional<size_t>> owners(bodies_.size());
   std::unordered_map<std::string_view, size_t> by_name;
@@ -165,14 +166,16 @@ std::vector<std::optional<size_t>> Bodies::FindOwners(std::span<const DataPointe
     const auto named = by_name.find(OwnerName(bodies_[index]));
     if (!owners[index] && named != by_name.end()) owners[index] = named->second;
   }
+  for (const ColdPart& part : sleds.cold_parts) {
+    if (const auto index = StartingAt(part.address)) owners[*index] = Containing(part.function);
+  }
   for (std::optional<size_t>& owner : owners) {
     if (owner && owners[*owner]) owner.reset();
   }
   return owners;
 }
 
-void Bodies::AttachColdParts(std::span<const DataPointer> pointers, bool fixed_addresses) {
-  const std::vector<std::optional<size_t>> owners = FindOwners(pointers);
+void Bodies::AttachColdParts(const std::vector<std::optional<size_t>>& owners, bool fixed_addresses) {
   for (size_t index = 0; index < bodies_.size(); ++index) {
     if (!owners[index]) continue;
     bodies_[*owners[index]].ranges.push_back(bodies_[index].ranges.front());

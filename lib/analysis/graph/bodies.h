@@ -46,8 +46,9 @@ class Bodies {
   void FindBounds(const ModuleFile& file, std::span<const LinkerSymbol> symbols, const SledMap& sleds);
   void IndexPlaces();
   [[nodiscard]] std::vector<bool> FindEntered(std::span<const DataPointer> pointers) const;
-  [[nodiscard]] std::vector<std::optional<size_t>> FindOwners(std::span<const DataPointer> pointers) const;
-  void AttachColdParts(std::span<const DataPointer> pointers, bool fixed_addresses);
+  [[nodiscard]] std::vector<std::optional<size_t>> FindOwners(std::span<const DataPointer> pointers,
+                                                              const SledMap& sleds) const;
+  void AttachColdParts(const std::vector<std::optional<size_t>>& owners, bool fixed_addresses);
 
   std::vector<Body> bodies_;
   std::vector<uint64_t> inside_frame_;  // The rising addresses of ranges that start so.

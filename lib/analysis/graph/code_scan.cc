@@ -133,7 +133,15 @@ class Scanner {
   // Identities are those of the first path, since paths that end in one virtual call agree on its shape.
   static void Join(Registers& into, const Registers& other) {
     for (size_t number = 0; number < kRegisters; ++number) {
-      if (into[number].target != other[number].target) into[number].target = {};
+      Target& target = into[number].target;
+      const Target& second = other[number].target;
+      if (target == second) continue;
+      if (target.has_offset() && second.has_offset()) {
+        if (target.kind != second.kind) target.kind = Kind::kField;
+        if (target.number != second.number) target.alternative = second.number;
+      } else {
+        target = {};
+      }
     }
   }
 
@@ -168,25 +176,26 @@ class Scanner {
     const auto& memory = operand.mem;
     const auto offset = static_cast<uint64_t>(memory.disp.value);
     const bool is_lea = memory.type == ZYDIS_MEMOP_TYPE_AGEN;
+    const std::optional<size_t> number = NumberOf(memory.base);
+    const Value base = number && *number != kRsp ? registers_[*number] : Value{};
+    const bool base_is_first_word = base.target.has_offset() && base.target.number == 0;
+    const auto through_base = [&](const Target& target) {
+      return Value{
+          .target = target, .identity = ++last_identity_, .base = base.identity, .object = base.base};
+    };
     if (memory.index != ZYDIS_REGISTER_NONE) {
       if (is_lea) return Fresh();
       if (memory.scale == 4 || operand.size == 32) return Fresh({Kind::kSwitchOffset, 0});
+      // The index is a condition that chooses between neighbouring slots.
+      if (base_is_first_word) return through_base({Kind::kVirtualSlot, offset, offset + memory.scale});
       return Fresh({Kind::kTableEntry, 0});
     }
     if (memory.base == ZYDIS_REGISTER_RIP || (memory.base == ZYDIS_REGISTER_NONE && fixed_addresses_)) {
       const uint64_t address = offset + (memory.base == ZYDIS_REGISTER_RIP ? now_.end() : 0);
       return Fresh({is_lea ? Kind::kAddress : Kind::kPointerAt, address});
     }
-    const std::optional<size_t> number = NumberOf(memory.base);
-    if (is_lea || !number || *number == kRsp) return Fresh();
-    const Value& base = registers_[*number];
-    const bool base_is_first_word =
-        (base.target.kind == Kind::kField || base.target.kind == Kind::kVirtualSlot) &&
-        base.target.number == 0;
-    return {.target = {base_is_first_word ? Kind::kVirtualSlot : Kind::kField, offset},
-            .identity = ++last_identity_,
-            .base = base.identity,
-            .object = base.base};
+    if (is_lea || base.identity == 0) return Fresh();
+    return through_base({base_is_first_word ? Kind::kVirtualSlot : Kind::kField, offset});
   }
 
   Value Read(const ZydisDecodedOperand& operand) {
@@ -203,10 +212,10 @@ class Scanner {
   // A virtual call passes the object first, or second after the place for its result, and never the vtable.
   [[nodiscard]] Target Classify(const Value& value) const {
     const uint32_t first = registers_[kRdi].identity;
-    if (value.target.kind != Kind::kVirtualSlot && value.target.kind != Kind::kField) return value.target;
+    if (!value.target.has_offset()) return value.target;
     if (value.base == first) return {};
     const bool passes_object = value.object == first || value.object == registers_[kRsi].identity;
-    return {passes_object ? value.target.kind : Kind::kField, value.target.number};
+    return {passes_object ? value.target.kind : Kind::kField, value.target.number, value.target.alternative};
   }
 
   [[nodiscard]] std::optional<Transfer::Kind> TransferKind() const {

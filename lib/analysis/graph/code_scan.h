@@ -30,6 +30,10 @@ struct Target {
 
   Kind kind = Kind::kUnknown;
   uint64_t number = 0;
+  // A second offset that a slot or field may have: compilers merge `a ? p->f() : p->g()` into one call.
+  std::optional<uint64_t> alternative = std::nullopt;
+
+  [[nodiscard]] bool has_offset() const { return kind == Kind::kVirtualSlot || kind == Kind::kField; }
 
   auto operator<=>(const Target&) const = default;
 };

@@ -102,16 +102,17 @@ void IndirectCalls::AddData(const ModuleFile& file, std::span<const LinkerSymbol
 void IndirectCalls::AssignCallers(const CallGraph& graph) {
   for (const auto& [caller, target] : calls_) {
     const bool is_virtual = target.kind == Target::Kind::kVirtualSlot;
-    const auto slot =
-        is_virtual || target.kind == Target::Kind::kField ? slots_.find(target.number) : slots_.end();
-    if (slot != slots_.end()) slot->second.callers.push_back(caller);
+    for (const uint64_t offset : {target.number, target.alternative.value_or(target.number)}) {
+      const auto slot = slots_.find(offset);
+      if (target.has_offset() && slot != slots_.end()) slot->second.callers.push_back(caller);
+    }
     if (!is_virtual || MayBeWrittenInC(graph.functions[caller]) || slots_.empty()) {
       address_taken_.callers.push_back(caller);
     }
   }
 }
 
-size_t IndirectCalls::Connect(CallGraph& graph, size_t limit) {
+size_t IndirectCalls::Connect(CallGraph& graph) {
   AssignCallers(graph);
   std::vector<Group*> groups = {&address_taken_};
   for (auto& [offset, group] : slots_) groups.push_back(&group);
@@ -121,14 +122,15 @@ size_t IndirectCalls::Connect(CallGraph& graph, size_t limit) {
   }
   std::ranges::stable_sort(groups, {}, [](const Group* group) { return group->targets.size(); });
 
+  size_t room = kMaxPossibleCalls;
   std::vector<GraphIndex> left_out;
   for (const Group* group : groups) {
     const size_t count = group->callers.size() * group->targets.size();
-    if (count > limit) {
+    if (count > room) {
       left_out.insert(left_out.end(), group->callers.begin(), group->callers.end());
       continue;
     }
-    limit -= count;
+    room -= count;
     for (const GraphIndex caller : group->callers) {
       std::vector<GraphCall>& calls = graph.functions[caller].calls;
       for (const GraphIndex target : group->targets) calls.push_back({.callee = target, .possible = true});

@@ -27,9 +27,10 @@ class IndirectCalls {
   void AddAddressTaken(GraphIndex function) { address_taken_.targets.push_back(function); }
   void AddCall(GraphIndex caller, const Target& target) { calls_.emplace_back(caller, target); }
 
-  // Appends the possible calls, at most `limit`. If there are more, the calls with the most targets get none.
-  // Returns how many functions have such a call.
-  size_t Connect(CallGraph& graph, size_t limit = kMaxPossibleCalls);
+  // Appends the possible calls, and returns how many functions lack some: past kMaxPossibleCalls, the calls
+  // with the most targets get none.
+
+  size_t Connect(CallGraph& graph);
 
  private:
   // Each of the callers may reach each of the targets.
