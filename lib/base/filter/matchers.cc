@@ -56,10 +56,10 @@ struct FunctionPatterns {
 
 }  // namespace
 
-FunctionMatcher::FunctionMatcher(const Rules& rules) {
+FunctionMatcher::FunctionMatcher(const Rules& rules) : tau_(rules.dialect == Dialect::kTau) {
   FunctionPatterns patterns;
   uint32_t index = 0;
-  for (const Rule& rule : rules.functions.rules) patterns.Add(rule, index++, rules.dialect == Dialect::kTau);
+  for (const Rule& rule : rules.functions.rules) patterns.Add(rule, index++, tau_);
   linker_names_ = PatternIndex(std::move(patterns.linker_names));
   display_names_ = PatternIndex(std::move(patterns.display_names));
   signatures_ = PatternIndex(std::move(patterns.signatures));
@@ -72,15 +72,22 @@ void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rule
   linker_names_.Match(original, rules);
   if (original != symbol) {
     linker_names_.Match(std::string(symbol), rules);
-    if (!is_cxx) display_names_.Match(std::string(symbol), rules);
+    if (!is_cxx && !ScorepFortranName(symbol)) display_names_.Match(std::string(symbol), rules);
   }
   if (display_names_.empty()) return;
   if (is_cxx) {
     MatchCxx(original, rules);
   } else {
-    display_names_.Match(original, rules);
-    c_names_.Match(original, rules);
+    MatchCOrFortran(original, rules);
   }
+}
+
+void FunctionMatcher::MatchCOrFortran(const std::string& symbol, std::vector<uint32_t>& rules) const {
+  // Score-P shows the symbol of gfortran's module procedure to MANGLED rules only.
+  const std::string shown = tau_ ? symbol : ScorepFortranName(symbol).value_or(symbol);
+  display_names_.Match(shown, rules);
+  c_names_.Match(symbol, rules);
+  if (const std::string reported = Demangle(symbol); reported != shown) display_names_.Match(reported, rules);
 }
 
 void FunctionMatcher::MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules) const {

@@ -21,8 +21,10 @@ class FunctionMatcher {
   void Match(std::string_view symbol, std::vector<uint32_t>& rules) const;
 
  private:
+  void MatchCOrFortran(const std::string& symbol, std::vector<uint32_t>& rules) const;
   void MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules) const;
 
+  bool tau_;
   PatternIndex linker_names_;
   PatternIndex display_names_;
   PatternIndex signatures_;  // In canonical form.
