@@ -1,7 +1,7 @@
 #include "runtime/output/run_directory.h"
 
 #include <dirent.h>
-#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "base/run_id.h"
 #include "format/records.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
@@ -43,24 +44,39 @@ bool IsEmpty(long directory) {
   return true;
 }
 
-long WriteRunFile(long directory, std::string_view line) {
-  const long file =
-      Syscall(SYS_openat, directory, format::kRunFile, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+bool IsAt(long directory, const char* path) {
+  struct stat opened{};
+  struct stat named{};
+  return Syscall(SYS_fstat, directory, &opened) == 0 &&
+         Syscall(SYS_newfstatat, AT_FDCWD, path, &named, 0) == 0 && opened.st_dev == named.st_dev &&
+         opened.st_ino == named.st_ino;
+}
+
+std::string Line(std::string_view text) { return std::string(text.substr(0, kMaxRunLine - 2)) + "\n"; }
+
+long WriteNewFile(long directory, const char* name, std::string_view line) {
+  const long file = Syscall(SYS_openat, directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) return file;
   const long result = WriteAll(file, std::as_bytes(std::span(line)));
   Syscall(SYS_close, file);
-  if (result < 0) Syscall(SYS_unlinkat, directory, format::kRunFile, 0);
+  if (result < 0) Syscall(SYS_unlinkat, directory, name, 0);
   return result;
 }
 
 }  // namespace
 
-RunDirectory::RunDirectory(std::string path, const std::string& run_id)
-    : path_(std::move(path)), run_line_(run_id.substr(0, kMaxRunLine - 2) + "\n") {
+RunDirectory::RunDirectory(std::string path, const std::string& run_id) : path_(std::move(path)) {
+  const RunId run = SplitRunId(run_id);
+  run_line_ = Line(run.job);
+  if (!run.seat.empty()) {
+    launcher_file_ = "flip-launcher." + std::string(run.seat);
+    launcher_line_ = Line(run.launcher);
+  }
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
   long directory = Open();
   if (directory >= 0) {
     const long writable = Syscall(SYS_faccessat, directory, ".", W_OK);
+    if (!launcher_file_.empty()) WriteNewFile(directory, launcher_file_.c_str(), launcher_line_);
     Syscall(SYS_close, directory);
     directory = writable;
   }
@@ -87,6 +103,14 @@ PathText RunDirectory::Numbered(uint64_t number) const {
   return PathText(stem, ".", number, kSuffix);
 }
 
+bool RunDirectory::BelongsToRun(long directory) const {
+  if (!HasRunLine(directory, run_line_)) return false;
+  if (launcher_file_.empty()) return true;
+  std::array<char, kMaxRunLine> buffer;
+  const std::string_view line = ReadSmallFile(launcher_file_.c_str(), buffer, directory);
+  return line.empty() || line == launcher_line_;
+}
+
 long RunDirectory::Find() const {
   for (uint64_t number = 0;; ++number) {
     const long directory = OpenDirectory(Numbered(number).c_str());
@@ -94,7 +118,7 @@ long RunDirectory::Find() const {
       if (number > 0 && !Exists(AT_FDCWD, Numbered(number).c_str())) return directory;
       continue;
     }
-    if (HasRunLine(directory, run_line_)) return directory;
+    if (BelongsToRun(directory)) return directory;
     Syscall(SYS_close, directory);
   }
 }
@@ -108,7 +132,7 @@ long RunDirectory::Create() const {
 
   long result = 0;
   if (IsEmpty(directory)) {
-    result = WriteRunFile(directory, run_line_);
+    result = WriteNewFile(directory, format::kRunFile, run_line_);
     if (result < 0 && made == 0) Syscall(SYS_unlinkat, AT_FDCWD, path_.c_str(), AT_REMOVEDIR);
   } else if (!Exists(directory, format::kRunFile)) {
     result = -ENOTEMPTY;
@@ -121,22 +145,18 @@ long RunDirectory::Create() const {
   return result;
 }
 
+// Ranks on many hosts race to do this, and shared file systems often have no locks. Each chooses the number
+// before it checks that the earlier profile is still there. So all choose the same, and a loser's rename
+// fails rather than moving the winner's new directory.
 long RunDirectory::MoveAside(long directory) const {
-  // Only one process may move it, or the second would move the first one's new directory.
-  Syscall(SYS_flock, directory, LOCK_EX);
-  std::array<char, kMaxRunLine> buffer;
-  const std::string_view earlier_run = ReadSmallFile(format::kRunFile, buffer, directory);
-  const long current = OpenDirectory(path_.c_str());
-  const bool still_there = earlier_run != run_line_ && HasRunLine(current, earlier_run);
-  Syscall(SYS_close, current);
-  if (!still_there) return 0;
-
   uint64_t number = 1;
   while (Exists(AT_FDCWD, Numbered(number).c_str())) ++number;
+  if (BelongsToRun(directory) || !IsAt(directory, path_.c_str())) return 0;
+
   const PathText aside = Numbered(number);
   const long result = Syscall(SYS_renameat, AT_FDCWD, path_.c_str(), AT_FDCWD, aside.c_str());
   if (result == 0) Print({"moved the earlier profile to ", aside.view()});
-  return result;
+  return result == -ENOTEMPTY || result == -ENOENT ? 0 : result;
 }
 
 }  // namespace flip::runtime

@@ -20,12 +20,16 @@ class RunDirectory {
 
  private:
   [[nodiscard]] PathText Numbered(uint64_t number) const;
+  [[nodiscard]] bool BelongsToRun(long directory) const;
   [[nodiscard]] long Find() const;
   [[nodiscard]] long Create() const;
   [[nodiscard]] long MoveAside(long directory) const;
 
   std::string path_;
   std::string run_line_;
+  // Both empty unless the run's id may repeat: see RunId.
+  std::string launcher_file_;
+  std::string launcher_line_;
 };
 
 }  // namespace flip::runtime
