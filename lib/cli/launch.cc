@@ -85,6 +85,18 @@ std::string JoinPaths(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : ":") + second;
 }
 
+std::string ChooseRun() {
+  // Rank 1 speaks for all, and a job without it has nothing to fear.
+  if (const std::optional<Rank> rank = RankFromLauncher(); rank && rank->run.empty() && rank->rank == 1) {
+    std::fputs(
+        "flip: the launcher does not say which job this is, so each rank writes a profile of its own; give "
+        "the "
+        "job a name of its own with --run\n",
+        stderr);
+  }
+  return NewRunId();
+}
+
 // LD_PRELOAD is split at spaces and colons, LD_LIBRARY_PATH at colons and semicolons, and neither has
 // escapes.
 void PreloadRuntime() {
@@ -101,18 +113,18 @@ void PreloadRuntime() {
 
 }  // namespace
 
-void Launch(const Words& command, const Settings& settings, bool allow_no_sleds) {
+void Launch(const Words& command, const Settings& settings, const LaunchOptions& options) {
   // Paths become absolute, since the program may change directory before it starts another.
   if (!settings.filter_path.empty()) {
     Filter::Load(settings.filter_path);
     SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
   }
   const std::string path = RequireProgram(command.front());
-  const fs::path profiled = allow_no_sleds ? path : ProfiledProgram(command, path);
+  const fs::path profiled = options.allow_no_sleds ? path : ProfiledProgram(command, path);
   const std::string default_output = profiled.filename().string() + ".flip";
   SetVariable(kOutputVariable,
               fs::absolute(settings.output_path.empty() ? default_output : settings.output_path));
-  SetVariable(kRunVariable, NewRunId());
+  SetVariable(kRunVariable, options.run.empty() ? ChooseRun() : options.run);
   PreloadRuntime();
   Exec(command);
 }

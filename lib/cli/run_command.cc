@@ -19,13 +19,21 @@ void AddRunCommand(CLI::App& app) {
   AddSettingOption(*command, "--engine", kEngineVariable, "auto (the default), native or compiler-rt",
                    ParseEngine)
       ->type_name("ENGINE");
+  AddSettingOption(*command, "--mpi", kMpiVariable,
+                   "The MPI wrappers: auto (the default), openmpi, mpich or off", ParseMpi)
+      ->type_name("MPI");
+  const CLI::Option* run = command->add_option("--run")
+                               ->description("Processes with the same NAME write into one profile")
+                               ->type_name("NAME");
   const CLI::Option* allow_no_sleds =
       command->add_flag("--allow-no-sleds")
           ->description("Run a program whose sleds are all in plug-ins or in its children");
   const CLI::Option* words =
       AddCommandLineOption(*command, "PROGRAM", "The program and its arguments")->required();
-  command->callback(
-      [=] { Launch(words->results(), SettingsFromEnvironment(), allow_no_sleds->count() > 0); });
+  command->callback([=] {
+    Launch(words->results(), SettingsFromEnvironment(),
+           {.allow_no_sleds = allow_no_sleds->count() > 0, .run = run->as<std::string>()});
+  });
 }
 
 }  // namespace flip::cli

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <exception>
+#include <iterator>
 #include <mutex>
 
 #include "base/error.h"
@@ -15,6 +16,8 @@
 #include "runtime/life/real_functions.h"
 #include "runtime/life/thread_events.h"
 #include "runtime/modules/loader.h"
+#include "runtime/mpi/rank_records.h"
+#include "runtime/mpi/wrappers.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 
@@ -30,6 +33,7 @@ enum class Phase { kNotStarted, kWatching, kGivenUp };
 constinit Mutex mutex;
 constinit std::atomic<Phase> phase = Phase::kNotStarted;
 constinit std::atomic<uint64_t> seen_additions = 0;
+constinit bool has_sleds = false;
 constinit ThreadState* scratch = nullptr;
 constinit thread_local bool in_own_code [[gnu::tls_model("initial-exec")]] = false;
 
@@ -109,6 +113,21 @@ std::vector<Module*> OpenNewModules(bool are_plugins) {
   return with_sleds;
 }
 
+// The same, with the wrappers of the program's MPI if they are due.
+std::vector<Module*> OpenNewModulesAndWrappers(bool are_plugins) {
+  std::vector<Module*> modules = OpenNewModules(are_plugins);
+  has_sleds = has_sleds || !modules.empty();
+  if (LoadMpiWrappers(has_sleds)) {
+    std::ranges::copy(OpenNewModules(are_plugins), std::back_inserter(modules));
+  }
+  return modules;
+}
+
+void StartProfiler(const std::vector<Module*>& modules, const Profiler::Origin& origin) {
+  RecordRank();
+  Profiler::Start(modules, origin);
+}
+
 // Even without sleds: a plug-in may bring some, and then every thread must already have its counters.
 void WatchProcess(const std::vector<Module*>& modules) {
   size_t functions = 0;
@@ -132,10 +151,11 @@ void StartUp() {
   Real();
   std::vector<Module*> modules;
   try {
-    modules = OpenNewModules(false);
+    modules = OpenNewModulesAndWrappers(false);
     WatchProcess(modules);
     phase = Phase::kWatching;
-    if (!modules.empty()) Profiler::Start(modules, own_code.origin(true));
+    if (!modules.empty()) StartProfiler(modules, own_code.origin(true));
+    RouteMpiCalls();
   } catch (const std::exception& error) {
     if (modules.empty()) return;
     Print({error.what()});
@@ -156,14 +176,15 @@ void WarnOnFailure(Step step) {
 void AddPlugins() {
   const OwnCode own_code;
   WarnOnFailure([&] {
-    const std::vector<Module*> modules = OpenNewModules(true);
+    const std::vector<Module*> modules = OpenNewModulesAndWrappers(true);
     if (Profiler* profiler = Profiler::Get()) {
       for (Module* module : modules) WarnOnFailure([&] { profiler->Install(*module); });
     } else if (!modules.empty()) {
       phase = Phase::kGivenUp;
-      Profiler::Start(modules, own_code.origin(false));
+      StartProfiler(modules, own_code.origin(false));
       phase = Phase::kWatching;
     }
+    RouteMpiCalls();
   });
 }
 

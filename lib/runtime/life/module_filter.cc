@@ -6,6 +6,7 @@
 #include "base/source_plugin.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/modules/registry.h"
+#include "runtime/mpi/wrappers.h"
 
 namespace flip::runtime {
 namespace {
@@ -39,6 +40,8 @@ std::vector<std::string> SourceFiles(const Module& module) {
 }  // namespace
 
 std::vector<bool> ExcludedFunctions(Filter& filter, const Module& module) {
+  // As in Score-P: a filter that lists the functions to keep would otherwise drop all of MPI.
+  if (IsMpiWrappers(module)) return std::vector<bool>(module.sleds.functions.size());
   const std::vector<std::string> files =
       filter.NeedsSourceFiles() ? SourceFiles(module) : std::vector<std::string>();
   return filter.Excluded(module.image.value(), module.sleds, files);

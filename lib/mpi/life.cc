@@ -1,0 +1,110 @@
+// The start and end of MPI, and of the library.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "mpi/special_calls.h"
+#include "mpi/traffic.h"
+
+namespace flip::mpi {
+namespace {
+
+using format::MpiState;
+
+// Set before `mpi_state`, which publishes them.
+constinit int rank_pid = 0;
+constinit int world_rank = 0;
+constinit int world_size = 0;
+constinit int abort_code = 0;
+constinit std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+constinit size_t version_size = 0;
+constinit std::atomic<MpiState> mpi_state{};
+
+void Begin() {
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
+  if (level == MPI_THREAD_MULTIPLE) state.has_threads = true;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
+  int length = 0;
+  PMPI_Get_library_version(version.data(), &length);
+  version_size = std::strcspn(version.data(), ",\n");  // How it was built follows.
+  std::ranges::replace(version, '\t', ' ');
+  rank_pid = getpid();
+  StartTraffic(world_size);
+  mpi_state = MpiState::kInitialized;
+  state.running = true;
+}
+
+int BeginIfSucceeded(int result) {
+  if (result == MPI_SUCCESS) Begin();
+  return result;
+}
+
+void CatchUp() {
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (initialized != 0 && finalized == 0) Begin();
+}
+
+void AddRecords(format::RecordSink& sink, int pid) {
+  const MpiState current = mpi_state;
+  // What the child of a fork has inherited is its parent's.
+  if (current == MpiState{} || pid != rank_pid) return;
+  sink.Add(format::MpiRecord{static_cast<uint32_t>(world_rank), static_cast<uint32_t>(world_size), current,
+                             abort_code},
+           {std::string_view(version.data(), version_size)});
+  AddTrafficRecords(sink);
+}
+
+}  // namespace
+
+int Init(int* argc, char*** argv) { return BeginIfSucceeded(PMPI_Init(argc, argv)); }
+
+int Init_thread(int* argc, char*** argv, int required, int* provided) {
+  return BeginIfSucceeded(PMPI_Init_thread(argc, argv, required, provided));
+}
+
+#if MPI_VERSION >= 4
+// A session may allow threads where MPI_Init did not.
+int Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
+  state.has_threads = true;
+  return PMPI_Session_init(info, handler, session);
+}
+#endif
+
+int Finalize() {
+  const int result = PMPI_Finalize();
+  if (result == MPI_SUCCESS && state.running.exchange(false)) mpi_state = MpiState::kFinalized;
+  return result;
+}
+
+// The launcher may answer with SIGKILL, so the snapshot comes first.
+int Abort(MPI_Comm communicator, int code) {
+  const MpiState before = mpi_state;
+  abort_code = code;
+  if (before != MpiState{}) mpi_state = MpiState::kAborted;
+  flip_snapshot();
+  const int result = PMPI_Abort(communicator, code);
+  mpi_state = before;  // It has failed, and the run goes on.
+  return result;
+}
+
+// The levels are those that the standard suggests. Other tools take further arguments.
+int Pcontrol(int level, void* second, void* third, void* fourth, void* fifth, void* sixth) {
+  if (level == 0) flip_stop();
+  if (level == 1) flip_start();
+  if (level == 2) flip_snapshot();
+  return PMPI_Pcontrol(level, second, third, fourth, fifth, sixth);
+}
+
+}  // namespace flip::mpi
+
+void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers) {
+  wrappers = {flip::mpi::Functions(), flip::mpi::AddRecords, flip::mpi::CatchUp};
+}
