@@ -97,6 +97,6 @@ def run(options: Namespace) -> bool:
     ):
         table.add(*cells, holds=holds)
     return table.show(
-        f"The graph is made without a profile. It must hold {LEAST_SHARE:.0%} of the edges that callgrind sees "
-        f"inside the program, and take under {MOST_SECONDS:.0f} seconds of wall time, with writing."
+        f"The graph is made without a profile. It must hold {LEAST_SHARE:.0%} of the edges that callgrind "
+        f"sees inside the program, and take under {MOST_SECONDS:.0f} seconds of wall time, with writing."
     )

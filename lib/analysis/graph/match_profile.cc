@@ -50,6 +50,7 @@ class Matcher {
     size_t found = 0;
     for (FunctionId id = kFirstRealFunction; id < matches.size(); ++id) {
       const Function& function = profile_.functions[id];
+      if (function.is_region()) continue;
       matches[id] = Match(function);
       if (!function.tier || !function.ran || function.symbol == "main") continue;
       ++telling;
@@ -199,7 +200,12 @@ void Observe(CallGraph& graph, const std::vector<Presence>& presence, GraphIndex
   std::vector<GraphCall> observed;
   for (const GraphIndex callee : callees) {
     const auto call = std::ranges::lower_bound(calls, callee, {}, &GraphCall::callee);
-    if (call == calls.end() || call->callee != callee || !(call->direct || call->tail)) {
+    const bool known = call != calls.end() && call->callee == callee;
+    // Code without a body may have jumped there, as qsort does to qsort_r.
+    if (!known && graph.functions[caller].has_body && graph.functions[callee].module &&
+        !graph.functions[callee].has_body)
+      continue;
+    if (!known || !(call->direct || call->tail)) {
       if (!hidden) hidden = HiddenCallees(graph, presence, caller);
       if (hidden->contains(callee)) continue;
     }
@@ -221,7 +227,9 @@ void AddObservedCalls(CallGraph& graph, const Profile& profile,
                       std::span<const std::optional<GraphIndex>> matches) {
   std::vector<std::vector<GraphIndex>> callees(graph.functions.size());
   for (const Node& node : profile.nodes) {
-    const FunctionId parent = profile.nodes[node.parent].function;
+    NodeIndex above = node.parent;
+    while (profile.functions[profile.nodes[above].function].is_region()) above = profile.nodes[above].parent;
+    const FunctionId parent = profile.nodes[above].function;
     const std::optional<GraphIndex> caller = matches[parent];
     const std::optional<GraphIndex> callee = matches[node.function];
     // A cold part and its function share a place, which is no recursion.
