@@ -6,20 +6,11 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+#include "abi.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* All that a program needs of libflip.so, which exports it as `flip_api_v1`. It never changes. */
-struct flip_api {
-  void (*begin_region)(const char* name, size_t size);
-  void (*begin_phase)(const char* name, size_t size);
-  void (*end)(const char* name, size_t size);
-  void (*start)(void);
-  void (*stop)(void);
-  void (*snapshot)(void);
-  const int* recording;
-};
 
 #ifdef __clang__
 #define FLIP_NO_SLEDS_ __attribute__((xray_never_instrument, no_instrument_function))
@@ -69,7 +60,7 @@ static FLIP_INLINE_ void flip_start(void) { FLIP_CALL_(start()); }
 
 /* 0 after flip_stop(), and without FLIP. It makes no call. */
 static FLIP_INLINE_ int flip_is_recording(void) {
-  return flip_connection_ && __atomic_load_n(flip_connection_->recording, __ATOMIC_RELAXED);
+  return flip_connection_ && __atomic_load_n((const int*)flip_connection_->recording, __ATOMIC_RELAXED);
 }
 
 /* Writes this process's profile so far, and waits until that is done. */

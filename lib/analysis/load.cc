@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/merger.h"
+#include "analysis/outlined_names.h"
 #include "analysis/profile_files.h"
 #include "base/demangle.h"
 
@@ -33,6 +34,7 @@ void NameFunctions(Profile& profile, Sources& sources) {
   profile.functions[kRootFunction].name = "(root)";
   profile.functions[kUnknownCallers].name = "(unknown callers)";
   profile.functions[kUnknownCode].name = "(unknown code)";
+  NameOutlinedFunctions(profile);
 }
 
 }  // namespace flip::analysis

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <functional>
 
+#include "analysis/outlined_names.h"
 #include "base/error.h"
 #include "base/filter/signature.h"
 
@@ -28,6 +29,11 @@ size_t OperatorSignLength(std::string_view name, size_t at) {
 
 bool AnyName(const Function& function, const std::function<bool(const std::string&)>& holds) {
   return holds(function.name) || holds(function.symbol) || std::ranges::any_of(function.aliases, holds);
+}
+
+// The name of a region or a wait is text, whatever it looks like.
+std::string BareNameOf(const Function& function) {
+  return function.is_region() ? function.name : BareName(function.name);
 }
 
 // The heaviest come first.
@@ -77,7 +83,8 @@ std::string ElideBrackets(std::string_view name, char open, char close, std::str
 }
 
 std::string BareName(std::string_view name) {
-  const std::string_view clone = name.substr(std::min(name.find(" [clone"), name.size()));
+  const std::string_view clone =
+      name.substr(std::min({name.find(" [clone"), name.find(kOutlinedTag), name.size()}));
   name.remove_suffix(clone.size());
   // The qualifier of a function that holds a local class or a lambda lies in the middle of the name.
   const std::string plain = absl::StrReplaceAll(filter::WithoutAbiTags(name),
@@ -104,10 +111,10 @@ std::vector<FunctionId> FunctionsNamed(const Profile& profile, const std::string
   });
   if (!found.empty()) return found;
   found = FunctionsWhere(
-      profile, [&](const Function& function) { return ("::" + BareName(function.name)).ends_with(scoped); });
+      profile, [&](const Function& function) { return ("::" + BareNameOf(function)).ends_with(scoped); });
   if (!found.empty()) return found;
   return FunctionsWhere(profile, [&](const Function& function) {
-    return absl::EndsWithIgnoreCase("::" + BareName(function.name), scoped);
+    return absl::EndsWithIgnoreCase("::" + BareNameOf(function), scoped);
   });
 }
 
@@ -128,7 +135,7 @@ FunctionId FindFunction(const Profile& profile, const std::string& name) {
 
 std::string UniqueName(const Profile& profile, FunctionId id) {
   const Function& function = profile.functions[id];
-  for (const std::string& name : {BareName(function.name), function.symbol}) {
+  for (const std::string& name : {BareNameOf(function), function.symbol}) {
     if (!name.starts_with('-') && FunctionsNamed(profile, name) == std::vector{id}) return name;
   }
   return profile.AddressName(function);

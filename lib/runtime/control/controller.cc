@@ -35,7 +35,7 @@ uint64_t Controller::tick_period_ns() const {
   // The kernel rounds this up to its own tick.
   constexpr double kShortestNs = 2e6;
   constexpr double kLongestNs = 1e8;
-  if (!target_ || *target_ == 0) return static_cast<uint64_t>(kShortestNs);
+  if (!has_budget()) return static_cast<uint64_t>(kShortestNs);
   // With cold caches and the unwinding, a sample costs about this many bare ticks.
   constexpr double kTicksPerSample = 5;
   constexpr double kShareOfTarget = 0.3;
@@ -46,7 +46,7 @@ uint64_t Controller::tick_period_ns() const {
 bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
   constexpr double kAllowanceNs = 5e6;
   constexpr double kShareWithoutTarget = 0.02;
-  const double share = target_ && *target_ > 0 ? *target_ / 2 : kShareWithoutTarget;
+  const double share = has_budget() ? *target_ / 2 : kShareWithoutTarget;
   return static_cast<double>(thread.spending.sampling_ns) <=
          kAllowanceNs + share * static_cast<double>(cpu_ns);
 }
@@ -66,13 +66,14 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
   Recorder& recorder = thread.recorder;
   ControlState& control = thread.control;
   Spending& spending = thread.spending;
-  const bool has_paid_for_calls = CallsNs(thread) > spending.calls_ns;
-  spending.calls_ns = CallsNs(thread);
+  const uint64_t calls_ns = CallsNs(thread);
+  const bool has_paid_for_calls = calls_ns > spending.calls_ns;
+  spending.calls_ns = calls_ns;
   control.paid_timed_calls = recorder.timed_calls();
   control.paid_counted_calls = recorder.charged_counted_calls();
 
   Budget::Step step = Budget::Step::kNone;
-  if (target_ && *target_ > 0 && !stress_) {
+  if (has_budget() && !stress_) {
     if (!control.budget) control.budget.emplace(*target_);
     step = control.budget->Update(
         {.cpu_ns = static_cast<double>(cpu_ns),
@@ -170,7 +171,7 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
 // still.
 void Controller::StopTimingIdleFunctions(ThreadState& thread) {
   const std::span<const Function> functions = Functions();
-  for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
+  for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
     if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 &&
         thread.calls()[id] == thread.calls_at_review()[id]) {
       patcher_.Add(id, Tier::kCounted);

@@ -39,6 +39,7 @@ class Controller {
   [[nodiscard]] uint64_t CallsNs(const ThreadState& thread) const;
 
  private:
+  [[nodiscard]] bool has_budget() const { return target_ && *target_ > 0; }
   void Plan(ThreadState& thread, Budget::Step step);
   void ShuffleTiers(ThreadState& thread);
   std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);

@@ -41,7 +41,14 @@ void Patcher::ResetInChild() {
 }
 
 void Patcher::Add(FunctionId function, Tier tier) {
+  const bool is_label = function < kFirstSledFunction;
+  if (is_label && tier == Tier::kSampled) tier = Tier::kCounted;  // Labels are counted without the engine.
   if (Functions()[function].tier == tier) return;
+  if (is_label) {
+    Functions()[function].tier = tier;
+    ++Functions()[function].tier_changes;
+    return;
+  }
   functions_[pending_] = function;
   tiers_[pending_++] = tier;
 }

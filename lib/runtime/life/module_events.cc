@@ -4,6 +4,8 @@
 // constructors. So FLIP hears of a plug-in in time without wrapping dlopen, which would change whose RUNPATH
 // it searches, and starts before the libraries whose constructors run ahead of its own.
 
+#include "runtime/life/module_events.h"
+
 #include <algorithm>
 #include <cerrno>
 #include <exception>
@@ -199,6 +201,15 @@ void AddPlugins() {
 }
 
 }  // namespace
+
+void StartWithoutSleds() {
+  static constinit std::atomic<bool> tried = false;
+  if (tried || in_own_code || phase == Phase::kNotStarted) return;
+  const OwnCode own_code;
+  if (!tried && phase == Phase::kWatching && Profiler::Get() == nullptr)
+    WarnOnFailure([&] { Profiler::Start({}, own_code.origin(false)); });
+  tried = true;
+}
 
 FLIP_EXPORT void __gmon_start__() { OnModuleInit(); }
 

@@ -17,6 +17,7 @@
 #include "runtime/metrics/start.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/regions/api.h"
 
 namespace flip::runtime {
 namespace {
@@ -70,6 +71,10 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   for (Module* module : modules) created->Install(*module);
   MeasureSignalFrame();
   StartProfilingThreads(created->controller_.tick_period_ns(), origin.cpu_ns);
+  // compiler-rt's events come from below its trampolines.
+  constexpr uintptr_t kTrampolineBytes = 1024;
+  if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kTrampolineBytes);
+  StartApi(created->controller_.initial_tier());
 }
 
 Profiler* Profiler::Get() { return profiler; }
@@ -108,6 +113,7 @@ void Profiler::Install(Module& module) {
 void Profiler::RestartInChild() {
   LeaveProvisionalWarningsToParent();
   patcher_.ResetInChild();
+  ResetApiInChild();
   snapshot_.ResetInChild();
   snapshot_thread_.Start();
 }

@@ -10,8 +10,8 @@
 
 namespace flip::runtime {
 
-// Puts the parts of the runtime together. It exists from the first module with sleds on, and is never
-// destroyed, since threads run on during exit.
+// Puts the parts of the runtime together. It exists from the first module with sleds, or call of the API, on,
+// and is never destroyed, since threads run on during exit.
 class Profiler {
  public:
   struct Origin {
@@ -23,7 +23,7 @@ class Profiler {
   // Patches `modules` and starts profiling. Signals must be blocked. Throws Error.
   static void Start(std::span<Module* const> modules, const Origin& origin);
 
-  // Null while the process has no sleds.
+  // Null until then.
   static Profiler* Get();
 
   // Signals must be blocked. Throws Error.

@@ -38,12 +38,12 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
 
   Recorder& recorder = thread->recorder;
-  const bool in_own_code = InOwnCode(registers.pc);
   if (!recorder.TryAcquire(registers.sp) &&
-      (in_own_code || !AcquireAbandonedRecorder(*thread, registers, false)))
+      (InOwnCode(registers.pc) || !AcquireAbandonedRecorder(*thread, registers, false)))
     return;
   ChargeMetrics(*thread);
-  if (is_sample && !in_own_code) Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
+  if (is_sample && !InOwnCode(registers.pc))
+    Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
   const uint64_t sampled = Ticks();
   controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
   PrintNewWarnings();

@@ -44,6 +44,12 @@ struct SavedSymbol {
   bool global = false;
 };
 
+enum class OpenMpPart : uint8_t {
+  kProgram,
+  kRuntime,
+  kSystem,  // What the runtime calls as it waits: libc, the loader and the vDSO.
+};
+
 // The executable or a shared library. It is never destroyed: it outlives dlclose, and a plug-in that is
 // opened again gets the same one. Readers take no lock, and read FLIP's own mapping of the file, never the
 // program's.
@@ -55,6 +61,7 @@ struct Module {
   bool is_flip = false;
   bool is_loader = false;
   bool is_plugin = false;  // Opened after start-up, so it may be closed.
+  std::atomic<OpenMpPart> openmp_part = OpenMpPart::kProgram;
 
   std::unique_ptr<MappedFile> file;  // Null for the vDSO. Reads as zeros while the module is closed.
   std::optional<ElfImage> image;

@@ -16,11 +16,11 @@ constinit std::atomic<uint64_t> generation = 0;
 }  // namespace
 
 bool ReserveFunctions(size_t capacity) {
-  auto* functions = ReserveArray<Function>(capacity + 1);
+  auto* functions = ReserveArray<Function>(kFirstSledFunction + capacity);
   if (functions == nullptr) return false;
-  function_storage = {functions, capacity + 1};
+  function_storage = {functions, kFirstSledFunction + capacity};
   functions[kProbeFunction].key = FunctionKey::kUnknownCode;
-  function_count = 1;
+  function_count = kFirstSledFunction;
   return true;
 }
 

@@ -28,6 +28,16 @@ struct Function {
 // The first id belongs to no module. Calibration calls it.
 inline constexpr FunctionId kProbeFunction = 0;
 
+// The next ids are labels. They have counts, tiers and call paths like functions, but no code.
+inline constexpr FunctionId kIdleLabel = 1;
+inline constexpr FunctionId kBarrierLabel = 2;
+inline constexpr FunctionId kEndOfRegionLabel = 3;  // While it is timed, so are parallel regions.
+inline constexpr FunctionId kTaskWaitLabel = 4;
+inline constexpr FunctionId kOtherRegionsLabel = 5;  // The program's regions follow.
+inline constexpr FunctionId kFirstSledFunction = kOtherRegionsLabel + 1 + 4000;
+
+constexpr bool IsWait(FunctionId id) { return id >= kIdleLabel && id < kOtherRegionsLabel; }
+
 // Fixes the number of functions that can ever be added, since counters cannot move. Returns false on failure.
 bool ReserveFunctions(size_t capacity);
 size_t FunctionCapacity();

@@ -12,6 +12,7 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/record_sources.h"
+#include "runtime/record/pauses.h"
 
 namespace flip::runtime {
 namespace {
@@ -159,8 +160,8 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const uint32_t places = recorder.tree().size();
   const std::optional<uint64_t> running_cpu_ns = thread.RunningCpuNs();
   const uint64_t cpu_ns = running_cpu_ns.value_or(thread.last_cpu_ns);
-  const uint32_t current = recorder.current().index;
-  const int64_t open_ticks = running_cpu_ns ? std::max<int64_t>(recorder.open_ticks(now_ticks_), 0) : 0;
+  const RecordedFigures figures(recorder, thread.calls(),
+                                running_cpu_ns ? std::optional(now_ticks_) : std::nullopt);
 
   writer_->Add(format::ThreadRecord{
       .tid = static_cast<uint32_t>(thread.tid),
@@ -177,9 +178,9 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
-    const auto self_ticks = static_cast<double>(timing.self_ticks + (i == current ? open_ticks : 0));
-    writer_->Add(
-        format::TimingRecord{timing.place, 0, timing.calls, static_cast<int64_t>(self_ticks * ns_per_tick_)});
+    const auto self_ticks = static_cast<double>(figures.SelfTicks(i));
+    writer_->Add(format::TimingRecord{timing.place, 0, figures.TimedCalls(i),
+                                      static_cast<int64_t>(self_ticks * ns_per_tick_)});
   }
   AddMetricValues(thread.counters, timings, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
@@ -188,7 +189,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   }
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
-    if (const uint64_t calls = thread.calls()[id])
+    if (const uint64_t calls = figures.Calls(id))
       writer_->Add(format::CountRecord{Mentioned(functions[id].key), calls});
   }
 

@@ -44,6 +44,13 @@ const Place* CallTree::Child(PlaceIndex caller, FunctionKey function) {
   return child;
 }
 
+const Place* CallTree::FindOnPath(PlaceIndex path, FunctionKey function) const {
+  for (const Place* place = &places_[path]; place->index != kRoot; place = &places_[place->parent]) {
+    if (place->function == function) return place;
+  }
+  return nullptr;
+}
+
 const Place* CallTree::Find(const Place& parent, FunctionKey function) const {
   return places_.Find(HashOf(parent, function),
                       [&](const Place& place) { return place.function == function; });

@@ -40,6 +40,9 @@ class CallTree {
   // Null if the tree is full.
   const Place* Child(PlaceIndex caller, format::FunctionKey function);
 
+  // The innermost call of `function` on the way to `path`, or null.
+  [[nodiscard]] const Place* FindOnPath(PlaceIndex path, format::FunctionKey function) const;
+
   const Place& operator[](PlaceIndex index) const { return places_[index]; }
   [[nodiscard]] uint32_t size() const { return places_.size(); }
 

@@ -23,11 +23,13 @@ bool Recorder::Init(Unwinder& unwinder) {
   unwinder_ = &unwinder;
   frames_ = ReserveArray<Frame>(kInitialFrames);
   frame_capacity_ = kInitialFrames;
+  annotations_ = ReserveArray<Annotations>(1);
   Timing outside{};
   outside.hash = ~uint64_t{0};
   outside.callee_key = PairKey(CallTree::kRoot, 0);
   outside.function = kNoFunction;
-  if (frames_ == nullptr || !tree_.Init() || timings_.Add(outside) == nullptr) return false;
+  if (frames_ == nullptr || annotations_ == nullptr || !tree_.Init() || timings_.Add(outside) == nullptr)
+    return false;
   frames_[0] = {.sp = UINTPTR_MAX, .timing = &timings_[0]};
   SetTop(frames_);
   hot_.buckets = timings_.buckets();
@@ -36,6 +38,13 @@ bool Recorder::Init(Unwinder& unwinder) {
 }
 
 void Recorder::BeginThread(AddressRange stack, uint64_t now) {
+  // Only a state that is being continued has any.
+  if (owner_ != 0) {
+    annotations_->region_depth = annotations_->wait_depth = annotations_->fork_depth = 0;
+    annotations_->at_end_of_team = annotations_->team_is_timed = false;
+    annotations_->team = Ticket(0);
+    annotations_->idle = nullptr;
+  }
   stack_ = stack;
   owner_ = ThreadPointer();
   sampled_timing_ = nullptr;
@@ -46,6 +55,7 @@ void Recorder::BeginThread(AddressRange stack, uint64_t now) {
 }
 
 void Recorder::EndThread(uint64_t now) {
+  LeaveTeam(now);
   ChargeTime(now);
   SetTop(frames_);
 }
@@ -53,6 +63,7 @@ void Recorder::EndThread(uint64_t now) {
 void Recorder::ForgetFigures(uint64_t now) {
   for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_ticks = 0;
   for (uint32_t i = 0; i < samples_.size(); ++i) samples_[i].samples = samples_[i].weight_ns = 0;
+  annotations_->pauses = nullptr;
   granted_ = hot_.credit;
   charged_counted_calls_ = lost_events_ = 0;
   RestartClock(now);
@@ -89,56 +100,73 @@ void Recorder::Release() {
 bool Recorder::Enter(FunctionId function, uintptr_t sp, const EntryRegisters* entry, uint64_t now) {
   ChargeTime(now);
   Discount(hot_.event_ticks);
-  CloseFramesBelow(sp + 1);
+  CloseCallsAfter(InnermostFrameFrom(sp + 1), sp, false);
+  const auto [timing, is_new] = CountCall(function, entry);
+  if (timing == nullptr) return is_new;
+  hot_.top[1] = {sp, timing};
+  SetTop(hot_.top + 1);
+  return is_new;
+}
+
+// The call's timing, unless there is no room for it and its frame, and whether its path is new.
+std::pair<Timing*, bool> Recorder::CountCall(FunctionId function, const EntryRegisters* entry) {
   Timing* timing = timings_.Find(hot_.current->callee_key ^ function);
   const bool is_new = timing == nullptr;
   if (is_new) timing = AddTiming(function, entry);
   --hot_.credit;
   if (timing == nullptr || !ReserveFrames(1)) {
     NoteLostEvent();
-    return is_new;
+    return {nullptr, is_new};
   }
   ++timing->calls;
-  hot_.top[1] = {sp, timing};
-  SetTop(hot_.top + 1);
-  return is_new;
+  return {timing, is_new};
 }
 
 void Recorder::Exit(uintptr_t sp, uint64_t now) {
   ChargeTime(now);
-  CloseFramesBelow(sp);
+  Frame* top = InnermostFrameFrom(sp);
   // Otherwise the function was promoted while it ran.
-  if (hot_.top->sp == sp) {
-    SetTop(hot_.top - 1);
+  if (top->sp == sp) {
+    --top;
     Discount(hot_.event_ticks);
   }
+  CloseCallsAfter(top, sp, true);
 }
 
-void Recorder::AddSample(const Stack& stack, uint64_t weight_ns, uint64_t now) {
+Stack Recorder::AddSample(const Stack& real, uint64_t weight_ns, uint64_t now) {
+  LeaveFinishedTeam(now);
   // The sample belongs to the call that was charged up to now, even if that turns out to be over.
   const uint32_t timing = hot_.current->index;
-  NotePosition(stack, now);
+  const Stack stack = NotePosition(real, now);
   const uint64_t key = PairKey(timing, sampled_place_);
   SampleTally* tally = samples_.Find(key);
   if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_place_, 0, 0});
-  if (tally == nullptr) return NoteLostEvent();
-  ++tally->samples;
-  tally->weight_ns += weight_ns;
+  if (tally == nullptr) {
+    NoteLostEvent();
+  } else {
+    ++tally->samples;
+    tally->weight_ns += weight_ns;
+  }
+  return stack;
 }
 
-void Recorder::NotePosition(const Stack& stack, uint64_t now) {
+Stack Recorder::NotePosition(const Stack& real, uint64_t now) {
+  LeaveFinishedTeam(now);
   ChargeTime(now);
+  const Stack stack = LogicalStack(*this, *unwinder_, real, StackUse::kPosition);
   CloseFramesMissingFrom(stack);
   const Place* place = stack.frames.empty() ? nullptr : PlaceOf(stack);
   sampled_place_ = place != nullptr ? place->index : hot_.current->place;
   sampled_timing_ = hot_.current;
+  return stack;
 }
 
 void Recorder::DropUntimedFrames(uint64_t now) {
+  LeaveFinishedTeam(now);
   ChargeTime(now);
   const std::span<const Function> functions = Functions();
   Frame* end = std::remove_if(frames_ + 1, hot_.top + 1, [&](const Frame& frame) {
-    return functions[frame.timing->function].tier != Tier::kTimed;
+    return !frame.is_label() && functions[frame.timing->function].tier != Tier::kTimed;
   });
   SetTop(end - 1);
 }
@@ -172,23 +200,27 @@ void Recorder::SetTop(Frame* top) {
 
 // Addresses on different stacks cannot be compared. A signal stack or coroutine nests inside the thread's own
 // stack, and is left when the thread is back on its own.
-void Recorder::CloseFramesBelow(uintptr_t sp) {
+Recorder::Frame* Recorder::InnermostFrameFrom(uintptr_t sp) const {
   const bool on_own_stack = stack_.Contains(sp);
   Frame* top = hot_.top;
   while (top != frames_ && (stack_.Contains(top->sp) == on_own_stack ? top->sp < sp : on_own_stack)) --top;
-  SetTop(top);
+  return top;
 }
 
 void Recorder::CloseFramesMissingFrom(const Stack& stack) {
   if (!stack.complete()) return;
-  while (hot_.top != frames_ && FindFrame(stack, CurrentFunction()) == nullptr) SetTop(hot_.top - 1);
+  Frame* top = hot_.top;
+  for (Frame* frame = top; frame != frames_; --frame) {
+    if (frame->is_label()) continue;
+    if (FindFrame(stack, tree_[frame->timing->place].function) != nullptr) break;
+    top = frame - 1;
+  }
+  CloseCallsAfter(top, 0, false);
 }
 
-const Place* Recorder::FindOnPath(PlaceIndex path, FunctionKey function) const {
-  for (const Place* place = &tree_[path]; place->index != CallTree::kRoot; place = &tree_[place->parent]) {
-    if (place->function == function) return place;
-  }
-  return nullptr;
+// What runs during a wait is no part of it.
+PlaceIndex Recorder::CalleePlace() const {
+  return IsWait(hot_.current->function) ? tree_[hot_.current->place].parent : hot_.current->place;
 }
 
 // An incomplete stack is joined to the innermost timed call or, in a deep recursion, to the last sample.
@@ -201,11 +233,12 @@ const Place* Recorder::PlaceOf(const Stack& stack) {
   } else if (const StackFrame* timed = FindFrame(stack, CurrentFunction())) {
     place = &tree_[hot_.current->place];
     frames = frames.first(timed - frames.data());
-  } else if (const Place* sampled = too_deep ? FindOnPath(sampled_place_, frames.back().function) : nullptr) {
+  } else if (const Place* sampled =
+                 too_deep ? tree_.FindOnPath(sampled_place_, frames.back().function) : nullptr) {
     place = sampled;
     frames = frames.first(frames.size() - 1);
   } else {
-    place = tree_.Child(hot_.current->place, FunctionKey::kUnknownCallers);
+    place = tree_.Child(CalleePlace(), FunctionKey::kUnknownCallers);
   }
   for (size_t i = frames.size(); i > 0 && place != nullptr; --i)
     place = tree_.Child(place->index, frames[i - 1].function);
@@ -214,16 +247,17 @@ const Place* Recorder::PlaceOf(const Stack& stack) {
 
 // Empty in a program built without unwind tables, which still gets the tree of its timed calls.
 std::optional<Stack> Recorder::FindCallers(FunctionId function, const EntryRegisters& entry) {
-  const Stack stack =
+  const Stack real =
       unwinder_->Walk({.registers = entry.registers,
                        .pc_is_return_address = true,
                        .own_stack = stack_,
                        .start_after = entry.in_caller ? FunctionKey::kRoot : Functions()[function].key,
                        .stop_at = CurrentFunction(),
                        .may_go_deep = true});
-  if (!stack.frames.empty() || stack.complete()) return stack;
+  if (!real.frames.empty() || real.complete())
+    return LogicalStack(*this, *unwinder_, real, StackUse::kCallers);
   const Module* module = ModuleAt(entry.registers.pc);
-  return module != nullptr && module->patched ? std::nullopt : std::optional(stack);
+  return module != nullptr && module->patched ? std::nullopt : std::optional(real);
 }
 
 Timing* Recorder::AddTiming(FunctionId function, const EntryRegisters* entry) {
@@ -233,17 +267,20 @@ Timing* Recorder::AddTiming(FunctionId function, const EntryRegisters* entry) {
   const uint64_t key = hot_.current->callee_key ^ function;
   if (Timing* known = timings_.Find(key)) return known;
 
-  const Place* place = callers ? PlaceOf(*callers) : &tree_[hot_.current->place];
-  if (place != nullptr) place = tree_.Child(place->index, Functions()[function].key);
-  if (place == nullptr) return nullptr;
+  const Place* place = callers ? PlaceOf(*callers) : &tree_[CalleePlace()];
+  if (place != nullptr) place = PlaceUnder(*place, function);
+  return place != nullptr ? NewTiming(key, function, *place) : nullptr;
+}
+
+Timing* Recorder::NewTiming(uint64_t key, FunctionId function, const Place& place) {
   Timing* timing = timings_.Add({.hash = key,
                                  .next = nullptr,
-                                 .callee_key = PairKey(place->context, 0),
+                                 .callee_key = PairKey(place.context, 0),
                                  .calls = 0,
                                  .self_ticks = 0,
                                  .function = function,
                                  .index = timings_.size(),
-                                 .place = place->index});
+                                 .place = place.index});
   hot_.buckets = timings_.buckets();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   hot_.mask = timings_.mask();

@@ -4,10 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "runtime/modules/registry.h"
+#include "runtime/record/annotations.h"
 #include "runtime/record/call_tree.h"
 #include "runtime/record/layout.h"
+#include "runtime/record/logical_stack.h"
 #include "runtime/record/unwinder.h"
 
 namespace flip::runtime {
@@ -53,6 +56,16 @@ class Recorder {
   struct Frame {
     uintptr_t sp;
     Timing* timing;
+
+    [[nodiscard]] bool is_label() const { return sp % 2 != 0; }
+  };
+
+  // The self times that no event has charged in full yet.
+  struct OpenTime {
+    uint32_t current;
+    int64_t current_self_ticks;  // With what has been charged.
+    uint32_t idle;
+    int64_t idle_ticks;  // Since the end of a worker's team.
   };
 
   struct Hot {
@@ -94,9 +107,31 @@ class Recorder {
   void Exit(uintptr_t sp, uint64_t now);
   void NoteLostEvent() { ++lost_events_; }
 
-  void AddSample(const Stack& stack, uint64_t weight_ns, uint64_t now);
+  // These return the call path that they have made of the real stack; see LogicalStack().
+  Stack AddSample(const Stack& real, uint64_t weight_ns, uint64_t now);
   // Like a sample that stands for no time.
-  void NotePosition(const Stack& stack, uint64_t now);
+  Stack NotePosition(const Stack& real, uint64_t now);
+
+  // A label lasts until it is ended, whichever calls return meanwhile. `caller` and `sp` describe the code
+  // that begins or ends it. BeginLabel() returns whether the path was new.
+  bool BeginLabel(FunctionId label, const Registers& caller, uint64_t now);
+  void EndLabel(FunctionId label, uintptr_t sp, uint64_t now);
+  void EndRegion(const OpenRegion& region, const Registers& caller, uint64_t now);
+  // Unwinds the stack. They are null if the tree is full.
+  const Place* FindPlace(const Registers& caller);
+  const Place* PlaceUnder(const Place& caller, FunctionId function) {
+    return tree_.Child(caller.index, Functions()[function].key);
+  }
+  // For an engine that passes Enter() an address up to this far below the function's stack pointer.
+  static void SetSledDepth(uintptr_t bytes);
+
+  // In a timed parallel region every thread's calls start from the opener's exact call path.
+  void OpenTeam(const Registers& opener, uint64_t now);
+  void CloseTeam(uintptr_t sp, uint64_t now);
+  // For a worker, which joins annotations().team, and is idle outside timed calls and teams.
+  void BeginIdling(uint64_t now);
+  void JoinTeam(uint64_t now);
+  void LeaveTeam(uint64_t now);
 
   // Forgets the open calls of demoted functions, whose exits will not come.
   void DropUntimedFrames(uint64_t now);
@@ -119,6 +154,8 @@ class Recorder {
   [[nodiscard]] const Timing& current() const { return *hot_.current; }
   // The time of current() that no event has charged yet.
   [[nodiscard]] int64_t open_ticks(uint64_t now) const { return static_cast<int64_t>(now - hot_.last_tick); }
+  [[nodiscard]] OpenTime open_time(uint64_t now) const;
+  [[nodiscard]] Annotations& annotations() const { return *annotations_; }
   // Where the latest event or sample found the thread.
   [[nodiscard]] PlaceIndex position() const;
   [[nodiscard]] uint64_t lost_events() const { return lost_events_; }
@@ -127,17 +164,33 @@ class Recorder {
  private:
   void ChargeTime(uint64_t now);
   void SetTop(Frame* top);
-  void CloseFramesBelow(uintptr_t sp);
+  [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
   void CloseFramesMissingFrom(const Stack& stack);
   [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->place].function; }
   const Place* PlaceOf(const Stack& stack);
-  [[nodiscard]] const Place* FindOnPath(PlaceIndex path, FunctionKey function) const;
+  [[nodiscard]] PlaceIndex CalleePlace() const;
+  std::pair<Timing*, bool> CountCall(FunctionId function, const EntryRegisters* entry);
+  Timing* NewTiming(uint64_t key, FunctionId function, const Place& place);
   Timing* AddTiming(FunctionId function, const EntryRegisters* entry);
   std::optional<Stack> FindCallers(FunctionId function, const EntryRegisters& entry);
   bool ReserveFrames(size_t count);
   void Acquire(uintptr_t sp);
 
+  // Closes the calls after `top`, and carries their labels over to just above `sp`, unless that is 0.
+  void CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return);
+  void CloseCallsOver(uintptr_t sp);
+  void NoteCarriedOver(const Frame& old, uintptr_t return_slot);
+  Timing& CarriedOver(Timing& timing, PlaceIndex parent);
+  Timing* TimingUnder(PlaceIndex parent, FunctionId function);
+  void PushLabel(Timing& timing, uintptr_t sp);
+  void PushTeam(const Place* place);
+  [[nodiscard]] Frame* FindLabel(FunctionId label) const;
+  void RemoveLabel(FunctionId label);
+  void LeaveFinishedTeam(uint64_t now);
+  [[nodiscard]] std::optional<uint64_t> EndOfTeam(uint64_t now) const;
+
   Hot hot_{};  // First: %gs points here.
+  Annotations* annotations_ = nullptr;
   Frame* frames_ = nullptr;
   size_t frame_capacity_ = 0;
   uintptr_t owner_ = 0;

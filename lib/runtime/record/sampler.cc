@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime/os/system.h"
+#include "runtime/record/recording.h"
 
 namespace flip::runtime {
 namespace {
@@ -40,8 +41,10 @@ void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& in
                      uint64_t now) {
   const Stack stack =
       unwinder.Walk({.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
-  recorder.AddSample(stack, weight_ns, now);
-  CreditFunctions(stack, static_cast<uint32_t>(now));
+  // The controller goes on working while recording is stopped.
+  CreditFunctions(
+      IsRecording() ? recorder.AddSample(stack, weight_ns, now) : recorder.NotePosition(stack, now),
+      static_cast<uint32_t>(now));
 }
 
 }  // namespace flip::runtime

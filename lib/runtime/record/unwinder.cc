@@ -91,8 +91,9 @@ Unwinder::Site Unwinder::Describe(uintptr_t address) {
                    DescribeCode(module->unwind_index, module->unwind_entries, link_address);
                code.function != 0) {
       const bool hidden = module->is_flip || code.rule.kind == Kind::kSignal;
-      function = hidden ? FunctionKey::kRoot : format::MakeFunctionKey(module->index, code.function);
-      id = FunctionAt(*module, code.function);
+      const uint64_t start = module->sleds.OwnerOf(code.function);
+      function = hidden ? FunctionKey::kRoot : format::MakeFunctionKey(module->index, start);
+      id = FunctionAt(*module, start);
       rule = code.rule;
     }
   }
@@ -151,10 +152,8 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
     if (site.function == FunctionKey::kUnknownCode && (after_call || count > 0)) {
       return ending(IsLoaderEntry(at.pc) ? Stack::End::kFirstFrame : Stack::End::kCutShort);
     }
-    if (wanted && site.function != FunctionKey::kRoot) {
-      count = AddFrame(count, {site.function, site.id});
-      if (site.function == request.stop_at) break;
-    }
+    const bool is_added = wanted && site.function != FunctionKey::kRoot;
+    if (is_added) count = AddFrame(count, {site.function, site.id});
     wanted = wanted || site.function == request.start_after;
     if (site.kind == Kind::kOutermost) return ending(Stack::End::kFirstFrame);
     if (site.kind == Kind::kUnknown) break;
@@ -163,6 +162,8 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
     at = after_call
              ? CallerRegisters(reader, at, {site.cfa_offset, site.fp_offset, site.return_offset, site.kind})
              : InterruptedRegisters(reader, at.sp);
+    if (is_added && at.sp != 0) frames_[count - 1].cfa = at.sp;
+    if (is_added && site.function == request.stop_at) break;
   }
   return ending(Stack::End::kCutShort);
 }

@@ -11,7 +11,8 @@ namespace flip::runtime {
 
 struct StackFrame {
   FunctionKey function;
-  FunctionId id;  // kNoFunction without sleds.
+  FunctionId id;                // kNoFunction without sleds.
+  uintptr_t cfa = UINTPTR_MAX;  // The stack pointer before the call, if it is known.
 };
 
 struct Stack {
@@ -44,6 +45,9 @@ class Unwinder {
 
   // Leaves out FLIP's own frames, PLT entries and signal frames. The result is valid until the next walk.
   Stack Walk(const Request& request);
+
+  // The function that holds a return address. It leaves the result of the latest walk alone.
+  FunctionKey FunctionAtCall(uintptr_t return_address) { return Lookup(return_address - 1).function; }
 
  private:
   struct Site {

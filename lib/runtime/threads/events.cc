@@ -54,9 +54,14 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
   }
   ChargeMetrics(thread);
   const uint64_t now = Ticks();
+  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now));
+}
+
+void FinishEvent(ThreadState& thread, uint64_t now, bool grew) {
+  Recorder& recorder = thread.recorder;
   uint64_t& growth_ticks = thread.spending.growth_ticks;
   const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
-  if (recorder.Enter(function, sp, entry, now)) {
+  if (grew) {
     SkipMetrics(thread);
     const uint64_t elapsed = Ticks() - now;
     recorder.Discount(elapsed);

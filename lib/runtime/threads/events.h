@@ -3,7 +3,14 @@
 
 #include <cstdint>
 
+#include "runtime/os/clock.h"
 #include "runtime/threads/thread_state.h"
+
+// Those of the code that has called the function in which this stands.
+#define FLIP_CALLER_REGISTERS()                                                               \
+  (::flip::runtime::Registers{.pc = reinterpret_cast<uintptr_t>(__builtin_return_address(0)), \
+                              .sp = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),       \
+                              .fp = *static_cast<const uintptr_t*>(__builtin_frame_address(0))})
 
 namespace flip::runtime {
 
@@ -22,5 +29,22 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
 void OnExit(ThreadState& thread, uintptr_t sp);
 // For an engine whose counted calls cost something.
 void OnCountedCall(ThreadState& thread, uintptr_t sp);
+
+// Releases the recorder after an event that began at `now`. One that `grew` has done slow work, to be paid
+// for.
+void FinishEvent(ThreadState& thread, uint64_t now, bool grew);
+
+// Runs `step(now)`, which returns whether it grew, with the recorder acquired. Returns false if that is busy.
+template <typename Step>
+bool OnLabelEvent(ThreadState& thread, uintptr_t sp, Step step) {
+  if (!thread.recorder.TryAcquire(sp)) {
+    thread.recorder.NoteLostEvent();
+    return false;
+  }
+  ChargeMetrics(thread);
+  const uint64_t now = Ticks();
+  FinishEvent(thread, now, step(now));
+  return true;
+}
 
 }  // namespace flip::runtime

@@ -10,6 +10,7 @@
 #include "runtime/metrics/thread_counters.h"
 #include "runtime/os/tick_timer.h"
 #include "runtime/record/recorder.h"
+#include "runtime/record/recording.h"
 #include "runtime/record/sampler.h"
 #include "runtime/threads/signal_stack.h"
 
@@ -112,6 +113,7 @@ void BeginCounting(ThreadState& state);
 inline void ChargeMetrics(ThreadState& state) {
   if (!IsCountingMetrics()) return;
   if (!state.counters.begun()) BeginCounting(state);
+  if (!IsRecording()) return state.counters.Skip();
   state.counters.Charge(state.recorder.current().index);
 }
 inline void SkipMetrics(ThreadState& state) {

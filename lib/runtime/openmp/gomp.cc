@@ -1,0 +1,258 @@
+// Stands in front of libgomp, which has no OMPT, where it starts a team or waits.
+//
+// Every call goes on to the library that it would have reached without FLIP. That may be libomp, which has
+// these functions too, or one of several copies that plug-ins have brought with them.
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "runtime/life/real_functions.h"
+#include "runtime/openmp/runtimes.h"
+#include "runtime/openmp/teams.h"
+#include "runtime/os/warnings.h"
+#include "runtime/threads/events.h"
+
+// clang-format off
+#define FLIP_GOMP_FUNCTIONS(X)                                                                              \
+  X(parallel) X(parallel_reductions) X(parallel_sections)                                                   \
+  X(parallel_loop_static) X(parallel_loop_dynamic) X(parallel_loop_guided) X(parallel_loop_runtime)         \
+  X(parallel_loop_nonmonotonic_dynamic) X(parallel_loop_nonmonotonic_guided)                                \
+  X(parallel_loop_nonmonotonic_runtime) X(parallel_loop_maybe_nonmonotonic_runtime)                         \
+  X(barrier) X(barrier_cancel) X(loop_end) X(loop_end_cancel) X(sections_end) X(sections_end_cancel)        \
+  X(single_copy_start) X(single_copy_end) X(taskwait) X(taskgroup_end)
+// clang-format on
+
+namespace flip::runtime {
+namespace {
+
+using BodyFunction = void (*)(void*);
+
+#define FLIP_ENUMERATOR(name) name,
+#define FLIP_SYMBOL(name) "GOMP_" #name,
+enum class Entry { FLIP_GOMP_FUNCTIONS(FLIP_ENUMERATOR) };
+constexpr std::array kSymbols = {FLIP_GOMP_FUNCTIONS(FLIP_SYMBOL)};
+
+// Never freed: threads keep pointers to it.
+struct Runtime {
+  std::array<void*, kSymbols.size()> functions;
+  bool has_ompt;
+
+  template <typename Function>
+  [[nodiscard]] Function* Get(Entry entry) const {
+    return reinterpret_cast<Function*>(functions[static_cast<size_t>(entry)]);
+  }
+  bool operator==(const Runtime&) const = default;
+};
+
+struct Binding {
+  std::atomic<const Runtime*> runtime;  // Null if the module needs none.
+  std::atomic<uint64_t> load_generation;
+};
+
+constinit std::atomic<const Runtime*> only_runtime = nullptr;  // One that came with the program serves all.
+constinit std::atomic<const Runtime*> latest_runtime = nullptr;
+constinit std::array<Binding, kMaxModules> bindings{};
+constinit thread_local const Runtime* team_runtime [[gnu::tls_model("initial-exec")]] = nullptr;
+constinit thread_local const Module* latest_caller [[gnu::tls_model("initial-exec")]] = nullptr;
+
+const Runtime* RuntimeWith(const void* function) {
+  const char* library = LibraryAt(function);
+  Runtime runtime{.functions = {}, .has_ompt = FindInLibrary(library, "__kmpc_fork_call") != nullptr};
+  for (size_t i = 0; i < kSymbols.size(); ++i) runtime.functions[i] = FindInLibrary(library, kSymbols[i]);
+  if (!runtime.has_ompt) NoteOpenMpRuntime(function);
+  const Runtime* latest = latest_runtime;
+  if (latest != nullptr && *latest == runtime) return latest;
+  return latest_runtime = new Runtime(runtime);
+}
+
+// As the loader binds: the global scope as it was when the caller came, then the caller's own libraries.
+const Runtime* LookUpRuntime(const void* code, const Module* caller) {
+  constexpr const char* kSymbol = "GOMP_barrier";
+  const void* global = FindNext(kSymbol);
+  const Module* holder = ModuleAt(reinterpret_cast<uintptr_t>(global));
+  if (global != nullptr && (holder == nullptr || !holder->is_plugin))
+    return only_runtime = RuntimeWith(global);
+  const bool came_first = global != nullptr && caller != nullptr && holder->index < caller->index;
+  const void* own = came_first ? nullptr : FindInLibrary(LibraryAt(code), kSymbol);
+  return own != nullptr || global != nullptr ? RuntimeWith(own != nullptr ? own : global) : nullptr;
+}
+
+const Runtime* RuntimeOfModule(const void* code) {
+  const auto address = reinterpret_cast<uintptr_t>(code);
+  const Module* caller = latest_caller;
+  if (caller == nullptr || !caller->loaded || !caller->extent.Contains(address))
+    caller = latest_caller = ModuleAt(address);
+  if (caller == nullptr) return LookUpRuntime(code, nullptr);
+  if (caller->is_flip) return nullptr;
+  Binding& binding = bindings[caller->index];
+  if (binding.load_generation != caller->load_generation) {
+    binding.runtime = LookUpRuntime(code, caller);
+    binding.load_generation = caller->load_generation;
+  }
+  return binding.runtime;
+}
+
+// The linker drops libgomp from a program that is linked with libflip.so and calls nothing else in it.
+const Runtime* LoadRuntime() {
+  void* library = dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL);
+  if (library == nullptr) {
+    Print({"the program calls OpenMP, but has no runtime for it; link it with -fopenmp"});
+    abort();
+  }
+  return only_runtime = RuntimeWith(dlsym(library, "GOMP_barrier"));
+}
+
+// After a tail call `code` is not the caller's, and may be of a module without OpenMP.
+[[gnu::noinline]] const Runtime& FindRuntime(const void* code) {
+  if (const Runtime* runtime = RuntimeOfModule(code)) return *runtime;
+  if (team_runtime != nullptr) return *team_runtime;
+  if (const Runtime* runtime = LookUpRuntime(nullptr, nullptr)) return *runtime;
+  for (const Module* module : Modules()) {
+    const void* function =
+        module->loaded ? FindInLibrary(module->loader_name.c_str(), "GOMP_barrier") : nullptr;
+    if (function != nullptr) return *RuntimeWith(function);
+  }
+  return *LoadRuntime();
+}
+
+const Runtime& RuntimeFor(const void* code) {
+  const Runtime* only = only_runtime.load(std::memory_order_acquire);
+  return only != nullptr ? *only : FindRuntime(code);
+}
+
+void RunBody(void* ticket_word) {
+  const Ticket ticket(reinterpret_cast<uintptr_t>(ticket_word));
+  const Fork::Body body = ticket.body();
+  const Registers caller = FLIP_CALLER_REGISTERS();
+  const ThreadState* thread = current_thread;
+  if (thread == nullptr || !thread->recorder.annotations().Holds(ticket))
+    JoinParallelRegion(ticket, caller.sp);
+  const Runtime* outer = std::exchange(team_runtime, static_cast<const Runtime*>(body.runtime));
+  body.function(body.data);
+  team_runtime = outer;
+  BeginWait(kEndOfRegionLabel, caller);
+}
+
+// libgomp reads the first word of such a region's data.
+struct WithReductions {
+  void* reductions;
+  void* ticket_word;
+};
+
+class ParallelRegion {
+ public:
+  ParallelRegion(const Runtime& runtime, const Registers& opener, BodyFunction function, void* data)
+      : sp_(opener.sp), function_(function), data_(data) {
+    const Fork::Body body{function, data, &runtime};
+    ticket_ = OpenParallelRegion(opener, &body);
+  }
+  ParallelRegion(const ParallelRegion&) = delete;
+  ParallelRegion& operator=(const ParallelRegion&) = delete;
+  ~ParallelRegion() {
+    if (ticket_) EndWait(sp_);
+    CloseParallelRegion(sp_);
+  }
+
+  [[nodiscard]] bool is_followed() const { return static_cast<bool>(ticket_); }
+  [[nodiscard]] BodyFunction function() const { return ticket_ ? RunBody : function_; }
+  [[nodiscard]] void* data() const { return ticket_ ? reinterpret_cast<void*>(ticket_.word()) : data_; }
+
+ private:
+  uintptr_t sp_;
+  BodyFunction function_;
+  void* data_;
+  Ticket ticket_;
+};
+
+template <typename... Arguments>
+[[gnu::always_inline]] inline void RunTeam(Entry entry, const Registers& opener, BodyFunction function,
+                                           void* data, Arguments... arguments) {
+  const Runtime& runtime = RuntimeFor(reinterpret_cast<const void*>(function));
+  auto* real = runtime.Get<void(BodyFunction, void*, Arguments...)>(entry);
+  if (runtime.has_ompt) return real(function, data, arguments...);
+  const ParallelRegion region(runtime, opener, function, data);
+  real(region.function(), region.data(), arguments...);
+}
+
+class Waiting {
+ public:
+  Waiting(FunctionId label, const Registers& caller) : sp_(caller.sp) { BeginWait(label, caller); }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting() { EndWait(sp_); }
+
+ private:
+  uintptr_t sp_;
+};
+
+template <typename Result, typename... Arguments>
+[[gnu::always_inline]] inline Result WaitIn(Entry entry, FunctionId label, const Registers& caller,
+                                            Arguments... arguments) {
+  const Runtime& runtime = RuntimeFor(reinterpret_cast<const void*>(caller.pc));
+  auto* real = runtime.Get<Result(Arguments...)>(entry);
+  if (runtime.has_ompt) return real(arguments...);
+  const Waiting waiting(label, caller);
+  return real(arguments...);
+}
+
+}  // namespace
+
+FLIP_EXPORT void GOMP_parallel(BodyFunction function, void* data, unsigned threads, unsigned flags) {
+  RunTeam(Entry::parallel, FLIP_CALLER_REGISTERS(), function, data, threads, flags);
+}
+
+FLIP_EXPORT void GOMP_parallel_sections(BodyFunction function, void* data, unsigned threads, unsigned count,
+                                        unsigned flags) {
+  RunTeam(Entry::parallel_sections, FLIP_CALLER_REGISTERS(), function, data, threads, count, flags);
+}
+
+FLIP_EXPORT unsigned GOMP_parallel_reductions(BodyFunction function, void* data, unsigned threads,
+                                              unsigned flags) {
+  const Runtime& runtime = RuntimeFor(reinterpret_cast<const void*>(function));
+  auto* real = runtime.Get<unsigned(BodyFunction, void*, unsigned, unsigned)>(Entry::parallel_reductions);
+  if (runtime.has_ompt) return real(function, data, threads, flags);
+  const ParallelRegion region(runtime, FLIP_CALLER_REGISTERS(), function, data);
+  if (!region.is_followed()) return real(function, data, threads, flags);
+  WithReductions wrapped{.reductions = *static_cast<void**>(data), .ticket_word = region.data()};
+  return real([](void* own) { RunBody(static_cast<WithReductions*>(own)->ticket_word); }, &wrapped, threads,
+              flags);
+}
+
+#define FLIP_LOOP_WITH_CHUNKS(name)                                                                         \
+  FLIP_EXPORT void GOMP_##name(BodyFunction function, void* data, unsigned threads, long start, long end,   \
+                               long step, long chunk, unsigned flags) {                                     \
+    RunTeam(Entry::name, FLIP_CALLER_REGISTERS(), function, data, threads, start, end, step, chunk, flags); \
+  }
+FLIP_LOOP_WITH_CHUNKS(parallel_loop_static)
+FLIP_LOOP_WITH_CHUNKS(parallel_loop_dynamic)
+FLIP_LOOP_WITH_CHUNKS(parallel_loop_guided)
+FLIP_LOOP_WITH_CHUNKS(parallel_loop_nonmonotonic_dynamic)
+FLIP_LOOP_WITH_CHUNKS(parallel_loop_nonmonotonic_guided)
+
+#define FLIP_LOOP(name)                                                                                   \
+  FLIP_EXPORT void GOMP_##name(BodyFunction function, void* data, unsigned threads, long start, long end, \
+                               long step, unsigned flags) {                                               \
+    RunTeam(Entry::name, FLIP_CALLER_REGISTERS(), function, data, threads, start, end, step, flags);      \
+  }
+FLIP_LOOP(parallel_loop_runtime)
+FLIP_LOOP(parallel_loop_nonmonotonic_runtime)
+FLIP_LOOP(parallel_loop_maybe_nonmonotonic_runtime)
+
+#define FLIP_WAIT(Result, name, label) \
+  FLIP_EXPORT Result GOMP_##name() { return WaitIn<Result>(Entry::name, label, FLIP_CALLER_REGISTERS()); }
+FLIP_WAIT(void, barrier, kBarrierLabel)
+FLIP_WAIT(bool, barrier_cancel, kBarrierLabel)
+FLIP_WAIT(void, loop_end, kBarrierLabel)
+FLIP_WAIT(bool, loop_end_cancel, kBarrierLabel)
+FLIP_WAIT(void, sections_end, kBarrierLabel)
+FLIP_WAIT(bool, sections_end_cancel, kBarrierLabel)
+FLIP_WAIT(void*, single_copy_start, kBarrierLabel)
+FLIP_WAIT(void, taskwait, kTaskWaitLabel)
+FLIP_WAIT(void, taskgroup_end, kTaskWaitLabel)
+
+FLIP_EXPORT void GOMP_single_copy_end(void* data) {
+  WaitIn<void>(Entry::single_copy_end, kBarrierLabel, FLIP_CALLER_REGISTERS(), data);
+}
+
+}  // namespace flip::runtime

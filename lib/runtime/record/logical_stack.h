@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/record/unwinder.h"
+
+namespace flip::runtime {
+
+class Recorder;
+
+enum class StackUse {
+  kPosition,  // Where the thread is.
+  kCallers,   // Of something that is being entered, so the thread is not waiting.
+};
+
+// Turns a thread's real stack into its call path. Open regions come between the frames, the OpenMP runtime
+// gives way to what it is waiting for, and a worker's frames hang under those of the region's opener.
+//
+// It may use `unwinder`, which ends the life of `real`. The result is valid until the next call or walk.
+Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use);
+
+}  // namespace flip::runtime
