@@ -29,3 +29,6 @@ file(COPY ${process_files} DESTINATION ${seeds}/profile)
 
 flip_fuzzer(query flip_analysis)
 file(COPY seeds/query DESTINATION ${seeds})
+
+flip_fuzzer(metacg flip_report)
+file(COPY seeds/metacg DESTINATION ${seeds})

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/load.h"
+#include "analysis/members.h"
 #include "analysis/merger.h"
 #include "analysis/select/selection.h"
 #include "base/error.h"
@@ -33,16 +34,20 @@ void RepairChecksum(std::vector<std::byte>& bytes) {
 
 void Analyse(const format::ProcessFile& file) {
   analysis::Merger merger;
-  merger.Add(file);
-  merger.Add(file);
+  // As a job of two ranks, if the file has one.
+  const std::optional<uint32_t> rank = analysis::GroupByRank(std::span(&file, 1)).front().rank;
+  merger.Add(file, rank ? std::optional<uint32_t>(0) : rank);
+  merger.Add(file, rank);
   analysis::Profile profile = std::move(merger).Finish();
   // Modules without paths, so that the input cannot name files to open.
   analysis::Sources sources(std::vector<analysis::Module>(profile.modules.size()));
   analysis::NameFunctions(profile, sources);
 
-  std::vector<report::View> views(3);
+  std::vector<report::View> views(5);
   views[1].tree = true;
   views[2].callers_of = views[2].callees_of = static_cast<analysis::FunctionId>(profile.functions.size() - 1);
+  views[3].ranks = true;
+  views[4].mpi = true;
   std::ostringstream out;
   for (const report::View& view : views) {
     report::WriteText(profile, view, {}, sources, out);

@@ -50,7 +50,8 @@ Imbalances MeasureImbalance(const CallGraph& graph, const std::string& path, con
   });
   Imbalances imbalances(graph.functions.size());
   for (FunctionId id = kFirstRealFunction; id < matches.size(); ++id) {
-    if (!matches[id]) continue;
+    // No filter selects a function without sleds, and its few samples are mostly noise.
+    if (!matches[id] || !profile.functions[id].tier) continue;
     imbalances[*matches[id]] = std::max(imbalances[*matches[id]], spreads[id].Imbalance(metric));
   }
   return imbalances;

@@ -21,8 +21,9 @@ Observations Observe(const CallGraph& graph, const Profile& profile,
     AddSaturating(seen.total_ns, function.figures.total_ns);
     seen.self_share = static_cast<double>(seen.self_ns) / run_ns;
     seen.total_share = static_cast<double>(seen.total_ns) / run_ns;
-    seen.counted = seen.calls > 0 || function.figures.calls.kind != Calls::Kind::kUnknown;
+    if (!function.tier) continue;  // Such as a cold part, which shares its function's place.
     seen.excluded = function.tier == format::Tier::kOff && seen.calls == 0;
+    seen.counted = !seen.excluded;
   }
   return observations;
 }

@@ -83,7 +83,8 @@ class HotSpotRound {
     std::vector<GraphIndex> callees;
     for (const GraphCall& call : graph_.functions[caller].calls) {
       if (call.callee == caller) continue;
-      if (LikelyCall(graph_.functions[caller], call) || observations_[call.callee].excluded) {
+      if (LikelyCall(graph_.functions[caller], call) ||
+          (call.possible && observations_[call.callee].excluded)) {
         callees.push_back(call.callee);
       }
     }

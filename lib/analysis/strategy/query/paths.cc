@@ -10,6 +10,10 @@ namespace {
 using strategy::kUnreached;
 using strategy::Where;
 
+bool CallInSource(const GraphFunction& caller, const GraphCall& call) {
+  return call.inlined || strategy::CertainCall(caller, call);
+}
+
 FunctionSet Roots(const Paths& paths, const FunctionSet& set) {
   return Where(set.size(), [&](GraphIndex function) {
     const auto calls_it = [&](GraphIndex caller) { return caller != function && set[caller]; };
@@ -58,7 +62,7 @@ bool IsDistinct(std::span<const GraphIndex> callees, const std::vector<Ancestor>
 }  // namespace
 
 Paths::Paths(const CallGraph& graph, bool with_possible_calls)
-    : callees(strategy::CalleeLinks(graph, with_possible_calls ? strategy::AnyCall : strategy::CertainCall)),
+    : callees(strategy::CalleeLinks(graph, with_possible_calls ? strategy::AnyCall : CallInSource)),
       callers(strategy::Reversed(callees)),
       main(strategy::FindMain(graph)) {}
 
