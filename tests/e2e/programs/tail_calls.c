@@ -1,7 +1,11 @@
 // Functions that leave by a jump, by one of many returns, or not at all.
 #include "common.h"
 
+#if __has_attribute(musttail)
 #define TAIL __attribute__((musttail)) return
+#else
+#define TAIL return
+#endif
 
 TRACED long leaf(long value) {
   spin(20);
