@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "analysis/mpi_names.h"
@@ -59,7 +60,11 @@ void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
   if (!function.has_sleds && !function.role() && symbol.name.starts_with("PMPI_")) {
     function.role_or_zero = static_cast<uint8_t>(Role::kMpi);
   }
-  if (function.is_mpi() && IsMpiSetup(MpiNameInC(symbol.name))) function.is_mpi_setup = true;
+  if (function.is_mpi()) {
+    const std::string name = MpiNameInC(symbol.name);
+    function.is_mpi_setup = function.is_mpi_setup || IsMpiSetup(name);
+    function.is_mpi_abort = function.is_mpi_abort || name == "MPI_Abort";
+  }
   if (function.role()) return;
   function.looks_like_startup =
       IsStartupSymbol(symbol.name) || (function.named && function.looks_like_startup);

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "analysis/local_functions.h"
+#include "analysis/stacks.h"
 #include "analysis/thread_tree.h"
 #include "base/error.h"
 
@@ -31,6 +31,11 @@ struct LocalCalls {
   uint64_t counted = 0;
   uint64_t timed = 0;
 };
+
+// MPI libraries start threads that never run the program's code.
+bool IsMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread) {
+  return file.mpi && thread.record.tid != file.record.pid && thread.counts.empty();
+}
 
 Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) {
   const format::ProcessRecord& record = file.record;
@@ -109,33 +114,25 @@ class Merger::ProcessMerger {
   }
 
   void AddThread(const format::Thread& thread) {
-    if (!process_.complete() && thread.record.running != 0) process_.stacks.push_back(StackOf(thread));
+    if (!process_.complete() && thread.record.running != 0) {
+      Stack stack = StackOf(thread, functions_);
+      // A rank that leaves MPI_Abort through exit records no stacks.
+      if (!stack.frames.empty() || process_.ending != format::Ending::kExit)
+        process_.stacks.push_back(std::move(stack));
+    }
     AddCosts(thread.record);
-    const ThreadTree tree = BuildThreadTree(thread, functions_);
+    ThreadTree tree = BuildThreadTree(thread, functions_);
+    // Their sleep would outweigh the program in every share.
+    if (IsMpiServiceThread(file_, thread)) {
+      std::erase_if(tree.shares,
+                    [](const Share& share) { return share.to == kRootNode && share.samples == 0; });
+    }
     AddTimes(tree, AddNodes(tree));
     AddMpiTime(tree);
     for (const format::CountRecord& count : thread.counts) {
       AddSaturating(calls_[functions_[count.function].id].counted, count.calls);
     }
     if (process_.rank) merger_.job_.sums().Add(thread, tree, functions_);
-  }
-
-  Stack StackOf(const format::Thread& thread) {
-    std::span<const format::StackFrameRecord> frames = thread.stack;
-    while (frames.size() > 1 &&
-           functions_[frames[0].function].IsStartup(functions_[frames[1].function].is_libc_start)) {
-      frames = frames.subspan(1);
-    }
-    Stack stack{.tid = thread.record.tid, .frames = {}};
-    bool in_mpi = false;
-    for (const format::StackFrameRecord& frame : frames) {
-      const LocalFunction function = functions_[frame.function];
-      // Ranks that hang in one MPI call then share a stack, wherever each was polling.
-      if (in_mpi && !function.has_sleds) continue;
-      in_mpi = function.is_mpi();
-      stack.frames.push_back(function.id);
-    }
-    return stack;
   }
 
   void AddCosts(const format::ThreadRecord& thread) {

@@ -45,6 +45,11 @@ std::vector<Group> GroupStacks(const analysis::Profile& profile) {
       if (process.rank) groups[entry->second].ranks_of_others.insert(*process.rank);
     }
   }
+  // The threads of libraries come last.
+  std::ranges::stable_partition(groups, [&](const Group& group) {
+    return std::ranges::any_of(group.stack->frames,
+                               [&](FunctionId id) { return profile.functions[id].tier.has_value(); });
+  });
   return groups;
 }
 

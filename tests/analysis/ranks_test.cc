@@ -293,6 +293,31 @@ TEST(Mpi, InternalsReadAsTheirCallAndNothingCountsTwice) {
   EXPECT_EQ(calls[1].traffic, std::nullopt);
 }
 
+TEST(Mpi, TheSleepOfItsOwnThreadsIsLeftOut) {
+  ProcessBuilder run;
+  run.BecomeRank(0, 1);
+  run.thread().timings[0].self_ns = 10 * kMs;
+  run.AddThread();
+  run.thread().timings[0].self_ns = 1000 * kMs;
+  run.Sample(0, {run.Function("progress", kNoSleds)}, 5);
+  const Profile profile = Merged({run.file});
+  EXPECT_EQ(profile.unattributed_ns(), 10 * kMs);
+  EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/progress", 20}}));
+}
+
+TEST(Mpi, TheStackOfAnAbortIsThePathToItsCall) {
+  ProcessBuilder run;
+  run.BecomeRank(0, 1);
+  run.file.mpi->record.state = format::MpiState::kAborted;
+  run.Time({run.Function("main", Tier::kTimed), run.Function("mpi_abort_", Role::kMpi)}, 1, kMs);
+  run.AddThread();
+  for (format::Thread& thread : run.file.threads) thread.record.running = 1;
+  const Profile profile = Merged({run.file});
+  EXPECT_EQ(
+      profile.processes[0].stacks,
+      (std::vector<Stack>{{100, {FindFunction(profile, "main"), FindFunction(profile, "mpi_abort_")}}}));
+}
+
 TEST(Regions, AreKnownByNameAndNeverDemangled) {
   std::vector<ProcessFile> files;
   for (const auto& names : {std::pair("_Z1fv", "step"), std::pair("step", "_Z1fv")}) {
