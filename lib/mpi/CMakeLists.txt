@@ -44,8 +44,7 @@ function(add_mpi_wrappers compiler)
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -fno-builtin -fno-stack-protector>)
   target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,now LINKER:--as-needed)
-  # One unit builds faster, and lets the hooks inline what they call.
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON OUTPUT_NAME flip-mpi-${family}
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME flip-mpi-${family}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip)
   install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
   add_dependencies(flip_mpi ${target})

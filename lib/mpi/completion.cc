@@ -55,8 +55,8 @@ template <typename Complete, typename List>
 
 // `flag` is null for the calls that wait.
 template <typename Complete>
-int CompletingAll(int count, MPI_Request* requests, const int* flag, MPI_Status* statuses,
-                  Complete complete) {
+[[gnu::always_inline]] inline int CompletingAll(int count, MPI_Request* requests, const int* flag,
+                                                MPI_Status* statuses, Complete complete) {
   return Completing(count, requests, count, statuses, complete, [=](auto book) {
     if (flag != nullptr && *flag == 0) return;
     for (int i = 0; i < count; ++i) book(i, i);
@@ -64,15 +64,17 @@ int CompletingAll(int count, MPI_Request* requests, const int* flag, MPI_Status*
 }
 
 template <typename Complete>
-int CompletingAny(int count, MPI_Request* requests, const int* index, MPI_Status* status, Complete complete) {
+[[gnu::always_inline]] inline int CompletingAny(int count, MPI_Request* requests, const int* index,
+                                                MPI_Status* status, Complete complete) {
   return Completing(count, requests, 1, status, complete, [=](auto book) {
     if (*index >= 0 && *index < count) book(*index, 0);
   });
 }
 
 template <typename Complete>
-int CompletingSome(int count, MPI_Request* requests, const int* done, const int* indices,
-                   MPI_Status* statuses, Complete complete) {
+[[gnu::always_inline]] inline int CompletingSome(int count, MPI_Request* requests, const int* done,
+                                                 const int* indices, MPI_Status* statuses,
+                                                 Complete complete) {
   static_assert(MPI_UNDEFINED < 0);
   return Completing(count, requests, count, statuses, complete, [=](auto book) {
     for (int i = 0; i < *done; ++i) book(indices[i], i);

@@ -30,7 +30,6 @@ struct Function {
 struct Wrappers {
   std::span<const Function> functions;
   void (*add_records)(format::RecordSink& sink, int pid);  // Under the rules of a format::RecordSource.
-  void (*catch_up)();  // For when MPI_Init may have been called before the wrappers were there.
 };
 
 }  // namespace flip::mpi

@@ -23,10 +23,12 @@ constinit std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
 constinit size_t version_size = 0;
 constinit std::atomic<MpiState> mpi_state{};
 
+constinit std::atomic<bool> has_sessions = false;
+
 void Begin() {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
-  if (level == MPI_THREAD_MULTIPLE) state.has_threads = true;
+  state.has_threads = level == MPI_THREAD_MULTIPLE || has_sessions;
   PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &world_size);
   int length = 0;
@@ -40,16 +42,8 @@ void Begin() {
 }
 
 int BeginIfSucceeded(int result) {
-  if (result == MPI_SUCCESS) Begin();
+  if (result == MPI_SUCCESS) CatchUp();
   return result;
-}
-
-void CatchUp() {
-  int initialized = 0;
-  int finalized = 0;
-  PMPI_Initialized(&initialized);
-  PMPI_Finalized(&finalized);
-  if (initialized != 0 && finalized == 0) Begin();
 }
 
 void AddRecords(format::RecordSink& sink, int pid) {
@@ -64,6 +58,16 @@ void AddRecords(format::RecordSink& sink, int pid) {
 
 }  // namespace
 
+bool CatchUp() {
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  int initialized = 0;
+  int finalized = 0;
+  PMPI_Initialized(&initialized);
+  PMPI_Finalized(&finalized);
+  if (initialized != 0 && finalized == 0) pthread_once(&once, Begin);
+  return state.running;
+}
+
 int Init(int* argc, char*** argv) { return BeginIfSucceeded(PMPI_Init(argc, argv)); }
 
 int Init_thread(int* argc, char*** argv, int required, int* provided) {
@@ -73,12 +77,14 @@ int Init_thread(int* argc, char*** argv, int required, int* provided) {
 #if MPI_VERSION >= 4
 // A session may allow threads where MPI_Init did not.
 int Session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session* session) {
+  has_sessions = true;
   state.has_threads = true;
   return PMPI_Session_init(info, handler, session);
 }
 #endif
 
 int Finalize() {
+  CatchUp();
   const int result = PMPI_Finalize();
   if (result == MPI_SUCCESS && state.running.exchange(false)) mpi_state = MpiState::kFinalized;
   return result;
@@ -86,6 +92,7 @@ int Finalize() {
 
 // The launcher may answer with SIGKILL, so the snapshot comes first.
 int Abort(MPI_Comm communicator, int code) {
+  if (!state.running) CatchUp();
   const MpiState before = mpi_state;
   abort_code = code;
   if (before != MpiState{}) mpi_state = MpiState::kAborted;
@@ -106,5 +113,5 @@ int Pcontrol(int level, void* second, void* third, void* fourth, void* fifth, vo
 }  // namespace flip::mpi
 
 void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers) {
-  wrappers = {flip::mpi::Functions(), flip::mpi::AddRecords, flip::mpi::CatchUp};
+  wrappers = {flip::mpi::Functions(), flip::mpi::AddRecords};
 }

@@ -18,14 +18,17 @@ namespace flip::mpi {
 using Moment = uint64_t;
 
 struct State {
-  std::atomic<bool> running = false;  // Between MPI_Init and MPI_Finalize.
-  bool has_threads = false;           // Otherwise the program makes one MPI call at a time.
+  std::atomic<bool> running = false;     // Between MPI_Init and MPI_Finalize.
+  std::atomic<bool> has_threads = true;  // Otherwise the program makes one MPI call at a time.
   std::atomic<Moment> now = 0;
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 };
 inline constinit State state;
 
 std::span<const Function> Functions();
+
+// Sets `state.running` if MPI runs. MPI_Init may have come before the wrappers did, or have passed them by.
+[[gnu::cold]] bool CatchUp();
 
 inline bool Recording() { return flip_is_recording() != 0; }
 
@@ -42,7 +45,7 @@ class Guard {
   }
 
  private:
-  bool locked_ = state.has_threads;
+  bool locked_ = state.has_threads.load(std::memory_order_relaxed);
 };
 
 inline Moment Now() { return state.now.load(std::memory_order_relaxed); }
@@ -60,7 +63,7 @@ struct Call {
   explicit Call(int index) : function(index) {}
 
   [[nodiscard]] static bool Succeeded(int result) {
-    return result == MPI_SUCCESS && state.running.load(std::memory_order_relaxed);
+    return result == MPI_SUCCESS && (state.running.load(std::memory_order_acquire) || CatchUp());
   }
   [[nodiscard]] static bool Counts(int result) { return Succeeded(result) && Recording(); }
 

@@ -303,6 +303,18 @@ def test_another_tool_still_sees_its_calls(mpich: Mpi, profile: Path) -> None:
     assert traffic(summary(profile))["Allreduce"] == (1, 4, 4)
 
 
+def test_bytes_are_booked_after_an_unseen_start(mpich: Mpi, profile: Path) -> None:
+    mpich.profile(1, [mpich.build("mpi_life.c"), "unseen"], profile)
+    assert traffic(summary(profile))["Allreduce"] == (1, 4, 4)
+
+
+def test_a_namesake_of_a_fortran_binding_is_left_alone(mpich: Mpi, profile: Path) -> None:
+    flags = ["-shared", "-fPIC", "-DLIBRARY"]
+    library = mpich.build("mpi_namesake.c", *flags, name="libnamesake.so", sleds=False)
+    assert mpich.profile(1, [mpich.build("mpi_namesake.c", str(library))], profile).stdout == "36\n"
+    assert Report(profile).calls() == {"main": 1, "MPI_Init": 1, "MPI_Finalize": 1}
+
+
 def test_a_filter_leaves_mpi_alone(mpich: Mpi, profile: Path) -> None:
     rules = profile.parent / "only_main.filter"
     rules.write_text("SCOREP_REGION_NAMES_BEGIN\nEXCLUDE *\nINCLUDE main\nSCOREP_REGION_NAMES_END\n")

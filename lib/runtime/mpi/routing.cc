@@ -15,6 +15,10 @@ bool MayBeMpiFunction(const char* name) {
   return (*rest | ' ') == 'm' && StartsWithIgnoringCase(rest, "mpi_");
 }
 
+bool IsOfMpiLibrary(const char* name) {
+  return std::string_view(name).starts_with("PMPI_") || std::string_view(name).starts_with("ompi_");
+}
+
 bool IsFortranLayer(const LinkedObject& object) {
   return std::ranges::any_of(std::array{"pmpi_init_", "pmpi_init", "pmpi_init_f08_", "pmpir_init_f08_"},
                              [&](const char* name) { return object.Find(name) != nullptr; });
@@ -67,49 +71,56 @@ MpiRouter::MpiRouter(std::span<const LinkedObject> objects, const LinkedObject& 
     : objects_(objects), library_(library), functions_(functions) {}
 
 // The loader's choice. Null if that depends on who asks, as when a plug-in has stubs of MPI or a second MPI.
-void* MpiRouter::Resolve(std::string_view name) const {
-  void* first = nullptr;
+const LinkedObject* MpiRouter::Definer(std::string_view name) const {
+  const LinkedObject* first = nullptr;
   for (const LinkedObject& object : objects_) {
-    void* address = object.Find(name);
-    if (address == nullptr || object.Find("flip_mpi_wrappers") != nullptr) continue;
-    if (&object != &library_ && IsPlugin(object) && (first != nullptr || !IsFortranLayer(object)))
-      return nullptr;
-    if (first == nullptr) first = address;
+    if (object.Find(name) == nullptr || object.Find("flip_mpi_wrappers") != nullptr) continue;
+    const bool is_mpi = &object == &library_ || (first == nullptr && IsFortranLayer(object));
+    if (!is_mpi && IsPlugin(object)) return nullptr;
+    if (first == nullptr) first = &object;
   }
   return first;
 }
 
 void MpiRouter::LinkWrappers(const LinkedObject& wrappers) const {
-  for (const LinkedObject::Import& import : wrappers.Imports([](const char*) { return true; })) {
-    void* in_library = library_.Find(import.name);
-    if (in_library == nullptr) continue;
+  for (const LinkedObject::Import& import : wrappers.Imports(IsOfMpiLibrary)) {
     // An executable has its own copy of the objects that it uses.
-    void* resolved = Resolve(import.name);
-    wrappers.Rebind(import, resolved != nullptr ? resolved : in_library);
+    const LinkedObject* definer = Definer(import.name);
+    wrappers.Rebind(import, (definer != nullptr ? *definer : library_).Find(import.name));
+  }
+  for (const mpi::Function& function : functions_) {
+    for (mpi::Route& route : std::span(function.routes, mpi::kBindings)) route.target = nullptr;
   }
 }
 
-// What `object` should call instead of `definition`; null for no change.
-void* MpiRouter::Detour(const LinkedObject& object, std::string_view name, void* definition) const {
+// What `object` should call instead of `definer`'s function; null for no change.
+void* MpiRouter::Detour(const LinkedObject& object, std::string_view name,
+                        const LinkedObject& definer) const {
   const bool is_profiling_name = name.starts_with('P');
   const auto [function, binding] = Identify(name.substr(is_profiling_name ? 1 : 0), functions_);
   if (function == nullptr) return nullptr;
+  // A program may well have an mpi_init() of its own.
+  if (!IsFortranLayer(definer) && definer.Find(function->name) == nullptr) return nullptr;
   // Another tool may stand in front of MPI. Its wrapper then calls the PMPI function, and meets the hook
   // there.
-  void* hook = binding == mpi::kC && definition == library_.Find(name) ? function->hook : nullptr;
+  void* hook = binding == mpi::kC && &definer == &library_ ? function->hook : nullptr;
   if (IsFortranLayer(object)) return hook;
   if (is_profiling_name) return object.Find(function->name) != nullptr ? hook : nullptr;
+
   mpi::Route& route = function->routes[binding];
-  route.target = hook != nullptr ? hook : definition;
+  void* target = hook != nullptr ? hook : definer.Find(name);
+  // Two spellings share a wrapper only if they are one function.
+  if (route.target != nullptr && route.target != target) return nullptr;
+  route.target = target;
   return route.wrapper;
 }
 
 void MpiRouter::Route(const LinkedObject& object) const {
   if (&object == &library_) return;
   for (const LinkedObject::Import& import : object.Imports(MayBeMpiFunction)) {
-    void* definition = Resolve(import.name);
-    if (definition == nullptr || (!import.is_lazy && *import.slot != definition)) continue;
-    void* detour = Detour(object, import.name, definition);
+    const LinkedObject* definer = Definer(import.name);
+    if (definer == nullptr || (!import.is_lazy && *import.slot != definer->Find(import.name))) continue;
+    void* detour = Detour(object, import.name, *definer);
     if (detour != nullptr && !object.Rebind(import, detour)) {
       WarnLater(
           {"some calls of ", import.name, " are not measured, because their address cannot be changed"});

@@ -20,14 +20,16 @@ class MpiRouter {
   MpiRouter(std::span<const LinkedObject> objects, const LinkedObject& library,
             std::span<const mpi::Function> functions);
 
-  // The loader leaves the wrappers' references to MPI null if MPI came with a plug-in.
+  // Call it whenever `library` is new. The loader leaves the wrappers' references to MPI null if MPI came
+  // with a plug-in.
   void LinkWrappers(const LinkedObject& wrappers) const;
 
   void Route(const LinkedObject& object) const;
 
  private:
-  [[nodiscard]] void* Resolve(std::string_view name) const;
-  [[nodiscard]] void* Detour(const LinkedObject& object, std::string_view name, void* definition) const;
+  [[nodiscard]] const LinkedObject* Definer(std::string_view name) const;
+  [[nodiscard]] void* Detour(const LinkedObject& object, std::string_view name,
+                             const LinkedObject& definer) const;
 
   std::span<const LinkedObject> objects_;
   const LinkedObject& library_;

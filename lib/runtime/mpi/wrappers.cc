@@ -18,8 +18,7 @@ namespace {
 enum class Stage { kLooking, kLoaded, kRouting, kGivenUp };
 
 constinit Stage stage = Stage::kLooking;
-constinit uint64_t seen_generation = 0;  // Modules up to it have been looked at, or routed.
-constinit bool mpi_came_first = false;
+constinit uint64_t routed_generation = 0;  // Modules up to it have been routed.
 constinit MpiChoice family = MpiChoice::kAuto;
 constinit mpi::Wrappers wrappers{};
 constinit std::atomic<uintptr_t> address_in_wrappers = 0;
@@ -51,7 +50,7 @@ const Module* ModuleOf(const LinkedObject& object) {
 }
 
 bool IsNew(const Module* module) {
-  return module != nullptr && module->loaded && module->load_generation > seen_generation &&
+  return module != nullptr && module->loaded && module->load_generation > routed_generation &&
          !IsMpiComponent(module->loader_name);
 }
 
@@ -111,7 +110,6 @@ void RouteNewModules() {
   const MpiRouter router(objects, *library, wrappers.functions);
   if (IsNew(ModuleOf(*library))) router.LinkWrappers(*own_object);
   if (stage == Stage::kLoaded) {
-    if (mpi_came_first) wrappers.catch_up();
     flip_add_record_source(AddRecords);
     stage = Stage::kRouting;
   }
@@ -129,7 +127,6 @@ bool LoadMpiWrappers(bool has_sleds) {
   for (const LoadedObject& loaded : ListLoadedObjects()) {
     const LinkedObject object(loaded);
     if (!IsMpiLibrary(object)) continue;
-    mpi_came_first = !IsNew(ModuleOf(object));
     try {
       Load(object, choice);
       stage = Stage::kLoaded;
@@ -143,11 +140,9 @@ bool LoadMpiWrappers(bool has_sleds) {
 }
 
 void RouteMpiCalls() {
-  if (stage == Stage::kLoaded) seen_generation = 0;
-  if ((stage == Stage::kLoaded || stage == Stage::kRouting) && std::ranges::any_of(Modules(), IsNew)) {
-    RouteNewModules();
-  }
-  seen_generation = ModuleGeneration();
+  if (stage != Stage::kLoaded && stage != Stage::kRouting) return;
+  if (std::ranges::any_of(Modules(), IsNew)) RouteNewModules();
+  routed_generation = ModuleGeneration();
 }
 
 bool IsMpiWrappers(const Module& module) {

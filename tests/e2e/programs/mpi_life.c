@@ -61,7 +61,11 @@ __attribute__((destructor)) static void finalize(void) {
 int run(const char* scenario) {
   int rank, level;
   const int has_threads = strcmp(scenario, "threads") == 0;
-  MPI_Init_thread(NULL, NULL, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+  if (strcmp(scenario, "unseen") == 0) {
+    PMPI_Init(NULL, NULL);
+  } else {
+    MPI_Init_thread(NULL, NULL, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+  }
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   reduce();
   if (has_threads) use_threads();
