@@ -36,18 +36,26 @@ function(add_mpi_wrappers compiler)
   execute_process(COMMAND ${Python3_EXECUTABLE} generate.py ${generated}/mpi.i ${generated}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
 
-  add_library(${target} MODULE ${generated}/hooks.cc ${generated}/wrappers.S
-    completion.cc life.cc objects.cc requests.cc traffic.cc transfers.cc)
+  set(sources completion.cc life.cc objects.cc requests.cc traffic.cc transfers.cc)
+  add_library(${target} MODULE ${generated}/hooks.cc ${generated}/wrappers.S ${sources})
   target_include_directories(${target} SYSTEM PRIVATE ${generated} ${mpi_include})
   target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   # The snapshot thread runs some of it, without libc or a canary. A call of memcpy would also slow a poll down.
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -fno-builtin -fno-stack-protector>)
   target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,now LINKER:--as-needed)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME flip-mpi-${family}
+  # One unit builds in half the time, and lets the hooks inline what they call.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON OUTPUT_NAME flip-mpi-${family}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip)
   install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
   add_dependencies(flip_mpi ${target})
+
+  # Never built: it tells clang-tidy and editors the flags of the files in that unit.
+  if(NOT TARGET flip_mpi_files)
+    add_library(flip_mpi_files OBJECT EXCLUDE_FROM_ALL ${sources})
+    target_include_directories(flip_mpi_files SYSTEM PRIVATE ${generated} ${mpi_include})
+    target_compile_definitions(flip_mpi_files PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  endif()
 endfunction()
 
 foreach(compiler IN LISTS FLIP_MPI_COMPILERS)

@@ -207,7 +207,7 @@ void StartWithoutSleds() {
   if (tried || in_own_code || phase == Phase::kNotStarted) return;
   const OwnCode own_code;
   if (!tried && phase == Phase::kWatching && Profiler::Get() == nullptr)
-    WarnOnFailure([&] { Profiler::Start({}, own_code.origin(false)); });
+    WarnOnFailure([&] { StartProfiler({}, own_code.origin(false)); });
   tried = true;
 }
 
