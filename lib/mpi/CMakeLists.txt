@@ -1,7 +1,5 @@
 # One library of wrappers for each family of MPI that is found: lib/flip/libflip-mpi-{openmpi,mpich}.so.
 
-include(../runtime/mpi/sources.cmake)
-
 set(FLIP_MPI_COMPILERS "mpicc;mpicc.openmpi;mpicc.mpich" CACHE STRING
   "The C compilers of the MPIs to build wrappers for; the first of each family is used")
 add_custom_target(flip_mpi)

@@ -45,7 +45,7 @@ else()
   target_compile_options(flip_private_libc PRIVATE -mgeneral-regs-only)
 endif()
 
-foreach(service IN ITEMS metrics openmp regions)
+foreach(service IN ITEMS metrics mpi openmp regions)
   include(${service}/sources.cmake)
 endforeach()
 

@@ -1,3 +1,1 @@
-foreach(name IN ITEMS linked_object rank_records routing wrappers)
-  target_sources(flip_around_sleds PRIVATE ${CMAKE_CURRENT_LIST_DIR}/${name}.cc)
-endforeach()
+target_sources(flip_around_sleds PRIVATE mpi/linked_object.cc mpi/rank_records.cc mpi/routing.cc mpi/wrappers.cc)
