@@ -202,7 +202,7 @@ class NativeEngine final : public Engine {
   void WriteProbes() {
     constexpr size_t kProbeBytes = 64;
     const auto page = reinterpret_cast<uintptr_t>(ReservePages(PageSize()));
-    if (page == 0) throw Error("out of memory; raise `ulimit -v`");
+    if (page == 0) throw Error(kOutOfMemory);
     StubWriter writer(page + 2 * kProbeBytes, FastPathIsUsable());
     const auto write_probe = [&](uintptr_t address, Tier tier) {
       for (const SledSite site : {SledSite{address, SledKind::kEntry, kProbeFunction},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <new>
+#include <utility>
 
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
@@ -224,6 +225,7 @@ void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
     if (is_caller) state->signal_stack.Install();
     StartTimer(*state);
     if (!is_caller || !IsCountingMetrics()) continue;
+    state->spending.control_ns -= std::exchange(state->spending.opening_ns, 0);  // It was part of start-up.
     PrepareCallCounts(*state);
     state->counters.ForgetFigures();
   }

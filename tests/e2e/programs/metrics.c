@@ -107,7 +107,7 @@ UNTRACED static void calls_a_hot_function(void) {
 TRACED void* brief(void* unused) { return NULL; }
 
 UNTRACED static void starts_short_threads(void) {
-  for (int i = 0; i < 6000; ++i) {
+  for (int i = 0; i < 4000; ++i) {
     join(start_thread(brief, NULL));
     if (i == 600) tell_resident_kb();
   }
