@@ -18,8 +18,10 @@ struct Marker {
 };
 
 // Of those that a symbol holds, the first in this list gives the kind.
-constexpr std::array<Marker, 9> kMarkers = {{
+constexpr std::array<Marker, 11> kMarkers = {{
     {".omp.reduction", " reduction"},  // Clang
+    {".red_init.", " reduction"},
+    {".red_comb.", " reduction"},
     {".omp_task_entry", " task"},
     {".omp_task_", " task helper"},
     {".omp_outlined_debug__", " body"},
@@ -58,7 +60,7 @@ void NameOutlinedFunctions(Profile& profile) {
   absl::flat_hash_map<FunctionId, Outlined> outlined;
   for (FunctionId id = kFirstRealFunction; id < profile.functions.size(); ++id) {
     const Function& function = profile.functions[id];
-    if (function.role || function.symbol.find("omp") == std::string::npos) continue;
+    if (function.role || function.symbol.find('.') == std::string::npos) continue;
     if (std::optional<Outlined> parts = ParseOutlined(function.symbol)) outlined[id] = std::move(*parts);
   }
   if (outlined.empty()) return;

@@ -128,6 +128,15 @@ def test_results_are_unchanged(program, profile, mode):
     assert report[END]["calls"] == 12
 
 
+def test_a_program_whose_only_openmp_calls_are_in_libflip(profile):
+    source = profile.parent / "app.c"
+    source.write_text('int puts(const char*);\nint main(void) {\n#pragma omp parallel\nputs("here");\n}\n')
+    program = source.with_suffix("")
+    succeed([FLIP, "cc", "--link", "gcc", "-fopenmp", "-Wl,--as-needed", source, "-o", program])
+    assert succeed([program], env={"FLIP_OUTPUT": profile, "OMP_NUM_THREADS": 3, **PASSIVE}) == "here\n" * 3
+    assert Report(profile)["main [OpenMP 0]"]["calls"] == 3
+
+
 def test_plugins_with_runtimes_of_their_own(build, compile_openmp, profile):
     plugins = [compile_openmp(runtime, shared=True) for runtime in ("libgomp", "gcc-with-libomp", "libomp")]
     command = [build("openmp_host.c"), "constructs", *plugins]

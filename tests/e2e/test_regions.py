@@ -108,6 +108,11 @@ def test_a_hot_region_is_demoted_and_keeps_its_count_and_time(program, profile):
     assert hot["total_s"] > report["hot_loop"]["total_s"] / 2
 
 
+def test_the_estimate_includes_counted_regions(program, profile):
+    _, report = profile_case(program, "empty_regions", profile, "0")
+    assert report.json["overhead"]["estimated"] > 0.2
+
+
 def test_a_phase_reports_its_iterations(program, profile):
     _, report = profile_case(program, "phases", profile)
     phase = report["iteration"]

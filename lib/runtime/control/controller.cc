@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "runtime/control/calibration.h"
@@ -15,6 +16,19 @@ constexpr uint64_t kCalibrationPeriodNs = 100'000'000;
 constexpr double kCalibrationWeight = 0.25;
 
 constexpr uint32_t kStressCredit = 256;
+
+// Samples tell in lumps what counted labels cost, so it is paid at its mean rate. No tier makes them cheaper,
+// and a debt for them could never be paid off.
+double PayForCountedLabels(ThreadState& thread, uint64_t cpu_ns, double target) {
+  constexpr double kMaxShareOfTarget = 0.6;
+  ControlState& control = thread.control;
+  const uint64_t window_ns =
+      cpu_ns - std::min(cpu_ns, std::exchange(control.labels_paid_until_cpu_ns, cpu_ns));
+  const double rate =
+      static_cast<double>(thread.spending.counted_labels_ns) / static_cast<double>(cpu_ns + 1);
+  return control.paid_labels_ns +=
+         std::min(rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
+}
 
 }  // namespace
 
@@ -79,7 +93,8 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
         {.cpu_ns = static_cast<double>(cpu_ns),
          .calls_ns = static_cast<double>(spending.calls_ns),
          .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
-         .fixed_ns = static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
+         .fixed_ns = PayForCountedLabels(thread, cpu_ns, *target_) +
+                     static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
          .loading_ns = static_cast<double>(spending.loading_ns),
          .timed_calls = recorder.timed_calls()});
   }

@@ -6,6 +6,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/regions/labels.h"
 #include "runtime/threads/events.h"
 
 namespace flip::runtime {
@@ -35,6 +36,7 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
   const double ns_per_tick = NsPerTick();
   const bool is_sample = cause == TickCause::kTimer && controller.CanAffordSample(*thread, cpu_ns);
+  const uint64_t sample_cpu_ns = thread->sampler.CpuSinceSample(cpu_ns);
   const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
 
   Recorder& recorder = thread->recorder;
@@ -42,8 +44,11 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
       (InOwnCode(registers.pc) || !AcquireAbandonedRecorder(*thread, registers, false)))
     return;
   ChargeMetrics(*thread);
-  if (is_sample && !InOwnCode(registers.pc))
+  if (is_sample && !InOwnCode(registers.pc)) {
     Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
+  } else if (is_sample && InCountingCode(registers.pc)) {
+    thread->spending.counted_labels_ns += sample_cpu_ns;
+  }
   const uint64_t sampled = Ticks();
   controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
   PrintNewWarnings();

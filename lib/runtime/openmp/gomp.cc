@@ -11,6 +11,7 @@
 #include "runtime/openmp/runtimes.h"
 #include "runtime/openmp/teams.h"
 #include "runtime/os/warnings.h"
+#include "runtime/regions/labels.h"
 #include "runtime/threads/events.h"
 
 // clang-format off
@@ -121,7 +122,7 @@ const Runtime& RuntimeFor(const void* code) {
   return only != nullptr ? *only : FindRuntime(code);
 }
 
-void RunBody(void* ticket_word) {
+FLIP_COUNTING_CODE void RunBody(void* ticket_word) {
   const Ticket ticket(reinterpret_cast<uintptr_t>(ticket_word));
   const Fork::Body body = ticket.body();
   const Registers caller = FLIP_CALLER_REGISTERS();
@@ -198,7 +199,8 @@ template <typename Result, typename... Arguments>
 
 }  // namespace
 
-FLIP_EXPORT void GOMP_parallel(BodyFunction function, void* data, unsigned threads, unsigned flags) {
+FLIP_EXPORT FLIP_COUNTING_CODE void GOMP_parallel(BodyFunction function, void* data, unsigned threads,
+                                                  unsigned flags) {
   RunTeam(Entry::parallel, FLIP_CALLER_REGISTERS(), function, data, threads, flags);
 }
 
@@ -239,8 +241,10 @@ FLIP_LOOP(parallel_loop_runtime)
 FLIP_LOOP(parallel_loop_nonmonotonic_runtime)
 FLIP_LOOP(parallel_loop_maybe_nonmonotonic_runtime)
 
-#define FLIP_WAIT(Result, name, label) \
-  FLIP_EXPORT Result GOMP_##name() { return WaitIn<Result>(Entry::name, label, FLIP_CALLER_REGISTERS()); }
+#define FLIP_WAIT(Result, name, label)                                  \
+  FLIP_EXPORT FLIP_COUNTING_CODE Result GOMP_##name() {                 \
+    return WaitIn<Result>(Entry::name, label, FLIP_CALLER_REGISTERS()); \
+  }
 FLIP_WAIT(void, barrier, kBarrierLabel)
 FLIP_WAIT(bool, barrier_cancel, kBarrierLabel)
 FLIP_WAIT(void, loop_end, kBarrierLabel)

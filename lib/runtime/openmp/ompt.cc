@@ -38,7 +38,8 @@ enum SyncKind { kImplicitBarrier = 2, kTaskwait = 5, kTaskgroup = 6, kEndOfParal
 uintptr_t AsAddress(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 // libomp gives the frame pointer of the function that the program has called.
-void OnParallelBegin(Data*, const TaskFrame* task, Data* region, unsigned, int, const void*) {
+FLIP_COUNTING_CODE void OnParallelBegin(Data*, const TaskFrame* task, Data* region, unsigned, int,
+                                        const void*) {
   Registers opener;
   if (const uintptr_t* frame = task != nullptr ? task->enter_frame : nullptr) {
     opener = {.pc = frame[1], .sp = AsAddress(frame + 2), .fp = frame[0]};
@@ -48,16 +49,19 @@ void OnParallelBegin(Data*, const TaskFrame* task, Data* region, unsigned, int, 
   *region = OpenParallelRegion(opener).word();
 }
 
-void OnParallelEnd(Data*, Data*, int, const void*) { CloseParallelRegion(AsAddress(__builtin_dwarf_cfa())); }
+FLIP_COUNTING_CODE void OnParallelEnd(Data*, Data*, int, const void*) {
+  CloseParallelRegion(AsAddress(__builtin_dwarf_cfa()));
+}
 
-void OnImplicitTask(Endpoint endpoint, Data* region, Data*, unsigned, unsigned thread_number, int flags) {
+FLIP_COUNTING_CODE void OnImplicitTask(Endpoint endpoint, Data* region, Data*, unsigned,
+                                       unsigned thread_number, int flags) {
   // The first task of the program, or of a thread of its own, has the number 1.
   constexpr int kInitialTask = 1;
   if (endpoint == kBegin && thread_number != 0 && region != nullptr && (flags & kInitialTask) == 0)
     JoinParallelRegion(Ticket(*region), AsAddress(__builtin_dwarf_cfa()));
 }
 
-void OnWait(SyncKind kind, Endpoint endpoint, Data*, Data*, const void* code) {
+FLIP_COUNTING_CODE void OnWait(SyncKind kind, Endpoint endpoint, Data*, Data*, const void* code) {
   if (endpoint == kEnd) return EndWait(AsAddress(__builtin_dwarf_cfa()));
   FunctionId label = kBarrierLabel;
   if (kind == kTaskwait || kind == kTaskgroup) label = kTaskWaitLabel;

@@ -20,7 +20,7 @@ size_t Store(const Fork::Body& body, Fork& fork) {
 
 }  // namespace
 
-Ticket OpenParallelRegion(const Registers& opener, const Fork::Body* body) {
+FLIP_COUNTING_CODE Ticket OpenParallelRegion(const Registers& opener, const Fork::Body* body) {
   ThreadState* thread = ProfiledThread();
   if (thread == nullptr) return Ticket(0);
   Annotations& notes = thread->recorder.annotations();
@@ -42,7 +42,7 @@ Ticket OpenParallelRegion(const Registers& opener, const Fork::Body* body) {
   return {fork, body != nullptr ? Store(*body, fork) : 0};
 }
 
-void CloseParallelRegion(uintptr_t sp) {
+FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
   ThreadState* thread = ProfiledThread();
   if (thread == nullptr) return;
   Annotations& notes = thread->recorder.annotations();
@@ -60,7 +60,7 @@ void CloseParallelRegion(uintptr_t sp) {
   fork.running.store(false, std::memory_order_release);
 }
 
-void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
+FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
   ThreadState* thread = ticket ? ProfiledThread() : nullptr;
   if (thread == nullptr) return;
   Recorder& recorder = thread->recorder;
@@ -83,7 +83,7 @@ void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
     change_team();
 }
 
-void BeginWait(FunctionId label, const Registers& caller) {
+FLIP_COUNTING_CODE void BeginWait(FunctionId label, const Registers& caller) {
   ThreadState* thread = ProfiledThread();
   if (thread == nullptr) return;
   Annotations& notes = thread->recorder.annotations();
@@ -108,7 +108,7 @@ void BeginWait(FunctionId label, const Registers& caller) {
   }
 }
 
-void EndWait(uintptr_t sp) {
+FLIP_COUNTING_CODE void EndWait(uintptr_t sp) {
   ThreadState* thread = ProfiledThread();
   if (thread == nullptr) return;
   Annotations& notes = thread->recorder.annotations();

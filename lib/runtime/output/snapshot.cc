@@ -168,7 +168,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
       .running = running_cpu_ns.has_value(),
       .threads = thread.threads,
       .cpu_ns = cpu_ns - std::min(cpu_ns, thread.spending.loading_ns),
-      .calls_ns = controller_.CallsNs(thread),
+      .calls_ns = controller_.CallsNs(thread) + thread.spending.counted_labels_ns,
       .control_ns = thread.spending.control_ns + TicksToNs(thread.spending.growth_ticks, ns_per_tick_),
       .sampling_ns = thread.spending.sampling_ns,
       .lost_events = recorder.lost_events()});

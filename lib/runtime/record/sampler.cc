@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "runtime/os/system.h"
@@ -26,7 +25,8 @@ void CreditFunctions(const Stack& stack, uint32_t sample) {
 }  // namespace
 
 uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick) {
-  const uint64_t running = cpu_ns - std::min(cpu_ns, std::exchange(cpu_ns_, cpu_ns));
+  const uint64_t running = CpuSinceSample(cpu_ns);
+  cpu_ns_ = cpu_ns;
   const uint64_t last_tick = std::exchange(last_tick_, now);
   const auto elapsed = static_cast<uint64_t>(static_cast<double>(now - last_tick) * ns_per_tick);
   if (last_tick == 0 || elapsed < running + running / 8) return running;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "runtime/record/recorder.h"
@@ -11,6 +12,8 @@ class Sampler {
  public:
   // The time that a sample stands for: all since the one before, unless the thread was blocked.
   uint64_t Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick);
+
+  [[nodiscard]] uint64_t CpuSinceSample(uint64_t cpu_ns) const { return cpu_ns - std::min(cpu_ns, cpu_ns_); }
 
   // The next sample is the first of a new thread.
   void ForgetThread() { last_tick_ = 0; }

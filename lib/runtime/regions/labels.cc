@@ -8,6 +8,8 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 
+extern "C" [[gnu::visibility("hidden")]] const char __start_flip_counting_code[], __stop_flip_counting_code[];
+
 namespace flip::runtime {
 namespace {
 
@@ -40,14 +42,14 @@ void Enable(FunctionId label) {
 }
 
 // Fortran pads names with spaces.
-std::string_view Normalized(std::string_view name) {
+FLIP_COUNTING_CODE std::string_view Normalized(std::string_view name) {
   name = name.substr(0, kMaxRegionNameBytes);
   while (name.ends_with(' ')) name.remove_suffix(1);
   return name.empty() ? "(unnamed region)" : name;
 }
 
 // The slot that holds the name's label, or is free for it.
-std::atomic<uint16_t>& SlotOf(std::string_view name) {
+FLIP_COUNTING_CODE std::atomic<uint16_t>& SlotOf(std::string_view name) {
   for (size_t hash = std::hash<std::string_view>()(name);; ++hash) {
     std::atomic<uint16_t>& slot = labels_by_hash[hash % labels_by_hash.size()];
     if (const uint16_t label = slot; label == 0 || NameOf(label) == name) return slot;
@@ -127,7 +129,7 @@ void ResetLabelsInChild() {
   }
 }
 
-FunctionId LabelOfRegion(ThreadState& thread, std::string_view name) {
+FLIP_COUNTING_CODE FunctionId LabelOfRegion(ThreadState& thread, std::string_view name) {
   if (const FunctionId label = LabelOfLiteral(name.data(), name.size())) return label;
   const std::string_view normal = Normalized(name);
   FunctionId label = SlotOf(normal);
@@ -161,6 +163,11 @@ void AddIteration(FunctionId label, uint64_t ticks) {
   Raise(timed.max_ticks, ticks);
   timed.total_ticks += ticks;
   ++timed.count;
+}
+
+bool InCountingCode(uintptr_t pc) {
+  return pc >= reinterpret_cast<uintptr_t>(__start_flip_counting_code) &&
+         pc < reinterpret_cast<uintptr_t>(__stop_flip_counting_code);
 }
 
 }  // namespace flip::runtime

@@ -9,6 +9,9 @@
 #include "runtime/modules/registry.h"
 #include "runtime/threads/thread_state.h"
 
+// For code that runs even while a label is counted. It lies together, so that samples tell what it costs.
+#define FLIP_COUNTING_CODE [[gnu::section("flip_counting_code")]]
+
 namespace flip::runtime {
 
 inline constexpr size_t kMaxRegionNameBytes = 1000;
@@ -65,5 +68,7 @@ FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
 std::string_view NameOf(FunctionId label);
 
 void AddIteration(FunctionId label, uint64_t ticks);
+
+bool InCountingCode(uintptr_t pc);
 
 }  // namespace flip::runtime

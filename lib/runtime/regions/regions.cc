@@ -91,8 +91,8 @@ ThreadState* RegionThread() {
   return thread != nullptr && thread->status != ThreadState::Status::kScratch ? thread : nullptr;
 }
 
-[[gnu::noinline]] void BeginInGeneral(const char* name, size_t size, bool is_phase, uintptr_t pc,
-                                      uintptr_t sp, uintptr_t fp) {
+FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_t size, bool is_phase,
+                                                         uintptr_t pc, uintptr_t sp, uintptr_t fp) {
   ThreadState* thread = RegionThread();
   if (thread == nullptr) return;
   const Registers caller{.pc = pc, .sp = sp, .fp = fp};
@@ -133,7 +133,8 @@ ThreadState* RegionThread() {
     Push(notes, label, literal, size, caller);
 }
 
-[[gnu::noinline]] void EndInGeneral(const char* name, size_t size, uintptr_t pc, uintptr_t sp) {
+FLIP_COUNTING_CODE [[gnu::noinline]] void EndInGeneral(const char* name, size_t size, uintptr_t pc,
+                                                       uintptr_t sp) {
   ThreadState* thread = RegionThread();
   if (thread == nullptr) return;
   const Registers caller{.pc = pc, .sp = sp};
@@ -183,11 +184,15 @@ template <bool kIsPhase>
 
 }  // namespace
 
-void BeginRegion(const char* name, size_t size) { Begin<false>(name, size, FLIP_CALLER_REGISTERS()); }
+FLIP_COUNTING_CODE void BeginRegion(const char* name, size_t size) {
+  Begin<false>(name, size, FLIP_CALLER_REGISTERS());
+}
 
-void BeginPhase(const char* name, size_t size) { Begin<true>(name, size, FLIP_CALLER_REGISTERS()); }
+FLIP_COUNTING_CODE void BeginPhase(const char* name, size_t size) {
+  Begin<true>(name, size, FLIP_CALLER_REGISTERS());
+}
 
-void EndRegion(const char* name, size_t size) {
+FLIP_COUNTING_CODE void EndRegion(const char* name, size_t size) {
   if (const ThreadState* thread = current_thread; thread != nullptr && name != nullptr) {
     Annotations& notes = thread->recorder.annotations();
     if (const uint32_t top = notes.region_depth - 1; top < kMaxDepth) {

@@ -36,7 +36,7 @@ void FinishEvent(ThreadState& thread, uint64_t now, bool grew);
 
 // Runs `step(now)`, which returns whether it grew, with the recorder acquired. Returns false if that is busy.
 template <typename Step>
-bool OnLabelEvent(ThreadState& thread, uintptr_t sp, Step step) {
+[[gnu::noinline]] bool OnLabelEvent(ThreadState& thread, uintptr_t sp, Step step) {
   if (!thread.recorder.TryAcquire(sp)) {
     thread.recorder.NoteLostEvent();
     return false;

@@ -18,7 +18,8 @@ namespace flip::runtime {
 
 // FLIP's own time on a thread.
 struct Spending {
-  uint64_t calls_ns = 0;  // As of the controller's last checkpoint.
+  uint64_t calls_ns = 0;           // As of the controller's last checkpoint.
+  uint64_t counted_labels_ns = 0;  // Sampled.
   uint64_t growth_ticks = 0;
   uint64_t control_ns = 0;
   uint64_t opening_ns = 0;  // The part of that for opening and closing counters.
@@ -31,6 +32,8 @@ struct ControlState {
   std::optional<Budget> budget;
   uint64_t paid_timed_calls = 0;
   uint64_t paid_counted_calls = 0;
+  double paid_labels_ns = 0;
+  uint64_t labels_paid_until_cpu_ns = 0;
   uint64_t review_time_ns = 0;
   uint64_t calibration_cpu_ns = 0;
   uint64_t seen_demotions = 0;

@@ -61,6 +61,13 @@ TRACED void hot_loop(void) {
   }
 }
 
+TRACED void empty_regions(void) {
+  for (long i = 0; i < 30000000; ++i) {
+    flip_region_begin("empty");
+    flip_region_end("empty");
+  }
+}
+
 TRACED void phases(void) {
   for (long ms = 5; ms <= 45; ms += 20) {
     flip_phase_begin("iteration");
@@ -180,6 +187,7 @@ int main(int argc, char** argv) {
   CASE(wrappers)
   CASE(sampled)
   CASE(hot_loop)
+  CASE(empty_regions)
   CASE(phases)
   CASE(mismatches)
   CASE(jumps)
