@@ -38,7 +38,7 @@ Controller::Controller(const Settings& settings, Patcher& patcher)
       patcher_(patcher),
       scratch_(NewScratchState()),
       candidates_(ReserveArray<Candidate>(FunctionCapacity())) {
-  if (scratch_ == nullptr || candidates_ == nullptr) throw Error("out of memory; raise `ulimit -v`");
+  if (scratch_ == nullptr || candidates_ == nullptr) throw Error(kOutOfMemory);
   tick_delivery_ns_ = MeasureTickDeliveryNs(*scratch_);
   const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
   timed_ns_ = costs.timed_ns;

@@ -18,7 +18,7 @@ Patcher::Patcher(std::unique_ptr<Engine> engine)
     : engine_(std::move(engine)),
       functions_(ReserveArray<FunctionId>(FunctionCapacity())),
       tiers_(ReserveArray<Tier>(FunctionCapacity())) {
-  if (functions_ == nullptr || tiers_ == nullptr) throw Error("out of memory; raise `ulimit -v`");
+  if (functions_ == nullptr || tiers_ == nullptr) throw Error(kOutOfMemory);
 }
 
 void Patcher::BeginDlclose() {

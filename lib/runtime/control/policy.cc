@@ -12,6 +12,8 @@ using format::Tier;
 constexpr double kPromotionNs = 10'000;
 // Until it has cost this much, a function is cheaper to leave timed than to patch.
 constexpr double kWorthDemotingNs = 3'000;
+// A call that reads counters costs that much alone, and demoting it would cut a long call's counts short.
+constexpr double kCallsWorthDemoting = 10;
 // Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
 constexpr double kWorthUnpatchingNs = 100'000;
 
@@ -55,13 +57,14 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   double spent_ns =
       costs.counted_ns > 0 ? KeepAffordableCounts(candidates, allowance.count_ns, costs.counted_ns) : 0;
   const double call_ns = costs.timed_ns - costs.counted_ns + allowance.growth_ns_per_call;
+  const double worth_demoting_ns = std::max(kWorthDemotingNs, kCallsWorthDemoting * costs.timed_ns);
 
   std::ranges::sort(candidates, std::greater(), Worth);
   for (Candidate& candidate : candidates) {
     const double cost_ns = Cost(candidate.window_calls, call_ns);
     const bool affordable = spent_ns + cost_ns <= allowance.keep_ns;
     if (candidate.tier == Tier::kTimed) {
-      if (affordable || Cost(candidate.total_calls, call_ns) < kWorthDemotingNs) {
+      if (affordable || Cost(candidate.total_calls, call_ns) < worth_demoting_ns) {
         spent_ns += cost_ns;
       } else {
         Demote(candidate, time.now_ns);
