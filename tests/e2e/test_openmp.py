@@ -1,11 +1,11 @@
 """OpenMP with libomp, through OMPT, and with libgomp."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 from checks import MODES, NO_TAIL_CALLS, flip_messages, skip_unless_supported
 from harness import CLANG, FLIP, PROGRAMS, Report, run_profiled, succeed
+from test_compilers import need
 
 # Spinning threads would starve the others on a small machine.
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
@@ -159,8 +159,7 @@ def test_the_users_own_tool_keeps_working(build, compile_openmp, profile, variab
 
 @pytest.mark.parametrize("compiler", ["gfortran", "flang-22"])
 def test_fortran_regions_are_named_after_their_procedure(profile, compiler):
-    if shutil.which(compiler) is None:
-        pytest.skip(f"{compiler} is not installed")
+    need(compiler)
     flags = [] if compiler == "gfortran" else [f"-L{libomp().parent}"]
     succeed(
         [FLIP, "cc", compiler, "-fopenmp", *flags, PROGRAMS / "openmp.f90", "-o", "app"], cwd=profile.parent

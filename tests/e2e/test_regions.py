@@ -1,11 +1,11 @@
 """Regions, phases, and start, stop and snapshot, from C, C++ and Fortran."""
 
-import shutil
 import signal
 
 import pytest
 from checks import MODES, NO_TAIL_CALLS, check_flat_memory, flip_messages, parse_tree
 from harness import BUILD_DIR, FLIP, LIBFLIP, PROGRAMS, Report, facts, run, run_profiled, succeed
+from test_compilers import need
 
 INCLUDE = BUILD_DIR / "include"
 
@@ -215,8 +215,7 @@ def test_scoped_regions_end_with_an_exception(build, profile):
 
 @pytest.mark.parametrize("compiler", ["gfortran", "flang-22"])
 def test_fortran(profile, compiler):
-    if shutil.which(compiler) is None:
-        pytest.skip(f"{compiler} is not installed")
+    need(compiler)
     directory = profile.parent
     no_inlining = ["-fno-inline"] if compiler == "gfortran" else ["-mllvm", "-inline-threshold=-10000"]
     sources = [INCLUDE / "flip" / "flip.f90", PROGRAMS / "regions.f90"]
