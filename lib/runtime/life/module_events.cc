@@ -136,7 +136,7 @@ void WatchProcess(const std::vector<Module*>& modules) {
   for (const Module* module : modules) functions += module->sleds.functions.size();
   if (!ReserveFunctions(functions + kMaxPluginFunctions) || (scratch = NewScratchState()) == nullptr ||
       !WatchThreads()) {
-    throw Error("out of memory; raise `ulimit -v`");
+    throw Error(kOutOfMemory);
   }
   WatchProcessEvents([] { mutex.ResetInChild(); });
 }
