@@ -4,10 +4,18 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace flip::analysis {
 
 // Where the digit of a constructor's C1 or C2, or of a destructor's D1 or D2, lies in a mangled name.
 std::optional<size_t> StructorDigit(const std::string& symbol);
+
+// The one name that stands for all clones of a function, and for both forms of a constructor or destructor.
+std::string SourceLevelName(const std::string& symbol);
+
+// The symbol, and what it was called before it was cloned: hooks that are added before inlining know only
+// that.
+std::vector<std::string> SpellingsOf(const std::string& symbol);
 
 }  // namespace flip::analysis

@@ -1,100 +1,54 @@
 // flip select: write a filter that keeps another tool within an overhead target.
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/strip.h>
-
 #include <CLI/CLI.hpp>
-#include <cmath>
-#include <iostream>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/load.h"
-#include "analysis/select/selection.h"
-#include "base/error.h"
-#include "base/settings.h"
-#include "base/text.h"
 #include "cli/commands.h"
-#include "report/output_file.h"
-#include "report/scorep_filter.h"
-#include "report/selection_summary.h"
+#include "cli/select.h"
 
 namespace flip::cli {
-namespace {
-
-struct SelectOptions {
-  std::string profile;
-  std::string target;
-  std::string tool = "scorep";
-  std::optional<std::string> cost_ns;
-  std::string output;
-  std::string format = "text";
-};
-
-double ParseCallCost(const std::string& text) {
-  double ns = 0;
-  if (!absl::SimpleAtod(absl::StripSuffix(text, "ns"), &ns) || !std::isfinite(ns) || ns <= 0) {
-    throw Error("--cost-ns " + Quoted(text) + " is not a positive number of nanoseconds, such as 100 or 9.5");
-  }
-  return ns;
-}
-
-analysis::Budget ChooseBudget(const SelectOptions& options) {
-  analysis::Budget budget{.target = ParseTarget(options.target, "--target")};
-  if (options.cost_ns) budget.call_ns = ParseCallCost(*options.cost_ns);
-  return budget;
-}
-
-void Select(const SelectOptions& options) {
-  const analysis::Budget budget = ChooseBudget(options);
-  analysis::Profile profile = analysis::LoadProfile(options.profile);
-  analysis::Sources sources(profile.modules);
-  analysis::NameFunctions(profile, sources);
-
-  analysis::Selection selection = analysis::SelectFunctions(profile, budget);
-  const std::vector<std::string> patterns = report::ScorepPatterns(profile, selection);
-  const bool to_file = !report::IsStandardOutput(options.output);
-  const report::SelectionSummary summary{.profile = profile,
-                                         .budget = budget,
-                                         .cost_is_default = !options.cost_ns,
-                                         .selection = std::move(selection),
-                                         .rules = patterns.size(),
-                                         .filter_path = to_file ? options.output : ""};
-
-  // Standard output holds one thing only: JSON, or else the filter, or else the summary.
-  if (to_file || options.format == "text") {
-    report::WriteOutput(options.output, [&](std::ostream& out) {
-      report::WriteScorepFilter(patterns, summary.OneLine(), out);
-    });
-  }
-  for (const std::string& warning : summary.Warnings()) std::cerr << "flip: warning: " << warning << '\n';
-  if (options.format == "json") {
-    report::WriteOutput("", [&](std::ostream& out) { summary.WriteJson(out); });
-  } else if (to_file) {
-    report::WriteOutput("", [&](std::ostream& out) { summary.WriteText(out); });
-  } else {
-    summary.WriteText(std::cerr);
-  }
-}
-
-}  // namespace
 
 void AddSelectCommand(CLI::App& app) {
   const auto options = std::make_shared<SelectOptions>();
-  CLI::App& command =
-      *app.add_subcommand("select", "Write a filter that keeps Score-P within an overhead target");
-  command.add_option("PROFILE", options->profile, "A profile directory, or one process file")->required();
+  CLI::App& command = *app.add_subcommand(
+      "select", "Write a filter that keeps Score-P or another tool within an overhead target");
+  const auto add_text = [&](const char* name, const char* type, std::string& text, const char* help) {
+    return command.add_option(name, text, help)->type_name(type);
+  };
+  // Each takes one word as it is, where CLI11 would split [a,b] or take the profiles too.
+  const auto add_repeated = [&](const char* name, const char* type, std::vector<std::string>& words,
+                                const char* help) {
+    return command.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
+  };
+  command.add_option("PROFILE", options->profiles,
+                     "Profile directories or process files; the target holds on each");
   command.add_option("--target", options->target, "The slowdown that the tool may cause, such as 5%")
-      ->type_name("PERCENT")
-      ->required();
-  command.add_option("--tool", options->tool, "The tool that will read the filter")
-      ->transform(CLI::IsMember({"scorep"}, CLI::ignore_case));
-  command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one call; the default is 100")
-      ->type_name("NS");
-  command.add_option("-o,--output", options->output, "Write the filter to this file")->type_name("FILE");
-  command.add_option("--format", options->format, "Of the summary; the default is text")
+      ->type_name("PERCENT");
+  add_text("--tool", "TOOL", options->tool, "The tool that will read the filter; the default is scorep")
+      ->transform(CLI::IsMember(SelectToolNames(), CLI::ignore_case));
+  add_text("--calibration", "FILE", options->calibration, "The tool's costs, from flip calibrate");
+  command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one recorded call")->type_name("NS");
+  add_repeated("--survey", "PROFILE", options->surveys, "The same run of a build by flip cc --survey");
+  add_text("--graph", "FILE", options->graph, "The call graph; by default it comes from the binaries");
+  command.add_flag("--allow-gaps", options->allow_gaps, "Select functions without their callers");
+  CLI::Option* const choosers[] = {
+      add_text("--strategy", "NAME", options->strategy, "How to choose; the default is best")
+          ->transform(CLI::IsMember(SelectStrategyNames(), CLI::ignore_case)),
+      add_repeated("--keep", "PATTERN", options->keep, "Select these functions at any cost"),
+      add_repeated("--drop", "PATTERN", options->drop, "Never select these functions"),
+      add_repeated("--keep-query", "QUERY", options->keep_queries,
+                   "Keep by a CaPI query, or a file with one"),
+      add_repeated("--drop-query", "QUERY", options->drop_queries,
+                   "Drop by a CaPI query, or a file with one"),
+      add_text("-o,--output", "FILE", options->output, "Write the filter to this file")};
+  add_repeated("--why", "FUNCTION", options->why, "Say why it is in or out, and what adding it would cost");
+  command.add_flag("--curve", options->curve, "Show coverage against overhead");
+  CLI::Option* evaluate =
+      add_text("--evaluate", "FILTER", options->evaluate, "Predict for a filter that you have");
+  for (CLI::Option* chooser : choosers) evaluate->excludes(chooser);
+  add_text("--format", "FORMAT", options->format, "Of the summary; the default is text")
       ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
   command.callback([options] { Select(*options); });
 }

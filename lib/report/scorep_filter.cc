@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "analysis/linker_names.h"
-#include "base/demangle.h"
 #include "base/text.h"
 
 namespace flip::report {
@@ -40,17 +39,10 @@ std::string PatternFor(const std::string& symbol) {
 
 }  // namespace
 
-std::vector<std::string> ScorepPatterns(const analysis::Profile& profile,
-                                        const analysis::Selection& selection) {
+std::vector<std::string> ScorepPatterns(std::span<const std::string> symbols) {
   std::set<std::string> patterns;
-  const auto add = [&](const std::string& symbol) {
-    // Clang's hooks see clones, and the GCC plug-in only their original.
-    patterns.insert(PatternFor(symbol));
-    patterns.insert(PatternFor(std::string(WithoutCloneSuffix(symbol))));
-  };
-  for (const analysis::FunctionId id : selection.functions) {
-    add(profile.functions[id].symbol);
-    std::ranges::for_each(profile.functions[id].aliases, add);
+  for (const std::string& symbol : symbols) {
+    for (const std::string& spelling : analysis::SpellingsOf(symbol)) patterns.insert(PatternFor(spelling));
   }
   return {patterns.begin(), patterns.end()};
 }

@@ -1,28 +1,31 @@
-// What `flip select` says about the filter that it wrote.
+// What `flip select` says about a filter, as text and as JSON.
 #pragma once
 
-#include <cstddef>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/select/selection.h"
+#include "analysis/select/plan.h"
 
 namespace flip::report {
 
+namespace selection = analysis::selection;
+
 struct SelectionSummary {
-  const analysis::Profile& profile;
-  analysis::Budget budget;
-  bool cost_is_default = true;
-  analysis::Selection selection;
-  size_t rules = 0;
+  const selection::Plan& plan;
+  const std::vector<selection::Workload>& workloads;
   std::string filter_path;  // Empty if the filter went to no file.
 
   [[nodiscard]] std::string OneLine() const;
   [[nodiscard]] std::vector<std::string> Warnings() const;
+  [[nodiscard]] std::string Command() const;  // That uses the filter.
   void WriteText(std::ostream& out) const;
+  void WriteCurve(std::ostream& out) const;
   void WriteJson(std::ostream& out) const;
 };
+
+// A few sentences.
+std::string Describe(const selection::Plan& plan, const selection::Explanation& explanation);
 
 }  // namespace flip::report

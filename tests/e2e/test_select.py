@@ -1,11 +1,35 @@
 """`flip select`, from a real run to a filter that works."""
 
 import json
+import shutil
 
 import harness
 import pytest
 
 FIXTURE = harness.REPOSITORY / "tests" / "format" / "fixtures" / "version1.flip"
+
+
+GCC_PLUGIN = {
+    "compiler": "scorep gcc",
+    "visit_ns": 80,
+    "filtered_ns": 0.5,
+    "startup_ns": 1000,
+    "function_ns": 0,
+    "rule_ns": 0,
+    "before_inlining": True,
+    "skips_inline_functions": True,
+    "skips_system_headers": True,
+    "filters_at_compile_time": True,
+}
+SOLVE_INT = "_ZN4Grid5SolveEi"
+
+
+@pytest.fixture(autouse=True)
+def config(tmp_path, monkeypatch):
+    """Keeps the user's own calibration out of the tests."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "flip").mkdir()
+    return tmp_path / "flip"
 
 
 def select(*arguments):
@@ -40,6 +64,165 @@ def test_filter_lets_in_exactly_the_selected_functions(build, recorded, profile)
     assert sum(calls.values()) == summary["calls"]
 
 
+def test_evaluation_of_its_own_filter_gives_the_same_figures(recorded, tmp_path):
+    chosen = select(recorded, "--target", "25%", "-o", tmp_path / "app.filter")
+    evaluated = select(recorded, "--evaluate", tmp_path / "app.filter")
+    for field in ("selected", "predicted_overhead", "coverage", "visits", "filtered_visits", "rules"):
+        assert evaluated[field] == chosen[field]
+
+
+def test_evaluation_sizes_the_trace(recorded, tmp_path):
+    rules = tmp_path / "mine.filter"
+    rules.write_text("SCOREP_REGION_NAMES_BEGIN\r\n\tEXCLUDE nap Grid::Grid*\r\nSCOREP_REGION_NAMES_END\r\n")
+    summary = select(recorded, "--evaluate", rules, "--target", "1%", "--cost-ns", "100")
+    assert (summary["visits"], summary["filtered_visits"], summary["gaps"]) == (1_000_013, 2, 1)
+    assert summary["trace_bytes"] == 24 * 1_000_013
+    assert "exceeds the target" in " ".join(summary["warnings"])
+    assert "SCOREP_TOTAL_MEMORY=25M" in harness.flip("select", recorded, "--evaluate", rules).stdout
+    rules.write_text("SCOREP_FILE_NAMES_BEGIN EXCLUDE */reported.cc SCOREP_FILE_NAMES_END")
+    assert select(recorded, "--evaluate", rules)["selected"] == []
+
+
+def test_stored_calibration_is_used_and_named(recorded, config):
+    stored = config / "scorep.json"
+    stored.write_text(json.dumps({**GCC_PLUGIN, "before_inlining": False, "filters_at_compile_time": False}))
+    summary = select(recorded, "--target", "5%")
+    assert (summary["cost_ns"], summary["costs_from"]) == (80, str(stored))
+    cpu_ns = harness.Report(recorded).json["overhead"]["program_cpu_s"] * 1e9
+    expected = {
+        "recorded": summary["visits"] * 80,
+        "filtered": summary["filtered_visits"] / 2,
+        "startup": 1000,
+    }
+    assert summary["overhead_parts"] == pytest.approx({part: ns / cpu_ns for part, ns in expected.items()})
+    refused = harness.flip("select", recorded, "--target", "5%", "--tool", "scorep-compile")
+    assert "ignores a compile-time filter" in refused.stderr
+
+
+def test_target_out_of_reach_points_to_the_compile_time_filter():
+    summary = select(FIXTURE, "--target", "1%")
+    assert not summary["reachable"]
+    assert (
+        0.01 < summary["least_overhead"] <= summary["predicted_overhead"] <= summary["least_overhead"] + 0.01
+    )
+    assert "--tool scorep-compile" in " ".join(summary["warnings"])
+    compiled = select(FIXTURE, "--target", "1%", "--tool", "scorep-compile")
+    assert compiled["reachable"]
+    assert compiled["filtered_visits"] == 0
+    assert compiled["command"].startswith("scorep --instrument-filter=")
+
+
+def test_why_predicts_what_keeping_does(recorded):
+    options = [recorded, "--target", "1%", "--cost-ns", "1000"]
+    tiny, main = select(*options, "--why", "tiny", "--why", "main")["why"]
+    assert (tiny["selected"], main["selected"]) == (False, True)
+    assert "does not fit" in tiny["reason"]
+    kept = select(*options, "--keep", "tiny")
+    assert tiny["overhead_if_added"] == pytest.approx(kept["predicted_overhead"], rel=1e-4)
+    assert "tiny is out" in harness.flip("select", *options, "--why", "tiny").stdout
+
+
+def test_curve_rises_and_agrees_with_each_target(recorded):
+    curve = select(recorded, "--curve", "--cost-ns", "100")["curve"]
+    assert [point["coverage"] for point in curve] == sorted(point["coverage"] for point in curve)
+    assert all(point["predicted_overhead"] <= point["target"] for point in curve)
+    at_one = next(point for point in curve if point["target"] in (0.01, curve[-1]["target"]))
+    assert at_one["coverage"] == select(recorded, "--target", "1%", "--cost-ns", "100")["coverage"]
+    assert harness.flip("select", recorded, "--curve").stdout.split()[:3] == [
+        "target",
+        "overhead",
+        "coverage",
+    ]
+
+
+def test_queries_come_as_text_or_as_files(recorded, tmp_path):
+    query = 'by_name("Grid::Solve", %%)'
+    (tmp_path / "solve.capi").write_text(query)
+    for given in (query, tmp_path / "solve.capi"):
+        selected = select(recorded, "--target", "off", "--drop-query", given)["selected"]
+        assert selected == ["_ZN4GridC2Ev", "main", "nap"]
+    assert SOLVE_INT in select(recorded, "--target", "0", "--keep-query", query)["selected"]
+
+
+def test_strategies_are_predicted_like_any_selection(build, recorded):
+    summary = select(recorded, "--strategy", "scorep-score")
+    assert SOLVE_INT in summary["selected"]
+    assert "tiny" not in summary["selected"]
+    assert summary["filtered_visits"] == 1_000_001
+    assert SOLVE_INT in select(recorded, "--strategy", "hot-spots")["selected"]
+    overview = select(build("reported.cc"), "--strategy", "statements")
+    assert "main" in overview["selected"]
+    assert overview["predicted_overhead"] is None
+    assert "PROFILE is required" in harness.flip("select", build("reported.cc"), "--target", "5%").stderr
+
+
+def test_target_holds_on_the_worst_thread_but_not_on_one_that_hardly_ran(build, profile):
+    assert harness.run_profiled([build("selected.c"), "threads"], profile).returncode == 0
+    options = [profile, "--cost-ns", "1000"]
+    everything = select(*options, "--target", "off")
+    mean = everything["visits"] * 1e-6 / harness.Report(profile).json["overhead"]["program_cpu_s"]
+    assert everything["predicted_overhead"] > 1.5 * mean
+    assert everything["worst"]["thread"] in (1, 2)
+    summary = select(*options, "--target", f"{125 * mean:.3f}%")
+    assert "chatty" not in summary["selected"]
+    assert "brief" in summary["selected"]
+    assert summary["predicted_overhead"] <= summary["target"]
+
+
+def test_inlined_calls_are_charged_high_without_a_survey_and_exactly_with_one(tmp_path, config):
+    for name, flags in (("app", []), ("survey", ["--survey"])):
+        source = harness.PROGRAMS / "selected.c"
+        harness.succeed(
+            [harness.FLIP, "cc", *flags, "gcc", "-O2", "-g", "-pthread", source, "-o", tmp_path / name]
+        )
+        assert harness.run_profiled([tmp_path / name], tmp_path / f"{name}.flip").returncode == 0
+    (config / "scorep.json").write_text(json.dumps(GCC_PLUGIN))
+    options = [tmp_path / "app.flip", "--target", "off", "--keep", "step"]
+    guessed = select(*options)
+    assert guessed["estimated"] == ["step"]
+    assert "--survey" in " ".join(guessed["warnings"])
+    surveyed = select(*options, "--survey", tmp_path / "survey.flip")
+    assert surveyed["selected"] == ["main", "only_inlined", "spin", "step", "stepping"]
+    assert (surveyed["visits"], surveyed["estimated"], surveyed["warnings"]) == (100_006, [], [])
+    dropped = select(
+        tmp_path / "app.flip", "--target", "off", "--drop", "step", "--survey", tmp_path / "survey.flip"
+    )
+    assert dropped["filtered_visits"] == 100_001
+
+
+def write_filter(recorded, tool, path):
+    options = ["--target", "1%", "--cost-ns", "1000", "--drop", "Grid::Solve(double)"]
+    summary = select(recorded, *options, "--tool", tool, "-o", path)
+    assert SOLVE_INT in summary["selected"]
+    return summary
+
+
+@pytest.mark.parametrize("tool", ["flip", "tau"])
+def test_flip_reads_the_filter(build, recorded, profile, tool):
+    rules = profile.parent / "it's a filter"
+    summary = write_filter(recorded, tool, rules)
+    assert harness.run_profiled([build("reported.cc")], profile, env={"FLIP_FILTER": rules}).stderr == ""
+    assert sorted(harness.Report(profile).calls()) == summary["selected"]
+
+
+def test_clang_gives_sleds_to_the_listed_functions_only(build, recorded, profile):
+    rules = profile.parent / "xray.txt"
+    summary = write_filter(recorded, "xray", rules)
+    program = build("reported.cc", flags=["-O2", f"-fxray-attr-list={rules}"])
+    assert harness.run_profiled([program], profile).returncode == 0
+    assert sorted(harness.Report(profile).calls()) == summary["selected"]
+
+
+@pytest.mark.skipif(not shutil.which("uftrace"), reason="uftrace is not installed")
+def test_printed_command_makes_uftrace_record_the_predicted_visits(recorded, tmp_path):
+    summary = write_filter(recorded, "uftrace", tmp_path / "it's a filter")
+    harness.succeed(["bash", "-c", summary["command"]], cwd=tmp_path)
+    table = harness.succeed(["uftrace", "report", "--demangle=no", "--no-event", "-f", "call"], cwd=tmp_path)
+    calls = {symbol: int(count) for count, symbol in map(str.split, table.splitlines()[2:])}
+    assert sorted(calls) == summary["selected"]
+    assert sum(calls.values()) == summary["visits"]
+
+
 def test_cheaper_calls_buy_more_functions():
     flux = "_Z4fluxRK4Gridii"
     assert flux not in select(FIXTURE, "--target", "5")["selected"]
@@ -72,6 +255,12 @@ def test_empty_selection_is_warned_about():
     ("options", "message"),
     [
         ([], "--target"),
+        (["--target", "5%", "--why", "nothing"], "'nothing' matches no function"),
+        (["--target", "5%", "--keep-query", "by_name(%%"], "--keep-query:1:"),
+        (["--target", "5%", "--keep-query", "absent.capi"], "absent.capi"),
+        (["--target", "5%", "--calibration", "absent.json"], "absent.json"),
+        (["--target", "5%", "--survey", FIXTURE, "--survey", FIXTURE], "once for each"),
+        (["--evaluate", "a.filter", "-o", "b.filter"], "--evaluate"),
         (["--target", "0.05"], "--target"),
         (["--target", "5%", "--tool", "gprof"], "gprof"),
         (["--target", "5%", "--cost-ns", "0"], "--cost-ns"),

@@ -10,14 +10,14 @@
 #include "analysis/load.h"
 #include "analysis/members.h"
 #include "analysis/merger.h"
-#include "analysis/select/selection.h"
+#include "analysis/select/plan.h"
 #include "base/error.h"
 #include "format/reader.h"
 #include "fuzz/require.h"
 #include "report/csv.h"
 #include "report/json.h"
-#include "report/scorep_filter.h"
 #include "report/text.h"
+#include "report/tool_filters.h"
 
 namespace flip::fuzz {
 namespace {
@@ -54,8 +54,12 @@ void Analyse(const format::ProcessFile& file) {
     report::WriteJson(profile, view, sources, out);
     report::WriteCsv(profile, view, sources, out);
   }
-  const analysis::Selection selection = analysis::SelectFunctions(profile, {.target = 0.05});
-  report::WriteScorepFilter(report::ScorepPatterns(profile, selection), "", out);
+  namespace selection = analysis::selection;
+  selection::Request request;
+  request.target = 0.05;
+  const std::vector<selection::Workload> workloads = {{{"", std::move(profile), nullptr, {}}, std::nullopt}};
+  const selection::Plan plan = selection::MakePlan(request, {}, workloads);
+  report::WriteToolFilter(plan.model, plan.choice.units, "", out);
 }
 
 void Read(std::span<const std::byte> bytes) {

@@ -1,1 +1,1 @@
-flip_unit_test(select_test SOURCES selection_test.cc LIBRARIES flip_analysis flip_process_builder)
+flip_unit_test(select_test SOURCES selection_test.cc LIBRARIES flip_report flip_process_builder)

@@ -1,104 +1,100 @@
 #include "analysis/select/knapsack.h"
 
 #include <algorithm>
-#include <bitset>
 #include <functional>
-#include <iterator>
+#include <limits>
+#include <queue>
 
-namespace flip::analysis {
-namespace {
+namespace flip::analysis::selection {
 
-constexpr size_t kMajorItems = 256;
-constexpr size_t kMaxPackings = 1 << 16;
+Packing::Packing(const Knapsack& knapsack)
+    : knapsack_(&knapsack), states_(knapsack.values.size()), rooms_(knapsack.capacities) {}
 
-struct Packing {
-  uint64_t weight = 0;
-  uint64_t value = 0;
-  std::bitset<kMajorItems> taken;
-};
-
-// Keeps the lightest packing of each band of values.
-void KeepImprovements(std::vector<Packing>& packings, uint64_t band) {
-  size_t kept = 0;
-  uint64_t needed = 0;
-  for (const Packing& packing : packings) {
-    if (packing.value < needed) continue;
-    needed = packing.value + band;
-    packings[kept++] = packing;
-  }
-  packings.resize(kept);
+bool Packing::HoldsNeedsOf(ItemId item) const {
+  return std::ranges::all_of(knapsack_->needs[item], [&](ItemId need) { return holds(need); });
 }
 
-// The packings that no lighter one matches in value, by rising weight.
-std::vector<Packing> BestPackings(std::span<const KnapsackItem> items, std::span<const size_t> major,
-                                  uint64_t capacity) {
-  std::vector<Packing> packings(1);
-  std::vector<Packing> extended;
-  std::vector<Packing> merged;
-  for (size_t bit = 0; bit < major.size(); ++bit) {
-    const KnapsackItem& item = items[major[bit]];
-    extended.clear();
-    for (const Packing& packing : packings) {
-      if (item.weight > capacity - packing.weight) break;
-      extended.push_back({packing.weight + item.weight, packing.value + item.value, packing.taken});
-      extended.back().taken.set(bit);
+bool Packing::HasRoomFor(ItemId item) const {
+  return std::ranges::all_of(knapsack_->weights[item],
+                             [&](Weight weight) { return weight.amount <= rooms_[weight.limit]; });
+}
+
+void Packing::Put(ItemId item) {
+  for (const Weight weight : knapsack_->weights[item]) rooms_[weight.limit] -= weight.amount;
+  states_[item] = State::kHeld;
+  value_ += knapsack_->values[item];
+  added_.push_back(item);
+}
+
+bool Packing::Add(ItemId item, Effort& effort) {
+  added_.clear();
+  const auto take = [&](ItemId next) {
+    if (states_[next] != State::kOpen) return holds(next);
+    effort.Spend(1 + knapsack_->needs[next].size());
+    if (!HasRoomFor(next)) return false;
+    Put(next);
+    return true;
+  };
+  bool fits = take(item);
+  for (size_t at = 0; fits && at < added_.size(); ++at) {
+    fits = std::ranges::all_of(knapsack_->needs[added_[at]], take);
+  }
+  if (fits) return true;
+  for (const ItemId added : added_) {
+    effort.Spend(knapsack_->weights[added].size());
+    for (const Weight weight : knapsack_->weights[added]) rooms_[weight.limit] += weight.amount;
+    states_[added] = State::kOpen;
+    value_ -= knapsack_->values[added];
+  }
+  states_[item] = State::kTooHeavy;  // For good, since a packing only grows.
+  return false;
+}
+
+void Packing::Fill(std::span<const ItemId> items, Effort& effort) {
+  for (; !items.empty() && !effort.exhausted(); items = items.subspan(1)) Add(items.front(), effort);
+  if (!items.empty()) FillWhereReady(items);
+}
+
+void Packing::FillWhereReady(std::span<const ItemId> items) {
+  constexpr uint32_t kUnwanted = std::numeric_limits<uint32_t>::max();
+  std::vector<uint32_t> ranks(states_.size(), kUnwanted);
+  for (uint32_t rank = items.size(); rank-- > 0;) ranks[items[rank]] = rank;
+  std::vector<uint32_t> missing(states_.size());
+  std::vector<Arc> awaited;
+  using Ranked = std::pair<uint32_t, ItemId>;
+  std::priority_queue<Ranked, std::vector<Ranked>, std::greater<>> ready;
+  for (ItemId item = states_.size(); item-- > 0;) {
+    if (ranks[item] == kUnwanted || states_[item] != State::kOpen) continue;
+    for (const ItemId need : knapsack_->needs[item]) {
+      if (holds(need)) continue;
+      ++missing[item];
+      awaited.emplace_back(need, item);
+      ranks[need] = std::min(ranks[need], ranks[item]);
     }
-    merged.clear();
-    std::ranges::merge(packings, extended, std::back_inserter(merged),
-                       [](const Packing& a, const Packing& b) {
-                         return a.weight != b.weight ? a.weight < b.weight : a.value > b.value;
-                       });
-    packings.swap(merged);
-    KeepImprovements(packings, 1);
-    if (packings.size() > kMaxPackings) KeepImprovements(packings, packings.back().value / kMaxPackings + 1);
+    if (missing[item] == 0) ready.emplace(ranks[item], item);
   }
-  return packings;
+  const Adjacency waiting(states_.size(), awaited);
+  while (!ready.empty()) {
+    const ItemId item = ready.top().second;
+    ready.pop();
+    if (!HasRoomFor(item)) continue;
+    Put(item);
+    for (const ItemId next : waiting[item]) {
+      if (--missing[next] == 0) ready.emplace(ranks[next], next);
+    }
+  }
 }
 
-// The packing that is worth the most once its spare room is filled with a prefix of `minor`.
-const Packing& BestWithMinorItems(const std::vector<Packing>& packings, std::span<const KnapsackItem> items,
-                                  std::span<const size_t> minor, uint64_t capacity) {
-  std::vector<KnapsackItem> prefixes(1);
-  for (const size_t index : minor) {
-    const KnapsackItem last = prefixes.back();
-    if (items[index].weight > capacity - last.weight) break;
-    prefixes.push_back({last.weight + items[index].weight, last.value + items[index].value});
+std::vector<ItemId> Packing::UsefulItems() const {
+  std::vector<bool> needed(states_.size());
+  std::vector<ItemId> items;
+  for (ItemId item = states_.size(); item-- > 0;) {
+    if (!holds(item) || (knapsack_->values[item] == 0 && !needed[item])) continue;
+    items.push_back(item);
+    for (const ItemId need : knapsack_->needs[item]) needed[need] = true;
   }
-  return *std::ranges::max_element(packings, {}, [&](const Packing& packing) {
-    const auto too_heavy =
-        std::ranges::upper_bound(prefixes, capacity - packing.weight, {}, &KnapsackItem::weight);
-    return packing.value + std::prev(too_heavy)->value;
-  });
+  std::ranges::reverse(items);
+  return items;
 }
 
-}  // namespace
-
-std::vector<size_t> PackKnapsack(std::span<const KnapsackItem> items, uint64_t capacity) {
-  std::vector<size_t> candidates;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (items[i].value > 0 && items[i].weight <= capacity) candidates.push_back(i);
-  }
-  std::ranges::stable_sort(candidates, std::greater(), [&](size_t i) { return items[i].value; });
-  const std::span<size_t> major = std::span(candidates).first(std::min(candidates.size(), kMajorItems));
-  const std::span<size_t> minor = std::span(candidates).subspan(major.size());
-  std::ranges::stable_sort(minor, [&](size_t a, size_t b) {
-    return __uint128_t{items[a].value} * items[b].weight > __uint128_t{items[b].value} * items[a].weight;
-  });
-
-  const std::vector<Packing> packings = BestPackings(items, major, capacity);
-  const Packing& best = BestWithMinorItems(packings, items, minor, capacity);
-  std::vector<size_t> taken;
-  std::vector<size_t> untaken(minor.begin(), minor.end());
-  for (size_t bit = 0; bit < major.size(); ++bit) (best.taken[bit] ? taken : untaken).push_back(major[bit]);
-  // The minor items come first. A major one fits only if rounding dropped it.
-  uint64_t room = capacity - best.weight;
-  for (const size_t index : untaken) {
-    if (items[index].weight > room) continue;
-    room -= items[index].weight;
-    taken.push_back(index);
-  }
-  std::ranges::sort(taken);
-  return taken;
-}
-
-}  // namespace flip::analysis
+}  // namespace flip::analysis::selection

@@ -1,41 +1,82 @@
 // Chooses the functions that another tool can afford to instrument.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "analysis/profile.h"
+#include "analysis/select/adjacency.h"
+#include "analysis/select/knapsack.h"
+#include "analysis/select/model.h"
 
-namespace flip::analysis {
+namespace flip::analysis::selection {
 
-struct Budget {
-  std::optional<double> target;  // A fraction of the program's own CPU time; empty for no bound.
-  double call_ns = 100;          // What the tool takes for one call.
-};
+struct Wishes {
+  bool allow_gaps = false;
+  UnitSet keep;  // Empty for none, like the next.
+  UnitSet drop;  // It wins over `keep`.
 
-// Functions with sleds that cannot be selected, by reason.
-struct Unselectable {
-  size_t unnamed = 0;
-  size_t off = 0;
-  size_t lower_bound = 0;
-  size_t namesakes = 0;  // Of one of the two kinds above, which a filter would let in with them.
+  [[nodiscard]] bool drops(UnitId unit) const { return !drop.empty() && drop[unit]; }
+  [[nodiscard]] bool keeps(UnitId unit) const { return !keep.empty() && keep[unit] && !drops(unit); }
 };
 
 struct Selection {
-  std::vector<FunctionId> functions;  // Rising.
-  size_t candidates = 0;              // Functions that ran and could have been selected.
-  Unselectable unselectable;
-  uint64_t calls = 0;
-  uint64_t excluded_calls = 0;  // Of the other functions with sleds, as far as they were counted.
-  double predicted_overhead = 0;
-  std::optional<double> coverage;  // Of the time spent in functions; empty if there was none.
+  UnitSet units;
+  std::optional<double> upper_bound;  // On the coverage of any selection within the same overhead.
 };
 
-// Covers as much self time as the budget allows. Throws Error if the profile has no CPU time to take a share
-// of.
-Selection SelectFunctions(const Profile& profile, const Budget& budget);
+struct CurvePoint {
+  double target = 0;
+  double overhead = 0;
+  std::optional<double> coverage;
+  size_t functions = 0;
+};
 
-}  // namespace flip::analysis
+class Selector {
+ public:
+  // Throws Error if a function is to be kept, but a caller of it cannot be selected.
+  Selector(const Model& model, Wishes wishes);
+
+  // With nothing selected but what is to be kept.
+  [[nodiscard]] double least_overhead() const { return least_overhead_; }
+
+  // A target is a fraction of the program's own CPU time, or empty for no bound. One that is out of reach
+  // gives way to a little more than the least overhead.
+  [[nodiscard]] std::optional<double> Attainable(std::optional<double> target) const;
+  [[nodiscard]] Selection Best(std::optional<double> target) const;
+  [[nodiscard]] Selection Greedy(std::optional<double> target) const;  // By time per call.
+
+  // The best coverage at round targets, from the least overhead up to where it stops growing.
+  [[nodiscard]] std::vector<CurvePoint> Curve() const;
+
+  // The unit itself or a caller, which rules it out at any target.
+  [[nodiscard]] std::optional<UnitId> ObstacleTo(UnitId unit) const;
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Wishes& wishes() const { return wishes_; }
+
+ private:
+  void FindObstacles();
+  void KeepWithCallers();
+  void FormItems();
+  void IgnoreLightestItems();
+  void SetLimits(double target, Knapsack& knapsack) const;
+  [[nodiscard]] Selection Choose(std::optional<double> target, bool greedily) const;
+  [[nodiscard]] UnitSet Complete(const Knapsack& knapsack, const std::vector<ItemId>& items) const;
+
+  const Model& model_;
+  Wishes wishes_;
+  Condensation cycles_;                           // Of the callers that a unit needs.
+  std::vector<std::optional<UnitId>> obstacles_;  // By component.
+  std::vector<bool> kept_components_;
+  UnitSet kept_;
+  double least_overhead_ = 0;
+  std::vector<std::optional<ItemId>> items_;  // By unit, for those that are open to choice.
+  Knapsack unlimited_;
+  std::vector<ItemId> idle_callers_;  // Without self time, but with time in their callees.
+  std::vector<ItemId> timeless_;
+  uint64_t ignored_value_ = 0;
+  bool rules_are_costly_ = false;
+};
+
+}  // namespace flip::analysis::selection

@@ -1,0 +1,64 @@
+// All that `flip select` works out, from what the user asked for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/select/explanation.h"
+#include "analysis/select/model.h"
+#include "analysis/select/prediction.h"
+#include "analysis/select/selection.h"
+
+namespace flip::analysis::selection {
+
+enum class Strategy : uint8_t { kBest, kGreedy, kStatements, kHotSpots, kImbalance, kScorepScore };
+
+std::vector<std::string> StrategyNames();  // In the order of Strategy.
+
+struct Query {
+  std::string text;
+  std::string origin;  // Its file, or the flag that gave it.
+};
+
+// Functions to keep or to drop.
+struct Picks {
+  std::vector<std::string> patterns;
+  std::vector<Query> queries;
+};
+
+struct Request {
+  std::optional<double> target;
+  Strategy strategy = Strategy::kBest;
+  std::string filter;  // To evaluate, in place of a strategy.
+  bool allow_gaps = false;
+  Picks keep;
+  Picks drop;
+  std::vector<std::string> why;
+  bool curve = false;
+
+  // Whether something other than FLIP's budget decides.
+  [[nodiscard]] bool choice_is_given() const { return !filter.empty() || strategy > Strategy::kGreedy; }
+};
+
+struct Plan {
+  Request request;
+  Model model;
+  Choice choice;
+  Prediction prediction;  // Has no runs without a profile.
+  double least_overhead = 0;
+  std::optional<double> upper_bound;  // On coverage, at the target or the predicted overhead if that is more.
+  size_t gaps = 0;
+  std::vector<Explanation> explanations;
+  std::vector<CurvePoint> curve;
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] bool reachable() const { return !request.target || *request.target >= least_overhead; }
+};
+
+// Without workloads, `graph` is the program, and only statement aggregation works. Throws Error.
+Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& workloads,
+              const CallGraph* graph = nullptr);
+
+}  // namespace flip::analysis::selection

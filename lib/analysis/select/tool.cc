@@ -1,0 +1,63 @@
+#include "analysis/select/tool.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace flip::analysis::selection {
+namespace {
+
+constexpr double kGccFilteredNs = 0.6;
+constexpr double kFlipVisitNs = 30;
+
+// Only Score-P's GCC plug-in filters at compile time, and only it has a use for a survey.
+ToolCosts DefaultCosts(const Tool& tool, bool has_survey) {
+  ToolCosts costs;
+  if (tool.kind == ToolKind::kScorepCompile || (tool.is_scorep() && has_survey)) {
+    costs.filtered_ns = kGccFilteredNs;
+    costs.before_inlining = costs.skips_inline_functions = true;
+    costs.skips_system_headers = costs.filters_at_compile_time = true;
+  } else if (tool.kind == ToolKind::kTau) {
+    costs.before_inlining = has_survey;
+  } else if (tool.kind == ToolKind::kFlip) {
+    costs.visit_ns = kFlipVisitNs;
+  }
+  return costs;
+}
+
+}  // namespace
+
+std::vector<std::string> ToolNames() {
+  return {"scorep", "scorep-compile", "tau", "uftrace", "xray", "flip"};
+}
+
+Tool ChooseTool(std::string_view name, const std::string& calibration, std::optional<double> visit_ns,
+                bool has_survey) {
+  const std::vector<std::string> names = ToolNames();
+  Tool tool{.kind = static_cast<ToolKind>(std::ranges::find(names, name) - names.begin()),
+            .costs = {},
+            .calibration = calibration,
+            .visit_cost_is_given = visit_ns.has_value()};
+  if (calibration.empty()) {
+    const std::string stored = StoredCostsPath(tool.is_scorep() ? "scorep" : std::string(name));
+    if (access(stored.c_str(), F_OK) == 0) tool.calibration = stored;
+  }
+  ToolCosts& costs = tool.costs;
+  costs = tool.calibration.empty() ? DefaultCosts(tool, has_survey) : ReadToolCosts(tool.calibration);
+  if (tool.kind == ToolKind::kScorepCompile && !costs.filters_at_compile_time) {
+    throw Error(tool.calibration + ": this compiler ignores a compile-time filter; use --tool scorep, or " +
+                "run flip calibrate with Score-P for GCC");
+  }
+  if (!tool.filters_at_run_time() || tool.counts_only_recorded_visits())
+    costs.filtered_ns = costs.rule_ns = 0;
+  costs.visit_ns = visit_ns.value_or(costs.visit_ns);
+  if (costs.visit_ns <= costs.filtered_ns) {
+    throw Error("--cost-ns must be above the cost of a filtered visit, \"filtered_ns\" in " +
+                tool.calibration);
+  }
+  return tool;
+}
+
+}  // namespace flip::analysis::selection

@@ -1,0 +1,36 @@
+// The tools that FLIP writes filters for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/tool_costs.h"
+
+namespace flip::analysis::selection {
+
+enum class ToolKind : uint8_t { kScorep, kScorepCompile, kTau, kUftrace, kXray, kFlip };
+
+std::vector<std::string> ToolNames();  // In the order of ToolKind.
+
+struct Tool {
+  ToolKind kind = ToolKind::kScorep;
+  ToolCosts costs;          // With 0 for what this kind of filter does not cost.
+  std::string calibration;  // The file that the costs come from; empty for the defaults.
+  bool visit_cost_is_given = false;
+
+  [[nodiscard]] bool is_scorep() const { return kind <= ToolKind::kScorepCompile; }
+  // Whether the hooks of excluded functions stay in the program.
+  [[nodiscard]] bool filters_at_run_time() const { return kind == ToolKind::kScorep; }
+  [[nodiscard]] bool counts_only_recorded_visits() const {
+    return visit_cost_is_given && calibration.empty();
+  }
+};
+
+// Takes the costs from `calibration`, else from the tool's stored file, else the defaults. Throws Error.
+Tool ChooseTool(std::string_view name, const std::string& calibration, std::optional<double> visit_ns,
+                bool has_survey);
+
+}  // namespace flip::analysis::selection

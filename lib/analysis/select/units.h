@@ -1,0 +1,26 @@
+// The first step to a model: which functions go together, and whether the tool sees them.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "analysis/select/model.h"
+
+namespace flip::analysis::selection {
+
+using UnitIds = std::vector<std::optional<UnitId>>;  // By function.
+
+struct Units {
+  std::vector<Unit> units;  // Without figures.
+  std::vector<UnitIds> in_runs;
+  std::vector<UnitIds> in_surveys;  // Each is empty without a survey.
+};
+
+Units FormUnits(const Tool& tool, std::span<const Workload> workloads,
+                std::span<const GraphFunction* const> extra);
+
+// Whether and why the tool leaves a function alone. `facts` may be null.
+Standing StandingOf(const Tool& tool, const std::string& symbol, const GraphFunction* facts);
+
+}  // namespace flip::analysis::selection

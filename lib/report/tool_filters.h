@@ -1,0 +1,27 @@
+// A selection in each tool's own format.
+#pragma once
+
+#include <iosfwd>
+#include <span>
+#include <string>
+
+#include "analysis/select/model.h"
+
+namespace flip::report {
+
+namespace selection = analysis::selection;
+
+// `comment` is one line.
+void WriteToolFilter(const selection::Model& model, const selection::UnitSet& selected,
+                     const std::string& comment, std::ostream& out);
+
+struct FilterUse {
+  std::string setting;  // Such as "with the program built by Score-P".
+  std::string command;
+};
+
+// `program` is the profiled command line, or empty.
+FilterUse HowToUseFilter(selection::ToolKind tool, const std::string& path,
+                         std::span<const std::string> program);
+
+}  // namespace flip::report
