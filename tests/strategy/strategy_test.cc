@@ -323,8 +323,6 @@ TEST(Refinement, ReachesASmallHotSpotAndEndsDespiteNoise) {
     };
     for (const char* symbol : {"main", "a", "b", "c", "e"}) run(symbol, 1000);
     run("d", 0);
-    if (seen[graph.Index("e")].calls > 0)
-      graph["c"].calls.push_back({.callee = graph.Index("e"), .observed = true});
     run("spot", round % 2 == 0 ? 499 : 501);
     run("wobbly", round % 2 == 0 ? 11 : 9);
     if (!refinement.Advance(seen, {})) break;

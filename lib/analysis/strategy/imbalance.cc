@@ -68,8 +68,8 @@ FunctionSet SelectImbalanced(const CallGraph& graph, std::span<const uint64_t> s
                              double threshold) {
   const GraphIndex main = RequireMain(graph);
   const FunctionSet relevant = Relevant(observations);
-  FunctionSet selected = Reach(Reversed(CalleeLinks(graph, CertainCall)),
-                               Imbalanced(observations, imbalances, threshold), relevant);
+  FunctionSet selected =
+      Reach(Reversed(CalleeLinks(graph, AnyCall)), Imbalanced(observations, imbalances, threshold), relevant);
   selected[main] = true;
   const double limit =
       std::max(kLeastCalleeStatements, kLeastCalleeFraction * static_cast<double>(statements[main]));

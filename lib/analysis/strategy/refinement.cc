@@ -15,8 +15,6 @@ constexpr double kOpenedShare = 0.1;
 // Dropping more would move time to callers, and make hot spots of them.
 constexpr double kKeptShare = 0.01;
 
-bool TailCall(const GraphFunction& /*caller*/, const GraphCall& call) { return call.tail; }
-
 bool IsEmpty(const FunctionSet& set) { return std::ranges::count(set, true) == 0; }
 
 }  // namespace
@@ -38,7 +36,8 @@ FunctionSet Refinement::CalleesOf(const FunctionSet& callers) const {
   Links links(callers.size());
   for (GraphIndex caller = 0; caller < callers.size(); ++caller) {
     for (const GraphCall& call : graph_.functions[caller].calls) {
-      if (callers[caller] || call.tail || (call.direct && !instrumentable_[caller])) {
+      if (callers[caller] || TailCall(graph_.functions[caller], call) ||
+          (call.direct && !instrumentable_[caller])) {
         links[caller].push_back(call.callee);
       }
     }

@@ -1,6 +1,7 @@
 #include "analysis/strategy/strategies.h"
 
 #include <algorithm>
+#include <set>
 #include <string_view>
 
 #include "analysis/strategy/statements.h"
@@ -78,16 +79,23 @@ class HotSpotRound {
     return starts;
   }
 
-  // A possible call that the profile would have shown, and does not, is left out.
+  // As a profile shows them: with those behind a tail call, and without possible ones that did not run.
   [[nodiscard]] std::vector<GraphIndex> Callees(GraphIndex caller) const {
     std::vector<GraphIndex> callees;
-    for (const GraphCall& call : graph_.functions[caller].calls) {
-      if (call.callee == caller) continue;
-      if (LikelyCall(graph_.functions[caller], call) ||
-          (call.possible && observations_[call.callee].excluded)) {
-        callees.push_back(call.callee);
+    std::set<GraphIndex> known = {caller};
+    const auto add_from = [&](const GraphFunction& function, bool jumps_only) {
+      for (const GraphCall& call : function.calls) {
+        if (jumps_only && !TailCall(function, call)) continue;
+        const Observation& seen = observations_[call.callee];
+        const bool may_have_run = call.possible && (seen.excluded || seen.calls > 0);
+        if ((LikelyCall(function, call) || may_have_run) && known.insert(call.callee).second) {
+          callees.push_back(call.callee);
+        }
       }
-    }
+    };
+    add_from(graph_.functions[caller], /*jumps_only=*/false);
+    size_t followed = 0;
+    while (followed < callees.size()) add_from(graph_.functions[callees[followed++]], /*jumps_only=*/true);
     return callees;
   }
 

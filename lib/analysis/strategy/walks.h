@@ -21,6 +21,9 @@ inline bool AnyCall(const GraphFunction& /*caller*/, const GraphCall& /*call*/) 
 inline bool CertainCall(const GraphFunction& /*caller*/, const GraphCall& call) {
   return call.direct || call.tail || call.observed;
 }
+inline bool TailCall(const GraphFunction& caller, const GraphCall& call) {
+  return call.tail || (call.possible && caller.has_indirect_tail_calls);
+}
 // A compiler knows types, so its possible calls are few. Those from a binary can join everything to
 // everything.
 inline bool LikelyCall(const GraphFunction& caller, const GraphCall& call) {
