@@ -78,6 +78,12 @@ bool DeclaresFunction(std::string_view text) {
   return !name.ends_with(".cold");
 }
 
+// The assembler holds back a source position without a view until an instruction or another position
+// follows. A sled is only bytes to it, so a function's first position is written twice to cover its sled.
+bool AwaitsInstruction(std::string_view text) {
+  return text.starts_with("\t.loc ") && text.find(" view ") == std::string_view::npos;
+}
+
 bool WantsSleds(const std::vector<Line>& body) {
   const auto has = [&](LineKind kind) { return std::ranges::find(body, kind, &Line::kind) != body.end(); };
   if (has(LineKind::kReturn) || has(LineKind::kTailExit)) return true;
@@ -97,7 +103,10 @@ class SledWriter {
     }
     const size_t function = WriteLabel();
     auto line = body.begin();
-    while (line->kind == LineKind::kAnnotation) out_ << line++->text << '\n';
+    for (; line->kind == LineKind::kAnnotation; ++line) {
+      if (AwaitsInstruction(line->text)) out_ << line->text << '\n';
+      out_ << line->text << '\n';
+    }
     if (line->kind == LineKind::kBranchTarget) out_ << line++->text << '\n';
     WriteSled(SledKind::kEntry, function);
     for (; line != body.end(); ++line) {
