@@ -169,25 +169,46 @@ def test_target_holds_on_the_worst_thread_but_not_on_one_that_hardly_ran(build, 
     assert summary["predicted_overhead"] <= summary["target"]
 
 
-def test_inlined_calls_are_charged_high_without_a_survey_and_exactly_with_one(tmp_path, config):
+def profile_with_survey(compiler, source, folder):
+    """The arguments that give both profiles to `flip select`."""
     for name, flags in (("app", []), ("survey", ["--survey"])):
-        source = harness.PROGRAMS / "selected.c"
         harness.succeed(
-            [harness.FLIP, "cc", *flags, "gcc", "-O2", "-g", "-pthread", source, "-o", tmp_path / name]
+            [harness.FLIP, "cc", *flags, compiler, "-O2", "-g", "-pthread", source, "-o", folder / name]
         )
-        assert harness.run_profiled([tmp_path / name], tmp_path / f"{name}.flip").returncode == 0
+        assert harness.run_profiled([folder / name], folder / f"{name}.flip").returncode == 0
+    return [folder / "app.flip", "--survey", folder / "survey.flip"]
+
+
+def test_inlined_calls_are_charged_high_without_a_survey_and_exactly_with_one(tmp_path, config):
+    profile, *survey = profile_with_survey("gcc", harness.PROGRAMS / "selected.c", tmp_path)
     (config / "scorep.json").write_text(json.dumps(GCC_PLUGIN))
-    options = [tmp_path / "app.flip", "--target", "off", "--keep", "step"]
+    options = [profile, "--target", "off", "--keep", "step"]
     guessed = select(*options)
     assert guessed["estimated"] == ["step"]
     assert "--survey" in " ".join(guessed["warnings"])
-    surveyed = select(*options, "--survey", tmp_path / "survey.flip")
+    surveyed = select(*options, *survey)
     assert surveyed["selected"] == ["main", "only_inlined", "spin", "step", "stepping"]
     assert (surveyed["visits"], surveyed["estimated"], surveyed["warnings"]) == (100_006, [], [])
-    dropped = select(
-        tmp_path / "app.flip", "--target", "off", "--drop", "step", "--survey", tmp_path / "survey.flip"
-    )
+    dropped = select(profile, "--target", "off", "--drop", "step", *survey)
     assert dropped["filtered_visits"] == 100_001
+
+
+def test_survey_tells_which_functions_the_gcc_plugin_skips(tmp_path):
+    source = tmp_path / "sorting.cc"
+    source.write_text(
+        "#include <algorithm>\n"
+        "struct Source { unsigned state; unsigned Next() { return state = state * 69069 + 1; } };\n"
+        "template <class T> struct Box { T held; T Get() const { return held; } };\n"
+        "static inline unsigned Mix(unsigned bits) { return bits ^ bits >> 7; }\n"
+        "unsigned values[100000];\n"
+        "int main(int argc, char**) {\n"
+        "  Source source{static_cast<unsigned>(argc)};\n"
+        "  for (unsigned& value : values) value = Mix(Box<unsigned>{source.Next()}.Get());\n"
+        "  std::sort(values, values + 100000);\n"
+        "}\n"
+    )
+    summary = select(*profile_with_survey("g++", source, tmp_path), "--target", "off")
+    assert (summary["selected"], summary["visits"], summary["filtered_visits"]) == (["main"], 1, 0)
 
 
 def write_filter(recorded, tool, path):

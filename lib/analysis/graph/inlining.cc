@@ -151,6 +151,7 @@ class InliningReader {
     do {
       const int tag = dwarf_tag(&die);
       if (tag == DW_TAG_subprogram) {
+        if (dwarf_hasattr(&die, DW_AT_inline) != 0) abstract_.push_back({std::nullopt, 0, 0, die, unit});
         ReadChildren(die, unit, AddOwnCode(die, unit), depth + 1);
       } else if (tag == DW_TAG_inlined_subroutine) {
         // Code that the linker dropped has no outer copy. Its twin in another unit tells the same.
@@ -305,6 +306,16 @@ class InliningReader {
       copy.function = function.value_or(caller);
       if (function) graph_.functions[caller].calls.push_back({.callee = *function, .inlined = true});
     }
+    // A copy can be optimised away without a trace, but tools still ask how its function was declared.
+    for (Copy& copy : abstract_) {
+      Dwarf_Die unit;
+      if (known.contains(copy.origin.addr) || dwarf_diecu(&copy.origin, &unit, nullptr, nullptr) == nullptr ||
+          !InlineByAttribute(copy.origin, unit).value_or(false)) {
+        continue;
+      }
+      const std::optional<GraphIndex> function = Identify(copy).function;
+      if (function && !graph_.functions[*function].has_body) graph_.functions[*function].inlined = true;
+    }
   }
 
   CallGraph& graph_;
@@ -318,7 +329,8 @@ class InliningReader {
   std::unordered_multimap<const void*, size_t> by_origin_;
   BodiesByName by_symbol_;
   BodiesByName by_plain_name_;
-  std::vector<Copy> copies_;  // An outer copy comes before those in it.
+  std::vector<Copy> copies_;    // An outer copy comes before those in it.
+  std::vector<Copy> abstract_;  // The entries that copies refer to.
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "analysis/graph/load_graph.h"
 #include "analysis/linker_names.h"
 #include "analysis/load.h"
+#include "analysis/names.h"
+#include "base/demangle.h"
 #include "base/error.h"
 
 namespace flip::analysis::selection {
@@ -28,17 +30,27 @@ void TakeGraphFromProfile(Recording& recording) {
   }
 }
 
+// All that debug information says of a C++ function that is private to its file and inlined everywhere.
+std::string PlainNameAndFile(const GraphFunction& function) {
+  const std::string name = "::" + BareName(Demangle(WithoutCloneSuffix(function.symbol)));
+  return name.substr(name.rfind("::")) + ' ' + function.file;
+}
+
 // GCC's debug information tells how a function was declared only if it was inlined, which none is in a
 // survey.
 void CopyDeclarations(const CallGraph& optimised, CallGraph& survey) {
   absl::flat_hash_map<std::string, bool> declared_inline;
   for (const GraphFunction& function : optimised.functions) {
-    if (function.declared_inline)
-      declared_inline.emplace(SourceLevelName(function.symbol), *function.declared_inline);
+    if (!function.declared_inline) continue;
+    const bool has_symbol = function.has_body || function.symbol.starts_with("_Z");
+    const std::string key = has_symbol ? SourceLevelName(function.symbol) : PlainNameAndFile(function);
+    // Among namesakes, having hooks is the safe guess.
+    declared_inline.try_emplace(key, true).first->second &= *function.declared_inline;
   }
   for (GraphFunction& function : survey.functions) {
-    if (function.declared_inline) continue;
-    const auto found = declared_inline.find(SourceLevelName(function.symbol));
+    if (function.declared_inline || !function.has_sleds) continue;
+    auto found = declared_inline.find(SourceLevelName(function.symbol));
+    if (found == declared_inline.end()) found = declared_inline.find(PlainNameAndFile(function));
     if (found != declared_inline.end()) function.declared_inline = found->second;
   }
 }
