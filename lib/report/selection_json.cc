@@ -59,6 +59,7 @@ Fields PredictedFields(const Plan& plan) {
       {"visits", absl::StrCat(all.visits)},
       {"filtered_visits", absl::StrCat(all.filtered_visits)},
       {"gaps", absl::StrCat(plan.gaps)},
+      {"coverage_with_gaps", JsonNumberOrNull(plan.coverage_with_gaps)},
       {"trace_bytes", is_scorep ? absl::StrCat(all.trace_bytes) : "null"},
       {"scorep_total_memory", is_scorep ? absl::StrCat(all.memory_bytes) : "null"},
   };

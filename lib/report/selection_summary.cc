@@ -179,6 +179,10 @@ void WritePrediction(const Plan& plan, std::ostream& out) {
     out << "  " << Printable(plan.model.runs[run].path) << ": overhead "
         << FormatPercent(one.overhead.total()) << ", coverage " << CoverageText(one.coverage) << '\n';
   }
+  if (plan.coverage_with_gaps) {
+    paragraph("With --allow-gaps, which leaves out costly callers, coverage would be " +
+              FormatPercent(*plan.coverage_with_gaps));
+  }
   if (plan.gaps > 0)
     paragraph("Gaps: a caller is left out above " + Counted(plan.gaps, "function", "functions"));
   if (!plan.model.tool.is_scorep()) return;

@@ -262,6 +262,7 @@ TEST_F(Select, CallersComeFromTheTreeAndTheGraph) {
   EXPECT_EQ(plan.explanations[0].reason, Explanation::Reason::kTooCostly);
   EXPECT_DOUBLE_EQ(plan.explanations[0].addition->prediction.overhead.total(), 200'003e-7);
   EXPECT_EQ(plan.explanations[1].reason, Explanation::Reason::kCaller);
+  EXPECT_DOUBLE_EQ(plan.coverage_with_gaps.value_or(0), 910.0 / 920);
   request.allow_gaps = true;
   EXPECT_EQ(Chosen(0.01), (Symbols{"main", "below_hot", "jumped_to", "maybe_called"}));
   EXPECT_EQ(plan.gaps, 2);

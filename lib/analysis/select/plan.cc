@@ -13,6 +13,7 @@ namespace flip::analysis::selection {
 namespace {
 
 constexpr size_t kMaxExplanationsForOneName = 20;
+constexpr double kNotableCoverage = 0.02;
 
 using Functions = std::vector<const GraphFunction*>;
 
@@ -93,6 +94,17 @@ Choice GivenChoice(const Functions& followed, const Wishes& wishes, Plan& plan) 
   return choice;
 }
 
+// In an interpreter, say, nearly everything lies in or below one cycle with many calls.
+std::optional<double> MuchBetterCoverageWithGaps(const Selector& selector, const Plan& plan) {
+  const std::optional<double> coverage = plan.prediction.all.coverage;
+  if (plan.request.allow_gaps || !coverage || *coverage > 1 - kNotableCoverage) return std::nullopt;
+  Wishes wishes = selector.wishes();
+  wishes.allow_gaps = true;
+  const UnitSet units = Selector(plan.model, std::move(wishes)).Best(plan.request.target).units;
+  const std::optional<double> better = Predict(plan.model, {units, std::nullopt}).all.coverage;
+  return better >= *coverage + kNotableCoverage ? better : std::nullopt;
+}
+
 void AnswerWhy(const Selector& selector, const std::string& name, Plan& plan) {
   std::vector<UnitId> units = UnitsMatching(plan.model, name);
   if (units.empty()) {
@@ -156,6 +168,7 @@ Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& wo
     plan.upper_bound = selection.upper_bound;
     plan.prediction = Predict(plan.model, plan.choice);
     plan.gaps = CountGaps(plan.model, plan.choice.units);
+    plan.coverage_with_gaps = MuchBetterCoverageWithGaps(selector, plan);
   }
   for (const std::string& name : asked.why) AnswerWhy(selector, name, plan);
   if (asked.curve) plan.curve = selector.Curve();

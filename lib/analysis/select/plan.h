@@ -50,6 +50,7 @@ struct Plan {
   double least_overhead = 0;
   std::optional<double> upper_bound;  // On coverage, at the target or the predicted overhead if that is more.
   size_t gaps = 0;
+  std::optional<double> coverage_with_gaps;  // If allowing them would cover much more.
   std::vector<Explanation> explanations;
   std::vector<CurvePoint> curve;
   std::vector<std::string> warnings;
