@@ -18,3 +18,9 @@ foreach(functions 300 100000)
   target_compile_definitions(scale_${functions} PRIVATE FUNCTIONS=${functions})
   target_link_libraries(scale_${functions} PRIVATE scale_main Threads::Threads)
 endforeach()
+
+add_executable(many_ranks programs/many_ranks.cc)
+target_link_libraries(many_ranks PRIVATE flip_format_writer)
+
+add_executable(select_scale programs/select_scale.cc)
+target_link_libraries(select_scale PRIVATE flip_analysis)

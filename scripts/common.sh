@@ -3,9 +3,10 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohmann-json3-dev libdw-dev libelf-dev
-  libxxhash-dev clang-19 libclang-rt-19-dev)
+  libxxhash-dev libzydis-dev libre2-dev python3 clang-19 libclang-rt-19-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-19 python3-dev python3-pytest
-  python3-pytest-xdist)
+  python3-pytest-xdist gfortran flang-22 llvm-22-dev libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
+  libpapi-dev libpfm4-dev valgrind graphviz uftrace)
 
 fail() {
   echo "$(basename "$0"): $*" >&2

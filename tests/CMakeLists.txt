@@ -18,7 +18,7 @@ endfunction()
 add_subdirectory(base)
 add_subdirectory(format)
 add_subdirectory(analysis)
-add_subdirectory(graph)
+
 add_subdirectory(strategy)
 add_subdirectory(select)
 add_subdirectory(report)

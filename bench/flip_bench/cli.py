@@ -9,7 +9,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable
 
-from . import accuracy, calls, counts, overhead, scale
+from . import accuracy, calls, counts, graph, overhead, ranks, refine, scale, selection, solver
 from .recipes import RECIPES
 from .tools import BenchError
 from .workloads import WORKLOADS
@@ -92,6 +92,21 @@ def _parser() -> ArgumentParser:
     _add_length(command, 3, 3, "memory is compared at this time and at four times this time")
 
     _add_length(add("calls", calls.run, calls.__doc__), 7, 0.2, "time of one case")
+    command = add("selection", selection.run, selection.__doc__)
+    _add_workloads(command, rounds=3, seconds=5)
+    _add_selection(command, "--filters", selection.KINDS)
+    command.add_argument(
+        "--targets", nargs="+", type=percent, default=[2, 5, 10, 25], help="default: 2 5 10 25"
+    )
+
+    _add_workloads(add("solver", solver.run, solver.__doc__), rounds=1, seconds=1)
+    _add_workloads(add("graph", graph.run, graph.__doc__), rounds=1, seconds=0.02)
+    _add_workloads(add("refine", refine.run, refine.__doc__), rounds=1, seconds=1)
+
+    command = add("ranks", ranks.run, ranks.__doc__)
+    command.add_argument("--ranks", type=count, default=4096, help="default: %(default)s")
+    command.add_argument("--functions", type=count, default=5000, help="in each rank (default: %(default)s)")
+    command.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
     return parser
 
 

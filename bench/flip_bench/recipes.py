@@ -3,36 +3,79 @@
 import os
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from .places import BENCH, CACHE, REPOSITORY
 from .sources import source_tree
 from .tools import Command, call, flip, progress
 
-CLANG = "clang-19"
-CLANGXX = "clang++-19"
-_CORES = len(os.sched_getaffinity(0))
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Compilers:
+    prefix: str  # Of the folders that they build in.
+    c: str
+    cxx: str
+    fortran: str
+    debug_flag: str
+
+
+CLANG = Compilers("", "clang-19", "clang++-19", "flang-22", "-gline-tables-only")
+GCC = Compilers("gcc-", "gcc", "g++", "gfortran", "-g")
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    compilers: Compilers
+    launcher: Command
+    flags: list[str]
+
+    def compile_each(self, compiler: str, files: list[Path], *flags: str | Path) -> None:
+        command = [*self.launcher, compiler, *self.flags, *flags, "-c"]
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(lambda file: call(*command, file, cwd=self.folder), files))
+
+    def cmake(self, source: Path, target: str, compilers: dict[str, str], options: dict[str, str]) -> None:
+        """`compilers` is keyed by CMake's names of languages."""
+        options = options | {"CMAKE_BUILD_TYPE": "None"}
+        for language, compiler in compilers.items():
+            options[f"CMAKE_{language}_COMPILER"] = compiler
+            options[f"CMAKE_{language}_COMPILER_LAUNCHER"] = ";".join(map(str, self.launcher))
+            options[f"CMAKE_{language}_LINKER_LAUNCHER"] = ";".join(map(str, self.launcher))
+            options[f"CMAKE_{language}_FLAGS"] = " ".join(self.flags)
+        definitions = [f"-D{name}={value}" for name, value in options.items()]
+        call("cmake", "-G", "Ninja", "-S", source, "-B", self.folder, *definitions)
+        call("cmake", "--build", self.folder, "--target", target, "--parallel", str(CORES))
 
 
 class Recipe(ABC):
     name: str
     package: str
-    compiler = CLANGXX
+    builds_quickly = True
 
     @abstractmethod
-    def _compile(self, folder: Path, launcher: Command, flags: list[str]) -> None: ...
+    def _compile(self, build: Build) -> None: ...
 
-    def _link_inputs(self, folder: Path) -> list[Path]:
+    def _linker(self, compilers: Compilers) -> str:
+        return compilers.cxx
+
+    def _link_inputs(self, folder: Path) -> Command:
         return sorted(folder.glob("*.o"))
 
     def source(self) -> Path:
         return source_tree(self.package)
 
-    def plain(self) -> Path:
-        return self._build("plain", [], ["-O2"])
+    def plain(self, compilers: Compilers = CLANG) -> Path:
+        return self.build("plain", compilers, [])
 
-    def sleds(self) -> Path:
-        return self._build("sleds", [flip(), "cc"], ["-O2", "-gline-tables-only"])
+    def sleds(self, compilers: Compilers = CLANG) -> Path:
+        return self.build("sleds", compilers, [flip(), "cc"], compilers.debug_flag)
+
+    def survey(self, compilers: Compilers) -> Path:
+        return self.build("survey", compilers, [flip(), "cc", "--survey"], compilers.debug_flag)
 
     def with_oracle(self) -> Path:
         """The objects of `sleds`, linked with compiler-rt, a counting handler and a frozen clock."""
@@ -41,69 +84,58 @@ class Recipe(ABC):
         executable.parent.mkdir(exist_ok=True)
         extras = [REPOSITORY / "tests/e2e/programs/count_oracle.cc", BENCH / "programs/frozen_clock.cc"]
         wraps = "-Wl,--wrap=gettimeofday,--wrap=getrusage,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv"
-        call(CLANGXX, "-O2", "-fxray-instrument", wraps, *extras, *objects, "-o", executable)
+        call(CLANG.cxx, "-O2", "-fxray-instrument", wraps, *extras, *objects, "-o", executable)
         return executable
 
-    def _build(self, variant: str, launcher: Command, flags: list[str]) -> Path:
-        folder = CACHE / self.name / variant
+    def build(self, variant: str, compilers: Compilers, launcher: Command, *flags: str) -> Path:
+        folder = CACHE / self.name / (compilers.prefix + variant)
         executable = folder / self.name
         if not executable.exists():
             self.source()
             progress(f"Building {executable}")
             folder.mkdir(parents=True, exist_ok=True)
-            self._compile(folder, launcher, flags)
-            call(*launcher, self.compiler, *self._link_inputs(folder), "-lm", "-o", executable)
+            self._compile(Build(folder, compilers, launcher, ["-O2", *flags]))
+            call(*launcher, self._linker(compilers), *self._link_inputs(folder), "-lm", "-o", executable)
         return executable
-
-    def _compile_each(self, files: list[Path], folder: Path, launcher: Command, flags: list[str]) -> None:
-        with ThreadPoolExecutor(_CORES) as pool:
-            list(pool.map(lambda file: call(*launcher, self.compiler, *flags, "-c", file, cwd=folder), files))
 
 
 class Lua(Recipe):
     name = "lua"
     package = "lua5.4"
-    compiler = CLANG
 
-    # Lua seeds string hashes and sort pivots from the time and from addresses, and picks a row of its string
-    # cache by address. Any of these would change the call counts from run to run.
-    _REPEATABLE = ["-Dluai_makeseed(L)=1", "-Dl_randomizePivot()=(~0u)", "-DSTRCACHE_N=1", "-DSTRCACHE_M=2"]
+    def _linker(self, compilers: Compilers) -> str:
+        return compilers.c
 
-    def _compile(self, folder: Path, launcher: Command, flags: list[str]) -> None:
+    def _compile(self, build: Build) -> None:
         files = [file for file in self.source().glob("src/*.c") if file.name != "luac.c"]
-        self._compile_each(files, folder, launcher, [*flags, "-DLUA_USE_POSIX", *self._REPEATABLE])
+        # Not -D: Score-P's wrapper hands macros to a shell without quoting their parentheses.
+        repeatable = f"--include={BENCH}/workloads/repeatable_lua.h"
+        build.compile_each(build.compilers.c, files, "-DLUA_USE_POSIX", repeatable)
 
 
 class Voro(Recipe):
     name = "voro"
     package = "voro++"
 
-    def _compile(self, folder: Path, launcher: Command, flags: list[str]) -> None:
+    def _compile(self, build: Build) -> None:
         included_by_others = {"voro++.cc", "v_base_wl.cc"}
         files = [file for file in self.source().glob("src/*.cc") if file.name not in included_by_others]
-        self._compile_each(files, folder, launcher, flags)
+        build.compile_each(build.compilers.cxx, files)
 
 
 class Lammps(Recipe):
     name = "lammps"
     package = "lammps"
+    builds_quickly = False
 
-    def _compile(self, folder: Path, launcher: Command, flags: list[str]) -> None:
-        options = {
-            "CMAKE_BUILD_TYPE": "None",
-            "CMAKE_CXX_COMPILER": self.compiler,
-            "CMAKE_CXX_COMPILER_LAUNCHER": ";".join(map(str, launcher)),
-            "CMAKE_CXX_LINKER_LAUNCHER": ";".join(map(str, launcher)),
-            "CMAKE_CXX_FLAGS": " ".join(flags),
-            "PKG_MOLECULE": "ON",
-        }
+    def _options(self) -> dict[str, str]:
         unwanted = ["BUILD_MPI", "BUILD_OMP", "WITH_JPEG", "WITH_PNG", "WITH_GZIP", "WITH_FFMPEG"]
-        options |= dict.fromkeys(unwanted, "OFF")
-        definitions = [f"-D{name}={value}" for name, value in options.items()]
-        call("cmake", "-G", "Ninja", "-S", self.source() / "cmake", "-B", folder, *definitions)
-        call("cmake", "--build", folder, "--target", "lmp", "--parallel", str(_CORES))
+        return {"PKG_MOLECULE": "ON"} | dict.fromkeys(unwanted, "OFF")
 
-    def _link_inputs(self, folder: Path) -> list[Path]:
+    def _compile(self, build: Build) -> None:
+        build.cmake(self.source() / "cmake", "lmp", {"CXX": build.compilers.cxx}, self._options())
+
+    def _link_inputs(self, folder: Path) -> Command:
         return [*folder.glob("CMakeFiles/lmp.dir/**/*.o"), *sorted(folder.glob("*.a"))]
 
 

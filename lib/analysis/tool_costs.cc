@@ -25,6 +25,7 @@ void ForEachField(Costs& costs, Visit visit) {
   visit("before_inlining", costs.before_inlining);
   visit("skips_inline_functions", costs.skips_inline_functions);
   visit("skips_system_headers", costs.skips_system_headers);
+  visit("filters_at_run_time", costs.filters_at_run_time);
   visit("filters_at_compile_time", costs.filters_at_compile_time);
 }
 

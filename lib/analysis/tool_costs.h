@@ -17,6 +17,7 @@ struct ToolCosts {
   bool before_inlining = false;
   bool skips_inline_functions = false;  // Those declared inline, unless a compile-time filter names them.
   bool skips_system_headers = false;
+  bool filters_at_run_time = true;
   bool filters_at_compile_time = false;
 
   bool operator==(const ToolCosts&) const = default;

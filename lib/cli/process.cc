@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
@@ -68,9 +71,13 @@ void Exec(const Words& command) {
   throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
 }
 
-std::optional<std::string> OutputOf(const Words& command, const Words& variables) {
-  Words environment = variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) environment.emplace_back(*variable);
+Finished RunToEnd(const Words& command, const Surroundings& surroundings) {
+  Words environment = surroundings.variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view name(*variable, std::strcspn(*variable, "=") + 1);
+    const auto overrides = [&](const std::string& given) { return given.starts_with(name); };
+    if (std::ranges::none_of(surroundings.variables, overrides)) environment.emplace_back(*variable);
+  }
   std::array<int, 2> pipe_ends{};
   if (pipe2(pipe_ends.data(), O_CLOEXEC) != 0) {
     throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
@@ -79,7 +86,13 @@ std::optional<std::string> OutputOf(const Words& command, const Words& variables
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  if (surroundings.keeps_errors) {
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  }
+  if (!surroundings.directory.empty())
+    posix_spawn_file_actions_addchdir_np(&actions, surroundings.directory.c_str());
   pid_t child = 0;
   const int fault = posix_spawnp(&child, command.front().c_str(), &actions, nullptr, Pointers(command).data(),
                                  Pointers(environment).data());
@@ -88,9 +101,19 @@ std::optional<std::string> OutputOf(const Words& command, const Words& variables
   std::string output = ReadToEnd(pipe_ends[0]);
   close(pipe_ends[0]);
   int status = 0;
-  if (fault == 0) waitpid(child, &status, 0);
-  if (fault != 0 || status != 0) return std::nullopt;
-  return output;
+  rusage usage{};
+  if (fault == 0) wait4(child, &status, 0, &usage);
+  timeval cpu{};
+  timeradd(&usage.ru_utime, &usage.ru_stime, &cpu);
+  return {.succeeded = fault == 0 && status == 0,
+          .output = std::move(output),
+          .cpu_ns = (static_cast<double>(cpu.tv_sec) * 1e9) + (static_cast<double>(cpu.tv_usec) * 1e3)};
+}
+
+std::optional<std::string> OutputOf(const Words& command, const Words& variables) {
+  Finished finished = RunToEnd(command, {.variables = variables});
+  if (!finished.succeeded) return std::nullopt;
+  return std::move(finished.output);
 }
 
 }  // namespace flip::cli

@@ -18,8 +18,22 @@ std::string RequireProgram(const std::string& name);
 // Replaces this process. Throws Error if it cannot.
 [[noreturn]] void Exec(const Words& command);
 
-// What `command` prints on stdout; empty if it fails. `variables` holds NAME=VALUE words to add to its
-// environment. Its stderr is dropped.
+struct Surroundings {
+  Words variables = {};        // NAME=VALUE words that add to the environment, or override it.
+  std::string directory = {};  // Empty for the current one.
+  bool keeps_errors = false;   // Whether stderr joins the output or is dropped.
+};
+
+struct Finished {
+  bool succeeded = false;
+  std::string output;
+  double cpu_ns = 0;
+};
+
+// Runs `command` with no input.
+Finished RunToEnd(const Words& command, const Surroundings& surroundings);
+
+// What `command` prints on stdout; empty if it fails.
 std::optional<std::string> OutputOf(const Words& command, const Words& variables = {});
 
 }  // namespace flip::cli

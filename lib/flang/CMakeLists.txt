@@ -1,5 +1,3 @@
-add_subdirectory(../gcc ../gcc)
-
 # The pass plug-in must be built from the headers of the very LLVM that Flang was built from.
 find_program(FLIP_FLANG NAMES flang-22 flang flang-new DOC "The Flang to build a plug-in for")
 if(FLIP_FLANG)

@@ -19,6 +19,7 @@ GCC_PLUGIN = {
     "before_inlining": True,
     "skips_inline_functions": True,
     "skips_system_headers": True,
+    "filters_at_run_time": True,
     "filters_at_compile_time": True,
 }
 SOLVE_INT = "_ZN4Grid5SolveEi"

@@ -50,6 +50,11 @@ Tool ChooseTool(std::string_view name, const std::string& calibration, std::opti
     throw Error(tool.calibration + ": this compiler ignores a compile-time filter; use --tool scorep, or " +
                 "run flip calibrate with Score-P for GCC");
   }
+  if (tool.filters_at_run_time() && !costs.filters_at_run_time) {
+    throw Error(tool.calibration +
+                ": this tool ignores a run-time filter; give flip select its own --tool, or " +
+                "run flip calibrate with Score-P");
+  }
   if (!tool.filters_at_run_time() || tool.counts_only_recorded_visits())
     costs.filtered_ns = costs.rule_ns = 0;
   costs.visit_ns = visit_ns.value_or(costs.visit_ns);

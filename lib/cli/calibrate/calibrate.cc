@@ -1,0 +1,92 @@
+#include "cli/calibrate/calibrate.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include "analysis/tool_costs.h"
+#include "base/error.h"
+#include "cli/calibrate/probe.h"
+#include "report/calibration.h"
+#include "report/output_file.h"
+
+namespace flip::cli {
+namespace {
+
+// Any tool reads a clock twice, which takes longer than this.
+constexpr double kLeastVisitNs = 3;
+constexpr int kProbeRules = 400;
+
+std::string RulesThatMatchNothing() {
+  std::string rules = "EXCLUDE *\n";
+  for (int rule = 0; rule < kProbeRules; ++rule)
+    absl::StrAppendFormat(&rules, "INCLUDE MANGLED project_namespace_other_method_%d\n", rule);
+  return rules;
+}
+
+analysis::ToolCosts Measure(const Words& compiler) {
+  analysis::ToolCosts costs{.compiler = absl::StrJoin(compiler, " "), .filtered_ns = 0, .rule_ns = 0};
+  Probe probe(compiler);
+  const std::string everything = probe.WriteFilter("INCLUDE *");
+  const std::string nothing = probe.WriteFilter("EXCLUDE *");
+  const std::string program = probe.Build(false);
+
+  const VisitCosts recorded = probe.MeasureVisits(program, everything);
+  if (recorded.called_ns < kLeastVisitNs) {
+    throw Error(
+        "`" + costs.compiler +
+        "` adds no cost to a call, so it does not instrument; put the tool in front of the compiler, as "
+        "in flip calibrate scorep g++");
+  }
+  const auto is_recorded = [&](double ns) { return ns > recorded.called_ns / 2; };
+  costs.visit_ns = recorded.called_ns;
+  costs.before_inlining = is_recorded(recorded.inlined_ns);
+  costs.skips_inline_functions = !is_recorded(recorded.declared_inline_ns);
+  costs.skips_system_headers = !is_recorded(recorded.system_header_ns);
+  if (const std::optional<std::string> filtered_program = probe.BuildWithFilter(nothing))
+    costs.filters_at_compile_time =
+        !is_recorded(probe.MeasureVisits(*filtered_program, everything).called_ns);
+
+  const std::string larger_program = probe.Build(true);
+  costs.startup_ns = probe.MeasureStartupNs(program, nothing);
+  const double larger_ns = probe.MeasureStartupNs(larger_program, nothing);
+  costs.function_ns = std::max(larger_ns - costs.startup_ns, 0.0) / kMoreProbeFunctions;
+
+  const double filtered_ns = probe.MeasureVisits(program, nothing).called_ns;
+  costs.filters_at_run_time = !is_recorded(filtered_ns);
+  if (costs.filters_at_run_time) {
+    costs.filtered_ns = std::max(filtered_ns, 0.0);
+    const double with_rules_ns =
+        probe.MeasureStartupNs(larger_program, probe.WriteFilter(RulesThatMatchNothing()));
+    costs.rule_ns = std::max(with_rules_ns - larger_ns, 0.0) / kMoreProbeFunctions / kProbeRules;
+  }
+  return costs;
+}
+
+std::string PrepareStore(const std::string& tool) {
+  const std::filesystem::path path = analysis::StoredCostsPath(tool);
+  std::error_code fault;
+  std::filesystem::create_directories(path.parent_path(), fault);
+  if (fault) {
+    throw Error("cannot make " + path.parent_path().string() + ": " + fault.message() +
+                "; name a file with -o, and give it to flip select --calibration");
+  }
+  return path;
+}
+
+}  // namespace
+
+void Calibrate(const CalibrateOptions& options) {
+  const std::string path = options.output.empty() ? PrepareStore(options.tool) : options.output;
+  const analysis::ToolCosts costs = Measure(options.compiler);
+  const auto write_json = [&](std::ostream& out) { out << analysis::ToolCostsAsJson(costs); };
+  report::WriteOutput(path, write_json);
+  if (report::IsStandardOutput(path)) return;
+  if (options.format == "json") return write_json(std::cout);
+  report::WriteCalibration(costs, path, options.output.empty(), std::cout);
+}
+
+}  // namespace flip::cli

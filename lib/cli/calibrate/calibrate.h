@@ -1,0 +1,19 @@
+// flip calibrate: what another tool costs and sees.
+#pragma once
+
+#include <string>
+
+#include "cli/process.h"
+
+namespace flip::cli {
+
+struct CalibrateOptions {
+  Words compiler;
+  std::string tool = "scorep";
+  std::string output;  // Empty to store the result where flip select looks.
+  std::string format = "text";
+};
+
+void Calibrate(const CalibrateOptions& options);
+
+}  // namespace flip::cli

@@ -1,0 +1,128 @@
+#include "cli/calibrate/probe.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <iterator>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "cli/installation.h"
+#include "report/output_file.h"
+
+namespace flip::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kStartupRuns = 7;
+constexpr size_t kShownOutputBytes = 600;
+
+double Median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+std::string Said(const Finished& finished) {
+  std::string output = finished.output.substr(0, kShownOutputBytes);
+  absl::RemoveExtraAsciiWhitespace(&output);
+  std::ranges::replace(output, '\n', ' ');
+  return output.empty() ? "" : " (" + output + ")";
+}
+
+double MedianOfCase(const std::string& output, const std::string& name) {
+  const std::string label = "flip-probe " + name + " ";
+  const size_t at = output.find(label);
+  std::istringstream numbers(at == std::string::npos ? "" : output.substr(at + label.size()));
+  std::vector<double> turns{std::istream_iterator<double>(numbers), {}};
+  if (turns.empty()) throw Error("the calibration program printed no times; does the tool hide its output?");
+  return Median(std::move(turns));
+}
+
+Finished Compile(Words command, const std::string& program) {
+  command.insert(command.end(), {"-O2", "-g", "-w", InstalledFile("flip/calibrate/probe.c"), "-o", program});
+  return RunToEnd(command, {.keeps_errors = true});
+}
+
+}  // namespace
+
+Probe::Probe(Words compiler) : compiler_(std::move(compiler)) {
+  RequireProgram(compiler_.front());
+  std::string name = fs::absolute(fs::temp_directory_path()) / "flip-calibrate-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw Error("cannot make " + name + ": " + std::strerror(errno) + "; set TMPDIR to another directory");
+  }
+  directory_ = name;
+}
+
+Probe::~Probe() {
+  std::error_code ignored;
+  fs::remove_all(directory_, ignored);
+}
+
+std::string Probe::NewPath() { return directory_ / ("probe" + std::to_string(++files_)); }
+
+std::string Probe::WriteFilter(const std::string& rules) {
+  const std::string path = NewPath() + ".filter";
+  report::WriteOutput(path, [&](std::ostream& out) {
+    out << "SCOREP_REGION_NAMES_BEGIN\n" << rules << "\nSCOREP_REGION_NAMES_END\n";
+  });
+  return path;
+}
+
+std::string Probe::Build(bool more_functions) {
+  Words command = compiler_;
+  if (more_functions) command.emplace_back("-DMORE_FUNCTIONS");
+  const std::string program = NewPath();
+  const Finished finished = Compile(command, program);
+  if (!finished.succeeded || !fs::exists(program)) {
+    throw Error("`" + absl::StrJoin(compiler_, " ") + "` does not build a C program" + Said(finished) +
+                "; give the tool and its compiler without files, as in flip calibrate scorep g++");
+  }
+  return program;
+}
+
+std::optional<std::string> Probe::BuildWithFilter(const std::string& filter) {
+  Words command = compiler_;
+  command.insert(command.begin() + 1, "--instrument-filter=" + filter);
+  const std::string program = NewPath();
+  return Compile(command, program).succeeded ? std::optional(program) : std::nullopt;
+}
+
+Finished Probe::Run(const Words& command, const std::string& filter) const {
+  // The user's own settings may name a directory that holds real results.
+  const Words variables = {"SCOREP_FILTERING_FILE=" + filter,
+                           "SCOREP_EXPERIMENT_DIRECTORY=" + (directory_ / "results").string(),
+                           "SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY=true", "PROFILEDIR=" + directory_.string(),
+                           "TRACEDIR=" + directory_.string()};
+  Finished finished =
+      RunToEnd(command, {.variables = variables, .directory = directory_, .keeps_errors = true});
+  if (!finished.succeeded) {
+    throw Error("the program that `" + absl::StrJoin(compiler_, " ") + "` built fails" + Said(finished) +
+                "; calibrate on a node where it can run, with the tool's libraries on the search path");
+  }
+  return finished;
+}
+
+VisitCosts Probe::MeasureVisits(const std::string& program, const std::string& filter) const {
+  const std::string output = Run({program}, filter).output;
+  return {.called_ns = MedianOfCase(output, "called"),
+          .inlined_ns = MedianOfCase(output, "inlined"),
+          .declared_inline_ns = MedianOfCase(output, "declared-inline"),
+          .system_header_ns = MedianOfCase(output, "system-header")};
+}
+
+double Probe::MeasureStartupNs(const std::string& program, const std::string& filter) const {
+  std::vector<double> times(kStartupRuns);
+  std::ranges::generate(times, [&] { return Run({program, "start"}, filter).cpu_ns; });
+  return Median(std::move(times));
+}
+
+}  // namespace flip::cli
