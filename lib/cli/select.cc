@@ -147,8 +147,9 @@ void Select(const SelectOptions& options) {
     if (!uses_survey && !options.surveys.empty()) {
       warnings.emplace_back("The survey is not used, since this tool instruments after inlining");
     }
-    const bool needs_graph = !options.allow_gaps || tool.costs.before_inlining || request.choice_is_given() ||
-                             !options.keep_queries.empty() || !options.drop_queries.empty();
+    const bool needs_graph = !options.allow_gaps || tool.needs_every_exit() || tool.costs.before_inlining ||
+                             request.choice_is_given() || !options.keep_queries.empty() ||
+                             !options.drop_queries.empty();
     report::ProgressBar bar("Merging");
     workloads = selection::LoadWorkloads(
         {options.profiles, uses_survey ? options.surveys : std::vector<std::string>{}, options.graph,

@@ -16,6 +16,8 @@ const char* DescribeStanding(Standing standing) {
   switch (standing) {
     case Standing::kUncounted:
       return "its calls, or a namesake's, were not all counted";
+    case Standing::kLeftByJump:
+      return "a longjmp may skip its exit, which would abort the tool; --keep takes that risk";
     case Standing::kUnnamed:
       return "it has no name";
     case Standing::kOnlyIfNamed:

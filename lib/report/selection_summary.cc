@@ -45,11 +45,21 @@ std::string DescribeUnselectable(const Plan& plan) {
   for (const auto& [standing, reason] :
        {std::pair(Standing::kUnnamed, "without a name (profile a binary that is not stripped)"),
         std::pair(Standing::kOff, "filtered out, so their calls are unknown"),
+        std::pair(Standing::kLeftByJump, "whose exit a longjmp may skip, which would abort the tool"),
         std::pair(Standing::kUncounted, "whose calls, or a namesake's, are not all counted")}) {
     const size_t count = CountStanding(plan, standing);
     if (count > 0) parts.push_back(absl::StrCat(FormatCount(count), " ", reason));
   }
   return parts.empty() ? "" : "Some functions cannot be selected: " + absl::StrJoin(parts, "; ");
+}
+
+std::string DescribeRiskOfAbort(const Plan& plan) {
+  for (selection::UnitId id = 0; id < plan.model.units.size(); ++id) {
+    const Unit& unit = plan.model.units[id];
+    if (!plan.choice.units[id] || unit.standing != Standing::kLeftByJump) continue;
+    return "The tool may abort with this filter, since a longjmp may skip the exit of " + Quoted(unit.name);
+  }
+  return "";
 }
 
 std::string DescribeEmptiness(const Plan& plan) {
@@ -228,6 +238,7 @@ std::vector<std::string> SelectionSummary::Warnings() const {
     }
   }
   warnings.push_back(DescribeEmptiness(plan));
+  warnings.push_back(DescribeRiskOfAbort(plan));
   if (!workloads.empty()) {
     warnings.push_back(DescribeUnselectable(plan));
     warnings.push_back(DescribeInlining(plan, workloads.front()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/select/jumps.h"
 #include "analysis/select/loads.h"
 #include "analysis/select/units.h"
 #include "base/error.h"
@@ -102,6 +103,20 @@ void AddUp(const Counts& counts, uint64_t Unit::* sum, std::vector<Unit>& units)
     AddSaturating(units[counts.units[at]].*sum, counts.counts[at]);
 }
 
+void GuardExits(const Recording& recording, const UnitIds& ids, Model& model) {
+  const UnitSet left = LeftByLongjmp(recording, ids, model.units.size());
+  for (UnitId unit = 0; unit < left.size(); ++unit) {
+    Standing& standing = model.units[unit].standing;
+    if (left[unit] && standing == Standing::kCandidate) standing = Standing::kLeftByJump;
+  }
+  if (!model.tool.costs.before_inlining && WasSeenThrowing(recording.profile)) {
+    model.warnings.push_back(
+        recording.path +
+        " shows exceptions, which skip exit hooks that are added after inlining; if the tool "
+        "aborts, --drop the functions that they pass through, or build with GCC");
+  }
+}
+
 void SetValues(Model& model) {
   uint64_t longest_ns = 0;
   for (const Run& run : model.runs) longest_ns = std::max(longest_ns, run.coverable_ns);
@@ -151,6 +166,10 @@ Model BuildModel(const Tool& tool, std::span<const Workload> workloads,
       model.warnings.push_back("The survey " + workload.survey->path + " has fewer calls than " + run.path +
                                "; it must be a run of the same input, built by flip cc --survey");
     }
+  }
+  for (size_t index = 0; tool.needs_every_exit() && index < workloads.size(); ++index) {
+    GuardExits(workloads[index].run, formed.in_runs[index], model);
+    if (workloads[index].survey) GuardExits(*workloads[index].survey, formed.in_surveys[index], model);
   }
   model.callers = Adjacency(model.units.size(), arcs);
   SetValues(model);

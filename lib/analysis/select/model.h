@@ -19,7 +19,8 @@ using UnitSet = std::vector<bool>;
 
 // Where namesakes differ, the first of these counts.
 enum class Standing : uint8_t {
-  kUncounted,  // It or a namesake has calls that are only a lower bound, or unknown.
+  kUncounted,   // It or a namesake has calls that are only a lower bound, or unknown.
+  kLeftByJump,  // A longjmp may skip its exit, which the tool does not survive.
   kCandidate,
   kUnnamed,
   // The tool does not see the rest, so they are no gap in a call path.

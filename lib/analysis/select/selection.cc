@@ -103,7 +103,7 @@ void Selector::FindObstacles() {
   for (UnitId id = 0; id < model_.units.size(); ++id) {
     const Unit& unit = model_.units[id];
     const bool is_possible =
-        unit.standing == Standing::kCandidate || (unit.standing == Standing::kUncounted && wishes_.keeps(id));
+        unit.standing == Standing::kCandidate || (unit.standing < Standing::kCandidate && wishes_.keeps(id));
     if (unit.is_seen() && (!is_possible || wishes_.drops(id))) obstacles_[cycles_.component_of[id]] = id;
   }
   for (uint32_t component = 0; component < obstacles_.size(); ++component) {

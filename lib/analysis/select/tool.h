@@ -22,6 +22,7 @@ struct Tool {
   bool visit_cost_is_given = false;
 
   [[nodiscard]] bool is_scorep() const { return kind <= ToolKind::kScorepCompile; }
+  [[nodiscard]] bool needs_every_exit() const { return is_scorep() || kind == ToolKind::kTau; }
   // Whether the hooks of excluded functions stay in the program.
   [[nodiscard]] bool filters_at_run_time() const { return kind == ToolKind::kScorep; }
   [[nodiscard]] bool counts_only_recorded_visits() const {

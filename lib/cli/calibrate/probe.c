@@ -23,7 +23,7 @@ static volatile double results[8];
 
 #include "probe_system.h"
 
-enum { kVisits = 8 * 2000, kTurns = 41 };
+enum { kVisits = 8 * 2000, kLeastTurns = 5, kMostTurns = 2000 };
 
 // Eight callees, since a tool has to find each one among its siblings.
 #define EIGHT(each, ...)                                                                                   \
@@ -58,9 +58,13 @@ static UNHOOKED double TimeOf(void (*visits)(void)) {
   return ((double)(end.tv_sec - begin.tv_sec) * 1e9) + (double)(end.tv_nsec - begin.tv_nsec);
 }
 
-static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*twin)(void), int turns) {
+static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*twin)(void), double ns_left) {
   printf("flip-probe %s", name);
-  for (int turn = 0; turn < turns; ++turn) printf(" %f", (TimeOf(hooked) - TimeOf(twin)) / kVisits);
+  for (int turn = 0; turn < kLeastTurns || (turn < kMostTurns && ns_left > 0); ++turn) {
+    const double hooked_ns = TimeOf(hooked);
+    printf(" %f", (hooked_ns - TimeOf(twin)) / kVisits);
+    ns_left -= hooked_ns;
+  }
   printf("\n");
 }
 
@@ -70,12 +74,14 @@ static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*t
       each(n##9)
 #define HUNDRED(each, n)                                                                          \
   TEN(each, n##0)                                                                                 \
-  TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) \
-      TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+  TEN(each, n##1)                                                                                 \
+  TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) \
+      TEN(each, n##8) TEN(each, n##9)
 #define THOUSAND(each)                                                                      \
   HUNDRED(each, 10)                                                                         \
-  HUNDRED(each, 11) HUNDRED(each, 12) HUNDRED(each, 13) HUNDRED(each, 14) HUNDRED(each, 15) \
-      HUNDRED(each, 16) HUNDRED(each, 17) HUNDRED(each, 18) HUNDRED(each, 19)
+  HUNDRED(each, 11)                                                                         \
+  HUNDRED(each, 12) HUNDRED(each, 13) HUNDRED(each, 14) HUNDRED(each, 15) HUNDRED(each, 16) \
+      HUNDRED(each, 17) HUNDRED(each, 18) HUNDRED(each, 19)
 // The names are as long as mangled ones, and as alike.
 #define DEFINE_ONE(n) \
   static CALLED void project_namespace_class_method_##n(void) { results[0] = n; }
@@ -90,9 +96,9 @@ int main(int argc, char** argv) {
   (void)argv;
   VisitEachOnce();
   if (argc > 1) return 0;
-  PrintCosts("called", Called, CalledTwin, 10 * kTurns);
-  PrintCosts("inlined", Inlined, InlinedTwin, kTurns);
-  PrintCosts("declared-inline", DeclaredInline, CalledTwin, kTurns);
-  PrintCosts("system-header", SystemHeader, CalledTwin, kTurns);
+  PrintCosts("called", Called, CalledTwin, 5e8);
+  PrintCosts("inlined", Inlined, InlinedTwin, 1e7);
+  PrintCosts("declared-inline", DeclaredInline, CalledTwin, 1e7);
+  PrintCosts("system-header", SystemHeader, CalledTwin, 1e7);
   return 0;
 }
