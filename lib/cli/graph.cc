@@ -215,10 +215,8 @@ void WriteGraph(const GraphOptions& options) {
 
   std::vector<std::string> notes;
   CallGraph graph = MakeGraph(options, input, profiles, notes);
-  const auto is_output = [&](const Module& module) { return SameFile(module.path, options.output); };
-  if (SameFile(input, options.output) || std::ranges::any_of(graph.modules, is_output)) {
-    throw Error("will not write " + options.output + ": the graph is made from it; choose another name");
-  }
+  report::RefuseToOverwrite(options.output, input);
+  for (const Module& module : graph.modules) report::RefuseToOverwrite(options.output, module.path);
   Narrow(graph, options, AddProfiles(graph, profiles, input));
 
   const std::string format = ChooseFormat(options);

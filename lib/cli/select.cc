@@ -9,6 +9,7 @@
 #include <cmath>
 #include <filesystem>
 #include <iostream>
+#include <iterator>
 
 #include "analysis/graph/load_graph.h"
 #include "analysis/select/plan.h"
@@ -17,6 +18,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/graph.h"
+#include "report/filter_caveats.h"
 #include "report/output_file.h"
 #include "report/progress_bar.h"
 #include "report/selection_summary.h"
@@ -39,12 +41,13 @@ std::optional<double> ParseCallCost(const std::optional<std::string>& text) {
   return ns;
 }
 
-// Every query calls a selector, so a word without a parenthesis can only be a file.
+// Every query calls a selector or names a set, so any other word can only be a file.
 selection::Picks ReadPicks(const std::vector<std::string>& patterns, const std::vector<std::string>& queries,
                            const std::string& flag) {
   selection::Picks picks{patterns, {}};
   for (const std::string& query : queries) {
-    if (query.find('(') != std::string::npos && access(query.c_str(), F_OK) != 0) {
+    if ((query.empty() || query.find_first_of("(%") != std::string::npos) &&
+        access(query.c_str(), F_OK) != 0) {
       picks.queries.push_back({query, flag});
     } else {
       picks.queries.push_back({std::string(AsText(MappedFile(query).bytes())), query});
@@ -93,6 +96,17 @@ std::optional<analysis::CallGraph> BareGraph(const SelectOptions& options,
   if (request.curve || options.target)
     throw Error("--target and --curve need a profile, which flip run writes");
   return has_program ? GraphOfProgram(options.profiles.front()) : analysis::ReadGraph(options.graph);
+}
+
+void ProtectInputs(const SelectOptions& options, const selection::Tool& tool,
+                   const std::vector<selection::Workload>& workloads) {
+  const auto protect = [&](const std::string& input) { report::RefuseToOverwrite(options.output, input); };
+  protect(options.graph);
+  protect(tool.calibration);
+  for (const auto* inputs : {&options.profiles, &options.keep_queries, &options.drop_queries})
+    std::ranges::for_each(*inputs, protect);
+  for (const selection::Workload& workload : workloads)
+    std::ranges::for_each(workload.run.profile.modules, protect, &analysis::Module::path);
 }
 
 void Print(const SelectOptions& options, const selection::Plan& plan,
@@ -156,8 +170,12 @@ void Select(const SelectOptions& options) {
          needs_graph},
         bar.Listener(), warnings);
   }
+  ProtectInputs(options, tool, workloads);
   selection::Plan plan = selection::MakePlan(std::move(request), tool, workloads, graph ? &*graph : nullptr);
   plan.warnings.insert(plan.warnings.begin(), warnings.begin(), warnings.end());
+  if (!options.evaluate.empty())
+    std::ranges::move(report::CaveatsOfFilter(plan.model, options.evaluate),
+                      std::back_inserter(plan.warnings));
   Print(options, plan, workloads);
 }
 

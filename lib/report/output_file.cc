@@ -34,6 +34,14 @@ void Fill(const fs::path& file, const std::string& name, const std::function<voi
 
 bool IsStandardOutput(const std::string& path) { return path.empty() || path == "-"; }
 
+void RefuseToOverwrite(const std::string& output, const std::string& input) {
+  std::error_code ignored;
+  if (!IsStandardOutput(output) && fs::is_regular_file(output, ignored) &&
+      fs::equivalent(output, input, ignored)) {
+    throw Error("will not write " + output + ": it is an input of this command; choose another name");
+  }
+}
+
 void WriteOutput(const std::string& path, const std::function<void(std::ostream&)>& write) {
   if (IsStandardOutput(path)) {
     write(std::cout);

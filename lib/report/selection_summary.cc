@@ -65,6 +65,8 @@ std::string DescribeRiskOfAbort(const Plan& plan) {
 std::string DescribeEmptiness(const Plan& plan) {
   if (CountSelected(plan) > 0) return "";
   if (plan.request.choice_is_given()) return "The filter excludes every function";
+  const bool drops = !plan.request.drop.patterns.empty() || !plan.request.drop.queries.empty();
+  if (drops) return "The filter excludes every function; drop fewer, add --allow-gaps or raise --target";
   return absl::StrCat("The filter excludes every function: ",
                       !plan.prediction.all.coverage ? "the run was too short to sample; profile a longer one"
                       : CountStanding(plan, Standing::kCandidate) == 0
@@ -196,9 +198,19 @@ void WritePrediction(const Plan& plan, std::ostream& out) {
   if (plan.gaps > 0)
     paragraph("Gaps: a caller is left out above " + Counted(plan.gaps, "function", "functions"));
   if (!plan.model.tool.is_scorep()) return;
-  paragraph(absl::StrFormat("A trace would take an estimated %.1f MiB, with SCOREP_TOTAL_MEMORY=%.0fM",
-                            static_cast<double>(all.trace_bytes) / kMebibyte,
+  paragraph(absl::StrFormat("A trace would take an estimated %s, with SCOREP_TOTAL_MEMORY=%.0fM",
+                            FormatBytes(all.trace_bytes),
                             std::ceil(static_cast<double>(all.memory_bytes) / kMebibyte)));
+}
+
+void WritePoints(const Plan& plan, std::ostream& out) {
+  constexpr absl::string_view kRow = "%8s %9s %9s %10s\n";
+  out << absl::StrFormat(kRow, "target", "overhead", "coverage", "functions");
+  for (const selection::CurvePoint& point : plan.curve) {
+    out << absl::StrFormat(kRow, FormatPercent(point.target), FormatPercent(point.overhead),
+                           CoverageText(point.coverage), FormatCount(point.functions));
+  }
+  out << "The least overhead with any filter is " << FormatPercent(plan.least_overhead) << '\n';
 }
 
 FilterUse UseOf(const SelectionSummary& summary) {
@@ -220,9 +232,11 @@ std::string SelectionSummary::OneLine() const {
                     selection::StrategyNames()[static_cast<size_t>(plan.request.strategy)], ", ");
   }
   if (workloads.empty()) return text + "without a profile";
-  return absl::StrCat(text, "target ", TargetText(plan), " at ", plan.model.tool.costs.visit_ns,
-                      " ns a call, predicted overhead ", FormatPercent(plan.prediction.all.overhead.total()),
-                      ", coverage ", CoverageText(plan.prediction.all.coverage));
+  if (plan.request.target || !plan.request.choice_is_given())
+    absl::StrAppend(&text, "target ", TargetText(plan), " ");
+  return absl::StrCat(text, "at ", plan.model.tool.costs.visit_ns, " ns a call, predicted overhead ",
+                      FormatPercent(plan.prediction.all.overhead.total()), ", coverage ",
+                      CoverageText(plan.prediction.all.coverage));
 }
 
 std::vector<std::string> SelectionSummary::Warnings() const {
@@ -252,14 +266,8 @@ std::vector<std::string> SelectionSummary::Warnings() const {
 std::string SelectionSummary::Command() const { return UseOf(*this).command; }
 
 void SelectionSummary::WriteCurve(std::ostream& out) const {
-  constexpr absl::string_view kRow = "%8s %9s %9s %10s\n";
-  out << absl::StrFormat(kRow, "target", "overhead", "coverage", "functions");
-  for (const selection::CurvePoint& point : plan.curve) {
-    out << absl::StrFormat(kRow, FormatPercent(point.target), FormatPercent(point.overhead),
-                           CoverageText(point.coverage), FormatCount(point.functions));
-  }
-  out << "The least overhead with any filter is " << FormatPercent(plan.least_overhead) << '\n'
-      << Wrap(Printable(DescribeCosts(plan.model.tool)), kColumns);
+  WritePoints(plan, out);
+  out << Wrap(Printable(DescribeCosts(plan.model.tool)), kColumns);
 }
 
 void SelectionSummary::WriteText(std::ostream& out) const {
@@ -276,10 +284,13 @@ void SelectionSummary::WriteText(std::ostream& out) const {
   for (const selection::Explanation& explanation : plan.explanations) {
     out << '\n' << Wrap(Printable(Describe(plan, explanation)), kColumns);
   }
-  if (!plan.curve.empty()) WriteCurve(out << '\n');
+  if (!plan.curve.empty()) WritePoints(plan, out << '\n');
   const FilterUse use = UseOf(*this);
+  const bool needs_launcher = plan.model.tool.kind == selection::ToolKind::kFlip && !workloads.empty() &&
+                              workloads.front().run.profile.Leader().rank;
   out << (filter_path.empty() && plan.request.filter.empty() ? "\nNext, add -o FILE. Then, " : "\nNext, ")
-      << use.setting << ":\n  " << use.command << '\n';
+      << use.setting << (needs_launcher ? ", behind your MPI launcher" : "") << ":\n  " << use.command
+      << '\n';
 }
 
 }  // namespace flip::report

@@ -316,6 +316,7 @@ MALFORMED = {
     HEADER + '"_CG": {,}}': ":2:9: this is not JSON",
     HEADER + '"_CG": {"0": {"callees": {"1": {}}}}}': ":2:29: no node has the id '1'",
     HEADER + '"_CG": {"0": {"callees": [true]}}}': ":2:30: each element of '_CG.0.callees' must be a string",
+    HEADER + '"_CG": {"0": {}}}': ":2:14: this node has no functionName",
     HEADER + '"_CG": {"0": {}, "0": {}}}': ":2:23: '0' is defined twice",
     HEADER
     + '"_CG": {"0": {"meta": {"loopDepth": -1}}}}': ":2:39: '_CG.0.meta.loopDepth' must be a whole number",
@@ -330,6 +331,19 @@ def test_a_malformed_graph_gets_its_place_and_a_remedy(text, tmp_path):
     assert f"bad.json{MALFORMED[text]}" in message and "write it again" in message
 
 
+def test_a_drawing_is_no_graph_to_read(tmp_path):
+    (tmp_path / "calls.dot").write_text("digraph calls {}")
+    assert "-o FILE.json" in refusal(tmp_path / "calls.dot")
+
+
+def test_a_fortran_procedure_answers_to_its_name_in_the_source(tmp_path):
+    nodes = {name: {} for name in ("inner.0.isra.0", "inner.1", "solve_", "resolve_")}
+    path = tmp_path / "graph.json"
+    path.write_text(json.dumps({"_MetaCG": {"version": "2.0"}, "_CG": nodes}))
+    assert Graph(path, "--around", "inner").names == {"inner.0.isra.0", "inner.1"}
+    assert Graph(path, "--around", "Solve").names == {"solve_"}
+
+
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(2**31 + 1)
@@ -340,7 +354,7 @@ def test_unusable_programs_and_outputs_are_refused(program, tmp_path):
     app = tmp_path / "app"
     image = program("clang").read_bytes()
     app.write_bytes(image)
-    assert "the graph is made from it" in refusal(app, "-o", app)
+    assert "it is an input" in refusal(app, "-o", app)
     assert app.read_bytes() == image
     assert "--profile" in refusal(app, "--only-ran")
     aarch64 = (183).to_bytes(2, "little")

@@ -5,6 +5,7 @@ import shutil
 
 import harness
 import pytest
+import test_mpi
 
 FIXTURE = harness.REPOSITORY / "tests" / "format" / "fixtures" / "version1.flip"
 
@@ -84,6 +85,44 @@ def test_evaluation_sizes_the_trace(recorded, tmp_path):
     assert select(recorded, "--evaluate", rules)["selected"] == []
 
 
+@pytest.mark.parametrize(
+    ("rules", "options", "caveat"),
+    [
+        ("EXCLUDE *Grid::Solve* MANGLED _ZN4GridC2Ev", [], None),
+        ("EXCLUDE *Grid::Solve* Grid::Grid*", ["--tool", "scorep-compile"], None),
+        ("EXCLUDE Grid::Solve", [], ":2: the prediction applies 'Grid::Solve' to"),
+        ("EXCLUDE Grid::Solve*", ["--tool", "scorep-compile"], ":2: the prediction applies"),
+        (f"EXCLUDE {SOLVE_INT}", [], "put MANGLED before"),
+        ("INCLUDE main", [], "start an allow-list with EXCLUDE *"),
+        ("EXCLUDE tiny\r", [], "aborts on CRLF"),
+        ("EXCLUDE tiny", ["--tool", "tau"], "only Score-P and FLIP read this"),
+    ],
+)
+def test_evaluation_says_where_the_tool_reads_a_filter_otherwise(recorded, tmp_path, rules, options, caveat):
+    path = tmp_path / "mine.filter"
+    path.write_text(f"SCOREP_REGION_NAMES_BEGIN\n{rules}\nSCOREP_REGION_NAMES_END\n")
+    warnings = select(recorded, "--evaluate", path, *options)["warnings"]
+    caveats = [warning for warning in warnings if warning.startswith(str(path))]
+    assert [caveat in warning for warning in caveats] == ([True] if caveat else [])
+
+
+def test_an_input_is_not_overwritten(build, tmp_path):
+    app = shutil.copy(build("reported.cc"), tmp_path / "app")
+    result = harness.flip("select", app, "--strategy", "statements", "-o", app)
+    assert "it is an input" in result.stderr
+    assert app.read_bytes() == build("reported.cc").read_bytes()
+
+
+def test_counts_of_code_are_unknown_once_the_binary_is_gone(build, profile):
+    app = shutil.copy(build("reported.cc"), profile.parent / "app")
+    assert harness.run_profiled([app], profile).returncode == 0
+    app.unlink()
+    assert "counts no statements" in harness.flip("select", profile, "--strategy", "statements").stderr
+    summary = select(profile, "--target", "off", "--drop-query", 'loop_depth("==", 0, %%)')
+    assert SOLVE_INT in summary["selected"]
+    assert f"{app} is gone" in " ".join(summary["warnings"])
+
+
 def test_stored_calibration_is_used_and_named(recorded, config):
     stored = config / "scorep.json"
     stored.write_text(json.dumps({**GCC_PLUGIN, "before_inlining": False, "filters_at_compile_time": False}))
@@ -155,6 +194,15 @@ def test_strategies_are_predicted_like_any_selection(build, recorded):
     assert "main" in overview["selected"]
     assert overview["predicted_overhead"] is None
     assert "PROFILE is required" in harness.flip("select", build("reported.cc"), "--target", "5%").stderr
+
+
+def test_mpi_calls_are_no_functions_of_the_program(build, profile):
+    mpich = test_mpi.installed("mpich", build)
+    assert mpich.profile(2, [mpich.build("mpi_life.c")], profile).returncode == 0
+    # Each has over 1% of the calls and next to no time, but leads to MPI.
+    assert select(profile, "--strategy", "scorep-score")["selected"] == ["finalize", "main", "reduce", "run"]
+    nodes = json.loads(harness.succeed([harness.FLIP, "graph", profile]))["_CG"]["nodes"].values()
+    assert [node["hasBody"] for node in nodes if node["functionName"] == "MPI_Allreduce"] == [False]
 
 
 def test_target_holds_on_the_worst_thread_but_not_on_one_that_hardly_ran(build, profile):
@@ -279,6 +327,7 @@ def test_empty_selection_is_warned_about():
         ([], "--target"),
         (["--target", "5%", "--why", "nothing"], "'nothing' matches no function"),
         (["--target", "5%", "--keep-query", "by_name(%%"], "--keep-query:1:"),
+        (["--target", "5%", "--keep-query", "%hot"], "--keep-query:1:1: no set is named"),
         (["--target", "5%", "--keep-query", "absent.capi"], "absent.capi"),
         (["--target", "5%", "--calibration", "absent.json"], "absent.json"),
         (["--target", "5%", "--survey", FIXTURE, "--survey", FIXTURE], "once for each"),

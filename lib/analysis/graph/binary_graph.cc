@@ -1,6 +1,7 @@
 // The call graph of modules: it ties each call to a function, as the linker and the loader do.
 
 #include <absl/strings/str_cat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -95,6 +96,11 @@ class GraphBuilder {
  private:
   void Open(uint32_t index, bool wanted) {
     Module& module = graph_.modules[index];
+    // FLIP's own MPI wrappers have sleds, but are no part of the program.
+    if (module.name.starts_with("libflip-mpi-")) return;
+    if (module.sled_functions > 0 && access(module.path.c_str(), F_OK) != 0) {
+      throw Error(module.path + " is gone; restore the build that was profiled, or profile another one");
+    }
     std::unique_ptr<OpenModule> open;
     try {
       open = std::make_unique<OpenModule>(module.path);

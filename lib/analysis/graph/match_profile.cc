@@ -63,10 +63,24 @@ class Matcher {
       Refuse(
           absl::StrCat("the graph names ", found, " of the ", telling, " functions that ran besides main"));
     }
+    UnmatchWrapped(matches);
     return matches;
   }
 
  private:
+  // A sampled function of the MPI library runs inside the wrapper of its name, whose figures include it.
+  void UnmatchWrapped(std::vector<std::optional<GraphIndex>>& matches) const {
+    std::unordered_set<GraphIndex> wrapped;
+    for (FunctionId id = 0; id < matches.size(); ++id) {
+      if (matches[id] && profile_.functions[id].role == format::Role::kMpi) wrapped.insert(*matches[id]);
+    }
+    for (FunctionId id = 0; id < matches.size(); ++id) {
+      const Function& function = profile_.functions[id];
+      if (matches[id] && !function.tier && !function.role && wrapped.contains(*matches[id]))
+        matches[id].reset();
+    }
+  }
+
   [[noreturn]] void Refuse(const std::string& fault) const {
     throw Error(absl::StrCat(profile_path_, " comes from another build than ", graph_path_, ": ", fault,
                              "; run flip graph on the build that was profiled, or flip run on the graph's"));

@@ -4,6 +4,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <elf.h>
 
 #include <algorithm>
 #include <array>
@@ -221,6 +222,9 @@ class Reader {
   CallGraph Finish() && {
     if (!has_graph_) throw Error(absl::StrCat(path_, " has no _CG, so it is no MetaCG file; ", kRemedy));
     DefineMissing();
+    const auto nameless = std::ranges::find_if(ids_, [](const Id& id) { return id.nameless_at != nullptr; });
+    if (Version() == 4 && nameless != ids_.end())
+      Fail(nameless->nameless_at, "this node has no functionName");
     for (GraphFunction& function : graph_.functions) {
       for (GraphCall& call : function.calls) call.callee = ids_[call.callee].function.value();
       MergeCalls(function.calls);
@@ -290,6 +294,7 @@ class Reader {
   struct Id {
     std::optional<GraphIndex> function;
     const char* first_use;
+    const char* nameless_at = nullptr;  // Its definition, until that gives a name.
   };
 
   [[noreturn]] void Fail(const char* at, const std::string& fault, const char* remedy = kRemedy) const {
@@ -366,6 +371,7 @@ class Reader {
     current_ = NumberOf(id);
     if (ids_[current_].function) Fail(at_, Quoted(id) + " is defined twice");
     ids_[current_].function = graph_.functions.size();
+    ids_[current_].nameless_at = at_;
     graph_.functions.emplace_back().symbol = id;
   }
 
@@ -406,6 +412,7 @@ class Reader {
         return CountCall(kinds_);
       case kName:
         function().symbol = value;
+        ids_[current_].nameless_at = nullptr;
         return;
       case kAlias:
         function().aliases.push_back(value);
@@ -508,6 +515,11 @@ std::optional<CallGraph> ParseAsVersion4(std::string_view text, const std::strin
 CallGraph ParseGraph(std::string_view text, const std::string& path) {
   if (text.size() > kMaxBytes) throw Error(absl::StrCat(path, " is larger than 2 GiB; ", kSmallerGraph));
   if (Trim(text).empty()) throw Error(path + " is empty; write it again with flip graph or MetaCG");
+  if (text.starts_with(ELFMAG) || text.starts_with("digraph")) {
+    throw Error(
+        path +
+        " is a program or a drawing, and no MetaCG file; write one with flip graph PROGRAM -o FILE.json");
+  }
   // The version usually comes last, and matters only if a function is called `nodes` or `meta`. So guess.
   if (std::optional<CallGraph> graph = ParseAsVersion4(text, path)) return std::move(*graph);
   Reader reader(text, path, Layout::kVersion2);

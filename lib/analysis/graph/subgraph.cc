@@ -1,5 +1,6 @@
 #include "analysis/graph/subgraph.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -50,11 +51,11 @@ std::vector<GraphIndex> GraphFunctionsNamed(const CallGraph& graph, const std::s
       exact.push_back(index);
     }
     if (strcasestr(full.c_str(), name.c_str()) == nullptr && name.find("::") == std::string::npos) continue;
-    const std::string whole = "::" + BareName(full);
-    const std::string_view end =
-        std::string_view(whole).substr(whole.size() - std::min(whole.size(), scoped.size()));
-    if (end == scoped) bare.push_back(index);
-    if (EqualsIgnoringCase(end, scoped)) in_any_case.push_back(index);
+    const std::string whole = "::" + BareName(Demangle(WithoutCloneSuffix(function.symbol)));
+    if (whole.ends_with(scoped)) bare.push_back(index);
+    // Fortran's `Solve` links as `solve_`.
+    if (absl::EndsWithIgnoreCase(whole, scoped) || absl::EndsWithIgnoreCase(whole, scoped + '_'))
+      in_any_case.push_back(index);
     if (strcasestr(whole.c_str(), name.c_str()) != nullptr && listed++ < kListedCandidates) {
       absl::StrAppend(&similar, similar.empty() ? "" : ", ", Quoted(whole.substr(2)));
     }

@@ -6,6 +6,7 @@
 
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/walks.h"
+#include "base/error.h"
 
 namespace flip::analysis {
 namespace strategy {
@@ -150,6 +151,11 @@ FunctionSet AggregateStatements(const CallGraph& graph) {
   const FunctionSet reached =
       strategy::Where(functions, [&](GraphIndex index) { return depths[index] != strategy::kUnreached; });
   const std::vector<uint64_t> statements = strategy::InclusiveStatements(graph);
+  if (std::ranges::max(statements) == 0) {
+    throw Error(
+        "the call graph counts no statements; make it with flip graph from the program, or have MetaCG add "
+        "numStatements");
+  }
   const uint64_t threshold = strategy::MiddleOfDistinct(statements, reached);
   FunctionSet selected = strategy::Where(
       functions, [&](GraphIndex index) { return reached[index] && statements[index] >= threshold; });

@@ -96,6 +96,7 @@ class Loop {
   explicit Loop(const RefineOptions& options)
       : options_(options), rule_(ChooseImbalanceRule(options)), files_(options.keep) {
     RequireWritable(options.output);
+    for (const std::string& word : options.command) report::RefuseToOverwrite(options.output, word);
     outcome_.strategy = options.strategy;
     if (!report::IsStandardOutput(options.output)) outcome_.filter_path = options.output;
   }

@@ -91,10 +91,18 @@ Selector ByFlag(Arguments& arguments) {
 
 Selector CompareCount(Arguments& arguments, uint32_t GraphFunction::* count) {
   const Comparison comparison = arguments.TakeComparison(Unit::kCount);
-  return Keeping(arguments, [=](Subject& subject, GraphIndex index) {
-    const GraphFunction& function = subject.graph.functions[index];
-    return function.has_body && comparison.Holds(function.*count);
-  });
+  arguments.RequireSets(1, 1);
+  return [=](Subject& subject, Sets sets) {
+    const std::vector<GraphFunction>& functions = subject.graph.functions;
+    // Another tool may write no counts, and a profile whose binaries are gone has none.
+    const bool is_known = std::ranges::any_of(functions, [&](const GraphFunction& function) {
+      return function.statements > 0 || function.*count > 0;
+    });
+    return strategy::Where(functions.size(), [&](GraphIndex index) {
+      const GraphFunction& function = functions[index];
+      return is_known && (*sets[0])[index] && function.has_body && comparison.Holds(function.*count);
+    });
+  };
 }
 
 template <uint32_t GraphFunction::* kCount>
