@@ -11,6 +11,7 @@
 #include "report/fields.h"
 #include "report/json_text.h"
 #include "report/terminal.h"
+#include "report/tool_filters.h"
 
 namespace flip::report {
 namespace {
@@ -102,9 +103,10 @@ void WriteOutcomeText(const RefinementOutcome& outcome, std::ostream& out) {
       << Counted(outcome.rounds.back().selected, "function", "functions")
       << (outcome.converged ? "\n" : "; raise --rounds\n");
   if (outcome.filter_path.empty()) return;
-  const std::string filter = ShellWord(std::filesystem::absolute(outcome.filter_path).string());
-  out << "Wrote " << Printable(outcome.filter_path) << "\n\nNext, with the program built by Score-P:\n"
-      << "  export SCOREP_FILTERING_FILE=" << filter << '\n';
+  const FilterUse use = HowToUseFilter(analysis::selection::ToolKind::kScorep,
+                                       std::filesystem::absolute(outcome.filter_path), {});
+  out << "Wrote " << Printable(outcome.filter_path) << "\n\nNext, " << use.setting << ":\n  " << use.command
+      << '\n';
 }
 
 void WriteOutcomeJson(const RefinementOutcome& outcome, std::ostream& out) {

@@ -108,15 +108,16 @@ void WriteToolFilter(const selection::Model& model, const selection::UnitSet& se
   (tool == ToolKind::kTau ? WriteTau : tool == ToolKind::kUftrace ? WriteUftrace : WriteXray)(units, out);
 }
 
+// Without --nomemory Score-P wraps malloc, at a cost that no filter removes.
 FilterUse HowToUseFilter(ToolKind tool, const std::string& path, std::span<const std::string> program) {
   const std::string file = ShellWord(path);
   std::string run = program.empty() ? " PROGRAM ARGS..." : "";
   for (const std::string& word : program) run += ' ' + ShellWord(word);
   switch (tool) {
     case ToolKind::kScorep:
-      return {"with the program built by Score-P", "export SCOREP_FILTERING_FILE=" + file};
+      return {"with the program built by scorep --nomemory", "export SCOREP_FILTERING_FILE=" + file};
     case ToolKind::kScorepCompile:
-      return {"in front of every GCC command of the build", "scorep --instrument-filter=" + file};
+      return {"in front of every GCC command of the build", "scorep --nomemory --instrument-filter=" + file};
     case ToolKind::kTau:
       return {"before building with TAU's compiler wrappers",
               "export TAU_OPTIONS=" + ShellWord("-optCompInst -optTauSelectFile=" + path)};

@@ -16,7 +16,7 @@ void WriteToolFilter(const selection::Model& model, const selection::UnitSet& se
                      const std::string& comment, std::ostream& out);
 
 struct FilterUse {
-  std::string setting;  // Such as "with the program built by Score-P".
+  std::string setting;  // Such as "as the compiler of the build".
   std::string command;
 };
 

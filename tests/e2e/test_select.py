@@ -149,7 +149,7 @@ def test_target_out_of_reach_points_to_the_compile_time_filter():
     compiled = select(FIXTURE, "--target", "1%", "--tool", "scorep-compile")
     assert compiled["reachable"]
     assert compiled["filtered_visits"] == 0
-    assert compiled["command"].startswith("scorep --instrument-filter=")
+    assert compiled["command"].startswith("scorep --nomemory --instrument-filter=")
 
 
 def test_why_predicts_what_keeping_does(recorded):
