@@ -52,7 +52,7 @@ endforeach()
 target_link_libraries(flip_runtime PRIVATE flip_policy flip_format_writer flip_base)
 # Binding now keeps the loader's resolver, and its locks, away from sleds and signal handlers.
 target_link_options(flip_runtime PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--exclude-libs,ALL
   LINKER:-z,now LINKER:-z,nodelete LINKER:-z,defs LINKER:--gc-sections LINKER:--as-needed)
 set_target_properties(flip_runtime PROPERTIES OUTPUT_NAME flip LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS flip_runtime LIBRARY)

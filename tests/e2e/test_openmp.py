@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 from checks import MODES, NO_TAIL_CALLS, flip_messages, skip_unless_supported
-from harness import CLANG, FLIP, PROGRAMS, Report, run_profiled, succeed
+from harness import CLANG, FLIP, LIBFLIP, PROGRAMS, Report, run, run_profiled, succeed
 from test_compilers import need
 
 # Spinning threads would starve the others on a small machine.
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
+SHARED = ["-shared", "-fPIC"]
 BARRIER, END, IDLE = "(OpenMP barrier)", "(OpenMP end of region)", "(OpenMP idle)"
 CALLERS = {"main", "two_paths", "first", "second", "nested", "tasks", "solve", "burn"}
 
@@ -28,7 +29,7 @@ def compile_openmp(tmp_path_factory):
         # The linker then drops libgomp, of which nothing is left to use.
         libraries = [] if runtime == "libgomp" else ["-Wl,--as-needed", libomp()]
         if not output.exists():
-            flags = ["-O2", NO_TAIL_CALLS, "-fopenmp", *(["-shared", "-fPIC"] if shared else [])]
+            flags = ["-O2", NO_TAIL_CALLS, "-fopenmp", *(SHARED if shared else [])]
             succeed([FLIP, "cc", compiler, *flags, PROGRAMS / "openmp.c", *libraries, "-o", output])
         return output
 
@@ -128,13 +129,83 @@ def test_results_are_unchanged(program, profile, mode):
     assert report[END]["calls"] == 12
 
 
-def test_a_program_whose_only_openmp_calls_are_in_libflip(profile):
+def test_a_program_that_is_linked_with_libflip(profile):
     source = profile.parent / "app.c"
     source.write_text('int puts(const char*);\nint main(void) {\n#pragma omp parallel\nputs("here");\n}\n')
     program = source.with_suffix("")
     succeed([FLIP, "cc", "--link", "gcc", "-fopenmp", "-Wl,--as-needed", source, "-o", program])
     assert succeed([program], env={"FLIP_OUTPUT": profile, "OMP_NUM_THREADS": 3, **PASSIVE}) == "here\n" * 3
-    assert Report(profile)["main [OpenMP 0]"]["calls"] == 3
+    assert [Report(profile)[name]["calls"] for name in ("main [OpenMP 0]", END)] == [3, 3]
+
+
+def compile_text(directory, name, text, *flags):
+    """With GCC, without sleds."""
+    (directory / f"{name}.c").write_text(text)
+    succeed(["gcc", "-O2", "-Wl,--no-as-needed", directory / f"{name}.c", *flags, "-o", directory / name])
+    return directory / name
+
+
+def test_a_program_that_probes_for_openmp_finds_none(tmp_path):
+    text = """
+        #include <dlfcn.h>
+        void GOMP_barrier(void) __attribute__((weak));
+        int main(void) { return GOMP_barrier != 0 || dlsym(0, "GOMP_parallel") != 0; }
+    """
+    assert run([compile_text(tmp_path, "app", text)], env={"LD_PRELOAD": LIBFLIP}).returncode == 0
+
+
+def test_a_team_may_wait_inside_dlopen(build, tmp_path):
+    text = """
+        #include <stdio.h>
+        __attribute__((constructor)) void greet(void) {
+          #pragma omp parallel num_threads(2)
+          {
+            puts("here");
+            #pragma omp taskwait
+          }
+        }
+    """
+    plugin = compile_text(tmp_path, "plugin", text, "-fopenmp", *SHARED)
+    host = build("openmp_host.c", sleds=False)
+    assert succeed([host, "greet", plugin], env={"LD_PRELOAD": LIBFLIP, **PASSIVE}) == "here\n" * 4
+
+
+def test_looking_for_a_tool_runs_no_constructor_early(build, profile):
+    text = """
+        #include <stdio.h>
+        int omp_get_max_threads(void);
+        __attribute__((constructor)) static void greet(void) { omp_get_max_threads(); puts(NAME); }
+        void nothing(void) {}
+    """
+    library = libomp()
+    for name in "abc":
+        library = compile_text(profile.parent, name, text, f'-DNAME="{name}"', library, *SHARED)
+    result, _ = profile_case([build("openmp_host.c"), "nothing", library], profile, "off")
+    assert result.stdout.split() == ["a", "b", "c"]
+
+
+def test_a_tool_in_front_of_libgomp_keeps_working(compile_openmp, profile):
+    text = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        void GOMP_parallel(void* body, void* data, unsigned threads, unsigned flags) {
+          puts("seen");
+          ((__typeof__(&GOMP_parallel))dlsym(RTLD_NEXT, "GOMP_parallel"))(body, data, threads, flags);
+        }
+    """
+    env = {"LD_PRELOAD": f"{LIBFLIP}:{compile_text(profile.parent, 'tool', text, *SHARED)}", **PASSIVE}
+    assert (
+        succeed([compile_openmp("libgomp"), "two_paths"], env={"FLIP_OUTPUT": profile, **env}) == "seen\n" * 2
+    )
+    assert Report(profile)[END]["calls"] == 4
+
+
+def test_libomp_in_the_place_of_libgomp(compile_openmp, profile):
+    (profile.parent / "libgomp.so.1").symlink_to(libomp())
+    env = {"LD_LIBRARY_PATH": profile.parent, **PASSIVE}
+    _, report = profile_case([compile_openmp("libgomp"), "two_paths"], profile, "off", env)
+    assert report[END]["calls"] == 4
 
 
 def test_plugins_with_runtimes_of_their_own(build, compile_openmp, profile):
@@ -149,7 +220,7 @@ def test_plugins_with_runtimes_of_their_own(build, compile_openmp, profile):
 @pytest.mark.parametrize("variable", ["OMP_TOOL_LIBRARIES", "LD_PRELOAD"])
 def test_the_users_own_tool_keeps_working(build, compile_openmp, profile, variable):
     program = compile_openmp("libomp")
-    tool = build("ompt_tool.c", flags=["-shared", "-fPIC"], name="tool.so", sleds=False)
+    tool = build("ompt_tool.c", flags=SHARED, name="tool.so", sleds=False)
     result = run_profiled([program, "two_paths"], profile, env={variable: tool, **PASSIVE})
     assert (result.returncode, result.stdout) == (0, "the tool saw 2 regions\n")
     (message,) = flip_messages(result)

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <ctime>
 
-// Marks a definition that libflip.so exports. exports.map lists it too.
+// Marks a definition that libflip.so exports.
 #define FLIP_EXPORT extern "C" [[gnu::visibility("default")]]
 
 namespace flip::runtime {

@@ -3,9 +3,11 @@
 // Every call goes on to the library that it would have reached without FLIP. That may be libomp, which has
 // these functions too, or one of several copies that plug-ins have brought with them.
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <utility>
+#include <vector>
 
 #include "runtime/life/real_functions.h"
 #include "runtime/openmp/runtimes.h"
@@ -15,22 +17,29 @@
 #include "runtime/threads/events.h"
 
 // clang-format off
-#define FLIP_GOMP_FUNCTIONS(X)                                                                              \
-  X(parallel) X(parallel_reductions) X(parallel_sections)                                                   \
-  X(parallel_loop_static) X(parallel_loop_dynamic) X(parallel_loop_guided) X(parallel_loop_runtime)         \
-  X(parallel_loop_nonmonotonic_dynamic) X(parallel_loop_nonmonotonic_guided)                                \
-  X(parallel_loop_nonmonotonic_runtime) X(parallel_loop_maybe_nonmonotonic_runtime)                         \
-  X(barrier) X(barrier_cancel) X(loop_end) X(loop_end_cancel) X(sections_end) X(sections_end_cancel)        \
-  X(single_copy_start) X(single_copy_end) X(taskwait) X(taskgroup_end)
+#define FLIP_GOMP_FUNCTIONS(X)                                                                     \
+  X(barrier, 1.0) X(barrier_cancel, 4.0) X(loop_end, 1.0) X(loop_end_cancel, 4.0)                  \
+  X(sections_end, 1.0) X(sections_end_cancel, 4.0) X(single_copy_start, 1.0)                       \
+  X(single_copy_end, 1.0) X(taskwait, 2.0) X(taskgroup_end, 4.0)                                   \
+  X(parallel, 4.0) X(parallel_reductions, 5.0) X(parallel_sections, 4.0)                           \
+  X(parallel_loop_static, 4.0) X(parallel_loop_dynamic, 4.0) X(parallel_loop_guided, 4.0)          \
+  X(parallel_loop_runtime, 4.0) X(parallel_loop_nonmonotonic_dynamic, 4.5)                         \
+  X(parallel_loop_nonmonotonic_guided, 4.5) X(parallel_loop_nonmonotonic_runtime, 5.0)             \
+  X(parallel_loop_maybe_nonmonotonic_runtime, 5.0)
 // clang-format on
+
+// Each has libgomp's version, but not as its default. So only code that was linked with libgomp finds it:
+// neither the linker, dlsym() nor a weak reference takes FLIP for an OpenMP runtime.
+#define FLIP_VERSION(name, version) ".symver GOMP_" #name ", GOMP_" #name "@GOMP_" #version ", remove\n"
+asm(FLIP_GOMP_FUNCTIONS(FLIP_VERSION));
 
 namespace flip::runtime {
 namespace {
 
 using BodyFunction = void (*)(void*);
 
-#define FLIP_ENUMERATOR(name) name,
-#define FLIP_SYMBOL(name) "GOMP_" #name,
+#define FLIP_ENUMERATOR(name, version) name,
+#define FLIP_SYMBOL(name, version) "GOMP_" #name,
 enum class Entry { FLIP_GOMP_FUNCTIONS(FLIP_ENUMERATOR) };
 constexpr std::array kSymbols = {FLIP_GOMP_FUNCTIONS(FLIP_SYMBOL)};
 
@@ -47,8 +56,8 @@ struct Runtime {
 };
 
 struct Binding {
-  std::atomic<const Runtime*> runtime;  // Null if the module needs none.
-  std::atomic<uint64_t> load_generation;
+  std::atomic<const Runtime*> runtime;  // Null if the module needs none of several.
+  std::atomic<uint64_t> generation;     // A runtime may be closed before the module is.
 };
 
 constinit std::atomic<const Runtime*> only_runtime = nullptr;  // One that came with the program serves all.
@@ -57,26 +66,41 @@ constinit std::array<Binding, kMaxModules> bindings{};
 constinit thread_local const Runtime* team_runtime [[gnu::tls_model("initial-exec")]] = nullptr;
 constinit thread_local const Module* latest_caller [[gnu::tls_model("initial-exec")]] = nullptr;
 
-const Runtime* RuntimeWith(const void* function) {
-  const char* library = LibraryAt(function);
-  Runtime runtime{.functions = {}, .has_ompt = FindInLibrary(library, "__kmpc_fork_call") != nullptr};
-  for (size_t i = 0; i < kSymbols.size(); ++i) runtime.functions[i] = FindInLibrary(library, kSymbols[i]);
-  if (!runtime.has_ompt) NoteOpenMpRuntime(function);
+const Runtime* RuntimeOf(const Provider& provider) {
+  Runtime runtime{.functions = {}, .has_ompt = provider.is_llvm_runtime};
+  std::ranges::copy(provider.definitions, runtime.functions.begin());
+  if (!runtime.has_ompt) NoteOpenMpRuntime(runtime.functions[0]);
   const Runtime* latest = latest_runtime;
   if (latest != nullptr && *latest == runtime) return latest;
   return latest_runtime = new Runtime(runtime);
 }
 
+const Module* ModuleOf(const void* code) { return ModuleAt(reinterpret_cast<uintptr_t>(code)); }
+
 // As the loader binds: the global scope as it was when the caller came, then the caller's own libraries.
+const void* BarrierFor(const void* code, const Module* caller) {
+  const void* global = FindNext(kSymbols[0]);
+  const Module* holder = ModuleOf(global);
+  if (holder != nullptr && caller != nullptr && holder->index < caller->index) return global;
+  const void* own = FindFrom(code, kSymbols[0]);
+  return own != nullptr ? own : global;
+}
+
+// It asks the loader only if it must, since a constructor may be waiting for this thread.
 const Runtime* LookUpRuntime(const void* code, const Module* caller) {
-  constexpr const char* kSymbol = "GOMP_barrier";
-  const void* global = FindNext(kSymbol);
-  const Module* holder = ModuleAt(reinterpret_cast<uintptr_t>(global));
-  if (global != nullptr && (holder == nullptr || !holder->is_plugin))
-    return only_runtime = RuntimeWith(global);
-  const bool came_first = global != nullptr && caller != nullptr && holder->index < caller->index;
-  const void* own = came_first ? nullptr : FindInLibrary(LibraryAt(code), kSymbol);
-  return own != nullptr || global != nullptr ? RuntimeWith(own != nullptr ? own : global) : nullptr;
+  const std::vector<Provider> providers = FindProviders(kSymbols);
+  if (providers.empty()) return nullptr;
+  if (const Module* first = ModuleOf(providers[0].definitions[0]); first != nullptr && !first->is_plugin)
+    return only_runtime = RuntimeOf(providers[0]);
+  for (const Provider& provider : providers) {
+    if (providers.size() == 1 || (caller != nullptr && caller == ModuleOf(provider.definitions[0])))
+      return RuntimeOf(provider);
+  }
+  const void* barrier = BarrierFor(code, caller);
+  for (const Provider& provider : providers) {
+    if (provider.definitions[0] == barrier) return RuntimeOf(provider);
+  }
+  return nullptr;
 }
 
 const Runtime* RuntimeOfModule(const void* code) {
@@ -87,21 +111,11 @@ const Runtime* RuntimeOfModule(const void* code) {
   if (caller == nullptr) return LookUpRuntime(code, nullptr);
   if (caller->is_flip) return nullptr;
   Binding& binding = bindings[caller->index];
-  if (binding.load_generation != caller->load_generation) {
+  if (const uint64_t generation = ModuleGeneration(); binding.generation != generation) {
     binding.runtime = LookUpRuntime(code, caller);
-    binding.load_generation = caller->load_generation;
+    binding.generation = generation;
   }
   return binding.runtime;
-}
-
-// The linker drops libgomp from a program that is linked with libflip.so and calls nothing else in it.
-const Runtime* LoadRuntime() {
-  void* library = dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL);
-  if (library == nullptr) {
-    Print({"the program calls OpenMP, but has no runtime for it; link it with -fopenmp"});
-    abort();
-  }
-  return only_runtime = RuntimeWith(dlsym(library, "GOMP_barrier"));
 }
 
 // After a tail call `code` is not the caller's, and may be of a module without OpenMP.
@@ -109,12 +123,10 @@ const Runtime* LoadRuntime() {
   if (const Runtime* runtime = RuntimeOfModule(code)) return *runtime;
   if (team_runtime != nullptr) return *team_runtime;
   if (const Runtime* runtime = LookUpRuntime(nullptr, nullptr)) return *runtime;
-  for (const Module* module : Modules()) {
-    const void* function =
-        module->loaded ? FindInLibrary(module->loader_name.c_str(), "GOMP_barrier") : nullptr;
-    if (function != nullptr) return *RuntimeWith(function);
-  }
-  return *LoadRuntime();
+  const std::vector<Provider> providers = FindProviders(kSymbols);
+  if (!providers.empty()) return *RuntimeOf(providers[0]);
+  Print({"the program calls OpenMP, but has no runtime for it; link it with -fopenmp"});
+  abort();
 }
 
 const Runtime& RuntimeFor(const void* code) {

@@ -1,15 +1,17 @@
 // FLIP as the OMPT tool of LLVM's libomp. The types and numbers are those of the OpenMP 5 specification;
 // GCC has no header for them.
 
+#include <array>
 #include <cstdlib>
 
 #include "runtime/life/real_functions.h"
-#include "runtime/modules/loader.h"
 #include "runtime/openmp/runtimes.h"
 #include "runtime/openmp/teams.h"
 #include "runtime/os/warnings.h"
 #include "runtime/regions/labels.h"
 #include "runtime/threads/events.h"
+
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 
 namespace flip::runtime {
 namespace {
@@ -86,15 +88,11 @@ constinit Tool own_tool = {.initialize = Initialize, .finalize = [](Data*) {}, .
 
 // The tool whose ompt_start_tool() FLIP's stands in front of. A plug-in's is outside the global scope.
 Tool* StartHiddenTool(unsigned omp_version, const char* runtime_version) {
-  constexpr const char* kSymbol = "ompt_start_tool";
-  void* start = FindNext(kSymbol);
-  if (start == nullptr) {
-    for (const LoadedObject& object : ListLoadedObjects()) {
-      start = object.name.empty() ? nullptr : FindInLibrary(object.name.c_str(), kSymbol);
-      // The runtime, which holds that text, has a definition that only looks for the next.
-      if (start != nullptr && LibraryAt(start) != LibraryAt(runtime_version)) break;
-      start = nullptr;
-    }
+  static constexpr std::array kSymbols = {"ompt_start_tool"};
+  void* start = FindNext(kSymbols[0]);
+  for (const Provider& provider : FindProviders(kSymbols)) {
+    // A runtime's definition only looks for the next.
+    if (start == nullptr && !provider.is_llvm_runtime) start = provider.definitions[0];
   }
   return start != nullptr ? reinterpret_cast<StartTool>(start)(omp_version, runtime_version) : nullptr;
 }
@@ -102,7 +100,7 @@ Tool* StartHiddenTool(unsigned omp_version, const char* runtime_version) {
 // libomp looks for these only if ompt_start_tool() declines. Archer goes with ThreadSanitizer.
 bool RuntimeWillLoadTool() {
   const char* libraries = getenv("OMP_TOOL_LIBRARIES");
-  return (libraries != nullptr && *libraries != 0) || FindInLibrary("", "__tsan_init") != nullptr;
+  return (libraries != nullptr && *libraries != 0) || __tsan_init != nullptr;
 }
 
 }  // namespace
@@ -112,10 +110,8 @@ FLIP_EXPORT void* ompt_start_tool(unsigned omp_version, const char* runtime_vers
   Tool* other = StartHiddenTool(omp_version, runtime_version);
   if (other == nullptr && !RuntimeWillLoadTool()) return &own_tool;
   if (LabelsAreStarted()) {
-    Warn(
-        {"another OMPT tool is in use, so OpenMP's workers have call paths of their own and its waits are "
-         "not "
-         "shown; run without that tool to get them"});
+    Warn({"another OMPT tool is in use, so OpenMP's workers have call paths of their own ",
+          "and its waits are not shown; run without that tool to get them"});
   }
   return other;
 }

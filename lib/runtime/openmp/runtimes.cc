@@ -2,9 +2,12 @@
 
 #include <gnu/lib-names.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "runtime/life/real_functions.h"
+#include "runtime/mpi/linked_object.h"
 #include "runtime/record/annotations.h"
 
 namespace flip::runtime {
@@ -18,6 +21,18 @@ void* Found(void* result) {
 
 bool IsSystemLibrary(const Module& module) {
   return module.is_loader || (module.image && !module.file) || module.loader_name.ends_with("/" LIBC_SO);
+}
+
+// A tool may stand in front of a runtime with only some of its functions.
+void AddProvider(const LinkedObject& object, std::span<const char* const> symbols,
+                 std::vector<Provider>& providers) {
+  providers.push_back({.definitions = std::vector<void*>(symbols.size()),
+                       .is_llvm_runtime = object.Find("__kmpc_fork_call") != nullptr});
+  for (Provider& provider : providers) {
+    for (size_t i = 0; i < symbols.size(); ++i) {
+      if (provider.definitions[i] == nullptr) provider.definitions[i] = object.Find(symbols[i]);
+    }
+  }
 }
 
 }  // namespace
@@ -35,24 +50,42 @@ void NoteOpenMpRuntime(const void* code) {
   uses_openmp = true;
 }
 
-void* FindInLibrary(const char* library, const char* symbol) {
-  const int saved_errno = errno;
-  void* definition = nullptr;
-  if (void* handle = library != nullptr ? Found(dlopen(library, RTLD_LAZY | RTLD_NOLOAD)) : nullptr) {
-    definition = Found(dlsym(handle, symbol));
-    Real().dlclose(handle);
-  }
-  errno = saved_errno;
-  const bool is_own = definition != nullptr &&
-                      LibraryAt(definition) == LibraryAt(reinterpret_cast<const void*>(&FindInLibrary));
-  return is_own ? nullptr : definition;
+std::vector<Provider> FindProviders(std::span<const char* const> symbols) {
+  struct Search {
+    std::span<const char* const> symbols;
+    std::vector<Provider> providers;
+  } search{.symbols = symbols, .providers = {}};
+  // No object is unmapped during the callback.
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* context) {
+        auto& [wanted, providers] = *static_cast<Search*>(context);
+        const LoadedObject loaded{
+            .name = {}, .bias = info->dlpi_addr, .segments = {info->dlpi_phdr, info->dlpi_phnum}};
+        const LinkedObject object(loaded);
+        if (object.Find("flip_api_v1") != nullptr) {
+          providers.clear();
+        } else if (std::ranges::any_of(wanted, [&](const char* symbol) { return object.Find(symbol); })) {
+          AddProvider(object, wanted, providers);
+        }
+        return 0;
+      },
+      &search);
+  return std::move(search.providers);
 }
 
 void* FindNext(const char* symbol) { return Found(dlsym(RTLD_NEXT, symbol)); }
 
-const char* LibraryAt(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) != 0 ? info.dli_fname : nullptr;
+void* FindFrom(const void* code, const char* symbol) {
+  const int saved_errno = errno;
+  void* definition = nullptr;
+  Dl_info library{};
+  if (void* handle =
+          dladdr(code, &library) != 0 ? Found(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)) : nullptr) {
+    definition = Found(dlsym(handle, symbol));
+    Real().dlclose(handle);
+  }
+  errno = saved_errno;
+  return definition;
 }
 
 }  // namespace flip::runtime
