@@ -23,8 +23,12 @@ extern "C" {
 extern const struct flip_api* flip_connection_;
 __attribute__((weak, visibility("hidden"))) const struct flip_api* flip_connection_;
 
+/* GCC has no attribute against sleds, but a function with such a symbol gets none. */
+__attribute__((constructor(101), weak, visibility("hidden"))) FLIP_NO_SLEDS_ void flip_connect_(void) __asm__(
+    "flip_connect_.cold");
+
 /* A weak reference would not do: the linker sets it to null for good in an executable that is not PIE. */
-__attribute__((constructor(101))) FLIP_NO_SLEDS_ static void flip_connect_(void) {
+void flip_connect_(void) {
   if (!flip_connection_) flip_connection_ = (const struct flip_api*)dlsym(NULL, "flip_api_v1");
   if (!flip_connection_) dlerror();
 }

@@ -199,6 +199,17 @@ def test_a_plain_build_runs_alone_and_is_profiled_when_preloaded(build, profile,
         assert seconds_at(report, "own", "callee", "burn") > 0.01
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2", "-flto"]], ids=" ".join)
+def test_the_header_adds_no_function_under_gcc(profile, flags):
+    program = profile.parent / "app"
+    other = profile.parent / "other.c"
+    other.write_text("#include <flip/flip.h>\n")
+    succeed([FLIP, "cc", "gcc", *flags, NO_TAIL_CALLS, PROGRAMS / "regions.c", other, "-o", program])
+    _, report = profile_case(program, "nesting", profile)
+    assert report["inner"]["calls"] == 6
+    assert [f["name"] for f in report.functions if "flip_" in f["name"] and f["calls"]] == []
+
+
 def test_scoped_regions_end_with_an_exception(build, profile):
     result = run_profiled([build("scoped_regions.cc")], profile, env=MODES["off"])
     assert (result.returncode, flip_messages(result)) == (0, [])
