@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "analysis/processes.h"
@@ -95,6 +96,18 @@ void AddUsage(const UsageRecord& term, UsageRecord& sum) {
   sum.max_resident_bytes = std::max(sum.max_resident_bytes, term.max_resident_bytes);
 }
 
+// Mostly the time between flip_stop() and flip_start(), in which nothing is counted.
+uint64_t UnrecordedNs(const format::ProcessFile& file) {
+  uint64_t longest_ns = 0;
+  for (const format::Thread& thread : file.threads) {
+    uint64_t thread_ns = 0;
+    for (const format::TimingRecord& timing : thread.timings)
+      AddSaturating(thread_ns, static_cast<uint64_t>(std::max<int64_t>(timing.self_ns, 0)));
+    longest_ns = std::max(longest_ns, thread_ns);
+  }
+  return file.record.wall_ns - std::min(file.record.wall_ns, longest_ns);
+}
+
 // A function that has changed its tier may have done so in the middle of a call.
 CountBasis CoverageOf(const Function& function, bool was_timed) {
   if (!was_timed) return CountBasis::kUnavailable;
@@ -110,6 +123,7 @@ class CounterSums {
   void Add(const MappedProcess& process) {
     const format::ProcessFile& file = process.file;
     ++processes_;
+    least_unrecorded_ns_ = std::min(least_unrecorded_ns_.value_or(UINT64_MAX), UnrecordedNs(file));
     if (file.usage) {
       ++processes_with_usage_;
       AddUsage(*file.usage, usage_);
@@ -148,7 +162,7 @@ class CounterSums {
       counters.metrics.push_back(Conclude(sums));
     }
     counters.run = std::exchange(counters.functions[kRootFunction], {});
-    counters.run.time_ns = profile_.wall_ns;
+    counters.run.time_ns = profile_.wall_ns - std::min(profile_.wall_ns, least_unrecorded_ns_.value_or(0));
     return counters;
   }
 
@@ -222,6 +236,7 @@ class CounterSums {
   std::vector<bool> was_timed_;
   uint64_t processes_ = 0;
   uint64_t processes_with_usage_ = 0;
+  std::optional<uint64_t> least_unrecorded_ns_;
   UsageRecord usage_{};
   SharedAmounts times_;
   std::map<std::string, size_t> indices_;

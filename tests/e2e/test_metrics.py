@@ -126,6 +126,13 @@ def test_nothing_is_counted_while_recording_is_stopped(program, profile):
     assert counters.run["total"][FAULTS] < 1700
 
 
+def test_a_stop_holds_at_once_for_other_threads_and_for_rates(program, profile):
+    _, counters = count(program, "stops_another_thread", profile)
+    assert counters["touch_in_stages"]["total"][FAULTS] == pytest.approx(500, abs=10)
+    assert counters.run["total"][FAULTS] < 700
+    assert 0 < counters.run["time_s"] < counters.json["usage"]["wall_s"] - 0.19
+
+
 def test_flips_own_page_faults_are_not_the_programs(program, profile):
     _, counters = count(program, "makes_flip_work", profile)
     assert counters["touch_nothing"]["total"][FAULTS] <= 3

@@ -39,6 +39,7 @@ ThreadState* OwnState() {
 double MeasureCountingCallNs(Engine& engine, ThreadState& scratch) {
   constexpr uint64_t kCalls = 4;
   constexpr uint64_t kWeightOfPast = 3;
+  const bool was_paused = metrics.paused;
   std::array<Reading, kRounds + 1> readings;
   engine.RunProbe(Tier::kTimed, 1);
   readings[0] = scratch.counters.last_reading();
@@ -47,7 +48,7 @@ double MeasureCountingCallNs(Engine& engine, ThreadState& scratch) {
     engine.RunProbe(Tier::kTimed, kCalls);
     readings[++round] = scratch.counters.last_reading();
   });
-  for (uint32_t word = 0; word < metrics.plan->first_socket_word; ++word) {
+  for (uint32_t word = 0; word < metrics.plan->first_socket_word && !was_paused && !metrics.paused; ++word) {
     std::array<uint64_t, kRounds> steps{};
     for (size_t i = 0; i < kRounds; ++i) steps[i] = readings[i + 1][word] - readings[i][word];
     std::ranges::sort(steps);

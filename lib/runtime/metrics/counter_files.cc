@@ -42,7 +42,21 @@ long CounterFiles::Open() {
       return result;
     }
   }
+  // Whoever pauses either finds the files or is seen here.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (metrics.paused) FollowPause();
   return 0;
+}
+
+void CounterFiles::FollowPause() const {
+  bool paused = false;
+  do {
+    paused = metrics.paused;
+    for (const MetricPlan::Group& group : metrics.plan->groups()) {
+      if (const File leader = files_[group.first_counter]; leader.IsOurs())
+        Syscall(SYS_ioctl, leader.descriptor, paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+    }
+  } while (paused != metrics.paused);
 }
 
 long CounterFiles::Add(const MetricPlan::CounterAttributes& attributes, long leader, long lowest_descriptor) {

@@ -14,6 +14,8 @@ class CounterFiles {
   // Starts counting for the calling thread. Signals must be blocked. Returns 0 or the negated error number.
   long Open();
   void Close();
+  // Stops or starts them, as `metrics.paused` says. From any thread.
+  void FollowPause() const;
   [[nodiscard]] bool is_open() const { return count_ > 0; }
 
   // Fills in the groups' words. Returns false if a counter is gone.

@@ -26,6 +26,11 @@ struct Metrics {
   std::atomic<uint32_t> groups_that_ran = 0;
   std::atomic<uint32_t> groups_that_waited = 0;
 
+  // While recording is stopped the kernel's counters stand still, and the sockets' counts seem to.
+  std::atomic<bool> paused = false;
+  std::array<std::atomic<uint64_t>, MetricPlan::kMaxMetrics> sockets_at_pause{};
+  std::array<std::atomic<uint64_t>, MetricPlan::kMaxMetrics> sockets_left_out{};
+
   std::atomic<const char*> gap = nullptr;  // Why some of the threads' counts are missing.
 };
 
@@ -34,6 +39,20 @@ inline constinit Metrics metrics;
 inline void NoteGap(const char* reason) {
   metrics.gap = reason;
   WarnLater({"FLIP_METRICS: some counts are missing: ", reason});
+}
+
+inline uint64_t SocketCount(uint32_t socket) {
+  return metrics.paused ? metrics.sockets_at_pause[socket].load()
+                        : metrics.plan->socket_counts[socket] - metrics.sockets_left_out[socket];
+}
+
+// From one thread at a time. Every thread's counters must then follow.
+inline void PauseMetrics(bool pauses) {
+  for (uint32_t i = 0; i < metrics.plan->socket_count; ++i) {
+    metrics.sockets_at_pause[i] = SocketCount(i);
+    if (!pauses) metrics.sockets_left_out[i] = metrics.plan->socket_counts[i] - metrics.sockets_at_pause[i];
+  }
+  metrics.paused = pauses;
 }
 
 inline bool IsCountingMetrics() { return metrics.counting.load(std::memory_order_acquire); }

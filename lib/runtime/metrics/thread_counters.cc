@@ -62,8 +62,7 @@ void ThreadCounters::OpenFiles() {
 void ThreadCounters::Read() {
   const MetricPlan& plan = *metrics.plan;
   Data& data = *data_;
-  for (uint32_t i = 0; i < plan.socket_count; ++i)
-    data.now[plan.first_socket_word + i] = plan.socket_counts[i].load(std::memory_order_relaxed);
+  for (uint32_t i = 0; i < plan.socket_count; ++i) data.now[plan.first_socket_word + i] = SocketCount(i);
   if (!data.files.is_open() || data.files.Read(data.now)) return;
 
   // The child of a vfork has closed only its own copies, and its parent goes on with this object.

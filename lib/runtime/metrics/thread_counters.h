@@ -32,6 +32,10 @@ class ThreadCounters {
   // Drops what has been counted since the last reading.
   void Skip();
   void ForgetFigures();
+  // From any thread, after PauseMetrics().
+  void FollowPause() const {
+    if (rows() > 0) data_->files.FollowPause();
+  }
 
   [[nodiscard]] Reading last_reading() const { return data_ != nullptr ? data_->last : Reading{}; }
   [[nodiscard]] uint32_t rows() const { return rows_.load(std::memory_order_acquire); }

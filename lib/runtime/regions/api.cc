@@ -29,7 +29,9 @@ void SwitchRecording(bool starts) {
   ++switches;
   if (!starts) recording = 0;
   const uint64_t begin_cpu_ns = OwnCpuNs();
+  if (IsCountingMetrics()) PauseMetrics(!starts);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+    thread->counters.FollowPause();
     const std::optional<uint64_t> now = thread->RunningCpuNs() ? std::optional(Ticks()) : std::nullopt;
     if (!RecordedFigures(thread->recorder, thread->calls(), now).NoteSwitch(starts))
       WarnLater({"no memory to stop or start recording, so some figures are wrong; raise `ulimit -v`"});

@@ -10,7 +10,6 @@
 #include "runtime/metrics/thread_counters.h"
 #include "runtime/os/tick_timer.h"
 #include "runtime/record/recorder.h"
-#include "runtime/record/recording.h"
 #include "runtime/record/sampler.h"
 #include "runtime/threads/signal_stack.h"
 
@@ -116,7 +115,6 @@ void BeginCounting(ThreadState& state);
 inline void ChargeMetrics(ThreadState& state) {
   if (!IsCountingMetrics()) return;
   if (!state.counters.begun()) BeginCounting(state);
-  if (!IsRecording()) return state.counters.Skip();
   state.counters.Charge(state.recorder.current().index);
 }
 inline void SkipMetrics(ThreadState& state) {

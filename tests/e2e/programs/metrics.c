@@ -61,6 +61,38 @@ UNTRACED static void stops_recording(void) {
   touch(500);
 }
 
+static pthread_barrier_t turn;
+
+// It makes no call that FLIP sees between the stages.
+TRACED void* touch_in_stages(void* unused) {
+  const long page = sysconf(_SC_PAGESIZE);
+  volatile char* memory = mmap(NULL, 700 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(memory != MAP_FAILED);
+  madvise((void*)memory, 700 * page, MADV_NOHUGEPAGE);
+  for (long pages = 100; pages <= 400; pages *= 2) {
+    for (long i = 0; i < pages; ++i, memory += page) *memory = 1;
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+  }
+  return NULL;
+}
+
+UNTRACED static void stops_another_thread(void) {
+  pthread_barrier_init(&turn, NULL, 2);
+  const pthread_t thread = start_thread(touch_in_stages, NULL);
+  for (int stage = 0; stage < 3; ++stage) {
+    pthread_barrier_wait(&turn);
+    if (stage == 0) flip_stop();
+    if (stage == 1) {
+      join(start_thread(worker, NULL));
+      usleep(200000);
+      flip_start();
+    }
+    pthread_barrier_wait(&turn);
+  }
+  join(thread);
+}
+
 // Thousands of call paths, for which FLIP needs new pages.
 #define BRANCH(name, callee)       \
   TRACED void name##_left(void) {  \
@@ -198,6 +230,9 @@ UNTRACED static void uses_energy(void) {
   pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
   REQUIRE(socket_state != MAP_FAILED && pthread_barrier_init(&socket_state->everyone, &shared, 4) == 0);
   use_joules(20);
+  flip_stop();
+  use_joules(5);
+  flip_start();
   const pid_t child = fork();
   const pthread_t thread = start_thread(heat, NULL);
   heat(child != 0 ? socket_state : NULL);
@@ -208,6 +243,7 @@ UNTRACED static void uses_energy(void) {
 int main(int argc, char** argv) {
   CASE(touches_pages)
   CASE(stops_recording)
+  CASE(stops_another_thread)
   CASE(makes_flip_work)
   CASE(calls_a_hot_function)
   CASE(starts_short_threads)
