@@ -120,6 +120,15 @@ def test_exit_in_a_cold_part_is_an_exit_of_its_function(profile):
     assert "split.cold" not in report.calls()
 
 
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])  # The fast path, and the general one.
+def test_tail_call_through_a_table_in_the_red_zone(profile, clock):
+    cc("gcc", "-O2", PROGRAMS / "red_zone_table.c", "-o", "app")
+    assert re.search(r"jmp +\*-0x\w+\(%rsp", succeed(["objdump", "-d", "app"]))
+    report = profile_of(profile, {**MODES["off"], "FLIP_CLOCK": clock})
+    under_main = {path[-1]: node["calls"] for path, node in report.nodes() if path[-2:-1] == ("main",)}
+    assert {"choose": 100, "twice": 50, "negate": 50}.items() <= under_main.items()
+
+
 def test_sleds_are_all_that_gcc_adds(tmp_path):
     def instructions(path):
         text = succeed(["objdump", "-d", "--no-addresses", "--no-show-raw-insn", path]).split("\n", 3)[3]

@@ -1,7 +1,9 @@
 // The usual case of Recorder::Enter() and Recorder::Exit(), and the way to them for every other case.
-// All registers but the flags are preserved. Nothing below the stack pointer is live at a sled.
+// All registers but the flags are preserved. Nothing below the stack pointer is live here.
 
 #include "runtime/record/layout.h"
+
+#define FLIP_RED_ZONE 128
 
 // ---- A template that is copied next to each module, so that stubs reach it with direct jumps. ----
 
@@ -50,12 +52,21 @@
         popq    %rax
 .endm
 
-// The function's stack pointer is \above bytes above ours.
-.macro EXIT above, general
+// Also undoes a stub's step of \skipped bytes down the stack.
+.macro RETURN skipped
+.if \skipped
+        ret     $\skipped
+.else
+        ret
+.endif
+.endm
+
+// The function's stack pointer is \above + \skipped bytes above ours.
+.macro EXIT above, skipped, general
         SAVE
         ACQUIRE 2f
         movq    %gs:FLIP_HOT_TOP, %rax
-        leaq    24+\above(%rsp), %rdx
+        leaq    24+\above+\skipped(%rsp), %rdx
         cmpq    %rdx, FLIP_FRAME_SP(%rax)
         jne     1f
         movq    FLIP_FRAME_TIMING(%rax), %rsi
@@ -66,7 +77,7 @@
         CHARGE_TIME
         RELEASE
         RESTORE
-        ret
+        RETURN  \skipped
 1:      RELEASE
 2:      RESTORE
 LABEL   flip_template_\general
@@ -119,12 +130,12 @@ LABEL   flip_template_general_enter
 // Jumped to in place of the function's `ret`.
         .balign 64
 LABEL   flip_template_exit
-        EXIT    0, general_exit
+        EXIT    0, 0, general_exit
 
-// Called by a stub before a tail call.
+// Called before a tail call, by a stub that has stepped over the red zone.
         .balign 64
 LABEL   flip_template_tail_exit
-        EXIT    8, general_tail_exit
+        EXIT    8, FLIP_RED_ZONE, general_tail_exit
 
         .balign 8
 .Lgeneral_enter:        .quad   general_enter
@@ -137,7 +148,7 @@ LABEL   flip_template_end
         .text
 
 // Calls \handler(sp, id, fp). The stack may be misaligned at the sled.
-.macro GENERAL name, above, handler
+.macro GENERAL name, above, skipped, handler
         .type   \name, @function
 \name:
         endbr64
@@ -147,7 +158,7 @@ LABEL   flip_template_end
         pushq   %\reg
         .endr
         andq    $-16, %rsp
-        leaq    8+\above(%rbp), %rdi
+        leaq    8+\above+\skipped(%rbp), %rdi
         movl    %ecx, %esi
         movq    (%rbp), %rdx
         call    \handler
@@ -155,12 +166,12 @@ LABEL   flip_template_end
         .irp    reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp
         popq    %\reg
         .endr
-        ret
+        RETURN  \skipped
         .size   \name, .-\name
 .endm
 
-        GENERAL general_enter, 16, flip_native_enter
-        GENERAL general_exit, 0, flip_native_exit
-        GENERAL general_tail_exit, 8, flip_native_exit
+        GENERAL general_enter, 16, 0, flip_native_enter
+        GENERAL general_exit, 0, 0, flip_native_exit
+        GENERAL general_tail_exit, 8, FLIP_RED_ZONE, flip_native_exit
 
         .section .note.GNU-stack, "", @progbits

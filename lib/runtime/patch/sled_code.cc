@@ -58,6 +58,9 @@ class Assembler {
     return Bytes({opcode}).Word(static_cast<uint32_t>(target - next));
   }
 
+  // leaq -128(%rsp), %rsp
+  Assembler& StepOverRedZone() { return Bytes({0x48, 0x8d, 0x64, 0x24, 0x80}); }
+
   // incq %gs:counter
   Assembler& Count(FunctionId function) {
     return Bytes({0x65, 0x48, 0xff, 0x04, 0x25})
@@ -147,7 +150,8 @@ uintptr_t StubWriter::Add(const SledSite& site) {
   if (site.kind == SledKind::kExit) return exit_;
   const uintptr_t body = site.address + kSledBytes;
   if (site.kind == SledKind::kTailExit) {
-    Assembler(next_).Branch(kCall, tail_exit_).Branch(kJump, body);
+    // GCC's jump may read its target from the red zone. The callee's return undoes the step.
+    Assembler(next_).StepOverRedZone().Branch(kCall, tail_exit_).Branch(kJump, body);
     return std::exchange(next_, next_ + kSmallStubBytes);
   }
 
