@@ -20,6 +20,7 @@ namespace flip {
 namespace {
 
 constexpr std::string_view kSeatMark = "/seat/";
+constexpr int kTerminalField = 7;
 constexpr uint32_t kFirstSpecialSlurmStep = 0xfffffff0;  // The batch script and salloc's shell.
 
 std::string Hexadecimal(uint64_t value) {
@@ -102,6 +103,12 @@ std::string PmixRun() {
   return InSeat(Digest({job}), Variable("PMIX_HOSTNAME"), Digest({Variable("PMIX_SERVER_URI2")}));
 }
 
+// What is typed into `srun --pty bash` or salloc's shell is not part of a parallel job. The tasks of an srun
+// that is typed there inherit the variable, but not the terminal.
+bool IsInSlurmShell() {
+  return !Variable("SLURM_PTY_PORT").empty() && StatusField("self", kTerminalField) != "0";
+}
+
 std::optional<Rank> SlurmRank() {
   const std::optional<uint32_t> rank = Number("SLURM_PROCID");
   const std::optional<uint32_t> step = Number("SLURM_STEP_ID");
@@ -131,8 +138,7 @@ std::optional<Rank> RankFromLauncher() {
     pmi = Rank{*rank, Number("PMI_SIZE").value_or(0), HydraRun()};
     if (!pmi->run.empty() || !Variable("HYDI_CONTROL_FD").empty()) return pmi;
   }
-  // What is typed into `srun --pty bash` is not part of a parallel job.
-  if (!Variable("SLURM_PTY_PORT").empty()) return std::nullopt;
+  if (IsInSlurmShell()) return std::nullopt;
   if (std::optional<Rank> slurm = SlurmRank()) return slurm;
   if (const std::optional<uint32_t> rank = Number("PMIX_RANK")) {
     return Rank{*rank, Number("PMI_SIZE").value_or(0), PmixRun()};

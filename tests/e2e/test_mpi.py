@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -370,6 +371,7 @@ def start_ranks(program: Path, profile: Path, variable: str, job: Environment, *
     ("variable", "job", "differs"),
     [
         ("SLURM_PROCID", {"SLURM_JOB_ID": 12, "SLURM_STEP_NUM_TASKS": 8}, "SLURM_STEP_ID"),
+        ("SLURM_PROCID", {"SLURM_STEP_NUM_TASKS": 8, "SLURM_PTY_PORT": 1}, "SLURM_STEP_ID"),  # From salloc.
         ("PMIX_RANK", {}, "PMIX_NAMESPACE"),
         ("PMIX_RANK", {"PMIX_NAMESPACE": "prterun-host-1@1"}, "PMIX_SERVER_URI2"),
     ],
@@ -389,7 +391,10 @@ def test_racing_ranks_move_the_earlier_job_aside_once(
 def test_serial_runs_in_a_slurm_job_are_no_ranks(build: Builder, profile: Path, shell: Environment) -> None:
     job = {"SLURM_JOB_ID": 12, "SLURM_PROCID": 0, "SLURM_NTASKS": 8, "SLURM_STEP_NUM_TASKS": 8, **shell}
     for _ in range(2):
-        succeed(under_flip([build("simple.c")], profile), env=job)
+        master, terminal = os.openpty()
+        with os.fdopen(master), os.fdopen(terminal):
+            in_terminal = ["sh", "-c", 'exec setsid --ctty --wait "$@" <"$0"', os.ttyname(terminal)]
+            succeed([*in_terminal, *under_flip([build("simple.c")], profile)], env=job)
     reports = [Report(path).json for path in profile.parent.iterdir()]
     assert [(report["processes"], report["complete"]) for report in reports] == [(1, True)] * 2
 
