@@ -197,9 +197,10 @@ class Merger::ProcessMerger {
       mpi_ns += share.ns;
       if (node.is_mpi_setup) setup_ns += share.ns;
     }
-    if (mpi_ns <= process_.mpi_ns) return;
-    process_.mpi_ns = mpi_ns;
-    process_.mpi_setup_ns = setup_ns;
+    // No other call overlaps MPI_Init or MPI_Finalize, so they count whichever thread has made them.
+    const uint64_t longest_ns = std::max(process_.mpi_ns - process_.mpi_setup_ns, mpi_ns - setup_ns);
+    process_.mpi_setup_ns += setup_ns;
+    process_.mpi_ns = process_.mpi_setup_ns + longest_ns;
   }
 
   void AddCalls(const format::FunctionRecord& record) {

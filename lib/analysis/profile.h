@@ -129,8 +129,8 @@ struct Process {
   std::optional<format::MpiState> mpi_state;
   int32_t abort_code = 0;
   std::optional<uint64_t> max_resident_bytes;
-  uint64_t mpi_ns = 0;        // Of the thread that spent the longest in MPI.
-  uint64_t mpi_setup_ns = 0;  // The part of that in MPI_Init and MPI_Finalize.
+  uint64_t mpi_setup_ns = 0;  // In MPI_Init and MPI_Finalize.
+  uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
 
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {

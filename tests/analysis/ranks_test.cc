@@ -293,6 +293,19 @@ TEST(Mpi, InternalsReadAsTheirCallAndNothingCountsTwice) {
   EXPECT_EQ(calls[1].traffic, std::nullopt);
 }
 
+TEST(Mpi, OneThreadStartsItAndAnotherCommunicates) {
+  ProcessBuilder run;
+  run.BecomeRank(0, 1);
+  const FunctionKey receive = run.Function("MPI_Recv", Role::kMpi);
+  run.Time({run.Function("MPI_Init_thread", Role::kMpi)}, 1, 400 * kMs);
+  run.Time({receive}, 1, 20 * kMs);
+  run.AddThread();
+  run.Time({receive}, 1, 300 * kMs);
+  const Profile profile = Merged({run.file});
+  EXPECT_EQ(profile.processes[0].mpi_setup_ns, 400 * kMs);
+  EXPECT_EQ(profile.processes[0].mpi_ns, 700 * kMs);
+}
+
 TEST(Mpi, TheSleepOfItsOwnThreadsIsLeftOut) {
   ProcessBuilder run;
   run.BecomeRank(0, 1);
