@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .places import BENCH, CACHE, REPOSITORY
@@ -133,7 +133,18 @@ class Lammps(Recipe):
         return {"PKG_MOLECULE": "ON"} | dict.fromkeys(unwanted, "OFF")
 
     def _compile(self, build: Build) -> None:
+        if build.compilers == GCC:
+            build = self._with_precompiled_header(build)
         build.cmake(self.source() / "cmake", "lmp", {"CXX": build.compilers.cxx}, self._options())
+
+    def _with_precompiled_header(self, build: Build) -> Build:
+        """Halves the time of a build. Score-P's wrapper can use such a header, but cannot make one."""
+        sources, header = self.source() / "src", build.folder / "common.h"
+        header.write_text('#include "pointers.h"\n')
+        flags = [*build.flags, f"-I{sources}", f"-I{sources}/STUBS", "-std=c++11", "-DLAMMPS_SMALLBIG"]
+        launcher = [] if "scorep" in build.launcher else build.launcher
+        call(*launcher, build.compilers.cxx, *flags, "-x", "c++-header", header)
+        return replace(build, flags=[*flags, f"--include={header}"])
 
     def _link_inputs(self, folder: Path) -> Command:
         return [*folder.glob("CMakeFiles/lmp.dir/**/*.o"), *sorted(folder.glob("*.a"))]

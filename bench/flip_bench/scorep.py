@@ -9,6 +9,8 @@ from .recipes import CLANG, GCC, Compilers, Recipe
 from .tools import BenchError, Command, call
 
 RESULTS = "results"
+# By default it also wraps malloc, which no filter can undo.
+WRAPPER = ["scorep", "--nomemory"]
 
 
 def is_installed() -> bool:
@@ -21,12 +23,12 @@ def compilers() -> Compilers:
 
 
 def with_hooks(recipe: Recipe) -> Path:
-    return recipe.build("scorep", compilers(), ["scorep"])
+    return recipe.build("scorep", compilers(), WRAPPER)
 
 
 def with_compile_time_filter(recipe: Recipe, filter_file: Path) -> Path:
     digest = hashlib.sha256(filter_file.read_bytes()).hexdigest()[:12]
-    return recipe.build(f"scorep-{digest}", compilers(), ["scorep", f"--instrument-filter={filter_file}"])
+    return recipe.build(f"scorep-{digest}", compilers(), [*WRAPPER, f"--instrument-filter={filter_file}"])
 
 
 def under_scorep(program: Path, filter_file: Path | None = None) -> Command:

@@ -33,6 +33,10 @@ class Trial:
     slowdowns: list[float] = field(default_factory=list)
     visits: int = 0
 
+    def key(self) -> tuple[str, ...]:
+        """Where no target is within reach, several targets get one filter."""
+        return (self.label, *self.summary["selected"])
+
 
 class Subject:
     """A workload with what `flip select` needs to know about it."""
@@ -41,6 +45,8 @@ class Subject:
         self.workload = workload
         self.trials: list[Trial] = []
         self.noise: list[float] = []
+        self.drift: list[float] = []
+        self.plain_seconds = 0.0  # While it was profiled.
         self.seconds = seconds
         self.parent = parent
         self.calibration = calibration
@@ -48,14 +54,16 @@ class Subject:
 
     def profile(self) -> None:
         compilers, recipe = scorep.compilers(), self.workload.recipe
-        self.inputs = [self.run([*under_flip("3%"), recipe.sleds(compilers)]).profile]
+        profiled, plain = self.run([*under_flip("3%"), recipe.sleds(compilers)], [recipe.plain(compilers)])
+        self.plain_seconds = plain.cpu_seconds
+        self.inputs = [profiled.profile]
         if compilers == GCC:
-            self.inputs += ["--survey", self.run([*under_flip("0"), recipe.survey(compilers)]).profile]
+            self.inputs += ["--survey", self.run([*under_flip("0"), recipe.survey(compilers)])[0].profile]
 
-    def run(self, command: Command, seconds: float | None = None) -> Run:
-        run = Run.of(self.workload, seconds or self.seconds, self.parent, command)
-        run_together([run])
-        return run
+    def run(self, *commands: Command, seconds: float | None = None) -> list[Run]:
+        runs = [Run.of(self.workload, seconds or self.seconds, self.parent, command) for command in commands]
+        run_together(runs)
+        return runs
 
     def select(self, *options: str | Path) -> Summary:
         command: Command = [flip(), "select", *self.inputs, "--calibration", self.calibration, *options]
@@ -73,17 +81,13 @@ class Subject:
         plain = [self.workload.recipe.plain(scorep.compilers())]
         for number in range(rounds):
             progress(f"{self.workload.name}: round {number + 1} of {rounds}")
-            # Where no target is within reach, several targets get one filter.
-            filters = {(trial.label, *trial.summary["selected"]): trial.command for trial in self.trials}
-            base, again, *filtered = (
-                Run.of(self.workload, self.seconds, self.parent, command)
-                for command in [plain, plain, *filters.values()]
-            )
-            run_together([base, again, *filtered])
+            filters = {trial.key(): trial.command for trial in self.trials}
+            base, again, *filtered = self.run(plain, plain, *filters.values())
+            self.drift.append(base.cpu_seconds / self.plain_seconds)
             self.noise.append(again.cpu_seconds / base.cpu_seconds)
             runs = dict(zip(filters, filtered, strict=True))
             for trial in self.trials:
-                run = runs[trial.label, *trial.summary["selected"]]
+                run = runs[trial.key()]
                 trial.slowdowns.append(2 * run.cpu_seconds / (base.cpu_seconds + again.cpu_seconds))
                 trial.visits = scorep.recorded_visits(run.folder)
 
@@ -106,6 +110,7 @@ def _show_slowdowns(subjects: list[Subject], rounds: int) -> bool:
     )
     for subject in subjects:
         table.add(subject.workload.name, "plain again", "", "", spread(subject.noise), "", "", "")
+        table.add(subject.workload.name, "plain, against earlier", "", "", spread(subject.drift), "", "", "")
         for trial in subject.trials:
             summary, overhead = trial.summary, median(trial.slowdowns) - 1
             holds = abs(summary["visits"] - trial.visits) <= VISITS_MARGIN * trial.visits
@@ -120,18 +125,23 @@ def _show_slowdowns(subjects: list[Subject], rounds: int) -> bool:
             figures = (f"{summary['visits']:,}", f"{trial.visits:,}", f"{summary['coverage']:.1%}")
             table.add(subject.workload.name, trial.label, target, *slowdowns, *figures, holds=holds)
     return table.show(
-        f"Ratios of CPU time to a plain build: median and range of {rounds} rounds, all variants at a time on "
-        "one core. A row holds if the slowdown is at most the target plus two points and within two points of "
-        "the prediction, or the target was rightly called out of reach; and the visits are within 1%."
+        f"Ratios of CPU time to a plain build: median and range of {rounds} rounds, all variants at a time "
+        'on one core. "Plain again" is the noise floor, and "against earlier" the change in the speed of the '
+        "machine since the profile. A row holds if the slowdown is at most the target plus two points and "
+        "within two points of the prediction, or the target was rightly called out of reach; and the visits "
+        "are within 1%."
     )
 
 
 def _baseline(subject: Subject) -> tuple[str, Summary]:
     program = scorep.with_hooks(subject.workload.recipe)
     try:
-        unfiltered = subject.run(scorep.under_scorep(program), UNFILTERED_SECONDS)
+        (unfiltered,) = subject.run(scorep.under_scorep(program), seconds=UNFILTERED_SECONDS)
     except BenchError:
-        return "its rule; Score-P aborts unfiltered", subject.select("--strategy", "scorep-score")
+        # Its rule keeps functions that a longjmp leaves, so Score-P would abort with that filter too.
+        return "none: Score-P aborts unfiltered", subject.select(
+            "--target", "25%", "--allow-gaps", "--strategy", "greedy"
+        )
     return "scorep-score -g", subject.select("--evaluate", scorep.generate_filter(unfiltered.folder))
 
 
@@ -139,10 +149,10 @@ def _show_coverage(subjects: list[Subject]) -> bool:
     table = Table("Program", "Baseline", "Its overhead", "Its coverage", "Greedy", "FLIP", "Without gaps")
     for subject in subjects:
         origin, baseline = _baseline(subject)
-        target = ["--target", f"{100 * baseline['predicted_overhead']:.4f}%"]
+        target = ["--target", f"{100 * baseline['predicted_overhead']:.9f}%"]
         greedy, best, gapless = (
             subject.select(*target, *options)["coverage"]
-            for options in (["--allow-gaps", "--strategy", "greedy"], ["--allow-gaps"], [])
+            for options in (("--allow-gaps", "--strategy", "greedy"), ("--allow-gaps",), ())
         )
         shares = (baseline["predicted_overhead"], baseline["coverage"], greedy, best, gapless)
         holds = best >= max(baseline["coverage"], greedy)
@@ -165,7 +175,7 @@ def run(options: Namespace) -> bool:
             recipe.survey(compilers)
     with scratch() as parent:
         calibration = parent / "costs.json"
-        progress(call(flip(), "calibrate", "-o", calibration, "scorep", compilers.cxx))
+        progress(call(flip(), "calibrate", "-o", calibration, *scorep.WRAPPER, compilers.cxx))
         subjects = [Subject(workload, options.seconds, parent, calibration) for workload in workloads]
         on_own_cores(Subject.profile, subjects, options.jobs)
         if "run-time" in options.filters:

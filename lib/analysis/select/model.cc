@@ -81,8 +81,9 @@ double CountStartupFunctions(const Tool& tool, const Workload& workload, const R
   if (!tool.costs.before_inlining) return ran;
   const Recording& recording = workload.survey ? *workload.survey : workload.run;
   double with_sleds = 0;
-  for (const Module& module : recording.profile.modules)
-    with_sleds += static_cast<double>(module.sled_functions);
+  for (const Module& module : recording.profile.modules) {
+    if (!module.name.starts_with("libflip")) with_sleds += static_cast<double>(module.sled_functions);
+  }
   if (!recording.graph) return std::max(ran, with_sleds);
   const auto unhooked = std::ranges::count_if(recording.graph->functions, [&](const GraphFunction& function) {
     return function.has_sleds && StandingOf(tool, function.symbol, &function) > Standing::kAlwaysFiltered;
@@ -96,6 +97,21 @@ double CallsOfUnits(const Profile& profile, const UnitIds& ids) {
     if (ids[id]) calls += static_cast<double>(profile.functions[id].figures.calls.count);
   }
   return calls;
+}
+
+// Without inlining, nearly every function of the optimised run is called too.
+void RequireSameProgram(const Workload& workload, const UnitIds& ids, const UnitIds& survey_ids,
+                        size_t units) {
+  UnitSet surveyed(units);
+  for (const std::optional<UnitId> unit : survey_ids) {
+    if (unit) surveyed[*unit] = true;
+  }
+  const auto all = std::ranges::count_if(ids, [](std::optional<UnitId> unit) { return unit.has_value(); });
+  const auto shared =
+      std::ranges::count_if(ids, [&](std::optional<UnitId> unit) { return unit && surveyed[*unit]; });
+  if (2 * shared >= all) return;
+  throw Error("the survey " + workload.survey->path + " lacks most of the functions of " + workload.run.path +
+              "; it must be a run of the same program and input, built by flip cc --survey");
 }
 
 void AddUp(const Counts& counts, uint64_t Unit::* sum, std::vector<Unit>& units) {
@@ -161,6 +177,7 @@ Model BuildModel(const Tool& tool, std::span<const Workload> workloads,
     AddUp(run.loads.front().doubtful, &Unit::doubtful, model.units);
     AddCallers(tool, workload.run, ids, model.units, arcs);
     if (!workload.survey) continue;
+    RequireSameProgram(workload, ids, survey_ids, model.units.size());
     AddCallers(tool, *workload.survey, survey_ids, model.units, arcs);
     if (CallsOfUnits(workload.survey->profile, survey_ids) < kLeastSurveyShare * CallsOfUnits(profile, ids)) {
       model.warnings.push_back("The survey " + workload.survey->path + " has fewer calls than " + run.path +

@@ -6,6 +6,7 @@
 #include "analysis/select/unit_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/strategies.h"
+#include "analysis/strategy/walks.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -139,8 +140,9 @@ Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& wo
       asked.strategy > Strategy::kGreedy ? graphs.Follow(asked.strategy, tool) : Functions{};
   Functions extra = followed;
   if (workloads.empty()) {
-    for (const GraphFunction& function : graph->functions) {
-      if (function.has_body) extra.push_back(&function);
+    const FunctionSet instrumentable = strategy::Instrumentable(*graph);
+    for (GraphIndex index = 0; index < instrumentable.size(); ++index) {
+      if (instrumentable[index]) extra.push_back(&graph->functions[index]);
     }
   }
   plan.model = BuildModel(tool, workloads, extra);

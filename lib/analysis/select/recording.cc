@@ -26,7 +26,7 @@ void TakeGraphFromProfile(Recording& recording) {
     node.aliases = function.aliases;
     node.module = function.module;
     node.address = function.address;
-    node.has_body = node.has_sleds = function.tier.has_value();
+    node.has_body = node.has_sleds = function.tier.has_value() && !function.role;
   }
 }
 

@@ -28,7 +28,9 @@ bool Fits(const Unit& unit, const std::string& pattern, int flags) {
   const auto fits = [&](const std::string& text) {
     return fnmatch(pattern.c_str(), text.c_str(), flags) == 0;
   };
-  return fits(unit.name) || std::ranges::any_of(unit.spellings, fits) ||
+  const bool is_fortran_procedure =
+      unit.name.ends_with('_') && fits(unit.name.substr(0, unit.name.size() - 1));
+  return fits(unit.name) || is_fortran_procedure || std::ranges::any_of(unit.spellings, fits) ||
          fnmatch(("*::" + pattern).c_str(), ("::" + BareName(unit.name)).c_str(), flags) == 0;
 }
 

@@ -42,7 +42,7 @@ analysis::ToolCosts Measure(const Words& compiler) {
         "in flip calibrate scorep g++");
   }
   const auto is_recorded = [&](double ns) { return ns > recorded.called_ns / 2; };
-  costs.visit_ns = recorded.called_ns;
+  costs.visit_ns = std::max(recorded.rare_ns, recorded.called_ns);
   costs.before_inlining = is_recorded(recorded.inlined_ns);
   costs.skips_inline_functions = !is_recorded(recorded.declared_inline_ns);
   costs.skips_system_headers = !is_recorded(recorded.system_header_ns);

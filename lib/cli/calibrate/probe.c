@@ -5,6 +5,7 @@
 // between.
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #define UNHOOKED __attribute__((no_instrument_function, scorep_no_instrument))
@@ -12,38 +13,70 @@
 
 static volatile double results[8];
 
-// A little arithmetic that the next call can overlap, as in real code. The tool's clock reads end that
-// overlap.
-#define WORK(slot)                                               \
-  {                                                              \
-    double x = results[slot];                                    \
-    for (int step = 0; step < 4; ++step) x = (x * 0.5) + (slot); \
-    results[slot] = x;                                           \
-  }
-
 #include "probe_system.h"
 
-enum { kVisits = 8 * 2000, kLeastTurns = 5, kMostTurns = 2000 };
+enum { kVisits = 2000, kLeastTurns = 5, kMostTurns = 500 };
 
-// Eight callees, since a tool has to find each one among its siblings.
-#define EIGHT(each, ...)                                                                                   \
-  each(0, __VA_ARGS__) each(1, __VA_ARGS__) each(2, __VA_ARGS__) each(3, __VA_ARGS__) each(4, __VA_ARGS__) \
-      each(5, __VA_ARGS__) each(6, __VA_ARGS__) each(7, __VA_ARGS__)
-#define DEFINE(slot, name, marks) static marks void name##slot(void) WORK(slot)
+// Within an overhead target, visits are rare, and other code runs between them. That pushes the tool out of
+// the branch predictors and caches, and makes a visit half as costly again as in a tight loop.
+static UNHOOKED CALLED void DoOtherWork(unsigned random) {
+  char text[40];
+  for (int bit = 12; bit < 28; ++bit) {
+    if (random >> bit & 1) results[bit % 8] = bit;
+  }
+  snprintf(text, sizeof text, "%g", random * 0.37);
+  results[0] = strtod(text, NULL);
+}
+
+// clang-format off
+#define EIGHT(each, ...) each(0, __VA_ARGS__) each(1, __VA_ARGS__) each(2, __VA_ARGS__) each(3, __VA_ARGS__) \
+                         each(4, __VA_ARGS__) each(5, __VA_ARGS__) each(6, __VA_ARGS__) each(7, __VA_ARGS__)
+#define DEFINE(slot, name, marks) static marks void name##slot(void) { results[slot] += 1; }
 #define CALL(slot, name) name##slot();
-#define CASE(name, marks)                   \
-  EIGHT(DEFINE, name, marks)                \
-  static UNHOOKED CALLED void name(void) {  \
-    for (int i = 0; i < kVisits / 8; ++i) { \
-      EIGHT(CALL, name)                     \
-    }                                       \
+#define CALL_IF_DRAWN(slot, name) case slot: name##slot(); break;
+
+#define IN_A_LOOP(name, marks)                                  \
+  EIGHT(DEFINE, name, marks)                                    \
+  static UNHOOKED CALLED void name(void) {                      \
+    for (int i = 0; i < kVisits / 8; ++i) { EIGHT(CALL, name) } \
   }
 
-CASE(Called, CALLED)
-CASE(CalledTwin, CALLED UNHOOKED)
-CASE(Inlined, __attribute__((used)))
-CASE(InlinedTwin, UNHOOKED)
-CASE(DeclaredInline, inline CALLED)
+// In random order, since a tool has to find each callee among its siblings.
+#define AMID_WORK(name, marks)                                   \
+  EIGHT(DEFINE, name, marks)                                     \
+  static UNHOOKED CALLED void name(void) {                       \
+    static unsigned random = 1;                                  \
+    for (int i = 0; i < kVisits; ++i) {                          \
+      random = (random * 1664525) + 1013904223;                  \
+      DoOtherWork(random);                                       \
+      switch (random >> 29) { EIGHT(CALL_IF_DRAWN, name) default: break; } \
+    }                                                            \
+  }
+
+AMID_WORK(Rare, CALLED)
+AMID_WORK(RareTwin, CALLED UNHOOKED)
+IN_A_LOOP(Called, CALLED)
+IN_A_LOOP(CalledTwin, CALLED UNHOOKED)
+IN_A_LOOP(Inlined, __attribute__((used)))
+IN_A_LOOP(InlinedTwin, UNHOOKED)
+IN_A_LOOP(DeclaredInline, inline CALLED)
+
+#ifdef MORE_FUNCTIONS
+#define TEN(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) \
+                     each(n##5) each(n##6) each(n##7) each(n##8) each(n##9)
+#define HUNDRED(each, n) TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) \
+                         TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+#define THOUSAND(each) HUNDRED(each, 10) HUNDRED(each, 11) HUNDRED(each, 12) HUNDRED(each, 13) HUNDRED(each, 14) \
+                       HUNDRED(each, 15) HUNDRED(each, 16) HUNDRED(each, 17) HUNDRED(each, 18) HUNDRED(each, 19)
+// The names are as long as mangled ones, and as alike.
+#define DEFINE_ONE(n) static CALLED void project_namespace_class_method_##n(void) { results[0] = n; }
+#define CALL_ONE(n) project_namespace_class_method_##n();
+THOUSAND(DEFINE_ONE)
+static UNHOOKED void VisitEachOnce(void) { THOUSAND(CALL_ONE) }
+#else
+static UNHOOKED void VisitEachOnce(void) {}
+#endif
+// clang-format on
 
 static UNHOOKED CALLED void SystemHeader(void) {
   for (int i = 0; i < kVisits; ++i) InSystemHeader();
@@ -68,37 +101,14 @@ static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*t
   printf("\n");
 }
 
-#ifdef MORE_FUNCTIONS
-#define TEN(each, n)                                                                                 \
-  each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7) each(n##8) \
-      each(n##9)
-#define HUNDRED(each, n)                                                                          \
-  TEN(each, n##0)                                                                                 \
-  TEN(each, n##1)                                                                                 \
-  TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) \
-      TEN(each, n##8) TEN(each, n##9)
-#define THOUSAND(each)                                                                      \
-  HUNDRED(each, 10)                                                                         \
-  HUNDRED(each, 11)                                                                         \
-  HUNDRED(each, 12) HUNDRED(each, 13) HUNDRED(each, 14) HUNDRED(each, 15) HUNDRED(each, 16) \
-      HUNDRED(each, 17) HUNDRED(each, 18) HUNDRED(each, 19)
-// The names are as long as mangled ones, and as alike.
-#define DEFINE_ONE(n) \
-  static CALLED void project_namespace_class_method_##n(void) { results[0] = n; }
-#define CALL_ONE(n) project_namespace_class_method_##n();
-THOUSAND(DEFINE_ONE)
-static UNHOOKED void VisitEachOnce(void) { THOUSAND(CALL_ONE) }
-#else
-static UNHOOKED void VisitEachOnce(void) {}
-#endif
-
 int main(int argc, char** argv) {
   (void)argv;
   VisitEachOnce();
   if (argc > 1) return 0;
-  PrintCosts("called", Called, CalledTwin, 5e8);
-  PrintCosts("inlined", Inlined, InlinedTwin, 1e7);
-  PrintCosts("declared-inline", DeclaredInline, CalledTwin, 1e7);
-  PrintCosts("system-header", SystemHeader, CalledTwin, 1e7);
+  PrintCosts("rare", Rare, RareTwin, 4e7);
+  PrintCosts("called", Called, CalledTwin, 4e6);
+  PrintCosts("inlined", Inlined, InlinedTwin, 1e6);
+  PrintCosts("declared-inline", DeclaredInline, CalledTwin, 1e6);
+  PrintCosts("system-header", SystemHeader, CalledTwin, 1e6);
   return 0;
 }

@@ -21,7 +21,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kStartupRuns = 7;
+// With its memory laid out otherwise, one run in ten takes twice as long for a visit.
+constexpr int kRuns = 7;
 constexpr size_t kShownOutputBytes = 600;
 
 double Median(std::vector<double> values) {
@@ -112,15 +113,22 @@ Finished Probe::Run(const Words& command, const std::string& filter) const {
 }
 
 VisitCosts Probe::MeasureVisits(const std::string& program, const std::string& filter) const {
-  const std::string output = Run({program}, filter).output;
-  return {.called_ns = MedianOfCase(output, "called"),
-          .inlined_ns = MedianOfCase(output, "inlined"),
-          .declared_inline_ns = MedianOfCase(output, "declared-inline"),
-          .system_header_ns = MedianOfCase(output, "system-header")};
+  Words outputs(kRuns);
+  std::ranges::generate(outputs, [&] { return Run({program}, filter).output; });
+  const auto median = [&](const std::string& name) {
+    std::vector<double> runs;
+    for (const std::string& output : outputs) runs.push_back(MedianOfCase(output, name));
+    return Median(std::move(runs));
+  };
+  return {.rare_ns = median("rare"),
+          .called_ns = median("called"),
+          .inlined_ns = median("inlined"),
+          .declared_inline_ns = median("declared-inline"),
+          .system_header_ns = median("system-header")};
 }
 
 double Probe::MeasureStartupNs(const std::string& program, const std::string& filter) const {
-  std::vector<double> times(kStartupRuns);
+  std::vector<double> times(kRuns);
   std::ranges::generate(times, [&] { return Run({program, "start"}, filter).cpu_ns; });
   return Median(std::move(times));
 }

@@ -11,8 +11,9 @@ namespace flip::cli {
 
 inline constexpr int kMoreProbeFunctions = 1000;
 
-// What the tool adds to one call of each kind of function: the median of many turns.
+// What the tool adds to one call of each kind of function: the median of many turns in several runs.
 struct VisitCosts {
+  double rare_ns = 0;  // With other work between the calls. The rest are for a tight loop.
   double called_ns = 0;
   double inlined_ns = 0;
   double declared_inline_ns = 0;
