@@ -19,7 +19,8 @@ add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 if(FLIP_SANITIZE)
-  add_compile_options(-O1 -g1 -UNDEBUG -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # Optimising would triple the time of this build.
+  add_compile_options(-O0 -g1 -UNDEBUG -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(FLIP_BUILD_FUZZERS)

@@ -9,6 +9,7 @@ list(REMOVE_ITEM support ${commands})
 # What the commands do, free of CLI11.
 add_library(flip_cli_support STATIC ${support})
 target_link_libraries(flip_cli_support PUBLIC flip_report)
+target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
 
 add_executable(flip ${commands})
 target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)

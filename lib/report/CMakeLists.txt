@@ -5,3 +5,4 @@ add_library(flip_report STATIC ${sources})
 target_link_libraries(flip_report
   PUBLIC flip_analysis
   PRIVATE nlohmann_json::nlohmann_json)
+target_precompile_headers(flip_report REUSE_FROM flip_analysis)

@@ -1,6 +1,8 @@
 # Each fuzzer becomes BUILD/fuzz/NAME_fuzzer, with its first inputs in BUILD/fuzz/seeds/NAME.
 set(seeds ${PROJECT_BINARY_DIR}/fuzz/seeds)
 
+add_custom_target(fuzzers)
+
 # flip_fuzzer(NAME library...)
 function(flip_fuzzer name)
   add_executable(${name}_fuzzer ${name}_fuzzer.cc)
@@ -8,6 +10,7 @@ function(flip_fuzzer name)
   target_include_directories(${name}_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_fuzzer PRIVATE ${ARGN})
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name}_fuzzer)
 endfunction()
 
 flip_fuzzer(filter flip_base)
