@@ -46,7 +46,14 @@ Words FlangFlags(const CompilerCall& call) {
 }
 
 // A link needs them too, since with -flto it compiles.
-Words GccFlags() {
+Words GccFlags(const CompilerCall& call) {
+  // Asking the compiler would slow every call, and GCC for another processor has its triple in its name.
+  const std::string name = std::filesystem::canonical(RequireProgram(call.compiler.back())).filename();
+  const bool has_triple =
+      name.find("-linux-") != std::string::npos || name.find("-elf-") != std::string::npos;
+  if (has_triple && !name.starts_with("x86_64")) {
+    throw Error(name + " does not compile for x86-64, which sleds from GCC need; build with Clang");
+  }
   const std::filesystem::path directory = InstalledFile("flip/gcc/flip-add-sleds").parent_path();
   return {"-B" + directory.string() + "/", "-specs=" + InstalledFile("flip/gcc/sleds.specs").string()};
 }
@@ -58,7 +65,7 @@ Words InstrumentationFlags(const CompilerCall& call, CompilerFamily family, bool
         call.compiler.back() +
         " is not Clang, which the compiler-rt engine needs; use Clang, or on x86-64 the native engine");
   }
-  return family == CompilerFamily::kGcc ? GccFlags() : FlangFlags(call);
+  return family == CompilerFamily::kGcc ? GccFlags(call) : FlangFlags(call);
 }
 
 // For <flip/flip.h>. Searched last, so that it hides no header of the user's.

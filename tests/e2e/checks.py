@@ -168,13 +168,23 @@ def _edge(path: CallPath) -> tuple[str | None, str]:
     return (path[-2] if len(path) > 1 else None, path[-1])
 
 
+def _only_throws(node: Json) -> bool:
+    """As a throw ends, libgcc overwrites the registers that it saved, and a sample gets wrong callers."""
+    if (node["module"] or "").startswith("libgcc_s"):
+        return True
+    return not node["self_s"] and all(map(_only_throws, node.get("children", [])))
+
+
 def check_edges(hazard: Hazard, report: Report) -> None:
     """No time lies on a call that the program cannot make."""
     possible = {_edge(path) for path in parse_tree(hazard.tree)} | set(hazard.other_edges)
     impossible = {
         " > ".join(path): node["total_s"]
         for path, node in _named_nodes(hazard, report)
-        if node["total_s"] and _edge(path) not in possible and _edge(path)[0] != UNKNOWN_CALLERS
+        if node["total_s"]
+        and _edge(path) not in possible
+        and _edge(path)[0] != UNKNOWN_CALLERS
+        and not _only_throws(node)
     }
     assert impossible == {}
 

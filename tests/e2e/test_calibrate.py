@@ -78,6 +78,15 @@ def test_keeping_what_a_longjmp_leaves_gets_a_warning(tmp_path):
     assert "The tool may abort with this filter" in result.stderr
 
 
+def test_reading_debug_information_gets_a_warning_only_with_clang(build, profile):
+    assert harness.run_profiled([build("templates.cc")], profile).returncode == 0
+    assert "-Wl,--strip-debug" in harness.flip("select", profile, "--target", "5%").stderr
+    assert (
+        "strip-debug"
+        not in harness.flip("select", profile, "--target", "5%", "--tool", "scorep-compile").stderr
+    )
+
+
 def test_real_scorep_records_what_was_predicted(tmp_path):
     if not shutil.which("scorep"):
         pytest.skip("there is no scorep on PATH")

@@ -273,6 +273,14 @@ def test_flang_without_a_plugin_of_its_version_is_refused(tmp_path):
     assert re.fullmatch(r"flip: Flang 99 needs the plug-in .*flang-99\.so.*FLIP_FLANG.*\n", result.stderr)
 
 
+def test_gcc_for_another_processor_is_refused(tmp_path):
+    other = tmp_path / "riscv64-linux-gnu-gcc-12"
+    other.touch(mode=0o755)
+    result = flip("cc", other, "app.c")
+    assert result.returncode == 2
+    assert "does not compile for x86-64" in result.stderr
+
+
 def test_one_program_mixes_all_compilers(tmp_path):
     fortran = ["-O2", PROGRAMS / "mixed.F90"]
     cc(FLANG, *fortran, "-DNAME=by_flang", "-fPIC", "-c", "-o", "flang.o")

@@ -1,5 +1,7 @@
 #include "analysis/select/model.h"
 
+#include <absl/strings/str_format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -133,6 +135,25 @@ void GuardExits(const Recording& recording, const UnitIds& ids, Model& model) {
   }
 }
 
+// With Clang's hooks Score-P adds -g, and then reads all of that to name the first function.
+void WarnOfDebugInformation(const Recording& recording, Model& model) {
+  constexpr double kNsPerCodeByte = 150;  // Measured on LAMMPS; a third of it on Lua and Voro++.
+  constexpr double kNotableShare = 0.005;
+  if (!recording.graph) return;
+  double reading_ns = 0;
+  for (const GraphFunction& function : recording.graph->functions) {
+    if (function.has_sleds) reading_ns += kNsPerCodeByte * function.bytes;
+  }
+  const auto processes = static_cast<double>(recording.profile.processes.size());
+  const double share = reading_ns * processes / static_cast<double>(recording.profile.overhead.program_ns);
+  if (share < kNotableShare) return;
+  model.warnings.push_back(
+      absl::StrFormat("With Clang, Score-P reads the program's debug information at start-up, which may add "
+                      "an estimated %.1f%% "
+                      "to the prediction; link with -Wl,--strip-debug to avoid that",
+                      100 * share));
+}
+
 void SetValues(Model& model) {
   uint64_t longest_ns = 0;
   for (const Run& run : model.runs) longest_ns = std::max(longest_ns, run.coverable_ns);
@@ -188,6 +209,8 @@ Model BuildModel(const Tool& tool, std::span<const Workload> workloads,
     GuardExits(workloads[index].run, formed.in_runs[index], model);
     if (workloads[index].survey) GuardExits(*workloads[index].survey, formed.in_surveys[index], model);
   }
+  if (tool.filters_at_run_time() && !tool.costs.before_inlining && !workloads.empty())
+    WarnOfDebugInformation(workloads.front().run, model);
   model.callers = Adjacency(model.units.size(), arcs);
   SetValues(model);
   return model;

@@ -4,8 +4,10 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <iostream>
+#include <numeric>
 
 #include "analysis/tool_costs.h"
 #include "base/error.h"
@@ -42,7 +44,7 @@ analysis::ToolCosts Measure(const Words& compiler) {
         "in flip calibrate scorep g++");
   }
   const auto is_recorded = [&](double ns) { return ns > recorded.called_ns / 2; };
-  costs.visit_ns = std::max(recorded.rare_ns, recorded.called_ns);
+
   costs.before_inlining = is_recorded(recorded.inlined_ns);
   costs.skips_inline_functions = !is_recorded(recorded.declared_inline_ns);
   costs.skips_system_headers = !is_recorded(recorded.system_header_ns);
@@ -55,14 +57,21 @@ analysis::ToolCosts Measure(const Words& compiler) {
   const double larger_ns = probe.MeasureStartupNs(larger_program, nothing);
   costs.function_ns = std::max(larger_ns - costs.startup_ns, 0.0) / kMoreProbeFunctions;
 
-  const double filtered_ns = probe.MeasureVisits(program, nothing).called_ns;
-  costs.filters_at_run_time = !is_recorded(filtered_ns);
+  const double later_ns = probe.MeasureVisits(program, everything).rare_ns;
+
+  const VisitCosts filtered = probe.MeasureVisits(program, nothing);
+  costs.filters_at_run_time = !is_recorded(filtered.called_ns);
   if (costs.filters_at_run_time) {
-    costs.filtered_ns = std::max(filtered_ns, 0.0);
+    // Filtered visits are frequent in real programs, but not as in a tight loop.
+    costs.filtered_ns = std::max(std::midpoint(filtered.called_ns, filtered.rare_ns), 0.0);
     const double with_rules_ns =
         probe.MeasureStartupNs(larger_program, probe.WriteFilter(RulesThatMatchNothing()));
     costs.rule_ns = std::max(with_rules_ns - larger_ns, 0.0) / kMoreProbeFunctions / kProbeRules;
   }
+  // Seconds apart, so that one busy moment of the machine does not decide.
+  std::array visits_ns = {recorded.rare_ns, later_ns, probe.MeasureVisits(program, everything).rare_ns};
+  std::ranges::sort(visits_ns);
+  costs.visit_ns = visits_ns[1];
   return costs;
 }
 
