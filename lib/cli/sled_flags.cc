@@ -78,9 +78,17 @@ Words IncludeFlags() {
 Words SurveyFlags(CompilerFamily family) {
   // Only at -O0 does LLVM keep the calls of a function that it finds to have no effect.
   if (family != CompilerFamily::kGcc) return {"-O0", "-U_FORTIFY_SOURCE"};
-  return {"-fno-inline",  "-fno-partial-inlining", "-fno-ipa-cp",     "-fno-ipa-sra",
-          "-fno-ipa-icf", "-fno-ipa-pure-const",   "-fno-ipa-modref", "-fno-optimize-sibling-calls",
-          "-fno-lto",     "-fno-var-tracking"};
+  return {"-fno-inline",
+          "-fno-partial-inlining",
+          "-fno-ipa-cp",
+          "-fno-ipa-sra",
+          "-fno-ipa-icf",
+          "-fno-ipa-pure-const",
+          "-fno-ipa-modref",
+          "-fno-optimize-sibling-calls",
+          "-fno-lto",
+          "-fno-var-tracking",
+          "-specs=" + InstalledFile("flip/gcc/survey.specs").string()};
 }
 
 void AddCompilerRt(const CompilerCall& call, SledFlags& flags) {

@@ -9,5 +9,6 @@ if(NOT FLIP_SANITIZE)
 endif()
 
 configure_file(sleds.specs ${directory}/sleds.specs COPYONLY)
-install(FILES sleds.specs DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/gcc)
+configure_file(survey.specs ${directory}/survey.specs COPYONLY)
+install(FILES sleds.specs survey.specs DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/gcc)
 install(TARGETS flip_add_sleds DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/gcc)

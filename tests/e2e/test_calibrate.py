@@ -87,6 +87,23 @@ def test_reading_debug_information_gets_a_warning_only_with_clang(build, profile
     )
 
 
+def test_a_survey_tells_which_templates_are_declared_inline(tmp_path):
+    (tmp_path / "app.cc").write_text(
+        "volatile int sum;\n"
+        "template <class T> [[gnu::noinline]] inline void Declared(T x) { sum = x; }\n"
+        "template <class T> [[gnu::noinline]] void Plain(T x) { sum = x + 1; }\n"
+        "int main(int count, char**) { Declared(count); Plain(count); }\n"
+    )
+    for name, options in {"app": [], "survey": ["--survey"]}.items():
+        harness.succeed(
+            [harness.FLIP, "cc", *options, "g++", "-O2", "-g", "app.cc", "-o", name], cwd=tmp_path
+        )
+        assert harness.run_profiled([tmp_path / name], tmp_path / f"{name}.flip").returncode == 0
+    result = harness.flip("select", "app.flip", "--survey", "survey.flip", "--target", "off", cwd=tmp_path)
+    assert "Plain" in result.stdout
+    assert "Declared" not in result.stdout
+
+
 def test_real_scorep_records_what_was_predicted(tmp_path):
     if not shutil.which("scorep"):
         pytest.skip("there is no scorep on PATH")

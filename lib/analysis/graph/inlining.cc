@@ -40,12 +40,15 @@ bool IsPrivateToUnit(const Body& body, std::string_view symbol) {
          (!IsCxx(symbol) || symbol.starts_with("_ZL") || symbol.find("_GLOBAL__N") != symbol.npos);
 }
 
+bool IsTemplate(std::string_view symbol) {
+  const std::string name = ElideBrackets(Demangle(symbol), '(', ')', "");
+  return ElideBrackets(name, '<', '>', "") != name;
+}
+
 // Only inline functions and templates are weak in C++, and a template need not be inline.
 std::optional<bool> InlineByLinkage(const Body& body, const std::string& symbol) {
   if (body.binding == STB_GLOBAL || (body.binding == STB_WEAK && !IsCxx(symbol))) return false;
-  if (body.binding != STB_WEAK) return std::nullopt;
-  const std::string name = ElideBrackets(Demangle(symbol), '(', ')', "");
-  return ElideBrackets(name, '<', '>', "") == name ? std::optional(true) : std::nullopt;
+  return body.binding == STB_WEAK && !IsTemplate(symbol) ? std::optional(true) : std::nullopt;
 }
 
 // `size` for `Grid<int>::size() const`, which is all that -gline-tables-only records.
@@ -83,6 +86,20 @@ std::optional<bool> InlineByAttribute(Dwarf_Die& origin, Dwarf_Die& unit) {
   return TextOf(unit, DW_AT_producer).starts_with("GNU") ? std::optional(false) : std::nullopt;
 }
 
+// A survey hides the functions that are declared inline, and the linker then makes their symbols local. In a
+// library a version script may have done that too, so there it counts only where nothing else can tell.
+bool IsHiddenAsInline(const Body& body, const std::string& symbol, Dwarf_Die& origin, bool in_program) {
+  Dwarf_Die unit;
+  if (body.binding != STB_LOCAL || dwarf_hasattr_integrate(&origin, DW_AT_external) == 0 ||
+      dwarf_diecu(&origin, &unit, nullptr, nullptr) == nullptr) {
+    return false;
+  }
+  const std::string_view flags = TextOf(unit, DW_AT_producer);
+  return flags.find("-fvisibility-inlines-hidden") != flags.npos &&
+         flags.find("-fvisibility=") == flags.npos && WithoutCloneSuffix(symbol) == symbol &&
+         (in_program || IsTemplate(symbol));
+}
+
 class InliningReader {
  public:
   InliningReader(CallGraph& graph, GraphIndex first, const Bodies& bodies, SharedFunctions& shared,
@@ -93,7 +110,9 @@ class InliningReader {
         shared_(shared),
         descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
         dwarf_(dwarf_begin(descriptor_, DWARF_C_READ)),
-        unit_of_body_(bodies.all().size()) {}
+        unit_of_body_(bodies.all().size()),
+        in_program_(std::ranges::any_of(
+            bodies.all(), [](const Body& body) { return std::ranges::count(body.names, "main") > 0; })) {}
   InliningReader(const InliningReader&) = delete;
   InliningReader& operator=(const InliningReader&) = delete;
   ~InliningReader() {
@@ -175,6 +194,8 @@ class InliningReader {
     Dwarf_Die origin = OriginOf(die);
     by_origin_.emplace(origin.addr, *body);
     const GraphIndex function = first_ + *body;
+    GraphFunction& node = graph_.functions[function];
+    if (IsHiddenAsInline(bodies_.all()[*body], node.symbol, origin, in_program_)) node.declared_inline = true;
     SetDeclaration(function, origin);
     copies_.push_back({std::nullopt, function, function, origin, unit});
     return copies_.size() - 1;
@@ -326,6 +347,7 @@ class InliningReader {
   Dwarf* dwarf_;
   // Units and origins are known by the address of their entry, which is unique across split files.
   std::vector<const void*> unit_of_body_;
+  bool in_program_;
   std::unordered_multimap<const void*, size_t> by_origin_;
   BodiesByName by_symbol_;
   BodiesByName by_plain_name_;

@@ -7,7 +7,6 @@
 #include <array>
 #include <filesystem>
 #include <iostream>
-#include <numeric>
 
 #include "analysis/tool_costs.h"
 #include "base/error.h"
@@ -20,6 +19,9 @@ namespace {
 
 // Any tool reads a clock twice, which takes longer than this.
 constexpr double kLeastVisitNs = 3;
+// A filtered visit in a real program against one in a tight loop: 0.9 to 1.3 on Lua, Voro++ and LAMMPS
+// under Clang's hooks. Amid other work, the nanosecond of GCC's would drown in noise.
+constexpr double kFilteredInPrograms = 1.2;
 constexpr int kProbeRules = 400;
 
 std::string RulesThatMatchNothing() {
@@ -62,8 +64,7 @@ analysis::ToolCosts Measure(const Words& compiler) {
   const VisitCosts filtered = probe.MeasureVisits(program, nothing);
   costs.filters_at_run_time = !is_recorded(filtered.called_ns);
   if (costs.filters_at_run_time) {
-    // Filtered visits are frequent in real programs, but not as in a tight loop.
-    costs.filtered_ns = std::max(std::midpoint(filtered.called_ns, filtered.rare_ns), 0.0);
+    costs.filtered_ns = std::max(kFilteredInPrograms * filtered.called_ns, 0.0);
     const double with_rules_ns =
         probe.MeasureStartupNs(larger_program, probe.WriteFilter(RulesThatMatchNothing()));
     costs.rule_ns = std::max(with_rules_ns - larger_ns, 0.0) / kMoreProbeFunctions / kProbeRules;
