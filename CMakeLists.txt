@@ -5,6 +5,7 @@ option(FLIP_BUILD_TESTS "Build the unit tests" OFF)
 option(FLIP_TEST_OFFLINE_CODE "Build the unit tests of all rooms, and not only the runtime's" ON)
 option(FLIP_BUILD_BENCHMARKS "Build the per-call benchmarks" OFF)
 option(FLIP_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang and FLIP_SANITIZE)" OFF)
+option(FLIP_UNITY_BUILD "Compile files that share a heavy header as one; clang-tidy needs them apart" ON)
 option(FLIP_SANITIZE "Build the offline code under AddressSanitizer and UBSan, and leave out the runtime" OFF)
 
 include(GNUInstallDirs)

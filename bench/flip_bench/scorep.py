@@ -23,7 +23,10 @@ def compilers() -> Compilers:
 
 
 def with_hooks(recipe: Recipe) -> Path:
-    return recipe.build("scorep", compilers(), WRAPPER)
+    program = recipe.build("scorep", compilers(), WRAPPER)
+    if compilers() == CLANG:
+        call("objcopy", "--strip-debug", program)  # As flip select advises.
+    return program
 
 
 def with_compile_time_filter(recipe: Recipe, filter_file: Path) -> Path:

@@ -133,31 +133,34 @@ def _show_slowdowns(subjects: list[Subject], rounds: int) -> bool:
     )
 
 
-def _baseline(subject: Subject) -> tuple[str, Summary]:
+def _baseline(subject: Subject) -> Summary | None:
+    """None if Score-P aborts without a filter, as it does at Lua's longjmp."""
     program = scorep.with_hooks(subject.workload.recipe)
     try:
         (unfiltered,) = subject.run(scorep.under_scorep(program), seconds=UNFILTERED_SECONDS)
-    except BenchError:
-        # Its rule keeps functions that a longjmp leaves, so Score-P would abort with that filter too.
-        return "none: Score-P aborts unfiltered", subject.select(
-            "--target", "25%", "--allow-gaps", "--strategy", "greedy"
-        )
-    return "scorep-score -g", subject.select("--evaluate", scorep.generate_filter(unfiltered.folder))
+    except BenchError as error:
+        if "Inconsistent profile" not in str(error):
+            raise
+        return None
+    return subject.select("--evaluate", scorep.generate_filter(unfiltered.folder))
 
 
 def _show_coverage(subjects: list[Subject]) -> bool:
-    table = Table("Program", "Baseline", "Its overhead", "Its coverage", "Greedy", "FLIP", "Without gaps")
+    table = Table("Program", "Overhead", "scorep-score -g", "Greedy", "FLIP", "Without gaps")
     for subject in subjects:
-        origin, baseline = _baseline(subject)
+        baseline = _baseline(subject)
+        if baseline is None:
+            table.add(subject.workload.name, "", "Score-P aborts", "", "", "")
+            continue
         target = ["--target", f"{100 * baseline['predicted_overhead']:.9f}%"]
         greedy, best, gapless = (
             subject.select(*target, *options)["coverage"]
             for options in (("--allow-gaps", "--strategy", "greedy"), ("--allow-gaps",), ())
         )
-        shares = (baseline["predicted_overhead"], baseline["coverage"], greedy, best, gapless)
+        shares = (f"{share:.3%}" for share in (baseline["coverage"], greedy, best, gapless))
         holds = best >= max(baseline["coverage"], greedy)
-        table.add(subject.workload.name, origin, *(f"{share:.2%}" for share in shares), holds=holds)
-    return table.show("Coverage at the predicted overhead of the baseline's filter, which may leave gaps.")
+        table.add(subject.workload.name, f"{baseline['predicted_overhead']:.1%}", *shares, holds=holds)
+    return table.show("Coverage at the predicted overhead of scorep-score's filter, which may leave gaps.")
 
 
 def run(options: Namespace) -> bool:

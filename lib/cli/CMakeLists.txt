@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-# For the whole directory, because clang-tidy borrows a neighbour's flags for the files of a unity build.
+
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
 file(GLOB commands CONFIGURE_DEPENDS main.cc *_command.cc)
@@ -14,7 +14,7 @@ target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
 add_executable(flip ${commands})
 target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)
 # CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
-set_target_properties(flip PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(flip PROPERTIES UNITY_BUILD ${FLIP_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
 if(NOT FLIP_SANITIZE)
   # flip starts before every compilation and every run, and loading libraries is most of its start-up.

@@ -97,6 +97,16 @@ std::string DescribeMissedTarget(const Plan& plan) {
                       ". With GCC, a compile-time filter removes them: use --tool scorep-compile");
 }
 
+// On Lua they cost two and a half times what a calibration finds, and on LAMMPS less than it.
+std::string DescribeDenseHooks(const Plan& plan) {
+  constexpr double kNotableShare = 0.05;
+  const double filtered = plan.prediction.all.overhead.filtered;
+  if (!plan.model.tool.costs.before_inlining || filtered < kNotableShare) return "";
+  return absl::StrCat(
+      "Hooks in so many small functions also keep GCC from inlining, so the ", FormatPercent(filtered),
+      " for filtered calls may turn out more than twice that; --tool scorep-compile removes them");
+}
+
 // What a bare --cost-ns leaves out of the prediction, where it matters.
 void WarnOfOtherCosts(const Plan& plan, std::vector<std::string>& warnings) {
   if (!plan.model.tool.counts_only_recorded_visits() || !plan.model.tool.filters_at_run_time()) return;
@@ -253,6 +263,7 @@ std::vector<std::string> SelectionSummary::Warnings() const {
   }
   warnings.push_back(DescribeEmptiness(plan));
   warnings.push_back(DescribeRiskOfAbort(plan));
+  warnings.push_back(DescribeDenseHooks(plan));
   if (!workloads.empty()) {
     warnings.push_back(DescribeUnselectable(plan));
     warnings.push_back(DescribeInlining(plan, workloads.front()));

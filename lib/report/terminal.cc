@@ -99,7 +99,7 @@ std::string FormatBytes(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);
   size_t unit = 0;
-  for (; value >= 1023.5; value /= 1024) ++unit;
+  for (; value >= 1023.5; ++unit) value /= 1024;
   return absl::StrFormat("%.*g%s", value < 999.5 ? 3 : 4, value, kUnits.at(unit));
 }
 

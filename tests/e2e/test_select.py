@@ -240,6 +240,9 @@ def test_inlined_calls_are_charged_high_without_a_survey_and_exactly_with_one(tm
     assert (surveyed["visits"], surveyed["estimated"], surveyed["warnings"]) == (100_006, [], [])
     dropped = select(profile, "--target", "off", "--drop", "step", *survey)
     assert dropped["filtered_visits"] == 100_001
+    (config / "scorep.json").write_text(json.dumps({**GCC_PLUGIN, "visit_ns": 1e6, "filtered_ns": 1e5}))
+    costly = select(profile, "--target", "off", "--drop", "step", *survey)
+    assert "keep GCC from inlining" in " ".join(costly["warnings"])
 
 
 def test_survey_tells_which_functions_the_gcc_plugin_skips(tmp_path):

@@ -20,6 +20,7 @@ struct Flow {
 
 std::vector<uint64_t> BlockStarts(const Body& body) {
   std::vector<uint64_t> starts;
+  starts.reserve(body.ranges.size() + body.code.transfers.size());
   for (const CodeRange& range : body.ranges) starts.push_back(range.address);
   for (const Transfer& transfer : body.code.transfers) {
     if (transfer.next != 0) starts.push_back(transfer.next);

@@ -99,6 +99,7 @@ static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*t
     ns_left -= hooked_ns;
   }
   printf("\n");
+  fflush(stdout);  // Before the tool writes anything of its own.
 }
 
 int main(int argc, char** argv) {
