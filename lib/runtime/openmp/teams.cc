@@ -47,7 +47,8 @@ FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
   if (thread == nullptr) return;
   Annotations& notes = thread->recorder.annotations();
   // At depth 0 the profile has begun inside the region.
-  if (notes.fork_depth == 0 || --notes.fork_depth >= notes.forks.size()) return;
+  if (notes.fork_depth == 0) return;
+  if (--notes.fork_depth >= notes.forks.size()) return;
   Fork& fork = notes.forks[notes.fork_depth];
   if (fork.timed) {
     OnLabelEvent(*thread, sp, [&](uint64_t now) {

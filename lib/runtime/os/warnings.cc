@@ -20,7 +20,7 @@ constinit std::atomic<const std::vector<std::string>*> provisional = nullptr;
 constinit std::atomic<bool> provisional_printed = false;
 
 using FileIdentity = std::pair<dev_t, ino_t>;
-constinit FileIdentity original_stderr;
+constinit FileIdentity original_stderr;  // NOLINT(bugprone-throwing-static-initialization): it is constinit
 
 FileIdentity CurrentStandardError() {
   struct stat status{};

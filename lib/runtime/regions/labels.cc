@@ -137,6 +137,7 @@ FLIP_COUNTING_CODE FunctionId LabelOfRegion(ThreadState& thread, std::string_vie
   if (label == 0 || NameOf(label) != normal)
     label = label_count < kFirstSledFunction ? Add(thread, normal) : kOtherRegionsLabel;
   if (label != kOtherRegionsLabel) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): only the address is kept
     if (normal.size() == name.size()) RememberIfLiteral(name.data(), label);
   } else if (std::atomic<bool>& warned = label_heads[0].warned; !warned && !warned.exchange(true)) {
     Warn({"the program is over the limit of 4,000 region names, so later ones are shown together as ",
