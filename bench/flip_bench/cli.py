@@ -9,7 +9,8 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable
 
-from . import accuracy, calls, counts, graph, overhead, ranks, refine, scale, selection, solver
+from . import accuracy, applications, calls, counts, graph, overhead, ranks, refine, scale, selection, solver
+from .application_workloads import APPLICATIONS
 from .recipes import RECIPES
 from .tools import BenchError
 from .workloads import WORKLOADS
@@ -92,6 +93,10 @@ def _parser() -> ArgumentParser:
     _add_length(command, 3, 3, "memory is compared at this time and at four times this time")
 
     _add_length(add("calls", calls.run, calls.__doc__), 7, 0.2, "time of one case")
+    command = add("applications", applications.run, applications.__doc__)
+    _add_selection(command, "--programs", APPLICATIONS)
+    _add_length(command, 5, 3, "rough time of one run without FLIP")
+
     command = add("selection", selection.run, selection.__doc__)
     _add_workloads(command, rounds=3, seconds=5)
     _add_selection(command, "--filters", selection.KINDS)

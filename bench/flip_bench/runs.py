@@ -6,11 +6,14 @@ every few milliseconds, so the noise hits all alike and their CPU times agree to
 
 import os
 import random
+import select
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
@@ -22,6 +25,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PROFILE = "run.flip"
+TURN_SECONDS = 0.03
 
 
 def under_flip(target: str, *options: str | Path) -> Command:
@@ -47,11 +51,23 @@ class Run:
     def stdout(self) -> str:
         return (self.folder / "stdout").read_text()
 
-    def start(self) -> subprocess.Popen[bytes]:
-        with open(self.folder / "stdout", "w") as stdout, open(self.folder / "stderr", "w") as stderr:
+    def start(self, own_session: bool = False) -> subprocess.Popen[bytes]:
+        """Its input is the file `stdin` of its folder, if the workload has written one."""
+        stdin, stdout, stderr = (self.folder / name for name in ("stdin", "stdout", "stderr"))
+        stdin.touch()
+        with stdin.open() as source, stdout.open("w") as output, stderr.open("w") as errors:
             return subprocess.Popen(
-                self.command, cwd=self.folder, env=clean_environment(), stdout=stdout, stderr=stderr
+                self.command,
+                cwd=self.folder,
+                env=clean_environment(),
+                stdin=source,
+                stdout=output,
+                stderr=errors,
+                start_new_session=own_session,
             )
+
+    def check(self, process: subprocess.Popen[bytes]) -> None:
+        check_status(self.command, process.returncode, self.stdout() + (self.folder / "stderr").read_text())
 
 
 def run_together(runs: Iterable[Run]) -> None:
@@ -64,7 +80,42 @@ def run_together(runs: Iterable[Run]) -> None:
         process.returncode = os.waitstatus_to_exitcode(status)
         run.cpu_seconds = usage.ru_utime + usage.ru_stime
     for run, process in started:
-        check_status(run.command, process.returncode, run.stdout() + (run.folder / "stderr").read_text())
+        run.check(process)
+
+
+def _signal_session(leader: int, number: signal.Signals) -> None:
+    """mpirun gives each rank a process group of its own."""
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(ProcessLookupError):
+            if os.getsid(pid) == leader:
+                os.kill(pid, number)
+
+
+def run_in_turns(runs: Sequence[Run]) -> list[float]:
+    """Parallel runs spin while they wait, so each gets all cores in turn. Returns their wall times."""
+    processes: dict[Run, subprocess.Popen[bytes]] = {}
+    seconds = dict.fromkeys(runs, 0.0)
+    unfinished = random.sample(runs, len(runs))
+    try:
+        while unfinished:
+            run = unfinished.pop(0)
+            if run not in processes:
+                processes[run] = run.start(own_session=True)
+            process = processes[run]
+            _signal_session(process.pid, signal.SIGCONT)
+            start = time.monotonic()
+            with open(os.pidfd_open(process.pid)) as ending:
+                select.select([ending], [], [], TURN_SECONDS)
+            seconds[run] += time.monotonic() - start
+            _signal_session(process.pid, signal.SIGSTOP)
+            if process.poll() is None:
+                unfinished.append(run)
+            else:
+                run.check(process)
+    finally:
+        for process in processes.values():
+            _signal_session(process.pid, signal.SIGKILL)
+    return [seconds[run] for run in runs]
 
 
 def run_alone(parent: Path, command: Command) -> Run:
