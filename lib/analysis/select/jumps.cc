@@ -38,10 +38,7 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
   UnitSet left(units);
   if (!recording.graph) return left;
   const std::vector<GraphFunction>& functions = recording.graph->functions;
-  UnitIds ran(functions.size());
-  for (FunctionId id = 0; id < ids.size(); ++id) {
-    if (recording.matches[id] && recording.profile.functions[id].ran) ran[*recording.matches[id]] = ids[id];
-  }
+  const UnitIds ran = UnitsThatRan(recording, ids);
   std::vector<uint32_t> setters;
   std::vector<uint32_t> jumpers;
   std::vector<Arc> calls;

@@ -57,11 +57,7 @@ void AddCallers(const Tool& tool, const Recording& recording, const UnitIds& ids
       arcs.emplace_back(*callee, *owners[node.parent]);
   }
   if (!recording.graph) return;
-  UnitIds in_graph(recording.graph->functions.size());
-  for (FunctionId id = 0; id < ids.size(); ++id) {
-    if (ids[id] && recording.matches[id] && profile.functions[id].ran)
-      in_graph[*recording.matches[id]] = ids[id];
-  }
+  const UnitIds in_graph = UnitsThatRan(recording, ids);
   for (GraphIndex index = 0; index < in_graph.size(); ++index) {
     if (!in_graph[index]) continue;
     const GraphFunction& function = recording.graph->functions[index];

@@ -189,4 +189,13 @@ Units FormUnits(const Tool& tool, std::span<const Workload> workloads,
   return result;
 }
 
+UnitIds UnitsThatRan(const Recording& recording, const UnitIds& ids) {
+  UnitIds in_graph(recording.graph->functions.size());
+  for (FunctionId id = 0; id < ids.size(); ++id) {
+    if (ids[id] && recording.matches[id] && recording.profile.functions[id].ran)
+      in_graph[*recording.matches[id]] = ids[id];
+  }
+  return in_graph;
+}
+
 }  // namespace flip::analysis::selection

@@ -23,4 +23,7 @@ Units FormUnits(const Tool& tool, std::span<const Workload> workloads,
 // Whether and why the tool leaves a function alone. `facts` may be null.
 Standing StandingOf(const Tool& tool, const std::string& symbol, const GraphFunction* facts);
 
+// `ids` by function of the graph, for those that ran. The recording must have a graph.
+UnitIds UnitsThatRan(const Recording& recording, const UnitIds& ids);
+
 }  // namespace flip::analysis::selection
