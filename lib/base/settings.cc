@@ -59,6 +59,11 @@ const char* Variable(const char* name) {
   return value != nullptr && *value != '\0' ? value : nullptr;
 }
 
+bool IsSwitchedOn(const char* variable) {
+  const char* text = Variable(variable);
+  return text != nullptr && ParseChoice<bool>(text, variable, {{"0", false}, {"1", true}});
+}
+
 }  // namespace
 
 std::optional<double> ParseTarget(std::string_view text, std::string_view origin) {
@@ -125,9 +130,11 @@ Settings SettingsFromEnvironment() {
     settings.clock = ParseChoice<ClockChoice>(
         text, kClockVariable, {{"auto", ClockChoice::kAuto}, {"monotonic", ClockChoice::kMonotonic}});
   }
-  if (const char* text = Variable(kStressVariable)) {
-    settings.stress = ParseChoice<bool>(text, kStressVariable, {{"0", false}, {"1", true}});
-  }
+  if (const char* text = Variable(kToolVariable)) settings.tool = text;
+  settings.trace = IsSwitchedOn(kTraceVariable);
+  settings.paused = IsSwitchedOn(kPausedVariable);
+  settings.patch_binary = IsSwitchedOn(kPatchBinaryVariable);
+  settings.stress = IsSwitchedOn(kStressVariable);
   return settings;
 }
 

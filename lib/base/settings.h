@@ -15,6 +15,10 @@ inline constexpr const char* kSnapshotVariable = "FLIP_SNAPSHOT_INTERVAL";
 inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
 inline constexpr const char* kMpiVariable = "FLIP_MPI";
 inline constexpr const char* kClockVariable = "FLIP_CLOCK";
+inline constexpr const char* kTraceVariable = "FLIP_TRACE";
+inline constexpr const char* kToolVariable = "FLIP_TOOL";
+inline constexpr const char* kPausedVariable = "FLIP_PAUSED";
+inline constexpr const char* kPatchBinaryVariable = "FLIP_PATCH_BINARY";
 inline constexpr const char* kStressVariable = "FLIP_STRESS";
 // Set by FLIP itself: processes that inherit one value write into one profile.
 inline constexpr const char* kRunVariable = "FLIP_RUN";
@@ -32,6 +36,10 @@ struct Settings {
   EngineChoice engine = EngineChoice::kAuto;
   MpiChoice mpi = MpiChoice::kAuto;
   ClockChoice clock = ClockChoice::kAuto;
+  bool trace = false;
+  std::string tool;  // Empty without one.
+  bool paused = false;
+  bool patch_binary = false;
   bool stress = false;  // Change tiers without pause, whatever it costs. For testing.
 };
 

@@ -16,5 +16,10 @@ void AddCalibrateCommand(CLI::App& app);
 void AddGraphCommand(CLI::App& app);
 void AddSelectCommand(CLI::App& app);
 void AddRefineCommand(CLI::App& app);
+void AddExportCommand(CLI::App& app);
+void AddDiffCommand(CLI::App& app);
+void AddWaitsCommand(CLI::App& app);
+void AddCtlCommand(CLI::App& app);
+void AddTopCommand(CLI::App& app);
 
 }  // namespace flip::cli

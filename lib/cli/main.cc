@@ -27,6 +27,11 @@ void Dispatch(int argc, char** argv) {
   AddGraphCommand(app);
   AddSelectCommand(app);
   AddRefineCommand(app);
+  AddExportCommand(app);
+  AddDiffCommand(app);
+  AddWaitsCommand(app);
+  AddCtlCommand(app);
+  AddTopCommand(app);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

@@ -22,6 +22,13 @@ void AddRunCommand(CLI::App& app) {
   AddSettingOption(*command, "--mpi", kMpiVariable,
                    "The MPI wrappers: auto (the default), openmpi, mpich or off", ParseMpi)
       ->type_name("MPI");
+  AddSettingFlag(*command, "--trace", kTraceVariable,
+                 "Also record when each timed call and message happened");
+  AddSettingFlag(*command, "--paused", kPausedVariable, "Start with every sled off, until `flip ctl PID on`");
+  AddSettingFlag(*command, "--patch-binary", kPatchBinaryVariable,
+                 "Also count the calls of code without sleds");
+  AddSettingOption(*command, "--tool", kToolVariable, "A tool that is told of every timed call", RequirePath)
+      ->type_name("TOOL");
   const CLI::Option* run = command->add_option("--run")
                                ->description("Processes with the same NAME write into one profile")
                                ->type_name("NAME");

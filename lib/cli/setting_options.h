@@ -22,6 +22,11 @@ CLI::Option* AddSettingOption(CLI::App& command, const std::string& flags, const
   return command.add_option_function<std::string>(flags, set, help + " [" + variable + "]");
 }
 
+inline CLI::Option* AddSettingFlag(CLI::App& command, const std::string& flag, const char* variable,
+                                   const std::string& help) {
+  return command.add_flag_callback(flag, [=] { setenv(variable, "1", 1); }, help + " [" + variable + "=1]");
+}
+
 // An empty path is most likely a shell variable that was never set.
 inline void RequirePath(const std::string& path, const std::string& flag) {
   if (path.empty()) throw Error(flag + ": the path is empty");

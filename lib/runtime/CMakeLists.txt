@@ -45,8 +45,9 @@ else()
   target_compile_options(flip_private_libc PRIVATE -mgeneral-regs-only)
 endif()
 
-foreach(service IN ITEMS metrics mpi openmp regions)
-  include(${service}/sources.cmake)
+file(GLOB services CONFIGURE_DEPENDS */sources.cmake)
+foreach(service IN LISTS services)
+  include(${service})
 endforeach()
 
 target_link_libraries(flip_runtime PRIVATE flip_policy flip_format_writer flip_base)
