@@ -41,13 +41,16 @@ void HoldBackBlockedTime(std::vector<Pool>& pools) {
   if (all.samples == 0 || blocked_ns / 2 <= all.weight_ns / all.samples) return;
 
   std::vector<std::pair<double, Pool*>> by_significance;
+  uint64_t excess_ns = 0;
   for (Pool& pool : pools) {
     // A timing without samples keeps its time anyway, and matters here only if it has clearly waited.
     if (pool.excess_ns() <= (pool.samples > 0 ? 0 : all.weight_ns / all.samples)) continue;
+    AddSaturating(excess_ns, pool.excess_ns());
     by_significance.emplace_back(
         -static_cast<double>(pool.excess_ns()) / std::sqrt(static_cast<double>(pool.samples) + 1), &pool);
   }
-  std::ranges::sort(by_significance);
+  // The order matters only if the blocked time runs out.
+  if (excess_ns >= blocked_ns) std::ranges::sort(by_significance);
   for (const auto& [falling_significance, pool] : by_significance) {
     const uint64_t held_ns = std::min(blocked_ns, pool->excess_ns());
     pool->shared_ns -= held_ns;

@@ -34,7 +34,8 @@ LocalFunctions::LocalFunctions(const format::ProcessFile& file, FunctionIndex& i
     starts_programs_.push_back(IsLibcOrLoader(index.module(modules_.back()).name));
   }
   for (const format::RoleRecord& record : file.roles) roles_[record.function] = record.role;
-  functions_.reserve(file.functions.size());
+  entries_.reserve(file.functions.size());
+  entry_indices_.reserve(file.functions.size());
   AddRegions(file);
   for (const format::FunctionRecord& record : file.functions) {
     LocalFunction& function = Find(record.function);
@@ -45,12 +46,15 @@ LocalFunctions::LocalFunctions(const format::ProcessFile& file, FunctionIndex& i
 }
 
 void LocalFunctions::AddRegions(const format::ProcessFile& file) {
-  if (roles_.empty()) return;
+  const auto is_mpi = [](const format::RoleRecord& record) { return record.role == Role::kMpi; };
+  if (std::ranges::all_of(file.roles, is_mpi)) return;
   for (const format::Symbol& symbol : file.symbols) {
     const auto role = roles_.find(symbol.record.function);
-    if (role == roles_.end() || role->second == Role::kMpi || functions_.contains(role->first)) continue;
-    functions_[role->first] = {.id = index_.RegionId(role->second, symbol.name),
-                               .role_or_zero = static_cast<uint8_t>(role->second)};
+    if (role == roles_.end() || role->second == Role::kMpi) continue;
+    if (!entry_indices_.try_emplace(role->first, entries_.size()).second) continue;
+    entries_.push_back({.key = role->first,
+                        .function = {.id = index_.RegionId(role->second, symbol.name),
+                                     .role_or_zero = static_cast<uint8_t>(role->second)}});
   }
 }
 
@@ -72,9 +76,11 @@ void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
   function.named = true;
 }
 
-LocalFunction& LocalFunctions::Find(FunctionKey key) {
-  const auto [entry, is_new] = functions_.try_emplace(key);
-  LocalFunction& function = entry->second;
+LocalFunction& LocalFunctions::LookUp(FunctionKey key) {
+  const auto [index, is_new] = entry_indices_.try_emplace(key, entries_.size());
+  if (is_new) entries_.emplace_back().key = key;
+  next_ = index->second + 1;
+  LocalFunction& function = entries_[index->second].function;
   if (!is_new) return function;
   if (key == FunctionKey::kUnknownCallers) {
     function.id = kUnknownCallers;

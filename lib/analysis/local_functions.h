@@ -43,7 +43,18 @@ class LocalFunctions {
   LocalFunction operator[](format::FunctionKey key) { return Find(key); }
 
  private:
-  LocalFunction& Find(format::FunctionKey key);
+  struct Entry {
+    format::FunctionKey key;
+    LocalFunction function;
+  };
+
+  // A file lists its functions in one order in several kinds of record, so the table is seldom needed.
+  LocalFunction& Find(format::FunctionKey key) {
+    if (next_ < entries_.size() && entries_[next_].key == key) return entries_[next_++].function;
+    return LookUp(key);
+  }
+
+  LocalFunction& LookUp(format::FunctionKey key);
   void AddRegions(const format::ProcessFile& file);
   void AddSymbol(const format::Symbol& symbol);
 
@@ -51,7 +62,9 @@ class LocalFunctions {
   std::vector<uint32_t> modules_;
   std::vector<bool> starts_programs_;  // By module.
   absl::flat_hash_map<format::FunctionKey, format::Role> roles_;
-  absl::flat_hash_map<format::FunctionKey, LocalFunction> functions_;
+  std::vector<Entry> entries_;  // In order of first mention.
+  absl::flat_hash_map<format::FunctionKey, uint32_t> entry_indices_;
+  size_t next_ = 0;  // The entry after the one found last.
 };
 
 }  // namespace flip::analysis

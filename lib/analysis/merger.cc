@@ -27,11 +27,6 @@ Tier LessTelling(Tier a, Tier b) {
   return *std::ranges::find_if(kOrder, [&](Tier tier) { return tier == a || tier == b; });
 }
 
-struct LocalCalls {
-  uint64_t counted = 0;
-  uint64_t timed = 0;
-};
-
 // MPI libraries start threads that never run the program's code.
 bool IsMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread) {
   return file.mpi && thread.record.tid != file.record.pid && thread.counts.empty();
@@ -73,7 +68,6 @@ class Merger::ProcessMerger {
   void Merge() && {
     AddSymbols();
     for (const format::PhaseRecord& phase : file_.phases) AddIterations(phase);
-    calls_.reserve(file_.functions.size());
     for (const format::Thread& thread : file_.threads) AddThread(thread);
     for (const format::FunctionRecord& record : file_.functions) AddCalls(record);
 
@@ -90,6 +84,13 @@ class Merger::ProcessMerger {
   FunctionTotals& TotalsOf(FunctionId id) {
     if (id >= totals_.functions.size()) totals_.functions.resize(merger_.index_.size());
     return totals_.functions[id];
+  }
+
+  LocalCalls& CallsOf(FunctionId id) {
+    if (id >= merger_.calls_.size()) merger_.calls_.resize(merger_.index_.size());
+    LocalCalls& calls = merger_.calls_[id];
+    if (calls.process != totals_.processes.size()) calls = {.process = totals_.processes.size()};
+    return calls;
   }
 
   void AddSymbols() {
@@ -130,7 +131,7 @@ class Merger::ProcessMerger {
     AddTimes(tree, AddNodes(tree));
     AddMpiTime(tree);
     for (const format::CountRecord& count : thread.counts) {
-      AddSaturating(calls_[functions_[count.function].id].counted, count.calls);
+      AddSaturating(CallsOf(functions_[count.function].id).counted, count.calls);
     }
     if (process_.rank) merger_.job_.sums().Add(thread, tree, functions_);
   }
@@ -165,7 +166,7 @@ class Merger::ProcessMerger {
       if (!node.timed) continue;
       sums.timed = true;
       AddSaturating(sums.timed_calls, node.timed_calls);
-      AddSaturating(calls_[node.function].timed, node.timed_calls);
+      AddSaturating(CallsOf(node.function).timed, node.timed_calls);
     }
     return merged;
   }
@@ -205,7 +206,7 @@ class Merger::ProcessMerger {
 
   void AddCalls(const format::FunctionRecord& record) {
     const FunctionId id = functions_[record.function].id;
-    const LocalCalls calls = std::exchange(calls_[id], {});
+    const LocalCalls calls = std::exchange(CallsOf(id), {});
     FunctionTotals& sums = TotalsOf(id);
     sums.tier = LessTelling(sums.tier.value_or(record.tier), record.tier);
     AddSaturating(sums.tier_changes, record.tier_changes);
@@ -221,7 +222,6 @@ class Merger::ProcessMerger {
   const format::ProcessFile& file_;
   LocalFunctions functions_;
   Process process_;
-  absl::flat_hash_map<FunctionId, LocalCalls> calls_;
   bool lost_events_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "analysis/function_index.h"
 #include "analysis/job_merger.h"
@@ -27,12 +28,19 @@ class Merger {
  private:
   class ProcessMerger;
 
+  struct LocalCalls {
+    size_t process = 0;  // Whose they are, so that no pass over all functions has to clear them.
+    uint64_t counted = 0;
+    uint64_t timed = 0;
+  };
+
   NodeIndex InternNode(NodeIndex parent, FunctionId function);
 
   Totals totals_;
   FunctionIndex index_;
   JobMerger job_;
   absl::flat_hash_map<std::pair<NodeIndex, FunctionId>, NodeIndex> node_indices_;
+  std::vector<LocalCalls> calls_;  // By function.
 };
 
 }  // namespace flip::analysis

@@ -1,7 +1,6 @@
 #include "analysis/thread_tree.h"
 
-#include <absl/container/flat_hash_set.h>
-
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -125,15 +124,16 @@ std::vector<bool> ThreadTree::Outermost() const {
     next_sibling[i] = std::exchange(first_child[nodes[i].parent], i);
 
   std::vector<bool> outermost(nodes.size());
-  absl::flat_hash_set<FunctionId> open_calls;
+  std::vector<bool> is_open(std::ranges::max(nodes, {}, &ThreadNode::function).function + 1);
   for (NodeIndex at = first_child[kRootNode]; at != kRootNode;) {
-    outermost[at] = open_calls.insert(nodes[at].function).second;
+    outermost[at] = !is_open[nodes[at].function];
+    is_open[nodes[at].function] = true;
     if (first_child[at] != kRootNode) {
       at = first_child[at];
       continue;
     }
     for (; at != kRootNode; at = nodes[at].parent) {
-      if (outermost[at]) open_calls.erase(nodes[at].function);
+      if (outermost[at]) is_open[nodes[at].function] = false;
       if (next_sibling[at] != kRootNode) break;
     }
     at = next_sibling[at];
