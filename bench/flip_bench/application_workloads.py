@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from .application_recipes import OPEN_MPI, Calculix, Hpcc, Lapack, ParallelLammps
+from .openfoam import CLANG_WITHOUT_DEBUG, Cavity, IcoFoam
 from .recipes import CLANG, GCC, Compilers
 from .tools import BenchError
 from .workloads import LammpsInput, Workload
@@ -75,7 +76,7 @@ class Application:
         self.workload = workload
         self.compilers = compilers
         self.is_parallel = ranks > 1 or threads > 1
-        self.launcher = ["env", f"OMP_NUM_THREADS={threads}"]
+        self.launcher = ["env", f"OMP_NUM_THREADS={threads}", *workload.environment()]
         if ranks > 0:
             self.launcher += ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-n", str(ranks)]
 
@@ -92,4 +93,5 @@ APPLICATIONS = {
     "lapack-flang": Application(_LAPACK, CLANG),
     "calculix": Application(_CALCULIX, GCC),
     "calculix-2-threads": Application(_CALCULIX, GCC, threads=2),
+    "openfoam": Application(Cavity("cavity", IcoFoam(), units_per_second=25), CLANG_WITHOUT_DEBUG),
 }

@@ -1,10 +1,13 @@
 """OpenFOAM's icoFoam with the shared libraries that it needs, and its cavity case."""
 
+import itertools
+import re
 import shutil
 from pathlib import Path
 
 from .recipes import CORES, Build, Compilers, Recipe
-from .tools import Command, call
+from .tools import BenchError, Command, call
+from .workloads import Workload
 
 _SOLVER = "applications/solvers/incompressible/icoFoam"
 _MESH_HEADERS = ["polyMesh.H", "Time.H"]
@@ -17,6 +20,9 @@ _LIBRARIES = {
     "meshTools": _MESH_HEADERS,
     "finiteVolume": ["volFields.H", "surfaceFields.H", "fvMatrices.H"],
 }
+
+
+_PATCH_TYPES = {"movingWall": "wall", "fixedWalls": "wall", "frontAndBack": "empty"}
 
 
 class IcoFoam(Recipe):
@@ -87,3 +93,69 @@ class IcoFoam(Recipe):
 
 # OpenFOAM's optimised build has no debug information either.
 CLANG_WITHOUT_DEBUG = Compilers("", "clang-19", "clang++-19", "", "-g0")
+
+
+class Cavity(Workload):
+    """The lid-driven cavity of OpenFOAM's tutorial, on a mesh as fine as a core's share of a real one."""
+
+    _SIDE = 100  # Cells.
+    _STEP_S = 0.001
+
+    def _prepare(self, folder: Path, units: int) -> list[str]:
+        tutorial = self.recipe.source() / "tutorials/incompressible/icoFoam/cavity/cavity"
+        shutil.copytree(tutorial, folder, dirs_exist_ok=True)
+        control = folder / "system/controlDict"
+        settings = {"deltaT": self._STEP_S, "endTime": units * self._STEP_S, "writeInterval": units}
+        text = control.read_text()
+        for name, value in settings.items():
+            text = re.sub(rf"(?m)^{name}\s.*", f"{name} {value:g};", text)
+        control.write_text(text)
+        self._write_mesh(folder / "constant/polyMesh")
+        return []
+
+    def environment(self) -> list[str]:
+        return [f"WM_PROJECT_DIR={self.recipe.source()}"]
+
+    def result(self, folder: Path, stdout: str) -> str:
+        if not stdout.rstrip().endswith("End"):
+            raise BenchError(f"icoFoam did not end:\n{stdout[-500:]}")
+        (last_time,) = folder.glob("0.*")
+        return (last_time / "U").read_text() + (last_time / "p").read_text()
+
+    def _write_mesh(self, folder: Path) -> None:
+        """What blockMesh would write, which needs hundreds of files more to be compiled."""
+        side = self._SIDE
+        corners = list(itertools.product(range(2), range(side + 1), range(side + 1)))
+        index = {(x, y, z): number for number, (z, y, x) in enumerate(corners)}
+        # Each face has its corners in the order that makes it point out of its owner.
+        faces: dict[str, list[tuple[list[int], int]]] = {name: [] for name in ("", *_PATCH_TYPES)}
+        neighbours = []
+        for cell, (y, x) in enumerate(itertools.product(range(side), repeat=2)):
+            square = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]
+            south, east, north, west = (
+                [index[*a, 0], index[*b, 0], index[*b, 1], index[*a, 1]]
+                for a, b in itertools.pairwise([*square, square[0]])
+            )
+            faces["" if x + 1 < side else "fixedWalls"].append((east, cell))
+            faces["" if y + 1 < side else "movingWall"].append((north, cell))
+            neighbours += [cell + step for step, at in ((1, x), (side, y)) if at + 1 < side]
+            faces["fixedWalls"] += [(face, cell) for face, at in ((west, x), (south, y)) if at == 0]
+            back, front = ([index[*corner, z] for corner in square] for z in (0, 1))
+            faces["frontAndBack"] += [(back[::-1], cell), (front, cell)]
+
+        def write(name: str, kind: str, items: list[str]) -> None:
+            header = f"FoamFile {{ version 2.0; format ascii; class {kind}; object {name}; }}"
+            (folder / name).write_text("\n".join([header, str(len(items)), "(", *items, ")", ""]))
+
+        folder.mkdir()
+        ordered = [face for group in faces.values() for face in group]
+        starts = dict(zip(_PATCH_TYPES, itertools.accumulate(map(len, faces.values())), strict=False))
+        write("points", "vectorField", [f"({x / side / 10} {y / side / 10} {z / 100})" for z, y, x in corners])
+        write("faces", "faceList", [f"4({' '.join(map(str, points))})" for points, _ in ordered])
+        write("owner", "labelList", [str(owner) for _, owner in ordered])
+        write("neighbour", "labelList", [*map(str, neighbours)])
+        patches = [
+            f"{name} {{ type {kind}; nFaces {len(faces[name])}; startFace {starts[name]}; }}"
+            for name, kind in _PATCH_TYPES.items()
+        ]
+        write("boundary", "polyBoundaryMesh", patches)

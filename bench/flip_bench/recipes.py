@@ -77,14 +77,24 @@ class Recipe(ABC):
     def survey(self, compilers: Compilers) -> Path:
         return self.build("survey", compilers, [flip(), "cc", "--survey"], compilers.debug_flag)
 
+    def for_gprof(self, compilers: Compilers) -> Path:
+        return self.build("gprof", compilers, [], "-pg")
+
+    def with_xray(self) -> Path:
+        """The objects of `sleds`, linked with compiler-rt and all its modes."""
+        return self._with_compiler_rt("xray", BENCH / "programs/flush_xray.cc")
+
     def with_oracle(self) -> Path:
         """The objects of `sleds`, linked with compiler-rt, a counting handler and a frozen clock."""
-        objects = self._link_inputs(self.sleds().parent)
-        executable = CACHE / self.name / "oracle" / self.name
-        executable.parent.mkdir(exist_ok=True)
         extras = [REPOSITORY / "tests/e2e/programs/count_oracle.cc", BENCH / "programs/frozen_clock.cc"]
         wraps = "-Wl,--wrap=gettimeofday,--wrap=getrusage,--wrap=_ZNSt6chrono3_V212steady_clock3nowEv"
-        call(CLANG.cxx, "-O2", "-fxray-instrument", wraps, *extras, *objects, "-o", executable)
+        return self._with_compiler_rt("oracle", wraps, *extras)
+
+    def _with_compiler_rt(self, variant: str, *arguments: str | Path) -> Path:
+        objects = self._link_inputs(self.sleds().parent)
+        executable = CACHE / self.name / variant / self.name
+        executable.parent.mkdir(exist_ok=True)
+        call(CLANG.cxx, "-O2", "-fxray-instrument", *arguments, *objects, "-o", executable)
         return executable
 
     def build(self, variant: str, compilers: Compilers, launcher: Command, *flags: str) -> Path:
@@ -95,7 +105,8 @@ class Recipe(ABC):
             progress(f"Building {executable}")
             folder.mkdir(parents=True, exist_ok=True)
             self._compile(Build(folder, compilers, launcher, ["-O2", *flags]))
-            call(*launcher, self._linker(compilers), *self._link_inputs(folder), "-lm", "-o", executable)
+            link = [*launcher, self._linker(compilers), *flags]
+            call(*link, *self._link_inputs(folder), "-lm", "-o", executable)
         return executable
 
 

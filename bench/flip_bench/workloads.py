@@ -20,6 +20,10 @@ class Workload(ABC):
         """Writes the input into the folder that the program will run in, and returns its arguments."""
         return self._prepare(folder, max(1, round(seconds * self._units_per_second)))
 
+    def environment(self) -> list[str]:
+        """The variables that the program needs, as NAME=VALUE."""
+        return []
+
     @abstractmethod
     def _prepare(self, folder: Path, units: int) -> list[str]: ...
 

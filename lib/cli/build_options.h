@@ -12,8 +12,13 @@ inline void AddBuildOptions(CLI::App& command, BuildOptions& options) {
       ->type_name("ENGINE");
   command.add_flag("--link", options.link_runtime,
                    "Link executables with libflip.so, so that they profile themselves without flip run");
-  command.add_flag("--survey", options.survey,
-                   "Build without inlining, to count the calls that the source makes");
+  CLI::Option* survey = command.add_flag("--survey", options.survey,
+                                         "Build without inlining, to count the calls that the source makes");
+  command
+      .add_option("--profile", options.profile,
+                  "Leave the sleds out of the functions that this profile calls most")
+      ->type_name("PROFILE")
+      ->excludes(survey);
 }
 
 }  // namespace flip::cli

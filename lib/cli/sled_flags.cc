@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "cli/compiler_family.h"
 #include "cli/installation.h"
+#include "cli/sled_exemptions.h"
 
 namespace flip::cli {
 namespace {
@@ -129,6 +130,7 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
   const CompilerFamily family = call.compiler.empty() ? CompilerFamily::kClang : FamilyOf(call);
   flags.before = InstrumentationFlags(call, family, compiler_rt);
   if (family != CompilerFamily::kFlang) Append(flags.before, IncludeFlags());
+  if (options.profile) Append(flags.before, SledExemptionFlags(*options.profile, family));
   if (options.survey) flags.after = SurveyFlags(family);
   if (call.step != BuildStep::kCompile) {
     flags.before.emplace_back("-Wl,--build-id");

@@ -1,6 +1,7 @@
 // The flags that `flip cc` adds and `flip flags` prints.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cli/compiler_call.h"
@@ -11,6 +12,7 @@ struct BuildOptions {
   std::string engine = "auto";  // As the user typed it.
   bool link_runtime = false;
   bool survey = false;
+  std::optional<std::string> profile;
 };
 
 struct SledFlags {

@@ -10,7 +10,9 @@ namespace {
 struct AskForSleds : llvm::PassInfoMixin<AskForSleds> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
     for (llvm::Function& function : module) {
-      if (!function.isDeclaration()) function.addFnAttr("function-instrument", "xray-always");
+      // `flip cc --profile` marks the functions that are to have none.
+      if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::SkipProfile)) continue;
+      function.addFnAttr("function-instrument", "xray-always");
     }
     return llvm::PreservedAnalyses::all();
   }

@@ -156,7 +156,7 @@ class SledWriter {
 
 }  // namespace
 
-void AddSleds(std::istream& in, std::ostream& out) {
+void AddSleds(std::istream& in, std::ostream& out, const std::set<std::string>& exempt) {
   SledWriter writer(out);
   std::vector<Line> body;
   bool in_function = false;
@@ -174,7 +174,7 @@ void AddSleds(std::istream& in, std::ostream& out) {
       body.push_back({text, is_gccs ? KindOf(text) : LineKind::kOther});
     } else {
       out << text << '\n';
-      in_function = declared && text.ends_with(':');
+      in_function = declared && text.ends_with(':') && !exempt.contains(text.substr(0, text.size() - 1));
     }
     declared = declares;
   }

@@ -1,4 +1,5 @@
-// flip-add-sleds INPUT OUTPUT. GCC's driver runs it, as sleds.specs says, and under -pipe both names are "-".
+// flip-add-sleds INPUT OUTPUT [FUNCTION_WITHOUT_SLEDS...]
+// GCC's driver runs it, as sleds.specs says, and under -pipe both files are "-".
 
 #include <cerrno>
 #include <cstring>
@@ -18,7 +19,7 @@ int Fail(std::string_view verb, std::string_view path) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
+  if (argc < 3) {
     std::cerr << "flip: flip-add-sleds is for GCC to run; compile with flip cc\n";
     return 1;
   }
@@ -32,7 +33,7 @@ int main(int argc, char** argv) {
   std::ostream& out = is_pipe(argv[2]) ? std::cout : output_file = std::ofstream(argv[2]);
   if (!out) return Fail("write", argv[2]);
 
-  flip::gcc::AddSleds(in, out);
+  flip::gcc::AddSleds(in, out, {argv + 3, argv + argc});
   if (in.bad()) return Fail("read", argv[1]);
   return out.flush() ? 0 : Fail("write", argv[2]);
 }

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from harness import LIBFLIP, succeed
+from harness import LIBFLIP, Report, run_profiled, succeed
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 instructions")
 
@@ -50,3 +50,11 @@ def test_code_at_sleds_uses_no_vector_or_x87_register_and_no_libc():
         name for name, body in code.items() if re.search(r"%[xyz]?mm|%st|\*.*%rip", "\n".join(body))
     ] == []
     assert {name for name in code if name.endswith("@plt")} <= ALLOWED_LIBC
+
+
+@pytest.mark.parametrize(("target", "added"), [("0", [1, 2]), ("off", [70, 73])])
+def test_instructions_that_flip_adds_to_a_call_and_to_a_tail_call(build, profile, target, added):
+    result = run_profiled([build("count_steps.c")], profile, env={"FLIP_OVERHEAD_TARGET": target})
+    if Report(profile).json["clock"] != "tsc":
+        pytest.skip("this machine has no usable TSC, which the fast path needs")
+    assert [int(steps) for steps in result.stdout.split()] == added

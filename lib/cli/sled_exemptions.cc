@@ -1,0 +1,102 @@
+#include "cli/sled_exemptions.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "analysis/costly_sleds.h"
+#include "analysis/load.h"
+#include "base/error.h"
+#include "base/filter/lines.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "report/output_file.h"
+
+namespace flip::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Such a symbol means only itself in Clang's list, in GCC's specs and in LLVM's options.
+bool IsPlainSymbol(std::string_view symbol) {
+  return !symbol.empty() &&
+         std::ranges::all_of(symbol, [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '.'; });
+}
+
+void WriteList(const std::string& path, const fs::path& list) {
+  analysis::Profile profile = analysis::LoadProfile(path);
+  if (!fs::is_directory(path)) throw Error(path + " is one file of a profile; give its whole directory");
+  analysis::Sources sources(profile.modules);
+  analysis::NameFunctions(profile, sources);
+  report::WriteOutput(list, [&](std::ostream& out) {
+    out << "# `flip cc --profile` gives these functions no sleds. One symbol a line.\n";
+    for (const analysis::FunctionId id : analysis::FunctionsWithCostlySleds(profile)) {
+      const analysis::Function& function = profile.functions[id];
+      if (IsPlainSymbol(function.symbol)) out << function.symbol << '\n';
+      for (const std::string& alias : function.aliases) {
+        if (IsPlainSymbol(alias)) out << alias << '\n';
+      }
+    }
+  });
+}
+
+std::string TextOf(const fs::path& path) {
+  const MappedFile file(path);
+  return {reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()};
+}
+
+std::set<std::string> ReadList(const fs::path& list) {
+  std::set<std::string> symbols;
+  const std::string text = TextOf(list);
+  filter::Lines lines(text);
+  while (const std::optional<std::string_view> line = lines.Next()) {
+    const std::string symbol(Trim(line->substr(0, line->find('#'))));
+    if (symbol.empty()) continue;
+    if (!IsPlainSymbol(symbol)) {
+      throw Error(absl::StrCat(list.string(), ":", lines.number(), ": ", Quoted(symbol),
+                               " is not a symbol; give one mangled name a line, or delete the file"));
+    }
+    symbols.insert(symbol);
+  }
+  return symbols;
+}
+
+// Build systems and compiler caches watch the file, so it is left alone unless the list has changed.
+std::string Updated(const fs::path& path, const std::string& text) {
+  if (!fs::exists(path) || TextOf(path) != text) {
+    report::WriteOutput(path, [&](std::ostream& out) { out << text; });
+  }
+  return path;
+}
+
+}  // namespace
+
+Words SledExemptionFlags(const std::string& profile, CompilerFamily family) {
+  if (profile.empty()) throw Error("--profile: the path is empty");
+  const fs::path list = fs::absolute(profile) / "without-sleds.txt";
+  if (!fs::exists(list)) WriteList(profile, list);
+  const std::set<std::string> symbols = ReadList(list);
+  if (symbols.empty()) return {};
+  const auto beside_list = [&](const char* extension) { return fs::path(list).replace_extension(extension); };
+  if (family == CompilerFamily::kClang) {
+    const std::string text = absl::StrCat("[never]\nfun:", absl::StrJoin(symbols, "\nfun:"), "\n");
+    return {"-Xclang", "-fxray-attr-list=" + Updated(beside_list("xray"), text)};
+  }
+  if (family == CompilerFamily::kGcc) {
+    const std::string text = absl::StrCat("*flip_without_sleds:\n", absl::StrJoin(symbols, " "), "\n\n");
+    return {"-specs=" + Updated(beside_list("specs"), text)};
+  }
+  Words flags;
+  // The mark that lib/flang looks for. LLVM forces only attributes that it knows, and this one changes no
+  // code.
+  for (const std::string& symbol : symbols) {
+    flags.insert(flags.end(), {"-mllvm", "-force-attribute=" + symbol + ":skipprofile"});
+  }
+  return flags;
+}
+
+}  // namespace flip::cli
