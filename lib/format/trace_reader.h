@@ -1,0 +1,109 @@
+// Reads trace files. Everything that it returns has been validated, so indices can be used unchecked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/records.h"
+#include "format/trace_events.h"
+
+namespace flip::format {
+
+// The members of a communicator, as ranks of MPI_COMM_WORLD or kNoRank.
+class RankGroup {
+ public:
+  void Append(int32_t first, int32_t stride, uint32_t count);
+  [[nodiscard]] uint32_t size() const { return size_; }
+  [[nodiscard]] int32_t operator[](uint32_t rank) const;
+
+ private:
+  struct Run {
+    uint32_t start;
+    int32_t first;
+    int32_t stride;
+  };
+
+  std::vector<Run> runs_;
+  uint32_t size_ = 0;
+};
+
+struct Communicator {
+  uint64_t id = 0;    // The same on all its ranks, and on both sides of an inter-communicator.
+  uint32_t rank = 0;  // Of this process, in `group`.
+  RankGroup group;
+  RankGroup remote_group;  // Empty unless it is an inter-communicator.
+};
+
+struct Event {
+  EventKind kind{};
+  // Since 1970, on the job's common clock, and never less than that of the thread's previous event. For an
+  // MPI event it is when MPI returned, just before the call's kLeave.
+  uint64_t time_ns = 0;
+  // The call that is entered or left, or the MPI call that an MPI event belongs to.
+  uint32_t place = 0;
+  uint64_t call_begin_ns = 0;
+  bool is_cut = false;           // kLeave: the real end lies in a gap, or after the end of the trace.
+  uint32_t tid = 0;              // kThread
+  uint64_t lost_events = 0;      // kGapEnd: 0 if recording was only stopped.
+  MpiEvent mpi;                  // If IsMpiEvent(kind).
+  int32_t world_peer = kNoRank;  // `mpi.peer` as a rank of MPI_COMM_WORLD. kOwnRoot gives the process's own.
+};
+
+struct TraceThread {
+  uint32_t tid = 0;  // Of the first thread; kThread events tell of later ones.
+  // Its call tree, as in the process file, but perhaps with functions that are newer than the last snapshot.
+  std::vector<PlaceRecord> places;
+};
+
+// How far this process's clock was from that of rank 0.
+struct ClockOffset {
+  uint64_t local_ns = 0;
+  int64_t offset_ns = 0;
+  uint64_t error_ns = 0;  // The true offset is no further away than this.
+};
+
+enum class TraceStop : uint32_t { kNone, kLimit };
+
+struct TraceSummary {
+  std::vector<TraceThread> threads;  // In the order of their first events.
+  std::vector<Communicator> communicators;
+  // From MPI_Init and MPI_Finalize. Without any, times rest on the host's time of day.
+  std::vector<ClockOffset> offsets;
+  uint64_t begin_ns = 0;  // No event is earlier.
+  uint64_t end_ns = 0;    // Of the last flush. An event may be slightly later.
+  TraceStop stop = TraceStop::kNone;
+  uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
+  bool ends_early = false;          // The file ends within a chunk, as after a kill.
+};
+
+// The trace that belongs to a process file, if there is one.
+std::optional<std::string> FindTraceFile(const std::string& process_file);
+
+// Its memory does not grow with the number of events. Throws Error, which names the file.
+class TraceFile {
+ public:
+  // `modules` is their number in the process file. Places in later ones become FunctionKey::kUnknownCode.
+  TraceFile(const std::string& path, size_t modules);
+  // `bytes` must outlive it.
+  TraceFile(std::span<const std::byte> bytes, const std::string& path, size_t modules);
+  TraceFile(TraceFile&&) noexcept;
+  TraceFile& operator=(TraceFile&&) noexcept;
+  ~TraceFile();
+
+  [[nodiscard]] const TraceSummary& summary() const;
+
+  // Gives one thread's events in order. Each kEnter has its kLeave, and they nest. It may be called again.
+  void ReadEvents(size_t thread, const std::function<void(const Event&)>& visit) const;
+
+ private:
+  struct Contents;
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace flip::format
