@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -85,7 +84,7 @@ struct TraceSummary {
 // The trace that belongs to a process file, if there is one.
 std::optional<std::string> FindTraceFile(const std::string& process_file);
 
-// Its memory does not grow with the number of events. Throws Error, which names the file.
+// It maps the file, and holds no descriptor. Throws Error, which names the file.
 class TraceFile {
  public:
   // `modules` is their number in the process file. Places in later ones become FunctionKey::kUnknownCode.
@@ -98,12 +97,26 @@ class TraceFile {
 
   [[nodiscard]] const TraceSummary& summary() const;
 
-  // Gives one thread's events in order. Each kEnter has its kLeave, and they nest. It may be called again.
-  void ReadEvents(size_t thread, const std::function<void(const Event&)>& visit) const;
-
  private:
+  friend class EventCursor;
   struct Contents;
   std::unique_ptr<Contents> contents_;
+};
+
+// Gives one thread's events in order. Each kEnter has its kLeave, and they nest. `file` may move meanwhile.
+class EventCursor {
+ public:
+  EventCursor(const TraceFile& file, size_t thread);
+  EventCursor(EventCursor&&) noexcept;
+  EventCursor& operator=(EventCursor&&) noexcept;
+  ~EventCursor();
+
+  // Null at the end. It is valid until the next call. Throws Error.
+  const Event* Next();
+
+ private:
+  class Decoder;
+  std::unique_ptr<Decoder> decoder_;
 };
 
 }  // namespace flip::format
