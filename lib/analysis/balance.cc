@@ -43,8 +43,8 @@ std::vector<RankFigures> FiguresByRank(const Profile& profile) {
     figures.rank = &rank;
     figures.process = &process;
     if (knows_mpi_time) {
-      figures.mpi_ns = std::min(process.mpi_ns, process.wall_ns);
-      figures.outside_mpi_ns = process.wall_ns - *figures.mpi_ns;
+      figures.mpi_ns = std::min(process.mpi_ns, process.recorded_ns());
+      figures.outside_mpi_ns = process.recorded_ns() - *figures.mpi_ns;
     }
     if (process.mpi_state && !profile.scope.thread) {
       figures.bytes_sent = rank.traffic.bytes_sent;
@@ -64,7 +64,8 @@ std::optional<Efficiency> EfficiencyOf(const std::vector<RankFigures>& ranks) {
   uint64_t run_ns = 0;
   for (const RankFigures& rank : ranks) {
     useful_ns += static_cast<double>(rank.busy_ns());
-    run_ns = std::max(run_ns, rank.process->wall_ns - std::min(rank.process->mpi_setup_ns, *rank.mpi_ns));
+    run_ns =
+        std::max(run_ns, rank.process->recorded_ns() - std::min(rank.process->mpi_setup_ns, *rank.mpi_ns));
   }
   const auto longest_ns = static_cast<double>(Slowest(ranks).busy_ns());
   if (longest_ns == 0) return std::nullopt;
@@ -78,7 +79,7 @@ std::optional<double> MpiShare(const std::vector<RankFigures>& ranks) {
   double wall_ns = 0;
   for (const RankFigures& rank : ranks) {
     mpi_ns += static_cast<double>(*rank.mpi_ns);
-    wall_ns += static_cast<double>(rank.process->wall_ns);
+    wall_ns += static_cast<double>(rank.process->recorded_ns());
   }
   return wall_ns > 0 ? std::optional(mpi_ns / wall_ns) : std::nullopt;
 }

@@ -30,7 +30,7 @@ struct RankFigures {
   std::optional<uint64_t> bytes_sent;
   std::optional<uint64_t> bytes_received;
 
-  [[nodiscard]] uint64_t busy_ns() const { return outside_mpi_ns.value_or(process->wall_ns); }
+  [[nodiscard]] uint64_t busy_ns() const { return outside_mpi_ns.value_or(process->recorded_ns()); }
 };
 
 // In order of rank.

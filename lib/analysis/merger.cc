@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/history.h"
 #include "analysis/local_functions.h"
 #include "analysis/stacks.h"
 #include "analysis/thread_tree.h"
@@ -51,6 +52,7 @@ Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) 
       .mpi_state = file.mpi ? std::optional(file.mpi->record.state) : std::nullopt,
       .abort_code = file.mpi ? file.mpi->record.abort_code : 0,
       .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
+      .gaps = {file.gaps.reset_ns, file.gaps.off_ns, file.gaps.stopped_ns},
   };
 }
 
@@ -228,6 +230,7 @@ class Merger::ProcessMerger {
 void Merger::Add(const format::ProcessFile& file, std::optional<uint32_t> rank) {
   if (rank) job_.AddProcess(file, *rank, totals_.functions);
   ProcessMerger(*this, file, rank).Merge();
+  AddHistory(file, rank, totals_.histories);
 }
 
 Profile Merger::Finish() && {

@@ -21,6 +21,12 @@ std::optional<double> Overhead::Estimate() const {
   return flip_ns / static_cast<double>(program_ns);
 }
 
+uint64_t Process::recorded_ns() const {
+  uint64_t ns = wall_ns;
+  for (const uint64_t gap : {gaps.reset_ns, gaps.off_ns, gaps.stopped_ns}) ns -= std::min(ns, gap);
+  return ns;
+}
+
 const Process& Profile::Leader() const {
   return processes[job.ranks.empty() ? 0 : job.ranks.front().process];
 }

@@ -113,6 +113,15 @@ struct Stack {
   auto operator<=>(const Stack&) const = default;
 };
 
+// Wall time that the figures leave out.
+struct Gaps {
+  uint64_t reset_ns = 0;    // From the start to the latest reset.
+  uint64_t off_ns = 0;      // Switched off, which makes every count a lower bound.
+  uint64_t stopped_ns = 0;  // By flip_stop().
+
+  auto operator<=>(const Gaps&) const = default;
+};
+
 struct Process {
   uint64_t start_unix_ns = 0;
   std::string host;
@@ -131,12 +140,41 @@ struct Process {
   std::optional<uint64_t> max_resident_bytes;
   uint64_t mpi_setup_ns = 0;  // In MPI_Init and MPI_Finalize.
   uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
+  Gaps gaps{};
 
+  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time without the gaps.
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {
     return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
   }
   auto operator<=>(const Process&) const = default;
+};
+
+// What the controller did in one stretch of a process's life.
+struct Interval {
+  uint64_t begin_ns = 0;  // Since the process started.
+  uint64_t end_ns = 0;
+  uint64_t recording_ns = 0;       // The part of it with recording on.
+  std::optional<double> overhead;  // Estimated. Empty if the program used next to no CPU time.
+  uint64_t promotions = 0;
+  uint64_t demotions = 0;
+  // The rest holds at its end.
+  std::optional<double> target;  // Empty for `off`.
+  uint32_t timed = 0;            // Among the functions that have run so far.
+  uint32_t counted = 0;
+
+  bool operator==(const Interval&) const = default;
+};
+
+struct History {
+  std::optional<uint32_t> rank;
+  uint64_t start_unix_ns = 0;
+  std::string host;
+  uint32_t pid = 0;
+  std::optional<double> overhead;   // Estimated, over all intervals.
+  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, without gaps.
+
+  bool operator==(const History&) const = default;
 };
 
 struct Warning {
@@ -177,6 +215,8 @@ struct Profile {
   std::vector<Node> nodes;          // Siblings come in order of falling total time.
   std::vector<Warning> warnings;
   Overhead overhead;
+  // Of the first 8 processes and the 8 others with the highest overhead, in order of rank and of starting.
+  std::vector<History> histories;
   uint64_t wall_ns = 0;  // From the first start to the last end.
   uint64_t threads = 0;
   uint64_t samples = 0;

@@ -204,11 +204,18 @@ Profile Summarize(Totals totals) {
   for (const auto& [message, occurrences] : totals.warnings)
     profile.warnings.push_back({message, occurrences});
   profile.overhead = totals.overhead;
+  profile.histories = std::move(totals.histories);
   profile.threads = totals.threads;
   profile.lost_events = totals.lost_events;
   for (const Process& process : profile.processes) {
     const uint64_t delay_ns = process.start_unix_ns - profile.processes.front().start_unix_ns;
     profile.wall_ns = std::max(profile.wall_ns, delay_ns + process.wall_ns);
+  }
+
+  // A process that was switched off does not even know which functions it has missed.
+  if (std::ranges::any_of(profile.processes,
+                          [](const Process& process) { return process.gaps.off_ns > 0; })) {
+    for (FunctionTotals& function : totals.functions) function.calls_are_lower_bound = true;
   }
 
   profile.nodes = LayOutInPreorder(totals.nodes);

@@ -44,6 +44,7 @@ struct Totals {
   std::vector<Process> processes;
   std::map<std::string, uint64_t> warnings;
   Overhead overhead;
+  std::vector<History> histories;
   uint64_t total_ns = 0;
   uint64_t threads = 0;
   uint64_t lost_events = 0;

@@ -31,6 +31,7 @@ class Parser {
     CheckRoles();
     CheckMpi();
     CheckMetrics();
+    CheckHistory();
     for (const Thread& thread : file_.threads) CheckThread(thread);
     return std::move(file_);
   }
@@ -203,6 +204,13 @@ class Parser {
                                  .unit = TakeString(body),
                                  .reason = TakeString(body)});
         break;
+      case Tag::kInterval:
+        Require(file_.intervals.size() < kMaxIntervals, "its history is over the limit of 128 intervals");
+        file_.intervals.push_back(Take<IntervalRecord>(body));
+        break;
+      case Tag::kGaps:
+        file_.gaps = Take<GapsRecord>(body);
+        break;
       case Tag::kMetricValue:
         CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
         break;
@@ -267,6 +275,16 @@ class Parser {
       Require(metric.record.state <= MetricState::kUnavailable, "a metric's state is unknown");
       Require(metric.record.whole_socket <= 1, "a flag is neither 0 nor 1");
       Require(!metric.name.empty(), "a metric has no name");
+    }
+  }
+
+  void CheckHistory() const {
+    uint64_t end_ns = 0;
+    for (const IntervalRecord& interval : file_.intervals) {
+      Require(std::isfinite(interval.target), "its overhead target is not a number");
+      Require(interval.recording_ns <= interval.wall_ns &&
+                  !__builtin_add_overflow(end_ns, interval.wall_ns, &end_ns),
+              "the times of its history are out of range");
     }
   }
 

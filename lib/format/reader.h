@@ -75,6 +75,8 @@ struct ProcessFile {
   std::vector<Traffic> traffic;
   std::vector<PeerRecord> peers;
   std::vector<Metric> metrics;
+  std::vector<IntervalRecord> intervals;
+  GapsRecord gaps{};
 };
 
 // Throws Error, which names `path`.

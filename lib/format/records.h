@@ -58,6 +58,8 @@ enum class Tag : uint32_t {
   kPeer,
   kMetric,
   kMetricValue,
+  kInterval,
+  kGaps,
 };
 
 struct FileHeader {
@@ -252,6 +254,29 @@ struct PeerRecord {
   uint64_t bytes;
 };
 
+// What the controller did in one stretch of the run. Each begins where the one before ends.
+struct IntervalRecord {
+  static constexpr Tag kTag = Tag::kInterval;
+  uint64_t wall_ns;
+  uint64_t recording_ns;  // The part of that with recording on.
+  uint64_t program_ns;    // CPU time, without FLIP's.
+  uint64_t flip_ns;       // Estimated, without start-up.
+  uint64_t promotions;
+  uint64_t demotions;
+  // The rest holds at its end.
+  double target;   // A fraction; negative for `off`.
+  uint32_t timed;  // Among the functions that have run so far.
+  uint32_t counted;
+};
+
+// The wall time that the process's figures leave out. The three parts do not overlap.
+struct GapsRecord {
+  static constexpr Tag kTag = Tag::kGaps;
+  uint64_t reset_ns;    // From the start to the latest reset.
+  uint64_t off_ns;      // With the sleds switched off, so that calls went uncounted.
+  uint64_t stopped_ns;  // Between flip_stop() and flip_start().
+};
+
 enum class MetricState : uint32_t { kCounted, kMultiplexed, kUnavailable };
 
 // One for each event that was asked for, numbered from 0 in file order and before the first thread. Strings:
@@ -279,6 +304,7 @@ struct EndRecord {
 // The runtime stays within these, and the reader refuses a file that does not.
 inline constexpr uint32_t kMaxPlaces = 1U << 22;  // In each thread; the same for timings and samples.
 inline constexpr uint32_t kMaxDepth = 1024;       // Of a place below the root, and of a stack.
+inline constexpr uint32_t kMaxIntervals = 128;
 inline constexpr uint32_t kMaxStringBytes = 1U << 20;
 
 }  // namespace flip::format

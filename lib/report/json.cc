@@ -10,6 +10,7 @@
 #include "report/fields.h"
 #include "report/incomplete.h"
 #include "report/job_fields.h"
+#include "report/json_history.h"
 #include "report/json_job.h"
 #include "report/json_text.h"
 #include "report/prefetch.h"
@@ -46,6 +47,9 @@ class JsonWriter {
     if (view.tree) AddTree(TreeRows(profile_, view));
     if (view.callers_of) AddEdges("callers", CallerRows(profile_, view));
     if (view.callees_of) AddEdges("callees", CalleeRows(profile_, view));
+    Add(",\n \"not_recorded\": ", GapsJson(profile_));
+    AddList("history", profile_.histories,
+            [&](const analysis::History& history) { Add(HistoryJson(history)); });
     Add(",\n \"notes\": ", JsonStrings(sources_.Notes()), "}\n");
     out_ << text_;
   }

@@ -10,6 +10,7 @@
 
 #include "analysis/balance.h"
 #include "base/text.h"
+#include "report/gaps.h"
 #include "report/incomplete.h"
 #include "report/terminal.h"
 #include "report/text_page.h"
@@ -113,6 +114,7 @@ void WriteHeading(const TextPage& page) {
   page.Paragraph(DescribeSize(profile));
   page.Paragraph(DescribeOverhead(profile));
   if (!profile.complete()) page.Paragraph(DescribeIncomplete(profile));
+  if (const std::string gaps = DescribeGaps(profile); !gaps.empty()) page.Paragraph(gaps);
   WriteBalance(page);
   if (const uint64_t waiting_ns = profile.TimeIn(Role::kWaiting); waiting_ns > 0) {
     page.Paragraph(absl::StrCat(WithShare(waiting_ns, profile),

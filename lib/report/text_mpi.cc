@@ -46,7 +46,7 @@ void WriteOverview(const TextPage& page) {
   const std::vector<RankFigures> ranks = analysis::FiguresByRank(page.profile);
   Grid grid({"total", "min", "mean", "max", "on rank"}, "");
   AddRankFigure(grid, ranks, "wall time", FormatDuration,
-                [](const RankFigures& rank) { return rank.process->wall_ns; });
+                [](const RankFigures& rank) { return rank.process->recorded_ns(); });
   AddRankFigure(grid, ranks, "in MPI", FormatDuration, &RankFigures::mpi_ns);
   AddRankFigure(grid, ranks, "outside MPI", FormatDuration, &RankFigures::outside_mpi_ns);
   AddRankFigure(grid, ranks, "sent", FormatBytes, &RankFigures::bytes_sent);
