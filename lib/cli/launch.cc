@@ -62,9 +62,10 @@ std::string ProfiledProgram(const Words& command, const std::string& path) {
   RequirePreloadable(program);
   if (has_sleds) return path;
   if (RunsOtherCode(program)) {
-    std::fprintf(
-        stderr, "flip: %s has no sleds itself, so only code with sleds that it loads or starts is profiled\n",
-        Printable(command.front()).c_str());
+    std::fprintf(stderr,
+                 "flip: %s has no sleds itself, so only named regions, and code with sleds that it loads or "
+                 "starts, are profiled\n",
+                 Printable(command.front()).c_str());
     return path;
   }
   if (const Words missing = FindStartupLibraries(program).missing; !missing.empty()) {

@@ -1,10 +1,11 @@
 #include "runtime/life/module_filter.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/source_plugin.h"
-#include "runtime/life/real_functions.h"
 #include "runtime/modules/registry.h"
 #include "runtime/mpi/wrappers.h"
 
@@ -33,7 +34,7 @@ std::vector<std::string> SourceFiles(const Module& module) {
         (*static_cast<std::vector<std::string>*>(list))[index] = file;
       },
       &files);
-  Real().dlclose(plugin);
+  dlclose(plugin);
   return files;
 }
 

@@ -14,6 +14,10 @@
 #include "base/mapped_file.h"
 #include "base/sled_map.h"
 
+namespace flip {
+struct PatchPlan;
+}  // namespace flip
+
 namespace flip::runtime {
 
 // Numbers the functions with sleds, over all modules.
@@ -72,6 +76,9 @@ struct Module {
   std::atomic<const std::vector<SavedSymbol>*> saved_symbols = nullptr;
 
   SledMap sleds;
+  // Set if the module was built without sleds. They then lie in `moved_code`, and have offsets for addresses.
+  const PatchPlan* plan = nullptr;
+  uint64_t planning_ns = 0;  // CPU time of the process that made the plan.
   FunctionId first_function = kNoFunction;
   std::atomic<bool> patched = false;  // An engine has taken on its sleds, so its counts are known.
 
@@ -82,6 +89,7 @@ struct Module {
   AddressRange extent;
   std::vector<AddressRange> code_segments;
   AddressRange stubs;  // Code that the engine has generated for it.
+  AddressRange moved_code;
   uint64_t load_generation = 0;
 };
 

@@ -36,6 +36,7 @@ bool AddFunctions(Module& module) {
   PrepareForWriting(begin, begin + added.size_bytes());
   for (size_t i = 0; i < count; ++i) {
     added[i].key = format::MakeFunctionKey(module.index, module.sleds.functions[i].address);
+    added[i].highest_tier = Tier::kTimed;
   }
   module.first_function = function_count;
   function_count += count;

@@ -22,6 +22,8 @@ struct Function {
   std::atomic<uint32_t> latest_sample;
   uint32_t tier_changes;
   std::atomic<Tier> tier;
+  Tier highest_tier;  // What its engine can do: kOff if its code is left alone, kCounted if it cannot be
+                      // timed.
   uint8_t demotions;
 };
 

@@ -191,7 +191,7 @@ class NativeEngine final : public Engine {
     size_t count = 0;
     for (size_t i = 0; i < module.sleds.functions.size(); ++i) {
       if (installed_[module.index].stub_offsets[module.sleds.functions[i].first_sled] != kLeftAlone) continue;
-      FunctionsOf(module)[i].tier = Tier::kOff;
+      FunctionsOf(module)[i].tier = FunctionsOf(module)[i].highest_tier = Tier::kOff;
       ++count;
     }
     WarnLater({module.path, ": ", std::to_string(count),

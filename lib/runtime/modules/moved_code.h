@@ -1,0 +1,28 @@
+// Instructions that --patch-binary has moved out of their module. Usable from any context.
+#pragma once
+
+#include "base/patch_plan.h"
+#include "runtime/modules/registry.h"
+#include "runtime/os/cpu.h"
+
+namespace flip::runtime {
+
+inline const Module* ModuleWithMovedCodeAt(uintptr_t address) {
+  for (const Module* module : Modules()) {
+    if (module->moved_code.Contains(address)) return module;
+  }
+  return nullptr;
+}
+
+// The registers that an interrupted thread would have if no instruction had moved.
+inline Registers AsIfUnmoved(Registers at) {
+  const Module* module = ModuleWithMovedCodeAt(at.pc);
+  if (module == nullptr) return at;
+  const size_t offset = at.pc - module->moved_code.begin;
+  const uint8_t step = module->plan->steps[offset];
+  at.pc = module->bias + module->plan->origins[offset / kStubBlockBytes] + (step & kStepDistance);
+  at.sp += (step & kStepBelowRedZone) + ((step & kStepBelowWord) != 0 ? sizeof(uintptr_t) : 0);
+  return at;
+}
+
+}  // namespace flip::runtime
