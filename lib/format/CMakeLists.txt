@@ -1,3 +1,3 @@
 add_library(flip_format_writer STATIC writer.cc)
 
-add_library(flip_format_reader STATIC profile_directory.cc reader.cc)
+add_library(flip_format_reader STATIC profile_directory.cc reader.cc trace_cursor.cc trace_reader.cc)

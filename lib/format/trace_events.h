@@ -9,7 +9,7 @@ enum class EventKind : uint8_t {
   kEnter,
   kLeave,
   kThread,    // A thread begins. It may continue the stream of one that has ended.
-  kGapBegin,  // Recording is stopped, or events are being lost.
+  kGapBegin,  // Events are being lost.
   kGapEnd,
   // The rest have an MpiEvent. Those of a non-blocking operation share a request.
   kSend,            // A blocking send, or the start of another.

@@ -49,7 +49,7 @@ struct Event {
   uint64_t call_begin_ns = 0;
   bool is_cut = false;           // kLeave: the real end lies in a gap, or after the end of the trace.
   uint32_t tid = 0;              // kThread
-  uint64_t lost_events = 0;      // kGapEnd: 0 if recording was only stopped.
+  uint64_t lost_events = 0;      // kGapEnd
   MpiEvent mpi;                  // If IsMpiEvent(kind).
   int32_t world_peer = kNoRank;  // `mpi.peer` as a rank of MPI_COMM_WORLD. kOwnRoot gives the process's own.
 };
