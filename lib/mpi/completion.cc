@@ -30,14 +30,16 @@ class Scratch {
   T* data_;
 };
 
+bool NeedsNoBooking(const MPI_Request* requests) {
+  return awaited_requests.load(std::memory_order_relaxed) == 0 || requests == nullptr;
+}
+
 // Calls `complete(statuses)` with room for `status_count` statuses, even if the program ignores them. If that
 // succeeds, `list(book)` must call `book(request's index, status's index)` for each completed request.
 template <typename Complete, typename List>
 [[gnu::always_inline]] inline int Completing(int count, const MPI_Request* requests, int status_count,
                                              MPI_Status* statuses, Complete complete, List list) {
-  if (awaited_requests.load(std::memory_order_relaxed) == 0 || count <= 0 || requests == nullptr) {
-    return complete(statuses);
-  }
+  if (NeedsNoBooking(requests) || count <= 0) return complete(statuses);
   const bool are_ignored = statuses == MPI_STATUSES_IGNORE;  // MPI_STATUS_IGNORE is the same.
   const Scratch<MPI_Request> handles(count);
   const Scratch<MPI_Status> own_statuses(are_ignored ? status_count : 0);
@@ -81,6 +83,60 @@ template <typename Complete>
   });
 }
 
+// The usual poll is for one request, amid work that misses the cache, where every store counts. So it keeps
+// only what booking needs, and leaves the rest out of line. `*done` is positive if the request has completed.
+template <typename Complete>
+[[gnu::always_inline]] inline int PollingOne(const MPI_Request* request, const int* done, MPI_Status* status,
+                                             Complete complete) {
+  MPI_Status own;
+  if (status == MPI_STATUS_IGNORE) status = &own;
+  const MPI_Request handle = *request;
+  const Moment start = Now();
+  const int result = complete(status);
+  if (result != MPI_SUCCESS || *done <= 0) [[likely]] {
+    return result;
+  }
+  CompleteRequest(start, handle, *status);
+  return MPI_SUCCESS;
+}
+
+[[gnu::noinline]] int TestallOfMany(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
+  return CompletingAll(count, requests, flag, statuses,
+                       [=](MPI_Status* used) { return PMPI_Testall(count, requests, flag, used); });
+}
+
+[[gnu::noinline]] int TestanyOfMany(int count, MPI_Request* requests, int* index, int* flag,
+                                    MPI_Status* status) {
+  return CompletingAny(count, requests, index, status,
+                       [=](MPI_Status* used) { return PMPI_Testany(count, requests, index, flag, used); });
+}
+
+[[gnu::noinline]] int TestsomeOfMany(int count, MPI_Request* requests, int* done, int* indices,
+                                     MPI_Status* statuses) {
+  return CompletingSome(count, requests, done, indices, statuses, [=](MPI_Status* used) {
+    return PMPI_Testsome(count, requests, done, indices, used);
+  });
+}
+
+// A short list, as for a rank's neighbours, needs no scratch memory.
+constexpr int kFew = 8;
+
+[[gnu::noinline]] int TestanyOfSeveral(int count, MPI_Request* requests, int* index, int* flag,
+                                       MPI_Status* status) {
+  if (count > kFew) return TestanyOfMany(count, requests, index, flag, status);
+  MPI_Status own;
+  if (status == MPI_STATUS_IGNORE) status = &own;
+  std::array<MPI_Request, kFew> handles;
+  for (int i = 0; i < count; ++i) handles[i] = requests[i];
+  const Moment start = Now();
+  const int result = PMPI_Testany(count, requests, index, flag, status);
+  if (result != MPI_SUCCESS || *index < 0) [[likely]] {
+    return result;
+  }
+  CompleteRequest(start, handles[*index], *status);
+  return MPI_SUCCESS;
+}
+
 }  // namespace
 
 int Start(MPI_Request* request) {
@@ -111,8 +167,8 @@ int Wait(MPI_Request* request, MPI_Status* status) {
 }
 
 int Test(MPI_Request* request, int* flag, MPI_Status* status) {
-  return CompletingAll(1, request, flag, status,
-                       [=](MPI_Status* used) { return PMPI_Test(request, flag, used); });
+  if (NeedsNoBooking(request)) return PMPI_Test(request, flag, status);
+  return PollingOne(request, flag, status, [=](MPI_Status* used) { return PMPI_Test(request, flag, used); });
 }
 
 int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
@@ -121,8 +177,10 @@ int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
 }
 
 int Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  return CompletingAll(count, requests, flag, statuses,
-                       [=](MPI_Status* used) { return PMPI_Testall(count, requests, flag, used); });
+  if (NeedsNoBooking(requests)) return PMPI_Testall(count, requests, flag, statuses);
+  if (count != 1) return TestallOfMany(count, requests, flag, statuses);
+  return PollingOne(requests, flag, statuses,
+                    [=](MPI_Status* used) { return PMPI_Testall(count, requests, flag, used); });
 }
 
 int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
@@ -131,8 +189,11 @@ int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
 }
 
 int Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  return CompletingAny(count, requests, index, status,
-                       [=](MPI_Status* used) { return PMPI_Testany(count, requests, index, flag, used); });
+  if (NeedsNoBooking(requests)) return PMPI_Testany(count, requests, index, flag, status);
+  if (count != 1) [[unlikely]]
+    return TestanyOfSeveral(count, requests, index, flag, status);
+  return PollingOne(requests, flag, status,
+                    [=](MPI_Status* used) { return PMPI_Testany(count, requests, index, flag, used); });
 }
 
 int Waitsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
@@ -142,9 +203,10 @@ int Waitsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Stat
 }
 
 int Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
-  return CompletingSome(count, requests, done, indices, statuses, [=](MPI_Status* used) {
-    return PMPI_Testsome(count, requests, done, indices, used);
-  });
+  if (NeedsNoBooking(requests)) return PMPI_Testsome(count, requests, done, indices, statuses);
+  if (count != 1) return TestsomeOfMany(count, requests, done, indices, statuses);
+  return PollingOne(requests, done, statuses,
+                    [=](MPI_Status* used) { return PMPI_Testsome(count, requests, done, indices, used); });
 }
 
 }  // namespace flip::mpi

@@ -104,7 +104,7 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
   if (started.arrival == Arrival::kAsPosted && Recording()) Book(function, started.transfer);
 }
 
-void CompleteRequest(Moment call_start, MPI_Request request, const MPI_Status& status) {
+[[gnu::noinline]] void CompleteRequest(Moment call_start, MPI_Request request, const MPI_Status& status) {
   Request taken;
   {
     const Guard guard;

@@ -23,7 +23,7 @@
   .byte 0xeb, 0x09, 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x02, 0x00, 0x00
   .set .Lframe, 8 * (\stack_words | 1)  // An odd number of words aligns the stack.
   .rept .Lframe / 8 - \stack_words
-    push %rax
+    sub $8, %rsp
     .cfi_adjust_cfa_offset 8
   .endr
   .rept \stack_words
