@@ -50,7 +50,12 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
     thread->spending.counted_labels_ns += sample_cpu_ns;
   }
   const uint64_t sampled = Ticks();
-  controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
+  if (!IsObserved() || !PutOffCheckpoint(*thread, cause == TickCause::kTimer))
+    controller.Checkpoint(*thread, cpu_ns, ns_per_tick);
+  if (IsObserved()) {
+    ObserverCost::SetClockRate(TicksToNs(ObserverCost::kRateTicks, ns_per_tick));
+    FollowRecorder(*thread, begin);
+  }
   PrintNewWarnings();
   SkipMetrics(*thread);
 

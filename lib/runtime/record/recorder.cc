@@ -103,6 +103,7 @@ bool Recorder::Enter(FunctionId function, uintptr_t sp, const EntryRegisters* en
   CloseCallsAfter(InnermostFrameFrom(sp + 1), sp, false);
   const auto [timing, is_new] = CountCall(function, entry);
   if (timing == nullptr) return is_new;
+  NoteNewFrame();
   hot_.top[1] = {sp, timing};
   SetTop(hot_.top + 1);
   return is_new;
@@ -165,10 +166,14 @@ void Recorder::DropUntimedFrames(uint64_t now) {
   LeaveFinishedTeam(now);
   ChargeTime(now);
   const std::span<const Function> functions = Functions();
-  Frame* end = std::remove_if(frames_ + 1, hot_.top + 1, [&](const Frame& frame) {
+  const auto is_untimed = [&](const Frame& frame) {
     return !frame.is_label() && functions[frame.timing->function].tier != Tier::kTimed;
-  });
-  SetTop(end - 1);
+  };
+  Frame* first = std::find_if(frames_ + 1, hot_.top + 1, is_untimed);
+  if (first > hot_.top) return;
+  NoteUntouchedUpTo(first - 1);
+  changes_.has_dropped = true;
+  SetTop(std::remove_if(first, hot_.top + 1, is_untimed) - 1);
 }
 
 void Recorder::Grant(uint32_t calls) {
@@ -192,7 +197,16 @@ void Recorder::ChargeTime(uint64_t now) {
   hot_.last_tick = now;
 }
 
+void Recorder::NoteUntouchedUpTo(const Frame* frame) {
+  changes_.untouched = std::min<uint32_t>(changes_.untouched, frame - frames_);
+}
+
+void Recorder::NoteNewFrame() {
+  changes_.first_new = std::min<uint32_t>(changes_.first_new, hot_.top - frames_);
+}
+
 void Recorder::SetTop(Frame* top) {
+  NoteUntouchedUpTo(top);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   hot_.top = top;
   hot_.current = top->timing;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "runtime/modules/registry.h"
@@ -66,6 +67,14 @@ class Recorder {
     int64_t current_self_ticks;  // With what has been charged.
     uint32_t idle;
     int64_t idle_ticks;  // Since the end of a worker's team.
+  };
+
+  // What has happened to the frames, apart from what the fast path has done.
+  struct Changes {
+    uint32_t untouched = UINT32_MAX;  // So many of the outermost frames are as they were.
+    uint32_t first_new = UINT32_MAX;  // Those before this index were open already, if elsewhere.
+    bool has_dropped = false;
+    uint64_t team_end_tick = 0;  // Not 0 if a worker has only now found that its team has ended.
   };
 
   struct Hot {
@@ -136,6 +145,8 @@ class Recorder {
   // Forgets the open calls of demoted functions, whose exits will not come.
   void DropUntimedFrames(uint64_t now);
 
+  Changes TakeChanges() { return std::exchange(changes_, {}); }
+
   // Leaves time that FLIP has just spent out of the current call.
   void Discount(uint64_t ticks) { hot_.last_tick += ticks; }
   void SetEventTicks(uint64_t ticks) { hot_.event_ticks = ticks; }
@@ -150,6 +161,8 @@ class Recorder {
   [[nodiscard]] const CallTree& tree() const { return tree_; }
   [[nodiscard]] const Table<Timing>& timings() const { return timings_; }
   [[nodiscard]] const Table<SampleTally>& samples() const { return samples_; }
+  // From the outermost on.
+  [[nodiscard]] std::span<const Frame> open_frames() const { return {frames_ + 1, hot_.top + 1}; }
   [[nodiscard]] const Frame& innermost_frame() const { return *hot_.top; }
   [[nodiscard]] const Timing& current() const { return *hot_.current; }
   // The time of current() that no event has charged yet.
@@ -164,6 +177,8 @@ class Recorder {
  private:
   void ChargeTime(uint64_t now);
   void SetTop(Frame* top);
+  void NoteUntouchedUpTo(const Frame* frame);
+  void NoteNewFrame();
   [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
   void CloseFramesMissingFrom(const Stack& stack);
   [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->place].function; }
@@ -201,6 +216,7 @@ class Recorder {
   PlaceIndex sampled_place_ = CallTree::kRoot;
   const Timing* sampled_timing_ = nullptr;
   Unwinder* unwinder_ = nullptr;
+  Changes changes_;
   CallTree tree_;
   Table<Timing> timings_;
   Table<SampleTally> samples_;

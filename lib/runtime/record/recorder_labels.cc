@@ -36,6 +36,7 @@ bool Recorder::BeginLabel(FunctionId label, const Registers& caller, uint64_t no
   CloseCallsOver(caller.sp);
   const EntryRegisters entry{.registers = caller, .in_caller = true};
   const auto [timing, is_new] = CountCall(label, &entry);
+  NoteNewFrame();
   if (timing != nullptr) PushLabel(*timing, caller.sp);
   return is_new;
 }
@@ -86,7 +87,8 @@ void Recorder::LeaveFinishedTeam(uint64_t now) {
 
 void Recorder::LeaveTeam(uint64_t now) {
   if (!annotations_->team_is_timed) return;
-  ChargeTime(EndOfTeam(now).value_or(now));
+  changes_.team_end_tick = EndOfTeam(now).value_or(now);
+  ChargeTime(changes_.team_end_tick);
   annotations_->team_is_timed = false;
   RemoveLabel(kEndOfRegionLabel);
   RemoveLabel(kTeam);
@@ -106,6 +108,7 @@ void Recorder::BeginIdling(uint64_t now) {
   if (idle == nullptr || !ReserveFrames(1)) return;
   ++idle->calls;
   annotations_->idle = idle;
+  NoteNewFrame();
   PushLabel(*idle, stack_.end);
 }
 
@@ -136,6 +139,7 @@ void Recorder::PushTeam(const Place* place) {
   const uint64_t key = PairKey(place->index, kTeam);
   Timing* timing = timings_.Find(key);
   if (timing == nullptr) timing = NewTiming(key, kTeam, *place);
+  NoteNewFrame();
   // As high as it can be, since the runtime calls the region's code from anywhere.
   if (timing != nullptr) PushLabel(*timing, stack_.end);
 }

@@ -26,7 +26,7 @@ void Finish(Recorder& recorder, bool wants_checkpoint) {
 
 }  // namespace
 
-bool FastPathIsUsable() { return ClockIsTsc() && !IsCountingMetrics(); }
+bool FastPathIsUsable() { return ClockIsTsc() && !IsCountingMetrics() && !IsObserved(); }
 
 ThreadState* EventThread() {
   if (current_thread != nullptr) return current_thread;
@@ -48,33 +48,40 @@ bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers, b
 void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry) {
   Recorder& recorder = thread.recorder;
   if (!recorder.TryAcquire(sp)) {
-    const bool looks =
-        entry != nullptr && recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
+    const bool looks = entry != nullptr && thread.status != ThreadState::Status::kScratch &&
+                       recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
     if (!looks || !AcquireAbandonedRecorder(thread, entry->registers, true)) return recorder.NoteLostEvent();
   }
   ChargeMetrics(thread);
   const uint64_t now = Ticks();
-  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now));
+  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now), {EventSite::Kind::kEnter, sp, entry});
 }
 
-void FinishEvent(ThreadState& thread, uint64_t now, bool grew) {
+void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& site) {
   Recorder& recorder = thread.recorder;
   uint64_t& growth_ticks = thread.spending.growth_ticks;
   const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
+  uint64_t elapsed = 0;
   if (grew) {
     SkipMetrics(thread);
-    const uint64_t elapsed = Ticks() - now;
+    elapsed = Ticks() - now;
     recorder.Discount(elapsed);
     growth_ticks += std::min(elapsed, kMaxGrowthTicks);
   }
+  if (IsObserved()) ObserveEvent(thread, now, now + elapsed);
   Finish(recorder, growth_ticks / kGrowthTicksPerCheckpoint != checkpoints);
+  if (observers.after_event != nullptr) observers.after_event(thread, site);
 }
 
 void OnExit(ThreadState& thread, uintptr_t sp) {
   if (!thread.recorder.TryAcquire(sp)) return;
   ChargeMetrics(thread);
-  thread.recorder.Exit(sp, Ticks());
+  const uint64_t now = Ticks();
+  thread.recorder.Exit(sp, now);
+  if (!IsObserved()) return thread.recorder.Release();
+  ObserveEvent(thread, now, now);
   thread.recorder.Release();
+  if (observers.after_event != nullptr) observers.after_event(thread, {EventSite::Kind::kExit, sp});
 }
 
 void OnCountedCall(ThreadState& thread, uintptr_t sp) {

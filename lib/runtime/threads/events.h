@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "runtime/os/clock.h"
+#include "runtime/threads/observer.h"
 #include "runtime/threads/thread_state.h"
 
 // Those of the code that has called the function in which this stands.
@@ -32,7 +33,7 @@ void OnCountedCall(ThreadState& thread, uintptr_t sp);
 
 // Releases the recorder after an event that began at `now`. One that `grew` has done slow work, to be paid
 // for.
-void FinishEvent(ThreadState& thread, uint64_t now, bool grew);
+void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& site);
 
 // Runs `step(now)`, which returns whether it grew, with the recorder acquired. Returns false if that is busy.
 template <typename Step>
@@ -43,7 +44,7 @@ template <typename Step>
   }
   ChargeMetrics(thread);
   const uint64_t now = Ticks();
-  FinishEvent(thread, now, step(now));
+  FinishEvent(thread, now, step(now), {EventSite::Kind::kLabel, sp});
   return true;
 }
 

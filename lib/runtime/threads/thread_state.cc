@@ -7,6 +7,7 @@
 
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/threads/observer.h"
 
 #if defined(__x86_64__)
 #include <asm/prctl.h>
@@ -129,6 +130,9 @@ void ContinueInChild(ThreadState& state) {
   state.spending = {};
   state.control = {};
   state.sampler = {};
+  state.observed.mirror.Silence();
+  state.observed.cost = {};
+  state.observed.trace = nullptr;
   first_thread = &state;
   state.timer.Stop();
   StartTimer(state);
@@ -180,6 +184,9 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.earlier_cpu_ns = state.last_cpu_ns;
   ++state.threads;
   state.recorder.BeginThread(stack, Ticks());
+  // The end of an adopted thread shows only now.
+  if (IsObserved() && state.observed.is_open) EndObservedThread(state, 0);
+  state.observed.is_open = true;
   MakeCurrent(state);
   state.tid = ThreadId();
   state.status = status;
@@ -196,8 +203,11 @@ void EndThread(ThreadState& state) {
   if (tick_period_ns != 0) {
     EndThreadsCounters(state);
     state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
-    state.recorder.EndThread(Ticks());
+    const uint64_t now = Ticks();
+    state.recorder.EndThread(now);
+    if (IsObserved()) EndObservedThread(state, now);
   }
+  state.observed.is_open = false;
   state.status = Status::kEnding;
 }
 
@@ -228,6 +238,15 @@ void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
     state->spending.control_ns -= std::exchange(state->spending.opening_ns, 0);  // It was part of start-up.
     PrepareCallCounts(*state);
     state->counters.ForgetFigures();
+  }
+}
+
+void RestartTimers(uint64_t period_ns) {
+  tick_period_ns = period_ns;
+  for (ThreadState* state = first_thread; state != nullptr; state = state->next) {
+    if (state->status != Status::kRunning && state->status != Status::kAdopted) continue;
+    state->timer.Stop();
+    StartTimer(*state);
   }
 }
 

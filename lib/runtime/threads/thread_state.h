@@ -9,15 +9,17 @@
 #include "runtime/control/budget.h"
 #include "runtime/metrics/thread_counters.h"
 #include "runtime/os/tick_timer.h"
+#include "runtime/record/call_mirror.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/sampler.h"
+#include "runtime/threads/observer_cost.h"
 #include "runtime/threads/signal_stack.h"
 
 namespace flip::runtime {
 
 // FLIP's own time on a thread.
 struct Spending {
-  uint64_t calls_ns = 0;           // As of the controller's last checkpoint.
+  uint64_t calls_ns = 0;           // As of the controller's last checkpoint, and all that observers took.
   uint64_t counted_labels_ns = 0;  // Sampled.
   uint64_t growth_ticks = 0;
   uint64_t control_ns = 0;
@@ -36,6 +38,18 @@ struct ControlState {
   uint64_t review_time_ns = 0;
   uint64_t calibration_cpu_ns = 0;
   uint64_t seen_demotions = 0;
+  // The thread's CPU time up to the latest switching off, and while switched off.
+  uint64_t cpu_before_off_ns = 0;
+  uint64_t cpu_while_off_ns = 0;
+};
+
+// Unused without a trace or a tool; see observer.h.
+struct Observed {
+  CallMirror mirror;
+  ObserverCost cost;
+  bool is_open = false;      // The thread has begun, and its end has not been seen.
+  bool has_put_off = false;  // The latest tick's checkpoint.
+  void* trace = nullptr;     // The CallObserver's own.
 };
 
 // What pthread_create() was given, on its way to the new thread.
@@ -66,6 +80,7 @@ struct ThreadState {
   uint64_t last_cpu_ns = 0;
   Spending spending;
   ControlState control;
+  Observed observed;
   Sampler sampler;
   ThreadCounters counters;
   TickTimer timer;
@@ -106,6 +121,9 @@ void BeginThreadInChild();
 
 // Until this call threads only have counters. From it on they are sampled, and their time counts.
 void StartProfilingThreads(uint64_t tick_period_ns, uint64_t own_cpu_origin_ns);
+
+// Gives every running thread a new timer, whose first tick comes early. From any thread.
+void RestartTimers(uint64_t tick_period_ns);
 
 // Starts the calling thread's counters, unless it has ended or cannot afford them yet.
 void BeginCounting(ThreadState& state);

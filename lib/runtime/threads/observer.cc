@@ -1,0 +1,71 @@
+#include "runtime/threads/observer.h"
+
+#include <utility>
+
+#include "runtime/os/clock.h"
+
+namespace flip::runtime {
+
+constinit Observers observers;
+
+namespace {
+
+bool IsFollowed(const ThreadState& thread) {
+  const ThreadState::Status status = thread.status.load(std::memory_order_relaxed);
+  return status == ThreadState::Status::kRunning || status == ThreadState::Status::kAdopted;
+}
+
+void Follow(ThreadState& thread, uint64_t now) {
+  thread.observed.mirror.Follow(thread.recorder, now, [&](const CallEvent& event) {
+    if (event.kind == CallEvent::Kind::kEnter) thread.observed.cost.NoteCall();
+    if (observers.calls != nullptr) observers.calls->OnCall(thread, event);
+  });
+}
+
+}  // namespace
+
+void ObserveCalls(CallObserver& observer) {
+  observers.calls = &observer;
+  observers.any = true;
+}
+
+void ObserveAfterEvents(AfterEvent after_event) {
+  observers.after_event = after_event;
+  observers.any = true;
+}
+
+void FollowRecorder(ThreadState& thread, uint64_t now) {
+  if (IsFollowed(thread)) Follow(thread, now);
+}
+
+void ObserveEvent(ThreadState& thread, uint64_t now, uint64_t begin) {
+  if (!IsFollowed(thread)) return;
+  thread.observed.cost.BeginStep(begin);
+  Follow(thread, now);
+  ChargeObserver(thread, begin);
+}
+
+void EndObservedThread(ThreadState& thread, uint64_t now) {
+  Follow(thread, now);
+  if (observers.calls != nullptr) observers.calls->OnThreadEnd(thread);
+  thread.observed.cost.ForgetThread();
+}
+
+void ChargeObserver(ThreadState& thread, uint64_t begin, bool recurs) {
+  const uint64_t end = Ticks();
+  thread.recorder.Discount(end - begin);
+  thread.spending.calls_ns += thread.observed.cost.EndStep(begin, end, recurs);
+  // The next timed call then asks for a checkpoint.
+  if (thread.observed.cost.TakeCheckpointAlarm()) thread.recorder.Grant(0);
+}
+
+bool PutOffCheckpoint(ThreadState& thread, bool is_timer) {
+  Observed& observed = thread.observed;
+  const bool has_young_call = observed.mirror.TakeHasNewCall();
+  observed.has_put_off =
+      is_timer && has_young_call && !observed.has_put_off && observers.after_event != nullptr;
+  if (observed.has_put_off) thread.recorder.Grant(0);
+  return observed.has_put_off;
+}
+
+}  // namespace flip::runtime
