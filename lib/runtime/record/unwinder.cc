@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
 
 namespace flip::runtime {
@@ -147,6 +148,7 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
 
   for (; at.pc > 1; --steps_left) {
     if (steps_left == 0 || count == frames_.size()) return ending(Stack::End::kTooDeep);
+    if (!after_call && Lookup(at.pc).function == FunctionKey::kUnknownCode) at = AsIfUnmoved(at);
     // A return address can be the first byte of the next function.
     const Site& site = Lookup(after_call ? at.pc - 1 : at.pc);
     if (site.function == FunctionKey::kUnknownCode && (after_call || count > 0)) {
