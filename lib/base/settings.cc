@@ -14,6 +14,8 @@ namespace flip {
 namespace {
 
 constexpr double kMaxTargetPercent = 10000;
+constexpr double kMinTraceBytes = 0x1p14;
+constexpr double kMaxTraceBytes = 0x1p40;
 constexpr double kMinIntervalS = 0.001;
 constexpr double kMaxIntervalS = 7 * 24 * 3600;
 
@@ -100,6 +102,26 @@ std::optional<double> ParseInterval(std::string_view text, std::string_view orig
   return seconds;
 }
 
+uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
+  constexpr std::array<std::pair<std::string_view, double>, 10> kUnits = {{{"", 1},
+                                                                           {"K", 0x1p10},
+                                                                           {"KiB", 0x1p10},
+                                                                           {"kB", 1e3},
+                                                                           {"M", 0x1p20},
+                                                                           {"MiB", 0x1p20},
+                                                                           {"MB", 1e6},
+                                                                           {"G", 0x1p30},
+                                                                           {"GiB", 0x1p30},
+                                                                           {"GB", 1e9}}};
+  const std::optional<Quantity> size = ParseQuantity(text, origin);
+  const auto* unit = std::ranges::find_if(
+      kUnits, [&](const auto& known) { return size && EqualsIgnoringCase(size->unit, known.first); });
+  if (!size || unit == kUnits.end()) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
+  const double bytes = size->value * unit->second;
+  if (bytes < kMinTraceBytes || bytes > kMaxTraceBytes) Refuse(origin, text, "is not between 16K and 1024G");
+  return static_cast<uint64_t>(bytes);
+}
+
 EngineChoice ParseEngine(std::string_view text, std::string_view origin) {
   return ParseChoice<EngineChoice>(text, origin,
                                    {{"auto", EngineChoice::kAuto},
@@ -132,6 +154,9 @@ Settings SettingsFromEnvironment() {
   }
   if (const char* text = Variable(kToolVariable)) settings.tool = text;
   settings.trace = IsSwitchedOn(kTraceVariable);
+  if (const char* text = Variable(kTraceLimitVariable)) {
+    settings.trace_limit_bytes = ParseTraceLimit(text, kTraceLimitVariable);
+  }
   settings.paused = IsSwitchedOn(kPausedVariable);
   settings.patch_binary = IsSwitchedOn(kPatchBinaryVariable);
   settings.stress = IsSwitchedOn(kStressVariable);

@@ -1,6 +1,7 @@
 // The FLIP_* variables, read the same way by `flip run`, `flip check` and the runtime.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
 inline constexpr const char* kMpiVariable = "FLIP_MPI";
 inline constexpr const char* kClockVariable = "FLIP_CLOCK";
 inline constexpr const char* kTraceVariable = "FLIP_TRACE";
+inline constexpr const char* kTraceLimitVariable = "FLIP_TRACE_LIMIT";
 inline constexpr const char* kToolVariable = "FLIP_TOOL";
 inline constexpr const char* kPausedVariable = "FLIP_PAUSED";
 inline constexpr const char* kPatchBinaryVariable = "FLIP_PATCH_BINARY";
@@ -37,7 +39,8 @@ struct Settings {
   MpiChoice mpi = MpiChoice::kAuto;
   ClockChoice clock = ClockChoice::kAuto;
   bool trace = false;
-  std::string tool;  // Empty without one.
+  uint64_t trace_limit_bytes = 256 << 20;  // For each process.
+  std::string tool;                        // Empty without one.
   bool paused = false;
   bool patch_binary = false;
   bool stress = false;  // Change tiers without pause, whatever it costs. For testing.
@@ -46,6 +49,7 @@ struct Settings {
 // These throw Error. `origin` names the flag or variable in the message.
 std::optional<double> ParseTarget(std::string_view text, std::string_view origin);
 std::optional<double> ParseInterval(std::string_view text, std::string_view origin);
+uint64_t ParseTraceLimit(std::string_view text, std::string_view origin);
 EngineChoice ParseEngine(std::string_view text, std::string_view origin);
 MpiChoice ParseMpi(std::string_view text, std::string_view origin);
 

@@ -24,6 +24,10 @@ void AddRunCommand(CLI::App& app) {
       ->type_name("MPI");
   AddSettingFlag(*command, "--trace", kTraceVariable,
                  "Also record when each timed call and message happened");
+  const CLI::Option* trace_limit =
+      AddSettingOption(*command, "--trace-limit", kTraceLimitVariable,
+                       "The largest trace of one process: 256M by default", ParseTraceLimit)
+          ->type_name("SIZE");
   AddSettingFlag(*command, "--paused", kPausedVariable, "Start with every sled off, until `flip ctl PID on`");
   AddSettingFlag(*command, "--patch-binary", kPatchBinaryVariable,
                  "Also count the calls of code without sleds");
@@ -38,7 +42,9 @@ void AddRunCommand(CLI::App& app) {
   const CLI::Option* words =
       AddCommandLineOption(*command, "PROGRAM", "The program and its arguments")->required();
   command->callback([=] {
-    Launch(words->results(), SettingsFromEnvironment(),
+    const Settings settings = SettingsFromEnvironment();
+    if (trace_limit->count() > 0 && !settings.trace) throw Error("--trace-limit limits a trace; add --trace");
+    Launch(words->results(), settings,
            {.allow_no_sleds = allow_no_sleds->count() > 0, .run = run->as<std::string>()});
   });
 }
