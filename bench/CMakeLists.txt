@@ -13,7 +13,7 @@ add_executable(calls programs/calls.cc programs/empty_functions.S)
 target_link_libraries(calls PRIVATE benchmark::benchmark)
 
 add_library(scale_main OBJECT programs/scale.cc)
-foreach(functions 300 100000)
+foreach(functions 300 10000 100000)
   add_executable(scale_${functions} programs/many_functions.S)
   target_compile_definitions(scale_${functions} PRIVATE FUNCTIONS=${functions})
   target_link_libraries(scale_${functions} PRIVATE scale_main Threads::Threads)

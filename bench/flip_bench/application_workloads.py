@@ -13,7 +13,11 @@ from .workloads import LammpsInput, Workload
 
 class LapackTests(Workload):
     def _prepare(self, folder: Path, units: int) -> list[str]:
-        (folder / "stdin").write_text((self.recipe.source() / "TESTING/dtest.in").read_text())
+        """A unit is one of the 31 families of routines."""
+        settings, *families = re.split(
+            r"(?m)^(?=D[A-Z])", (self.recipe.source() / "TESTING/dtest.in").read_text()
+        )
+        (folder / "stdin").write_text("".join([settings, *families[:units]]))
         return []
 
     def result(self, folder: Path, stdout: str) -> str:
@@ -23,9 +27,13 @@ class LapackTests(Workload):
 
 
 class HpccSuite(Workload):
+    def __init__(self, ranks: int) -> None:
+        super().__init__("hpcc", Hpcc(), units_per_second=500_000)
+        self._ranks = ranks
+
     def _prepare(self, folder: Path, units: int) -> list[str]:
         settings = (self.recipe.source() / "_hpccinf.txt").read_text()
-        for name, value in {"Ns": round(units**0.5), "Ps": 1}.items():
+        for name, value in {"Ns": round(units**0.5), "Ps": 1, "Qs": self._ranks}.items():
             settings = re.sub(rf"(?m)^\d+(?=\s+{name}$)", str(value), settings)
         (folder / "hpccinf.txt").write_text(settings)
         return []
@@ -35,6 +43,10 @@ class HpccSuite(Workload):
         if "Success=1" not in output:
             raise BenchError(f"HPCC failed:\n{output[-500:]}")
         return "\n".join(re.findall(r"(?m)^\w*(?:Errors|ExeUpdates|residual|norm\w+|maxErr)=.*", output))
+
+    def environment(self) -> list[str]:
+        # Started without mpirun, Open MPI would start a daemon.
+        return ["OMPI_MCA_ess_singleton_isolated=1"]
 
 
 class CalculixBeam(Workload):
@@ -82,13 +94,14 @@ class Application:
 
 
 _LAMMPS = ThreadedLammps("lj", ParallelLammps(), units_per_second=90)
-_LAPACK = LapackTests("lapack", Lapack(), units_per_second=1)
+_LAPACK = LapackTests("lapack", Lapack(), units_per_second=11)
 _CALCULIX = CalculixBeam("calculix", Calculix(), units_per_second=40)
 
+SERIAL_HPCC = Application(HpccSuite(ranks=1), OPEN_MPI)
 APPLICATIONS = {
     "lammps-2-ranks": Application(_LAMMPS, OPEN_MPI, ranks=2),
     "lammps-2-threads": Application(_LAMMPS, OPEN_MPI, ranks=1, threads=2),
-    "hpcc-2-ranks": Application(HpccSuite("hpcc", Hpcc(), units_per_second=500_000), OPEN_MPI, ranks=2),
+    "hpcc-2-ranks": Application(HpccSuite(ranks=2), OPEN_MPI, ranks=2),
     "lapack-gfortran": Application(_LAPACK, GCC),
     "lapack-flang": Application(_LAPACK, CLANG),
     "calculix": Application(_CALCULIX, GCC),

@@ -6,16 +6,18 @@ from collections import defaultdict
 from statistics import median
 
 from .profiles import read_profile
-from .runs import Run, on_own_cores, run_alone, scratch, under_flip
+from .runs import Run, run_alone, scratch, under_flip
 from .table import Table, spread
 from .tools import BenchError, Command, own_program
 
 COUNTED_LIMIT_NS = 0.5
-TIMED_LIMIT_RATIO = 1.35
+TIMED_LIMIT_RATIO = 1.2
+THREADS_LIMIT = 0.1
 
 SUBJECT = "FunctionWithSleds"
 FILTER = f"SCOREP_REGION_NAMES_BEGIN\nEXCLUDE {SUBJECT}\nSCOREP_REGION_NAMES_END\n"
 
+Case = tuple[str, int]  # Its name and its threads.
 Counters = dict[str, list[float]]  # One value a round.
 
 
@@ -27,10 +29,10 @@ def _check_tier(run: Run, tier: str) -> None:
         raise BenchError(f"{SUBJECT} should have been {tier}, but the profile says {found}")
 
 
-def _measure(options: Namespace) -> dict[str, Counters]:
+def _measure(options: Namespace) -> dict[Case, Counters]:
     program = own_program("calls")
     flags = ["--benchmark_format=json", f"--benchmark_min_time={options.seconds}"]
-    cases: dict[str, Counters] = defaultdict(lambda: defaultdict(list))
+    cases: dict[Case, Counters] = defaultdict(lambda: defaultdict(list))
     with scratch() as parent:
         (parent / "off.filter").write_text(FILTER)
         prefixes: dict[str, Command] = {
@@ -46,25 +48,31 @@ def _measure(options: Namespace) -> dict[str, Counters]:
                     _check_tier(run, group.lower())
                 for case in json.loads(run.stdout())["benchmarks"]:
                     for counter in ["ns", "base_ns", "extra_ns", "ratio"]:
-                        cases[case["name"].removesuffix("/manual_time")][counter].append(case[counter])
+                        cases[case["name"].split("/manual_time")[0], case["threads"]][counter].append(
+                            case[counter]
+                        )
     return cases
 
 
 def run(options: Namespace) -> bool:
-    (cases,) = on_own_cores(_measure, [options], jobs=1)
+    cases = _measure(options)
     verdicts = {
-        "Counted/idle_sled": median(cases["Counted/idle_sled"]["extra_ns"]) <= COUNTED_LIMIT_NS,
-        "Timed/two_rdtsc": median(cases["Timed/two_rdtsc"]["ratio"]) <= TIMED_LIMIT_RATIO,
+        ("Counted/idle_sled", 1): median(cases["Counted/idle_sled", 1]["extra_ns"]) <= COUNTED_LIMIT_NS,
+        ("Timed/two_rdtsc", 1): median(cases["Timed/two_rdtsc", 1]["ratio"]) <= TIMED_LIMIT_RATIO,
     }
-    table = Table("Call", "Against", "ns", "ns of the base", "Difference, ns", "Ratio")
-    for name, counters in cases.items():
+    for name, _ in [*verdicts]:
+        one, two = (median(cases[name, threads]["ratio"]) for threads in (1, 2))
+        verdicts[name, 2] = abs(two / one - 1) <= THREADS_LIMIT
+    table = Table("Call", "Against", "Threads", "ns", "ns of the base", "Difference, ns", "Ratio")
+    for (name, threads), counters in cases.items():
         labels = name.removeprefix("Reference/").lower().replace("_", " ").split("/")
         times = [f"{median(counters[counter]):.2f}" for counter in ["ns", "base_ns"]]
         paired = [spread(counters["extra_ns"], 2), spread(counters["ratio"], 2)]
-        table.add(*labels, *times, *paired, holds=verdicts.get(name))
+        table.add(*labels, str(threads), *times, *paired, holds=verdicts.get((name, threads)))
     return table.show(
         f"Median and range of {options.rounds} processes, each of which alternates short batches of the call "
         "and of its base. A call against its own kind is the noise floor. "
         f"Limits: {COUNTED_LIMIT_NS} ns over an idle sled if counted, "
-        f"{TIMED_LIMIT_RATIO} times two rdtsc if timed."
+        f"{TIMED_LIMIT_RATIO} times two rdtsc if timed, "
+        f"and on two threads a ratio within {THREADS_LIMIT:.0%} of that on one."
     )

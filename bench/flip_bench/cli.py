@@ -8,12 +8,30 @@ import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from . import accuracy, applications, calls, counts, graph, overhead, ranks, refine, scale, selection, solver
+from . import (
+    accuracy,
+    applications,
+    calls,
+    counts,
+    graph,
+    overhead,
+    peer_calls,
+    peers,
+    ranks,
+    refine,
+    scale,
+    selection,
+    solver,
+    tenfold,
+)
 from .application_workloads import APPLICATIONS
 from .recipes import RECIPES
 from .tools import BenchError
 from .workloads import WORKLOADS
+
+OPTIONAL = "openfoam"  # Its build takes an hour of CPU time.
 
 
 def _source(options: Namespace) -> bool:
@@ -45,16 +63,25 @@ def percent(text: str) -> float:
 
 
 def _add_selection(parser: ArgumentParser, flag: str, choices: Iterable[str]) -> None:
-    parser.add_argument(flag, nargs="+", choices=[*choices], default=[*choices], help="default: all")
+    default = [choice for choice in choices if choice != OPTIONAL]
+    parser.add_argument(
+        flag, nargs="+", choices=[*choices], default=default, help=f"default: {' '.join(default)}"
+    )
+
+
+def _add_rounds(parser: ArgumentParser, rounds: int) -> None:
+    parser.add_argument("--rounds", type=count, default=rounds, help="default: %(default)s")
 
 
 def _add_length(parser: ArgumentParser, rounds: int, seconds: float, of_what: str) -> None:
-    parser.add_argument("--rounds", type=count, default=rounds, help="default: %(default)s")
+    _add_rounds(parser, rounds)
     parser.add_argument("--seconds", type=positive, default=seconds, help=f"{of_what} (default: %(default)s)")
 
 
-def _add_workloads(parser: ArgumentParser, rounds: int, seconds: float) -> None:
-    _add_selection(parser, "--programs", WORKLOADS)
+def _add_workloads(
+    parser: ArgumentParser, rounds: int, seconds: float, programs: Iterable[str] = WORKLOADS
+) -> None:
+    _add_selection(parser, "--programs", programs)
     _add_length(parser, rounds, seconds, "rough CPU time of one run without FLIP")
     parser.add_argument("--jobs", type=count, default=1, help="programs at a time, each on its own core")
 
@@ -72,6 +99,10 @@ def _parser() -> ArgumentParser:
 
     add("source", _source, _source.__doc__).add_argument("program", choices=RECIPES)
     _add_selection(add("build", _build, _build.__doc__), "--programs", WORKLOADS)
+
+    command = add("peers", peers.run, peers.__doc__)
+    _add_workloads(command, rounds=3, seconds=5, programs=peers.PROGRAMS)
+    command.add_argument("--output", type=Path, help="the folder for peers.md and peers.svg, such as docs")
 
     command = add("overhead", overhead.run, overhead.__doc__)
     _add_workloads(command, rounds=5, seconds=3)
@@ -93,6 +124,8 @@ def _parser() -> ArgumentParser:
     _add_length(command, 3, 3, "memory is compared at this time and at four times this time")
 
     _add_length(add("calls", calls.run, calls.__doc__), 7, 0.2, "time of one case")
+    _add_rounds(add("peer-calls", peer_calls.run, peer_calls.__doc__), 3)
+    _add_rounds(add("tenfold", tenfold.run, tenfold.__doc__), 3)
     command = add("applications", applications.run, applications.__doc__)
     _add_selection(command, "--programs", APPLICATIONS)
     _add_length(command, 5, 3, "rough time of one run without FLIP")
@@ -111,7 +144,7 @@ def _parser() -> ArgumentParser:
     command = add("ranks", ranks.run, ranks.__doc__)
     command.add_argument("--ranks", type=count, default=4096, help="default: %(default)s")
     command.add_argument("--functions", type=count, default=5000, help="in each rank (default: %(default)s)")
-    command.add_argument("--rounds", type=count, default=3, help="default: %(default)s")
+    _add_rounds(command, 3)
     return parser
 
 

@@ -10,6 +10,7 @@ from .tools import BenchError, Command, call
 from .workloads import Workload
 
 _SOLVER = "applications/solvers/incompressible/icoFoam"
+_LIBRARY_FOLDER = "platforms/objects/lib"
 _MESH_HEADERS = ["polyMesh.H", "Time.H"]
 
 # In the order of their dependencies, each with the headers that most of its files include.
@@ -68,7 +69,7 @@ class IcoFoam(Recipe):
             "WM_PRECISION_OPTION": "DP",
             "WM_LABEL_SIZE": 32,
             "WM_OPTIONS": "objects",
-            "FOAM_LIBBIN": build.folder / "lib",
+            "FOAM_LIBBIN": build.folder / _LIBRARY_FOLDER,
             "FOAM_LINK_DUMMY_PSTREAM": "libo",
         }
         return ["env", *(f"{name}={value}" for name, value in settings.items())]
@@ -88,7 +89,8 @@ class IcoFoam(Recipe):
     def _link_inputs(self, folder: Path) -> Command:
         libraries = [f"-l{library}" for library in _LIBRARIES]
         objects = folder.glob(f"build/objects/{_SOLVER}/*.o")
-        return [*objects, f"-L{folder}/lib", f"-Wl,--disable-new-dtags,-rpath,{folder}/lib", *libraries]
+        path = folder / _LIBRARY_FOLDER
+        return [*objects, f"-L{path}", f"-Wl,--disable-new-dtags,-rpath,{path}", *libraries]
 
 
 # OpenFOAM's optimised build has no debug information either.
@@ -126,21 +128,21 @@ class Cavity(Workload):
         """What blockMesh would write, which needs hundreds of files more to be compiled."""
         side = self._SIDE
         corners = list(itertools.product(range(2), range(side + 1), range(side + 1)))
-        index = {(x, y, z): number for number, (z, y, x) in enumerate(corners)}
+        index = {((x, y), z): number for number, (z, y, x) in enumerate(corners)}
         # Each face has its corners in the order that makes it point out of its owner.
         faces: dict[str, list[tuple[list[int], int]]] = {name: [] for name in ("", *_PATCH_TYPES)}
         neighbours = []
         for cell, (y, x) in enumerate(itertools.product(range(side), repeat=2)):
             square = [(x, y), (x + 1, y), (x + 1, y + 1), (x, y + 1)]
             south, east, north, west = (
-                [index[*a, 0], index[*b, 0], index[*b, 1], index[*a, 1]]
+                [index[a, 0], index[b, 0], index[b, 1], index[a, 1]]
                 for a, b in itertools.pairwise([*square, square[0]])
             )
             faces["" if x + 1 < side else "fixedWalls"].append((east, cell))
             faces["" if y + 1 < side else "movingWall"].append((north, cell))
             neighbours += [cell + step for step, at in ((1, x), (side, y)) if at + 1 < side]
             faces["fixedWalls"] += [(face, cell) for face, at in ((west, x), (south, y)) if at == 0]
-            back, front = ([index[*corner, z] for corner in square] for z in (0, 1))
+            back, front = ([index[corner, z] for corner in square] for z in (0, 1))
             faces["frontAndBack"] += [(back[::-1], cell), (front, cell)]
 
         def write(name: str, kind: str, items: list[str]) -> None:
@@ -150,7 +152,9 @@ class Cavity(Workload):
         folder.mkdir()
         ordered = [face for group in faces.values() for face in group]
         starts = dict(zip(_PATCH_TYPES, itertools.accumulate(map(len, faces.values())), strict=False))
-        write("points", "vectorField", [f"({x / side / 10} {y / side / 10} {z / 100})" for z, y, x in corners])
+        write(
+            "points", "vectorField", [f"({x / side / 10} {y / side / 10} {z / 100})" for z, y, x in corners]
+        )
         write("faces", "faceList", [f"4({' '.join(map(str, points))})" for points, _ in ordered])
         write("owner", "labelList", [str(owner) for _, owner in ordered])
         write("neighbour", "labelList", [*map(str, neighbours)])

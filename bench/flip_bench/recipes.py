@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from .sources import source_tree
 from .tools import Command, call, flip, progress
 
 CORES = len(os.sched_getaffinity(0))
+XRAY_LINK: Command = ["-fxray-modes=xray-basic,xray-fdr,xray-profiling", BENCH / "programs/start_xray.cc"]
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,22 @@ class Recipe(ABC):
     def survey(self, compilers: Compilers) -> Path:
         return self.build("survey", compilers, [flip(), "cc", "--survey"], compilers.debug_flag)
 
+    def rebuilt(self, workload: str, compilers: Compilers, write_profile: Callable[[Path], None]) -> Path:
+        """The build of `flip cc --profile`, which is `sleds` itself if no function is to lose them."""
+        profile = CACHE / self.name / f"{compilers.prefix}{workload}.flip"
+        if not profile.exists():
+            write_profile(profile)
+        if call(flip(), "flags", "--profile", profile) == call(flip(), "flags"):
+            return self.sleds(compilers)
+        launcher: Command = [flip(), "cc", "--profile", profile]
+        return self.build(f"rebuilt-for-{workload}", compilers, launcher, compilers.debug_flag)
+
     def for_gprof(self, compilers: Compilers) -> Path:
         return self.build("gprof", compilers, [], "-pg")
 
     def with_xray(self) -> Path:
         """The objects of `sleds`, linked with compiler-rt and all its modes."""
-        return self._with_compiler_rt("xray", BENCH / "programs/flush_xray.cc")
+        return self._with_compiler_rt("xray", *XRAY_LINK)
 
     def with_oracle(self) -> Path:
         """The objects of `sleds`, linked with compiler-rt, a counting handler and a frozen clock."""

@@ -33,6 +33,11 @@ def under_flip(target: str, *options: str | Path) -> Command:
     return [flip(), "run", "-o", PROFILE, "--target", target, *options, "--"]
 
 
+def with_peak_memory(command: Command) -> Command:
+    """For `Run.peak_kib`. A child of this process would start out with its peak."""
+    return ["time", "--quiet", "--format=%M", "--output=peak", *command]
+
+
 class Run:
     """One run of a program, in a new folder below `parent`."""
 
@@ -41,6 +46,7 @@ class Run:
         self.profile = self.folder / PROFILE
         self.command = list(command)
         self.cpu_seconds = 0.0
+        self.status = 0
 
     @classmethod
     def of(cls, workload: Workload, seconds: float, parent: Path, command: Command) -> "Run":
@@ -50,6 +56,9 @@ class Run:
 
     def stdout(self) -> str:
         return (self.folder / "stdout").read_text()
+
+    def peak_kib(self) -> int:
+        return int((self.folder / "peak").read_text())
 
     def start(self, own_session: bool = False) -> subprocess.Popen[bytes]:
         """Its input is the file `stdin` of its folder, if the workload has written one."""
@@ -70,17 +79,18 @@ class Run:
         check_status(self.command, process.returncode, self.stdout() + (self.folder / "stderr").read_text())
 
 
-def run_together(runs: Iterable[Run]) -> None:
+def run_together(runs: Iterable[Run], may_fail: Sequence[Run] = ()) -> None:
     """The runs inherit the cores of the calling thread; `on_own_cores` makes that a single one."""
     shuffled = list(runs)
     random.shuffle(shuffled)
     started = [(run, run.start()) for run in shuffled]
     for run, process in started:
         _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
+        process.returncode = run.status = os.waitstatus_to_exitcode(status)
         run.cpu_seconds = usage.ru_utime + usage.ru_stime
     for run, process in started:
-        run.check(process)
+        if run not in may_fail:
+            run.check(process)
 
 
 def _signal_session(leader: int, number: signal.Signals) -> None:

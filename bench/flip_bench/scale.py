@@ -75,7 +75,7 @@ def _growth(table: Table, parent: Path, options: Namespace) -> None:
 
 
 def _reports(table: Table, parent: Path, options: Namespace) -> None:
-    profile = run_alone(parent, [*under_flip("off"), _program(FEW), "tree"]).profile
+    profile = run_alone(parent, [*under_flip("off"), _program(FEW), "tree", "100"]).profile
     nodes = call(flip(), "report", profile, "--tree", "--format", "csv").count("\n") - 1
     if nodes < TREE_NODES:
         raise BenchError(f"the profile has {nodes:,} tree nodes and should have over {TREE_NODES:,}")

@@ -24,6 +24,8 @@ class Table:
     def show(self, caption: str) -> bool:
         """Prints the table and returns whether every figure holds."""
         for row in self._rows:
-            print("|", " | ".join(row), "|")
-        print(f"\n{caption}\n\n{sum(self._verdicts)} of {len(self._verdicts)} figures hold.")
+            print("|", " | ".join(row if self._verdicts else row[:-1]), "|")
+        print(f"\n{caption}\n")
+        if self._verdicts:
+            print(f"{sum(self._verdicts)} of {len(self._verdicts)} figures hold.")
         return all(self._verdicts)

@@ -52,16 +52,20 @@ void Compare(benchmark::State& state, void (*subject)(), void (*base)()) {
     ratios.push_back(subject_ns.back() / base_ns.back());
     state.SetIterationTime(subject_ns.back() * kCallsPerBatch * 1e-9);
   }
-  state.counters["ns"] = Median(subject_ns);
-  state.counters["base_ns"] = Median(base_ns);
-  state.counters["extra_ns"] = Median(extra_ns);
-  state.counters["ratio"] = Median(ratios);
+  const auto report = [&](const char* name, std::vector<double>& values) {
+    state.counters[name] = benchmark::Counter(Median(values), benchmark::Counter::kAvgThreads);
+  };
+  report("ns", subject_ns);
+  report("base_ns", base_ns);
+  report("extra_ns", extra_ns);
+  report("ratio", ratios);
 }
 
 struct Case {
   const char* name;  // Ends with the subject and the base.
   void (*subject)();
   void (*base)();
+  int threads = 1;  // The most that call at once.
 };
 
 constexpr Case kCases[] = {
@@ -70,15 +74,17 @@ constexpr Case kCases[] = {
     {"Reference/idle_sled/idle_sled", Batch<OtherFunctionWithIdleSleds>, Batch<FunctionWithIdleSleds>},
     {"Reference/two_rdtsc/two_rdtsc", Batch<TwoRdtsc>, Batch<TwoRdtsc>},
     {"Off/idle_sled", Batch<FunctionWithSleds>, Batch<FunctionWithIdleSleds>},
-    {"Counted/idle_sled", Batch<FunctionWithSleds>, Batch<FunctionWithIdleSleds>},
-    {"Timed/two_rdtsc", Batch<FunctionWithSleds>, Batch<TwoRdtsc>},
+    {"Counted/idle_sled", Batch<FunctionWithSleds>, Batch<FunctionWithIdleSleds>, 2},
+    {"Timed/two_rdtsc", Batch<FunctionWithSleds>, Batch<TwoRdtsc>, 2},
 };
 
 }  // namespace
 
 int main(int argc, char** argv) {
   for (const Case& each : kCases) {
-    benchmark::RegisterBenchmark(each.name, Compare, each.subject, each.base)->UseManualTime();
+    benchmark::RegisterBenchmark(each.name, Compare, each.subject, each.base)
+        ->UseManualTime()
+        ->DenseThreadRange(1, each.threads);
   }
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;

@@ -1,5 +1,6 @@
 // The program that `bench/run scale` profiles. Its first argument picks what it does and prints.
 
+#include <algorithm>
 #include <barrier>
 #include <chrono>
 #include <cstddef>
@@ -38,11 +39,11 @@ void CallEveryStep() {
   for (const Path& step : std::span(kSteps, kStepCount)) step.next(&end);
 }
 
-// Three levels of a hundred different functions: 1,010,100 call paths.
-void CallEveryPath() {
+// Two levels of a hundred different functions below each of up to a hundred roots: 10,101 call paths a root.
+void CallEveryPath(size_t roots) {
   constexpr size_t kWidth = 100;
   const std::span steps(kSteps, kStepCount);
-  for (const Path& first : steps.subspan(0, kWidth)) {
+  for (const Path& first : steps.subspan(0, std::min(roots, kWidth))) {
     for (const Path& second : steps.subspan(kWidth, kWidth)) {
       for (const Path& third : steps.subspan(2 * kWidth, kWidth)) {
         const Path rest[] = {second, third, {}};
@@ -89,10 +90,13 @@ int main(int argc, char** argv) {
     const int64_t early = PeakKibAfterWorkingUntil(start, std::stod(argv[2]));
     const int64_t late = PeakKibAfterWorkingUntil(start, std::stod(argv[3]));
     std::cout << late - early << '\n';
-  } else if (mode == "tree") {
-    CallEveryPath();
+  } else if (mode == "rounds" && argc == 3) {
+    for (int i = std::stoi(argv[2]); i > 0; --i) CallEveryStep();
+  } else if (mode == "tree" && argc == 3) {
+    CallEveryPath(std::stoul(argv[2]));
   } else {
-    std::cerr << "usage: " << argv[0] << " start | threads COUNT | growth EARLY_S LATE_S | tree\n";
+    std::cerr << "usage: " << argv[0]
+              << " start | threads COUNT | growth EARLY_S LATE_S | rounds COUNT | tree ROOTS\n";
     return 2;
   }
 }

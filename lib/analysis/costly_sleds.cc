@@ -8,7 +8,7 @@ namespace {
 
 // What counted sleds add to a call of a real program; see docs/performance.md.
 constexpr double kSledsNs = 0.5;
-constexpr double kAcceptedShare = 0.005;
+constexpr double kAcceptedShare = 0.01;
 // An exact count is worth more than this share of the time.
 constexpr double kNegligibleShare = 0.0001;
 

@@ -6,7 +6,7 @@
 
 namespace flip::analysis {
 
-// The fewest functions without whose sleds the others cost about half a percent, the most called first.
+// The fewest functions without whose sleds the others cost about one percent, the most called first.
 std::vector<FunctionId> FunctionsWithCostlySleds(const Profile& profile);
 
 }  // namespace flip::analysis

@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Transforms/IPO/ForceFunctionAttrs.h>
 
 namespace {
 
@@ -22,8 +23,11 @@ struct AskForSleds : llvm::PassInfoMixin<AskForSleds> {
 
 void AddPass(llvm::PassBuilder& builder) {
   // Last, so that it changes no optimisation and finds the functions that those have made.
-  builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel,
-                                             llvm::ThinOrFullLTOPhase) { passes.addPass(AskForSleds()); });
+  builder.registerOptimizerLastEPCallback(
+      [](llvm::ModulePassManager& passes, llvm::OptimizationLevel, llvm::ThinOrFullLTOPhase) {
+        passes.addPass(llvm::ForceFunctionAttrsPass());  // At -O0 it has not run.
+        passes.addPass(AskForSleds());
+      });
 }
 
 }  // namespace

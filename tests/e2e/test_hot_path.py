@@ -52,9 +52,11 @@ def test_code_at_sleds_uses_no_vector_or_x87_register_and_no_libc():
     assert {name for name in code if name.endswith("@plt")} <= ALLOWED_LIBC
 
 
-@pytest.mark.parametrize(("target", "added"), [("0", [1, 2]), ("off", [70, 73])])
+@pytest.mark.parametrize(("target", "added"), [("0", [0, 0]), ("off", [80, 83])])
 def test_instructions_that_flip_adds_to_a_call_and_to_a_tail_call(build, profile, target, added):
-    result = run_profiled([build("count_steps.c")], profile, env={"FLIP_OVERHEAD_TARGET": target})
+    program = build("count_steps.c")
+    result = run_profiled([program], profile, env={"FLIP_OVERHEAD_TARGET": target})
     if Report(profile).json["clock"] != "tsc":
         pytest.skip("this machine has no usable TSC, which the fast path needs")
-    assert [int(steps) for steps in result.stdout.split()] == added
+    pairs = zip(result.stdout.split(), succeed([program]).split(), strict=True)
+    assert [int(profiled) - int(idle) for profiled, idle in pairs] == added

@@ -15,7 +15,6 @@ NO_SLEDS static void count_step(int number) {
 }
 
 NO_SLEDS void plain_leaf(void) { sink = 1; }
-NO_SLEDS void plain_tail(void) { plain_leaf(); }
 __attribute__((noinline)) void leaf(void) { sink = 2; }
 __attribute__((noinline)) void tail(void) { plain_leaf(); }
 
@@ -35,6 +34,5 @@ NO_SLEDS static long steps_of(void (*volatile function)(void)) {
 
 NO_SLEDS int main(void) {
   signal(SIGTRAP, count_step);
-  const long leaf_steps = steps_of(leaf) - steps_of(plain_leaf);
-  printf("%ld %ld\n", leaf_steps, steps_of(tail) - steps_of(plain_tail));
+  printf("%ld %ld\n", steps_of(leaf), steps_of(tail));
 }
