@@ -37,6 +37,15 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   }
 }
 
+// `callee_nodes` is the number of the callee's nodes in the whole tree.
+Figures Conclude(const EdgeSum& sum, const Function& callee, uint32_t callee_nodes) {
+  Figures figures = sum.figures;
+  if (sum.nodes == callee_nodes && figures.calls.kind != Calls::Kind::kExact) {
+    figures.calls = callee.figures.calls.IfNoneCameFromElsewhere(figures.timed_calls);
+  }
+  return figures;
+}
+
 std::vector<Edge> EdgesOf(const Profile& profile, FunctionId function, Side side) {
   std::map<FunctionId, EdgeSum> sums;
   std::vector<uint32_t> node_counts(profile.functions.size());
@@ -49,13 +58,10 @@ std::vector<Edge> EdgesOf(const Profile& profile, FunctionId function, Side side
   }
 
   std::vector<Edge> edges;
-  for (auto& [neighbour, sum] : sums) {
+  edges.reserve(sums.size());
+  for (const auto& [neighbour, sum] : sums) {
     const FunctionId callee = side == Side::kCallers ? function : neighbour;
-    if (sum.nodes == node_counts[callee] && sum.figures.calls.kind != Calls::Kind::kExact) {
-      sum.figures.calls =
-          profile.functions[callee].figures.calls.IfNoneCameFromElsewhere(sum.figures.timed_calls);
-    }
-    edges.push_back({neighbour, sum.figures});
+    edges.push_back({neighbour, Conclude(sum, profile.functions[callee], node_counts[callee])});
   }
   return edges;
 }
@@ -68,6 +74,25 @@ std::vector<Edge> CallersOf(const Profile& profile, FunctionId function) {
 
 std::vector<Edge> CalleesOf(const Profile& profile, FunctionId function) {
   return EdgesOf(profile, function, Side::kCallees);
+}
+
+std::vector<std::pair<FunctionId, Edge>> AllEdges(const Profile& profile) {
+  std::map<std::pair<FunctionId, FunctionId>, EdgeSum> sums;
+  std::vector<uint32_t> node_counts(profile.functions.size());
+  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
+    const Node& node = profile.nodes[i];
+    ++node_counts[node.function];
+    const FunctionId caller = profile.nodes[node.parent].function;
+    if (caller != kRootFunction) AddNode(node, i, sums[{caller, node.function}]);
+  }
+
+  std::vector<std::pair<FunctionId, Edge>> edges;
+  edges.reserve(sums.size());
+  for (const auto& [ends, sum] : sums) {
+    const auto [caller, callee] = ends;
+    edges.emplace_back(caller, Edge{callee, Conclude(sum, profile.functions[callee], node_counts[callee])});
+  }
+  return edges;
 }
 
 }  // namespace flip::analysis

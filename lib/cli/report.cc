@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "report/counters.h"
 #include "report/csv.h"
+#include "report/html/report_page.h"
 #include "report/incomplete.h"
 #include "report/json.h"
 #include "report/output_file.h"
@@ -127,6 +128,15 @@ void WriteCounters(const ReportOptions& options, const analysis::Profile& profil
   });
 }
 
+void CheckPageOptions(const ReportOptions& options) {
+  if (options.callers || options.callees || !options.sort.empty() || !options.match.empty()) {
+    throw Error("leave out --callers, --callees, --sort and --match: the HTML page lets you choose these");
+  }
+  if (report::IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0) {
+    throw Error("an HTML page is of no use on a terminal; add -o report.html, and open that in a browser");
+  }
+}
+
 }  // namespace
 
 void Report(const ReportOptions& options) {
@@ -134,13 +144,18 @@ void Report(const ReportOptions& options) {
     throw Error("--limit and --threshold shorten only the text report; " + options.format +
                 " holds every row");
   }
+  if (options.format == "html") CheckPageOptions(options);
   const report::TextLayout layout = ChooseLayout(options);
   analysis::Profile profile = Load(options);
   analysis::Sources sources(profile.modules);
   analysis::NameFunctions(profile, sources);
   const report::View view = ChooseView(options, profile);
 
-  if (options.counters) {
+  if (options.format == "html") {
+    report::WriteOutput(options.output, [&](std::ostream& out) {
+      report::WriteReportPage(options.profile, profile, sources, out);
+    });
+  } else if (options.counters) {
     WriteCounters(options, profile, view, layout);
   } else {
     WriteTimes(options, profile, view, layout, sources);

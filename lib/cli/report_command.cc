@@ -13,7 +13,7 @@ void AddReportCommand(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("report", "Show where the time went");
   command.add_option("PROFILE", options->profile, "A profile directory, or one process file")->required();
   command.add_option("--format", options->format, "The default is text")
-      ->transform(CLI::IsMember({"text", "json", "csv"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"text", "json", "csv", "html"}, CLI::ignore_case));
   command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
   CLI::Option* tree = command.add_flag("--tree", options->tree, "Show the call tree");
   CLI::Option* callers = command.add_option("--callers", options->callers, "Show who calls this function")

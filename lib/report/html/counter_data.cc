@@ -1,0 +1,56 @@
+#include "report/html/counter_data.h"
+
+#include "analysis/derived_metrics.h"
+#include "base/text.h"
+#include "report/counters_rows.h"
+
+namespace flip::report::html {
+namespace {
+
+Json DerivedData(const analysis::Counters& counters, const analysis::Counts& counts) {
+  JsonTable table;
+  for (const analysis::DerivedMetric& metric : DeriveMetrics(counters, counts)) {
+    table.Add(
+        {{"label", metric.label}, {"unit", metric.unit}, {"value", metric.value}, {"basis", metric.basis}});
+  }
+  return table.Finish();
+}
+
+}  // namespace
+
+Json CounterData(const analysis::Profile& profile, const FunctionRows& rows,
+                 const analysis::Counters& counters) {
+  JsonTable usage;
+  if (counters.usage) {
+    for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
+      usage.Add({{"label", row.label}, {"unit", row.unit}, {"value", row.value}});
+  }
+  JsonTable metrics;
+  for (size_t i = 0; i < counters.metrics.size(); ++i) {
+    const analysis::Metric& metric = counters.metrics[i];
+    metrics.Add({{"name", Printable(metric.name)},
+                 {"unit", Printable(metric.unit)},
+                 {"basis", metric.basis},
+                 {"reason", Printable(metric.reason)},
+                 {"wholeSocket", metric.whole_socket},
+                 {"run", counters.run.total[i]},
+                 {"runBasis", counters.BasisOf(counters.run, i)}});
+  }
+  JsonTable functions;
+  for (const analysis::FunctionId id : rows.ids()) {
+    const analysis::Counts& counts = counters.functions[id];
+    if (counters.metrics.empty() || counts.basis == analysis::CountBasis::kUnavailable) continue;
+    functions.Add(
+        {{"function", rows[id]},
+         {"basis", counts.basis},
+         {"self", Json::List(counts.self)},
+         {"total", Json::List(counts.total)},
+         {"derived", IsUsersRegion(profile.functions[id]) ? DerivedData(counters, counts) : Json()}});
+  }
+  return Json::Object({{"usage", usage.Finish()},
+                       {"metrics", metrics.Finish()},
+                       {"derived", DerivedData(counters, counters.run)},
+                       {"functions", functions.Finish()}});
+}
+
+}  // namespace flip::report::html

@@ -1,0 +1,65 @@
+#include "report/html/flame_page.h"
+
+#include <string_view>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/gaps.h"
+#include "report/html/assets.h"
+#include "report/html/document.h"
+#include "report/html/profile_data.h"
+#include "report/incomplete.h"
+#include "report/text_table.h"
+
+namespace flip::report {
+namespace {
+
+using html::Json;
+
+Json TreeData(const std::vector<FlameNode>& nodes) {
+  if (nodes.empty()) throw Error("a flame graph needs a root");
+  std::vector<std::string> names;
+  std::unordered_map<std::string_view, size_t> name_indices;
+  html::JsonTable table;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const FlameNode& node = nodes[i];
+    if (i > 0 && node.parent >= i)
+      throw Error("the frame " + Quoted(node.name) + " must come after its parent");
+    const auto [name, is_new] = name_indices.try_emplace(node.name, names.size());
+    if (is_new) names.push_back(Printable(node.name));
+    const std::optional<FlameChange>& change = node.change;
+    table.Add({{"name", name->second},
+               {"parent", i == 0 ? 0 : node.parent},
+               {"width", node.width},
+               {"basis", node.basis},
+               {"before", change ? Json(change->before) : Json()},
+               {"after", change ? Json(change->after) : Json()},
+               {"noise", change && change->is_noise}});
+  }
+  const auto label = [](const std::string& name) { return ShortName(name).Fit(html::kLabelWidth); };
+  return table.Finish({{"names", Json::List(names)}, {"labels", Json::List(names, label)}});
+}
+
+void Write(const std::string& title, const std::string& caption, FlameGraph::Unit unit, const Json& tree,
+           std::ostream& out) {
+  html::WriteDocument(Json::Object({{"title", Printable(title)},
+                                    {"caption", Printable(caption)},
+                                    {"unit", unit == FlameGraph::Unit::kCalls ? "calls" : "ns"},
+                                    {"tree", tree}}),
+                      {html::kCommonScript, html::kFlameScript}, out);
+}
+
+}  // namespace
+
+void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
+  Write(graph.title, graph.caption, graph.unit, TreeData(graph.nodes), out);
+}
+
+void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
+  Write(html::CommandLine(profile),
+        std::string(Trim(DescribeIncomplete(profile) + " " + DescribeGaps(profile))),
+        FlameGraph::Unit::kNanoseconds, html::TreeData(profile, html::FunctionRows(profile)), out);
+}
+
+}  // namespace flip::report

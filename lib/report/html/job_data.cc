@@ -1,0 +1,162 @@
+#include "report/html/job_data.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/balance.h"
+#include "analysis/mpi_calls.h"
+#include "base/text.h"
+#include "report/fields.h"
+#include "report/view.h"
+
+namespace flip::report::html {
+namespace {
+
+using analysis::AddSaturating;
+using analysis::FunctionId;
+using analysis::Job;
+using analysis::Profile;
+
+// These keep the page of a large job small. The heat map takes its rows from each of three orders.
+constexpr size_t kHeatCellsPerOrder = 50'000;
+constexpr size_t kLeastHeatRows = 10;
+constexpr size_t kMostHeatRows = 100;
+constexpr uint64_t kMostMatrixRows = 256;
+
+Json RankData(const std::vector<analysis::RankFigures>& ranks) {
+  JsonTable table;
+  for (const analysis::RankFigures& rank : ranks) {
+    const analysis::Process& process = *rank.process;
+    table.Add({{"rank", rank.rank->number},
+               {"host", Printable(process.host)},
+               {"ending", process.complete() ? Json() : Json(EndingName(process))},
+               {"wall", process.wall_ns},
+               {"mpi", rank.mpi_ns},
+               {"busy", rank.busy_ns()},
+               {"memory", process.max_resident_bytes},
+               {"sent", rank.bytes_sent},
+               {"received", rank.bytes_received}});
+  }
+  return table.Finish();
+}
+
+Json SpreadData(const Job& job, const FunctionRows& rows) {
+  JsonTable table;
+  for (const FunctionId id : rows.ids()) {
+    const analysis::Spread& self = job.spreads[id].self_ns;
+    table.Add({{"min", self.min},
+               {"mean", analysis::Mean(self, job)},
+               {"max", self.max},
+               {"maxRank", self.max_rank}});
+  }
+  return table.Finish();
+}
+
+Json CallData(const std::vector<analysis::MpiCall>& calls, const Job& job) {
+  JsonTable table;
+  for (const analysis::MpiCall& call : calls) {
+    table.Add({{"name", Printable(call.name)},
+               {"time", call.ns},
+               {"basis", call.time},
+               {"calls", call.calls.count},
+               {"callsKind", call.calls.kind},
+               {"imbalance", analysis::Imbalance(call.ns_by_rank, job)},
+               {"sent", call.traffic ? Json(call.traffic->bytes_sent) : Json()},
+               {"received", call.traffic ? Json(call.traffic->bytes_received) : Json()}});
+  }
+  return table.Finish();
+}
+
+// With the empty sizes in between, as a histogram needs them.
+Json SizeData(const std::vector<analysis::MpiCall>& calls) {
+  std::map<uint32_t, uint64_t> transfers;
+  for (const analysis::MpiCall& call : calls) {
+    for (const auto& [size_bits, traffic] : call.by_size_bits)
+      AddSaturating(transfers[size_bits], traffic.calls);
+  }
+  JsonTable table;
+  if (transfers.empty()) return table.Finish();
+  for (uint32_t size_bits = transfers.begin()->first; size_bits <= transfers.rbegin()->first; ++size_bits)
+    table.Add({{"least", analysis::LeastBytes(size_bits)}, {"transfers", transfers[size_bits]}});
+  return table.Finish();
+}
+
+// In a large job, each row and column stands for `group` ranks.
+Json MatrixData(const Job& job) {
+  uint64_t size = job.size;
+  for (const analysis::Rank& rank : job.ranks) {
+    if (!rank.peers.empty()) size = std::max(size, uint64_t{rank.peers.back().rank} + 1);
+  }
+  const uint64_t group = (size + kMostMatrixRows - 1) / kMostMatrixRows;
+  const uint64_t side = (size + group - 1) / group;
+  std::vector<analysis::Peer> cells(side * side);
+  for (const analysis::Rank& rank : job.ranks) {
+    for (const analysis::Peer& peer : rank.peers) {
+      analysis::Peer& cell = cells[rank.number / group * side + peer.rank / group];
+      AddSaturating(cell.messages, peer.messages);
+      AddSaturating(cell.bytes, peer.bytes);
+    }
+  }
+  return Json::Object({{"ranks", size},
+                       {"group", group},
+                       {"side", side},
+                       {"messages", Json::List(cells, &analysis::Peer::messages)},
+                       {"bytes", Json::List(cells, &analysis::Peer::bytes)}});
+}
+
+}  // namespace
+
+std::vector<FunctionId> HeatMapFunctions(const Profile& profile) {
+  if (profile.job.ranks.size() < 2) return {};
+  const size_t most =
+      std::clamp(kHeatCellsPerOrder / profile.job.ranks.size(), kLeastHeatRows, kMostHeatRows);
+  std::set<FunctionId> chosen;
+  for (const Sort sort : {Sort::kSelf, Sort::kTotal, Sort::kImbalance}) {
+    View view;
+    view.sort = sort;
+    std::vector<FunctionId> ids = FlatRows(profile, view);
+    ids.resize(std::min(ids.size(), most));
+    chosen.insert(ids.begin(), ids.end());
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+Json JobData(const Profile& profile, const FunctionRows& rows,
+             const std::vector<analysis::RankTimes>& rank_times) {
+  if (profile.job.ranks.empty()) return {};
+  const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
+  JsonTable heat;
+  for (const analysis::RankTimes& times : rank_times) {
+    heat.Add({{"function", rows[times.function]},
+              {"self", Json::List(times.self_ns)},
+              {"total", Json::List(times.total_ns)}});
+  }
+  const std::optional<FunctionId> worst = analysis::WorstImbalance(profile);
+  return Json::Object(
+      {{"ranks", RankData(ranks)},
+       {"slowest", profile.scope.thread ? Json() : Json(analysis::Slowest(ranks).rank->number)},
+       {"worstImbalance", worst ? Json(rows[*worst]) : Json()},
+       {"spreads", SpreadData(profile.job, rows)},
+       {"heat", heat.Finish()}});
+}
+
+Json MpiData(const Profile& profile) {
+  const Job& job = profile.job;
+  const std::vector<analysis::MpiCall> calls = analysis::MpiCalls(profile);
+  if (job.ranks.empty() || calls.empty()) return {};
+  const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
+  const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks);
+  return Json::Object({{"library", Printable(job.mpi_library.substr(0, job.mpi_library.find('\n')))},
+                       {"share", analysis::MpiShare(ranks)},
+                       {"efficiency", efficiency && ranks.size() > 1
+                                          ? Json::Object({{"balance", efficiency->load_balance},
+                                                          {"communication", efficiency->communication},
+                                                          {"parallel", efficiency->parallel()}})
+                                          : Json()},
+                       {"calls", CallData(calls, job)},
+                       {"sizes", SizeData(calls)},
+                       {"matrix", profile.scope.thread ? Json() : MatrixData(job)}});
+}
+
+}  // namespace flip::report::html

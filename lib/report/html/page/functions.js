@@ -1,0 +1,115 @@
+// The table of functions, and the callers and callees of the chosen one.
+
+const KIND_TAGS = { mpi: "MPI", region: "region", phase: "phase", waiting: "waiting" };
+
+// By row, which is how all other data refers to them.
+const functions = rowsOf(data.functions);
+for (const f of functions) {
+  f.name = data.tree.names[f.index];
+  f.label = data.tree.labels[f.index];
+  f.kind = data.tree.kinds[f.index];
+}
+const functionsThatRan = falling(functions.filter((f) => f.ran), (f) => f.self);
+
+const showFunction = (f) => dispatchEvent(new CustomEvent("showfunction", { detail: f }));
+const functionLink = (f) => el("button.plain.name", { title: f.name, onclick: () => showFunction(f) }, f.label);
+
+function functionColumn(functionOf = (row) => row) {
+  const cell = (f) => [functionLink(f), f.kind in KIND_TAGS && el("span.tag", KIND_TAGS[f.kind])];
+  return { title: "Function", text: true, wide: true, key: (row) => functionOf(row).name.toLowerCase(), cell: (row) => cell(functionOf(row)) };
+}
+
+const selfColumns = [
+  {
+    title: "Share",
+    help: "Its self time, as a share of all time",
+    key: (f) => f.self,
+    cell: (f) => shareBar(f.self, data.run.total, functionsThatRan[0].self, f.selfBasis, f.kind),
+  },
+  { title: "Self", help: "Time in the function itself", key: (f) => f.self, cell: (f) => timeFigure(f.self, f.selfBasis) },
+];
+
+function sourceOf(f, path = f.file?.slice(f.file.lastIndexOf("/") + 1)) {
+  return f.file === null ? f.module : path + (f.line > 0 ? `:${f.line}` : "");
+}
+
+function imbalanceColumn() {
+  const { mean, max, maxRank } = data.job.spreads;
+  return {
+    title: "Imbalance",
+    help: "How far the rank with the most self time lies above the mean. It sorts by that time.",
+    key: (f) => max[f.index] - mean[f.index],
+    cell: ({ index }) =>
+      mean[index] > 0 && [`+${formatCount(100 * (max[index] / mean[index] - 1))}% `, el("span.muted", `rank ${maxRank[index]}`)],
+  };
+}
+
+// `own` and `other` name the ends of an edge.
+function edgeTable(f, own, other, empty) {
+  const { total, basis, calls, callsKind } = data.edges;
+  const edges = [];
+  data.edges[own]?.forEach((end, i) => {
+    if (end !== f.index) return;
+    edges.push({ f: functions[data.edges[other][i]], total: total[i], basis: basis[i], calls: calls[i], callsKind: callsKind[i] });
+  });
+  const time = { title: "Total", key: (edge) => edge.total, cell: (edge) => timeFigure(edge.total, edge.basis) };
+  const share = numberColumn("Share", (edge) => (f.total > 0 ? edge.total / f.total : null), formatShare, "Of the chosen function's total");
+  return new Table([time, share, callsColumn, functionColumn((edge) => edge.f)], edges, { pageSize: 8, empty }).element;
+}
+
+function describeObservation(f) {
+  const samples = `${counted(f.samples, "sample")} hit it.`;
+  if (f.tier === null) return `It has no sleds, so its calls are not known. ${samples}`;
+  const moves = f.tierChanges > 0 ? ` It changed tier ${counted(f.tierChanges, "time")}, and ended as ${f.tier}.` : "";
+  return `${formatCount(f.timedCalls)} of ${counted(f.calls, "call")} ${f.timedCalls === 1 ? "was" : "were"} timed, and ${samples}${moves}`;
+}
+
+function describeIterations({ count, min, total, max }) {
+  return `${counted(count, "timed iteration")} took from ${formatTime(min)} to ${formatTime(max)}, and ${formatTime(total / count)} on average.`;
+}
+
+function functionDetail(f, findInFlameGraph) {
+  return [
+    el("div.toolbar",
+      el("h3", el("span.name", f.name)),
+      el("button.end", { onclick: () => findInFlameGraph(f.index) }, "Find in the flame graph")),
+    el("p",
+      "Self ", timeFigure(f.self, f.selfBasis), ", total ", timeFigure(f.total, f.basis), ". ", describeObservation(f),
+      f.iterations && ` ${describeIterations(f.iterations)}`),
+    f.module !== null && el("p.muted", f.file === null ? `In ${f.module}` : `${sourceOf(f, f.file)}, in ${f.module}`,
+      f.aliases.length > 0 && [". The same code is also called ", el("code", f.aliases.join(", "))]),
+    el("div.columns",
+      block("Callers", edgeTable(f, "callee", "caller", "None was seen.")),
+      block("Callees", edgeTable(f, "caller", "callee", "None was seen."))),
+  ];
+}
+
+function functionsSection(findInFlameGraph) {
+  const table = new Table([
+    ...selfColumns,
+    { title: "Total", help: "With its callees", key: (f) => f.total, cell: (f) => timeFigure(f.total, f.basis) },
+    callsColumn,
+    data.job?.ranks.rank.length > 1 && imbalanceColumn(),
+    functionColumn(),
+    { title: "Source", text: true, key: (f) => sourceOf(f), cell: (f) => el("span.muted", sourceOf(f)) },
+  ], functionsThatRan, { sortBy: 1, pageSize: 15, empty: "No function matches." });
+  const filter = (text) => table.setRows(functionsThatRan.filter((f) => `${f.name}\n${sourceOf(f) ?? ""}`.toLowerCase().includes(text)));
+
+  const detail = el("div.detail", { id: "detail", tabindex: -1 });
+  const show = (f) => {
+    table.select(f);
+    fill(detail, functionDetail(f, findInFlameGraph));
+  };
+  addEventListener("showfunction", (event) => {
+    show(event.detail);
+    detail.focus({ preventScroll: true });
+    detail.scrollIntoView({ block: "nearest" });
+  });
+  show(functionsThatRan[0]);
+  return [
+    el("div.toolbar", searchBox("Filter by name or file", filter), el("span.muted", "Choose a function to see its callers and callees.")),
+    table.element,
+    el("div.legend", basisSwatches(), el("span", "≥ at least"), el("span", "≤ at most"), el("span", "– not known")),
+    detail,
+  ];
+}

@@ -1,0 +1,201 @@
+#include "report/html/profile_data.h"
+
+#include <set>
+#include <string_view>
+
+#include "analysis/edges.h"
+#include "base/text.h"
+#include "report/fields.h"
+#include "report/gaps.h"
+#include "report/incomplete.h"
+#include "report/terminal.h"
+#include "report/text_table.h"
+
+namespace flip::report::html {
+namespace {
+
+using analysis::Figures;
+using analysis::Function;
+using analysis::FunctionId;
+using analysis::Profile;
+
+const char* KindOf(const Function& function) {
+  if (function.role) return RoleName(*function.role);
+  if (!function.module) return "none";
+  return function.tier ? "program" : "library";
+}
+
+Json IterationData(const analysis::Iterations& iterations) {
+  return Json::Object({{"count", iterations.count},
+                       {"min", iterations.min_ns},
+                       {"total", iterations.total_ns},
+                       {"max", iterations.max_ns}});
+}
+
+Json OverheadData(const Profile& profile) {
+  const analysis::Overhead& overhead = profile.overhead;
+  return Json::Object({{"target", profile.Leader().target},
+                       {"estimate", overhead.Estimate()},
+                       {"program", overhead.program_ns},
+                       {"startup", overhead.startup_ns},
+                       {"calls", overhead.calls_ns},
+                       {"control", overhead.control_ns},
+                       {"sampling", overhead.sampling_ns},
+                       {"writing", overhead.writing_ns}});
+}
+
+Json StackData(const Profile& profile, const FunctionRows& rows) {
+  JsonTable table;
+  for (const analysis::Process& process : profile.processes) {
+    for (const analysis::Stack& stack : process.stacks) {
+      table.Add({{"rank", process.rank},
+                 {"tid", stack.tid},
+                 {"frames", Json::List(stack.frames, [&](FunctionId id) { return rows[id]; })}});
+    }
+  }
+  return table.Finish();
+}
+
+}  // namespace
+
+FunctionRows::FunctionRows(const Profile& profile) : rows_(profile.functions.size()) {
+  std::vector<bool> appears(profile.functions.size());
+  for (const analysis::Node& node : profile.nodes) appears[node.function] = true;
+  for (const analysis::Process& process : profile.processes) {
+    for (const analysis::Stack& stack : process.stacks) {
+      for (const FunctionId frame : stack.frames) appears[frame] = true;
+    }
+  }
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    if (!appears[id] && !profile.functions[id].ran) continue;
+    rows_[id] = ids_.size();
+    ids_.push_back(id);
+  }
+}
+
+std::string CommandLine(const Profile& profile) {
+  std::string line;
+  for (const std::string& word : profile.Leader().command)
+    line += (line.empty() ? "" : " ") + ShellWord(word);
+  return line;
+}
+
+Json TreeData(const Profile& profile, const FunctionRows& rows) {
+  JsonTable table;
+  for (const analysis::Node& node : profile.nodes) {
+    const Figures& figures = node.figures;
+    const bool is_root = node.depth == 0;  // The time of all threads, which the clock measures.
+    table.Add({{"name", rows[node.function]},
+               {"parent", node.parent},
+               {"width", figures.total_ns},
+               {"basis", is_root ? analysis::Basis::kMeasured : figures.time},
+               {"self", figures.self_ns},
+               {"selfBasis", figures.self_time},
+               {"calls", figures.calls.count},
+               {"callsKind", figures.calls.kind},
+               {"recursive", node.recursive}});
+  }
+  const auto each = [&](auto to_value) {
+    return Json::List(rows.ids(), [&](FunctionId id) { return to_value(profile.functions[id]); });
+  };
+  return table.Finish(
+      {{"names", each([](const Function& function) { return Printable(function.name); })},
+       {"labels", each([](const Function& function) { return ShortName::Of(function).Fit(kLabelWidth); })},
+       {"kinds", each(KindOf)}});
+}
+
+Json FunctionData(const Profile& profile, const FunctionRows& rows, analysis::Sources& sources) {
+  JsonTable table;
+  for (const FunctionId id : rows.ids()) {
+    const Function& function = profile.functions[id];
+    const Figures& figures = function.figures;
+    // For a function without sleds the library tells more than the file, and its debug file can be large.
+    const auto location = function.tier && !function.role ? sources.Locate(function) : std::nullopt;
+    const bool has_code = function.module && !function.is_region();
+    table.Add({{"ran", function.ran},
+               {"self", figures.self_ns},
+               {"selfBasis", figures.self_time},
+               {"total", figures.total_ns},
+               {"basis", figures.time},
+               {"calls", figures.calls.count},
+               {"callsKind", figures.calls.kind},
+               {"timedCalls", figures.timed_calls},
+               {"samples", figures.samples},
+               {"tier", function.tier ? Json(TierName(*function.tier)) : Json()},
+               {"tierChanges", function.tier_changes},
+               {"module", has_code ? Json(Printable(profile.modules[*function.module].name)) : Json()},
+               {"file", location ? Json(Printable(location->file)) : Json()},
+               {"line", location ? location->line : 0},
+               {"aliases", Json::List(function.aliases, Printable)},
+               {"iterations", function.iterations ? IterationData(*function.iterations) : Json()}});
+  }
+  return table.Finish();
+}
+
+Json EdgeData(const Profile& profile, const FunctionRows& rows) {
+  JsonTable table;
+  for (const auto& [caller, edge] : analysis::AllEdges(profile)) {
+    table.Add({{"caller", rows[caller]},
+               {"callee", rows[edge.neighbour]},
+               {"total", edge.figures.total_ns},
+               {"basis", edge.figures.time},
+               {"calls", edge.figures.calls.count},
+               {"callsKind", edge.figures.calls.kind}});
+  }
+  return table.Finish();
+}
+
+Json HistoryData(const Profile& profile) {
+  JsonTable histories;
+  for (const analysis::History& history : profile.histories) {
+    JsonTable intervals;
+    for (const analysis::Interval& interval : history.intervals) {
+      intervals.Add({{"begin", interval.begin_ns},
+                     {"end", interval.end_ns},
+                     {"overhead", interval.overhead},
+                     {"target", interval.target},
+                     {"timed", interval.timed},
+                     {"counted", interval.counted},
+                     {"promotions", interval.promotions},
+                     {"demotions", interval.demotions}});
+    }
+    histories.Add({{"rank", history.rank},
+                   {"pid", history.pid},
+                   {"host", Printable(history.host)},
+                   {"overhead", history.overhead},
+                   {"intervals", intervals.Finish()}});
+  }
+  return histories.Finish();
+}
+
+Json RunData(const Profile& profile, const FunctionRows& rows, const analysis::Sources& sources) {
+  std::set<std::string_view> hosts;
+  for (const analysis::Process& process : profile.processes) hosts.insert(process.host);
+  JsonTable warnings;
+  for (const analysis::Warning& warning : profile.warnings)
+    warnings.Add({{"message", Printable(warning.message)}, {"occurrences", warning.occurrences}});
+  const analysis::Process& leader = profile.Leader();
+  return Json::Object({{"command", CommandLine(profile)},
+                       {"start", profile.processes.front().start_unix_ns},
+                       {"wall", profile.wall_ns},
+                       {"total", profile.total_ns()},
+                       {"unattributed", profile.unattributed_ns()},
+                       {"host", Printable(leader.host)},
+                       {"hosts", hosts.size()},
+                       {"processes", profile.processes.size()},
+                       {"threads", profile.threads},
+                       {"samples", profile.samples},
+                       {"lostEvents", profile.lost_events},
+                       {"engine", Printable(leader.engine)},
+                       {"clock", Printable(leader.clock)},
+                       {"onlyRank", profile.scope.rank},
+                       {"onlyThread", profile.scope.thread},
+                       {"incomplete", Printable(DescribeIncomplete(profile))},
+                       {"gaps", DescribeGaps(profile)},
+                       {"overhead", OverheadData(profile)},
+                       {"warnings", warnings.Finish()},
+                       {"notes", Json::List(sources.Notes(), Printable)},
+                       {"stacks", StackData(profile, rows)}});
+}
+
+}  // namespace flip::report::html
