@@ -28,11 +28,6 @@ Tier LessTelling(Tier a, Tier b) {
   return *std::ranges::find_if(kOrder, [&](Tier tier) { return tier == a || tier == b; });
 }
 
-// MPI libraries start threads that never run the program's code.
-bool IsMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread) {
-  return file.mpi && thread.record.tid != file.record.pid && thread.counts.empty();
-}
-
 Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) {
   const format::ProcessRecord& record = file.record;
   const absl::string_view words = absl::StripSuffix(file.command_line, absl::string_view("\0", 1));
@@ -125,11 +120,7 @@ class Merger::ProcessMerger {
     }
     AddCosts(thread.record);
     ThreadTree tree = BuildThreadTree(thread, functions_);
-    // Their sleep would outweigh the program in every share.
-    if (IsMpiServiceThread(file_, thread)) {
-      std::erase_if(tree.shares,
-                    [](const Share& share) { return share.to == kRootNode && share.samples == 0; });
-    }
+    DropSleepOfMpiServiceThread(file_, thread, tree);
     AddTimes(tree, AddNodes(tree));
     AddMpiTime(tree);
     for (const format::CountRecord& count : thread.counts) {

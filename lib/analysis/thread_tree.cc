@@ -117,6 +117,12 @@ ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functio
   return tree;
 }
 
+void DropSleepOfMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread,
+                                 ThreadTree& tree) {
+  if (!file.mpi || thread.record.tid == file.record.pid || !thread.counts.empty()) return;
+  std::erase_if(tree.shares, [](const Share& share) { return share.to == kRootNode && share.samples == 0; });
+}
+
 std::vector<bool> ThreadTree::Outermost() const {
   std::vector<NodeIndex> first_child(nodes.size());
   std::vector<NodeIndex> next_sibling(nodes.size());

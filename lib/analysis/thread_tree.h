@@ -35,4 +35,9 @@ struct ThreadTree {
 
 ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functions);
 
+// MPI libraries start threads that never run the program's code. Their sleep would outweigh it in every
+// share.
+void DropSleepOfMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread,
+                                 ThreadTree& tree);
+
 }  // namespace flip::analysis

@@ -3,7 +3,6 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
-#include <nlohmann/json.hpp>
 #include <ostream>
 
 #include "analysis/names.h"
@@ -21,10 +20,7 @@ using analysis::GraphFunction;
 constexpr size_t kLabelWidth = 60;
 constexpr size_t kTooltipWidth = 500;  // Graphviz refuses very long strings.
 
-// One stray byte would make Graphviz read the label as Latin-1.
-std::string ValidUtf8(const std::string& text) { return nlohmann::json::parse(JsonString(text)); }
-
-// Graphviz reads backslashes and HTML entities in every label.
+// Graphviz reads backslashes and HTML entities in every label, and one stray byte makes it read Latin-1.
 std::string Escaped(std::string_view text, size_t width) {
   const std::string shown = Abbreviate(ValidUtf8(Printable(text)), width);
   return absl::StrReplaceAll(shown, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});

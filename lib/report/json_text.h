@@ -12,4 +12,7 @@ std::string JsonString(const std::string& text);
 std::string JsonStrings(const std::vector<std::string>& texts);
 std::string JsonNumberOrNull(std::optional<double> number);
 
+// The text that a reader gets from JsonString().
+std::string ValidUtf8(const std::string& text);
+
 }  // namespace flip::report
