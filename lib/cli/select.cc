@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <iostream>
 #include <iterator>
+#include <sstream>
 
 #include "analysis/graph/load_graph.h"
 #include "analysis/select/plan.h"
@@ -109,6 +110,14 @@ void ProtectInputs(const SelectOptions& options, const selection::Tool& tool,
     std::ranges::for_each(workload.run.profile.modules, protect, &analysis::Module::path);
 }
 
+void WriteSummary(const SelectOptions& options, const report::SelectionSummary& summary, std::ostream& out) {
+  if (!options.target && !summary.plan.request.choice_is_given()) {
+    summary.WriteCurve(out);
+  } else {
+    summary.WriteText(out);
+  }
+}
+
 void Print(const SelectOptions& options, const selection::Plan& plan,
            const std::vector<selection::Workload>& workloads) {
   const bool to_file = !report::IsStandardOutput(options.output);
@@ -132,21 +141,15 @@ void Print(const SelectOptions& options, const selection::Plan& plan,
   report::WriteOutput("", [&](std::ostream& out) {
     if (is_json) {
       summary.WriteJson(out);
-    } else if (!options.target && !plan.request.choice_is_given()) {
-      summary.WriteCurve(out);
     } else {
-      summary.WriteText(out);
+      WriteSummary(options, summary, out);
     }
   });
 }
 
-}  // namespace
-
-std::vector<std::string> SelectToolNames() { return selection::ToolNames(); }
-
-std::vector<std::string> SelectStrategyNames() { return selection::StrategyNames(); }
-
-void Select(const SelectOptions& options) {
+// The plan lives only during `use(plan, workloads)`.
+template <typename Use>
+void WithPlan(const SelectOptions& options, bool shows_progress, Use use) {
   selection::Request request = ReadRequest(options);
   const selection::Tool tool = selection::ChooseTool(
       options.tool, options.calibration, ParseCallCost(options.cost_ns), !options.surveys.empty());
@@ -168,7 +171,7 @@ void Select(const SelectOptions& options) {
     workloads = selection::LoadWorkloads(
         {options.profiles, uses_survey ? options.surveys : std::vector<std::string>{}, options.graph,
          needs_graph},
-        bar.Listener(), warnings);
+        shows_progress ? bar.Listener() : analysis::Progress{}, warnings);
   }
   ProtectInputs(options, tool, workloads);
   selection::Plan plan = selection::MakePlan(std::move(request), tool, workloads, graph ? &*graph : nullptr);
@@ -176,7 +179,32 @@ void Select(const SelectOptions& options) {
   if (!options.evaluate.empty())
     std::ranges::move(report::CaveatsOfFilter(plan.model, options.evaluate),
                       std::back_inserter(plan.warnings));
-  Print(options, plan, workloads);
+  use(plan, workloads);
+}
+
+}  // namespace
+
+std::vector<std::string> SelectToolNames() { return selection::ToolNames(); }
+
+std::vector<std::string> SelectStrategyNames() { return selection::StrategyNames(); }
+
+void Select(const SelectOptions& options) {
+  WithPlan(options, true, [&](const auto& plan, const auto& workloads) { Print(options, plan, workloads); });
+}
+
+SelectionTexts SelectQuietly(const SelectOptions& options) {
+  std::ostringstream filter;
+  std::ostringstream json;
+  std::ostringstream text;
+  WithPlan(options, false, [&](const selection::Plan& plan, const auto& workloads) {
+    const bool to_file = !report::IsStandardOutput(options.output);
+    const report::SelectionSummary summary{plan, workloads, to_file ? options.output : ""};
+    report::WriteToolFilter(plan.model, plan.choice.units, summary.OneLine(), filter);
+    if (to_file) report::WriteOutput(options.output, [&](std::ostream& out) { out << filter.view(); });
+    summary.WriteJson(json);
+    WriteSummary(options, summary, text);
+  });
+  return {filter.str(), json.str(), text.str()};
 }
 
 }  // namespace flip::cli

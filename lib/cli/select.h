@@ -34,4 +34,13 @@ std::vector<std::string> SelectStrategyNames();
 
 void Select(const SelectOptions& options);
 
+struct SelectionTexts {
+  std::string filter;
+  std::string json;
+  std::string summary;
+};
+
+// The same without printing anything. `options.format` is not used.
+SelectionTexts SelectQuietly(const SelectOptions& options);
+
 }  // namespace flip::cli

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "report/fields.h"
@@ -52,6 +53,24 @@ class JsonWriter {
             [&](const analysis::History& history) { Add(HistoryJson(history)); });
     Add(",\n \"notes\": ", JsonStrings(sources_.Notes()), "}\n");
     out_ << text_;
+  }
+
+  void WriteNodes() {
+    std::vector<std::string> rows(profile_.functions.size(), "null");
+    size_t row = 0;
+    for (const FunctionId id : FlatRows(profile_, {})) rows[id] = absl::StrCat(row++);
+    const char* separator = "\n";
+    Add("[");
+    for (const analysis::Node& node : std::span(profile_.nodes).subspan(1)) {
+      Add(std::exchange(separator, ",\n"));
+      OpenRow(node.function, node.figures);
+      Add(R"(, "recursive": )", Boolean(node.recursive), R"(, "depth": )", node.depth - 1);
+      Add(R"(, "parent": )", node.parent == analysis::kRootNode ? "null" : absl::StrCat(node.parent - 1));
+      Add(R"(, "function": )", rows[node.function], "}");
+      FlushIfFull();
+    }
+    Add("]\n");
+    Flush();
   }
 
  private:
@@ -208,6 +227,10 @@ class JsonWriter {
 
 void WriteJson(const Profile& profile, const View& view, analysis::Sources& sources, std::ostream& out) {
   JsonWriter(profile, sources, out).Write(view);
+}
+
+void WriteNodesJson(const Profile& profile, analysis::Sources& sources, std::ostream& out) {
+  JsonWriter(profile, sources, out).WriteNodes();
 }
 
 }  // namespace flip::report

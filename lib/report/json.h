@@ -12,4 +12,8 @@ namespace flip::report {
 void WriteJson(const analysis::Profile& profile, const View& view, analysis::Sources& sources,
                std::ostream& out);
 
+// The tree as one list in preorder, for parsers that cannot nest as deep as it may. A node's `parent` is an
+// index into that list, and its `function` one into the `functions` of the default view.
+void WriteNodesJson(const analysis::Profile& profile, analysis::Sources& sources, std::ostream& out);
+
 }  // namespace flip::report
