@@ -2,25 +2,43 @@ find_package(CLI11 REQUIRED)
 
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
-file(GLOB commands CONFIGURE_DEPENDS main.cc *_command.cc)
+file(GLOB launchers cc_command.cc dispatch.cc run_command.cc)
+file(GLOB commands CONFIGURE_DEPENDS *_command.cc)
 file(GLOB_RECURSE support CONFIGURE_DEPENDS *.cc)
-list(REMOVE_ITEM support ${commands})
+list(REMOVE_ITEM support ${launchers} ${commands})
+list(FILTER support EXCLUDE REGEX "/(offline_)?main\\.cc$")
+list(REMOVE_ITEM commands ${launchers})
 
 # What the commands do, free of CLI11.
 add_library(flip_cli_support STATIC ${support})
 target_link_libraries(flip_cli_support PUBLIC flip_report)
 target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
 
-add_executable(flip ${commands})
-target_link_libraries(flip PRIVATE flip_cli_support CLI11::CLI11)
-# CLI11 is slow to compile, so these files become one unit: keep their local names distinct.
-set_target_properties(flip PROPERTIES UNITY_BUILD ${FLIP_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+# main.cc says why there are two programs.
+add_executable(flip main.cc)
+add_executable(flip_offline offline_main.cc ${commands})
+add_library(flip_launchers OBJECT ${launchers})
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
-if(NOT FLIP_SANITIZE)
-  # flip starts before every compilation and every run, and loading libraries is most of its start-up.
-  target_link_options(flip PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
-  add_dependencies(flip flip_source_plugin flip_add_sleds)
-endif()
+set_target_properties(flip_offline PROPERTIES
+  OUTPUT_NAME flip-offline
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip
+  INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(flip flip_offline)
+
+foreach(target IN ITEMS flip_launchers flip_offline)
+  target_link_libraries(${target} PRIVATE flip_cli_support CLI11::CLI11)
+  # CLI11 is slow to compile, so the files of each become one unit: keep their local names distinct.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${FLIP_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${target} PRIVATE $<TARGET_PROPERTY:flip,COMPILE_OPTIONS>)
+endforeach()
+foreach(target IN ITEMS flip flip_offline)
+  target_link_libraries(${target} PRIVATE flip_launchers flip_cli_support)
+  if(NOT FLIP_SANITIZE)
+    # They run under whatever LD_LIBRARY_PATH the user's compiler or program needs.
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)
+    add_dependencies(${target} flip_source_plugin flip_add_sleds)
+  endif()
+endforeach()
 
 foreach(file IN ITEMS xray_exports.list calibrate/probe.c calibrate/probe_system.h)
   configure_file(${file} ${PROJECT_BINARY_DIR}/lib/flip/${file} COPYONLY)
@@ -28,3 +46,21 @@ foreach(file IN ITEMS xray_exports.list calibrate/probe.c calibrate/probe_system
   install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/${folder})
 endforeach()
 install(TARGETS flip)
+install(TARGETS flip_offline DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
+
+# flip_prints(FILE WORD...): installs what `flip WORD...` prints as share/FILE.
+function(flip_prints file)
+  cmake_path(GET file PARENT_PATH folder)
+  set(output ${PROJECT_BINARY_DIR}/share/${file})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+  add_custom_command(OUTPUT ${output} COMMAND flip_offline ${ARGN} > ${output} DEPENDS flip_offline VERBATIM)
+  target_sources(flip_manual PRIVATE ${output})
+  install(FILES ${output} DESTINATION share/${folder})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT FLIP_SANITIZE)
+  add_custom_target(flip_manual ALL)
+  flip_prints(man/man1/flip.1 man)
+  flip_prints(bash-completion/completions/flip completion bash)
+  flip_prints(zsh/site-functions/_flip completion zsh)
+endif()

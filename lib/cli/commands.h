@@ -21,5 +21,6 @@ void AddDiffCommand(CLI::App& app);
 void AddWaitsCommand(CLI::App& app);
 void AddCtlCommand(CLI::App& app);
 void AddTopCommand(CLI::App& app);
+void AddManualCommands(CLI::App& app);
 
 }  // namespace flip::cli

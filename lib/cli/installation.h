@@ -5,7 +5,7 @@
 
 namespace flip::cli {
 
-// The absolute path of a file in the `lib` beside this program's `bin`. Throws Error if it is missing.
+// The absolute path of a file in the `lib` of this program's installation. Throws Error if it is missing.
 std::filesystem::path InstalledFile(std::string_view name);
 
 }  // namespace flip::cli

@@ -1,62 +1,45 @@
-#include <CLI/CLI.hpp>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <exception>
-#include <iostream>
+// bin/flip. It starts before every compilation and every run, so it holds only those two commands and loads
+// only libc. It hands all else to lib/flip/flip-offline.
 
-#include "base/error.h"
+#include <cstdio>
+#include <exception>
+#include <span>
+#include <string_view>
+
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/dispatch.h"
+#include "cli/installation.h"
+#include "cli/process.h"
+#include "cli/sled_exemptions.h"
 
 namespace flip::cli {
 namespace {
 
-constexpr int kErrorStatus = 2;
+constinit std::span<char*> arguments;
 
-void Dispatch(int argc, char** argv) {
-  CLI::App app("FLIP profiles a program within an overhead target.", "flip");
-  app.set_version_flag("--version", "flip " FLIP_VERSION);
-  app.require_subcommand(0, 1);
-  AddCcCommand(app);
-  AddFlagsCommand(app);
-  AddCheckCommand(app);
-  AddRunCommand(app);
-  AddReportCommand(app);
-  AddCalibrateCommand(app);
-  AddGraphCommand(app);
-  AddSelectCommand(app);
-  AddRefineCommand(app);
-  AddExportCommand(app);
-  AddDiffCommand(app);
-  AddWaitsCommand(app);
-  AddCtlCommand(app);
-  AddTopCommand(app);
-  try {
-    app.parse(argc, argv);
-    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    const auto commands = app.get_subcommands();
-    const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
-    throw Error(std::string(error.what()) + "; see flip " + command + "--help");
-  }
-  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-    throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
-  }
+[[noreturn]] void HandOver() {
+  Words command = {InstalledFile("flip/flip-offline")};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  Exec(command);
 }
 
 }  // namespace
+
+// `flip cc --profile` reads a profile. This takes the place of the archive's definition, which needs libdw.
+Words SledExemptionFlags(const std::string& /*profile*/, CompilerFamily /*family*/) { HandOver(); }
+
 }  // namespace flip::cli
 
 int main(int argc, char** argv) {
+  namespace cli = flip::cli;
+  if (argc > 1) cli::arguments = {argv + 1, argv + argc};
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "cc") return cli::Dispatch(argc, argv, cli::AddCcCommand);
+  if (command == "run") return cli::Dispatch(argc, argv, cli::AddRunCommand);
   try {
-    flip::cli::Dispatch(argc, argv);
-    return 0;
+    cli::HandOver();
   } catch (const std::exception& error) {
-    std::cout.flush();
-    std::cerr << "flip: " << flip::Printable(error.what()) << '\n';
-    return flip::cli::kErrorStatus;
+    std::fprintf(stderr, "flip: %s\n", flip::Printable(error.what()).c_str());
+    return cli::kErrorStatus;
   }
 }

@@ -1,0 +1,30 @@
+// lib/flip/flip-offline, which has every command.
+
+#include "cli/commands.h"
+#include "cli/dispatch.h"
+
+namespace flip::cli {
+namespace {
+
+void AddAllCommands(CLI::App& app) {
+  AddCcCommand(app);
+  AddFlagsCommand(app);
+  AddCheckCommand(app);
+  AddRunCommand(app);
+  AddReportCommand(app);
+  AddCalibrateCommand(app);
+  AddGraphCommand(app);
+  AddSelectCommand(app);
+  AddRefineCommand(app);
+  AddExportCommand(app);
+  AddDiffCommand(app);
+  AddWaitsCommand(app);
+  AddCtlCommand(app);
+  AddTopCommand(app);
+  AddManualCommands(app);
+}
+
+}  // namespace
+}  // namespace flip::cli
+
+int main(int argc, char** argv) { return flip::cli::Dispatch(argc, argv, flip::cli::AddAllCommands); }
