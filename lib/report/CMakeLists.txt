@@ -7,4 +7,4 @@ target_link_libraries(flip_report
   PRIVATE nlohmann_json::nlohmann_json)
 target_precompile_headers(flip_report REUSE_FROM flip_analysis)
 include(html/assets.cmake)
-include(${CMAKE_CURRENT_SOURCE_DIR}/export/libraries.cmake OPTIONAL)
+include(${CMAKE_CURRENT_SOURCE_DIR}/export/libraries.cmake)

@@ -1,0 +1,165 @@
+#include "cli/export.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iostream>
+#include <string_view>
+
+#include "analysis/load.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "report/export/exports.h"
+#include "report/export/extrap.h"
+#include "report/incomplete.h"
+#include "report/output_file.h"
+#include "report/progress_bar.h"
+#include "report/terminal.h"
+
+namespace flip::cli {
+namespace {
+
+using report::ExportedRun;
+
+void Warn(const std::string& message) { std::cerr << "flip: warning: " << Printable(message) << '\n'; }
+
+template <void (*kWrite)(const ExportedRun&, std::ostream&)>
+void ToFile(const ExportedRun& run, const std::string& output) {
+  report::WriteOutput(output, [&](std::ostream& out) { kWrite(run, out); });
+}
+
+enum class Output : uint8_t { kText, kBinary, kDirectory };
+
+struct Format {
+  std::string_view name;
+  Output output;
+  void (*write)(const ExportedRun& run, const std::string& output);  // Null for a series of runs.
+};
+
+constexpr std::array kFormats = {
+    Format{"cube", Output::kBinary, ToFile<report::WriteCube>},
+    Format{"tau", Output::kDirectory, report::WriteTau},
+    Format{"pprof", Output::kBinary, ToFile<report::WritePprof>},
+    Format{"speedscope", Output::kText, ToFile<report::WriteSpeedscope>},
+    Format{"folded", Output::kText, ToFile<report::WriteFolded>},
+    Format{"callgrind", Output::kText, ToFile<report::WriteCallgrind>},
+    Format{"hatchet", Output::kText, ToFile<report::WriteHatchet>},
+    Format{"extrap", Output::kText, nullptr},
+};
+
+void CheckOptions(const ExportOptions& options, const Format& format) {
+  if (format.write != nullptr && options.profiles.size() > 1) {
+    throw Error(options.format + " holds one run; export each profile by itself, or use --format extrap");
+  }
+  if (format.write != nullptr && !options.parameters.empty())
+    throw Error("--parameter is only for --format extrap");
+  if (report::IsStandardOutput(options.output)) {
+    if (format.output == Output::kDirectory)
+      throw Error(options.format + " is a directory of files; name it with -o");
+    if (format.output == Output::kBinary && isatty(STDOUT_FILENO) != 0) {
+      throw Error(options.format + " is not text; name a file with -o");
+    }
+  }
+  for (const std::string& profile : options.profiles) report::RefuseToOverwrite(options.output, profile);
+}
+
+std::optional<uint32_t> ParseIndex(const std::string& option, const std::optional<std::string>& text) {
+  uint32_t number = 0;
+  if (text && !absl::SimpleAtoi(*text, &number)) {
+    throw Error(option + " " + Quoted(*text) + " is not a number; give one, counting from 0");
+  }
+  return text ? std::optional(number) : std::nullopt;
+}
+
+analysis::Profile Load(const ExportOptions& options, const std::string& path) {
+  const analysis::Scope scope{.rank = ParseIndex("--rank", options.rank),
+                              .thread = ParseIndex("--thread", options.thread)};
+  report::ProgressBar bar("Merging");
+  return analysis::LoadProfile(path, scope, bar.Listener());
+}
+
+// Most viewers have no place to say so.
+void WarnOfGaps(const std::string& path, const analysis::Profile& profile, const analysis::Sources& sources) {
+  if (!profile.complete()) Warn(path + ": " + report::DescribeIncomplete(profile));
+  for (const std::string& note : sources.Notes()) Warn(note);
+}
+
+// Adds the parameter's value to the point of each run, and returns its name.
+std::string ParseParameter(const std::string& text, std::vector<std::vector<double>>& points) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('=', 1));
+  std::string name(Trim(parts.first));
+  const std::vector<std::string> values = absl::StrSplit(parts.second, ',', absl::SkipWhitespace());
+  if (name.empty() || values.size() != points.size()) {
+    throw Error(absl::StrCat("--parameter ", Quoted(text), " needs a name and ",
+                             report::Counted(points.size(), "value", "values"),
+                             ", one for each profile, as in n=100,200,400"));
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    double value = 0;
+    if (!absl::SimpleAtod(values[i], &value) || !std::isfinite(value)) {
+      throw Error("--parameter " + Quoted(text) + " has " + Quoted(values[i]) + ", which is not a number");
+    }
+    points[i].push_back(value);
+  }
+  return name;
+}
+
+void ExportSeries(const ExportOptions& options) {
+  std::vector<std::vector<double>> points(options.profiles.size());
+  std::vector<std::string> names;
+  for (const std::string& text : options.parameters) {
+    std::string name = ParseParameter(text, points);
+    if (std::ranges::find(names, name) != names.end())
+      throw Error("--parameter " + Quoted(name) + " is given twice");
+    names.push_back(std::move(name));
+  }
+  const bool by_ranks = names.empty();
+  report::ExtrapSeries series(by_ranks ? std::vector<std::string>{"p"} : names);
+  for (size_t i = 0; i < points.size(); ++i) {
+    analysis::Profile profile = Load(options, options.profiles[i]);
+    analysis::Sources sources(profile.modules);
+    analysis::NameFunctions(profile, sources);
+    if (by_ranks) points[i] = {static_cast<double>(std::max<uint64_t>(profile.job.size, 1))};
+    series.Add(profile, points[i]);
+    WarnOfGaps(options.profiles[i], profile, sources);
+  }
+  report::WriteOutput(options.output, [&](std::ostream& out) { series.Write(out); });
+  if (by_ranks && points.size() > 1 && series.points() == 1) {
+    Warn(
+        "all runs have the same number of ranks, so they count as repetitions; say what differs with "
+        "--parameter");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> ExportFormats() {
+  std::vector<std::string> names;
+  names.reserve(kFormats.size());
+  for (const Format& format : kFormats) names.emplace_back(format.name);
+  return names;
+}
+
+void Export(const ExportOptions& options) {
+  const auto* const format = std::ranges::find(kFormats, options.format, &Format::name);
+  if (format == kFormats.end())
+    throw Error("there is no format " + Quoted(options.format) + "; see flip export --help");
+  CheckOptions(options, *format);
+  if (format->write == nullptr) {
+    ExportSeries(options);
+    return;
+  }
+  const std::string& path = options.profiles.front();
+  analysis::Profile profile = Load(options, path);
+  analysis::Sources sources(profile.modules);
+  analysis::NameFunctions(profile, sources);
+  format->write({path, profile, report::CallTree(profile), sources}, options.output);
+  WarnOfGaps(path, profile, sources);
+}
+
+}  // namespace flip::cli

@@ -1,0 +1,55 @@
+#include "report/export/labels.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "report/json_text.h"
+
+namespace flip::report {
+
+std::string PlainText(const std::string& text, std::initializer_list<std::string_view> reserved) {
+  std::string plain = Printable(ValidUtf8(text));
+  for (const std::string_view word : reserved) {
+    const std::string escaped = absl::StrCat(std::string(word.substr(0, word.size() - 1)), "\\x",
+                                             absl::Hex(word.back(), absl::kZeroPad2));
+    plain = ReplaceAll(plain, word, escaped);
+  }
+  if (plain.ends_with(' ')) plain.replace(plain.size() - 1, 1, "\\x20");
+  if (plain.starts_with(' ')) plain.replace(0, 1, "\\x20");
+  return plain;
+}
+
+std::string XmlText(const std::string& text, std::initializer_list<std::string_view> reserved) {
+  return absl::StrReplaceAll(PlainText(text, reserved), {{"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}});
+}
+
+std::vector<std::string> DistinctNames(const analysis::Profile& profile) {
+  absl::flat_hash_map<std::string_view, size_t> uses;
+  for (const analysis::Function& function : profile.functions) {
+    if (function.ran || !function.module) ++uses[function.name];
+  }
+  std::vector<std::string> names;
+  names.reserve(profile.functions.size());
+  for (const analysis::Function& function : profile.functions) {
+    names.push_back(function.name);
+    if (function.module && uses[function.name] > 1)
+      absl::StrAppend(&names.back(), " [", profile.AddressName(function), "]");
+  }
+  return names;
+}
+
+std::string CommandOf(const analysis::Profile& profile) {
+  return absl::StrJoin(profile.Leader().command, " ");
+}
+
+const char* CallsKindName(analysis::Calls::Kind kind) {
+  constexpr std::array kNames = {"unknown", "at least", "at most", "exact"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+}  // namespace flip::report

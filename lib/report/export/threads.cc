@@ -1,0 +1,137 @@
+#include "report/export/threads.h"
+
+#include <algorithm>
+
+#include "analysis/function_index.h"
+#include "analysis/local_functions.h"
+#include "analysis/profile_files.h"
+#include "analysis/thread_tree.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::AddSaturating;
+using analysis::kRootNode;
+using analysis::NodeIndex;
+
+// Its work follows the size of each thread, and not that of the whole tree.
+class CostSums {
+ public:
+  explicit CostSums(const CallTree& tree) : tree_(tree), slots_(tree.nodes().size()) {}
+
+  NodeCost& operator[](NodeIndex node) {
+    for (NodeIndex above = node; slots_[above] == 0; above = tree_[above].parent) {
+      costs_.push_back({.node = above});
+      slots_[above] = costs_.size();
+    }
+    return costs_[slots_[node] - 1];
+  }
+
+  std::vector<NodeCost> Take() {
+    (*this)[kRootNode];
+    std::ranges::sort(costs_, {}, &NodeCost::node);
+    for (size_t i = 0; i < costs_.size(); ++i) slots_[costs_[i].node] = i + 1;
+    for (size_t i = costs_.size(); i-- > 0;) {
+      NodeCost& cost = costs_[i];
+      AddSaturating(cost.total_ns, cost.self_ns);
+      if (cost.node != kRootNode) AddSaturating((*this)[tree_[cost.node].parent].total_ns, cost.total_ns);
+      slots_[cost.node] = 0;
+    }
+    return std::exchange(costs_, {});
+  }
+
+ private:
+  const CallTree& tree_;
+  std::vector<uint32_t> slots_;  // By node: one more than its index in costs_, or 0.
+  std::vector<NodeCost> costs_;
+};
+
+// A run that goes on may have new paths by now. They count as their callers.
+std::vector<NodeIndex> MapNodes(const analysis::ThreadTree& own, const CallTree& tree) {
+  std::vector<NodeIndex> nodes(own.nodes.size());
+  for (size_t i = 1; i < nodes.size(); ++i) {
+    const NodeIndex parent = nodes[own.nodes[i].parent];
+    nodes[i] = tree.Child(parent, own.nodes[i].function).value_or(parent);
+  }
+  return nodes;
+}
+
+void AddCalls(const format::Thread& thread, const analysis::ThreadTree& own,
+              const std::vector<NodeIndex>& nodes, analysis::LocalFunctions& functions, const CallTree& tree,
+              CostSums& sums) {
+  absl::flat_hash_map<analysis::FunctionId, uint64_t> untimed;
+  for (const format::CountRecord& count : thread.counts) {
+    AddSaturating(untimed[functions[count.function].id], count.calls);
+  }
+  for (size_t i = 1; i < nodes.size(); ++i) {
+    const analysis::ThreadNode& node = own.nodes[i];
+    if (tree[nodes[i]].function != node.function) continue;
+    AddSaturating(sums[nodes[i]].calls, node.timed_calls);
+    uint64_t& rest = untimed[node.function];
+    rest -= std::min(rest, node.timed_calls);
+  }
+  for (const auto& [function, calls] : untimed) {
+    const std::optional<NodeIndex> node = tree.NodeOfUntimedCalls(function);
+    if (node && calls > 0) AddSaturating(sums[*node].calls, calls);
+  }
+}
+
+std::vector<CounterCosts> CountersOf(const format::ProcessFile& file, const format::Thread& thread,
+                                     const analysis::ThreadTree& own, const std::vector<NodeIndex>& nodes) {
+  // As in the report, what is less than nothing without FLIP's share counts as nothing.
+  std::vector<absl::flat_hash_map<NodeIndex, double>> sums(file.metrics.size());
+  for (const format::MetricValueRecord& value : thread.metric_values) {
+    sums[value.metric][own.node_of_place[thread.timings[value.timing].place]] +=
+        static_cast<double>(value.value);
+  }
+  std::vector<CounterCosts> counters;
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const format::Metric& metric = file.metrics[i];
+    if (metric.record.whole_socket != 0 || metric.record.state == format::MetricState::kUnavailable) continue;
+    CounterCosts& counter = counters.emplace_back();
+    counter.name = metric.name;
+    for (const auto& [node, sum] : sums[i]) {
+      if (sum > 0) counter.values.emplace_back(nodes[node], static_cast<uint64_t>(std::min(sum, 1e19)));
+    }
+  }
+  return counters;
+}
+
+}  // namespace
+
+void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&&)>& visit) {
+  const analysis::Job& job = run.profile.job;
+  analysis::FunctionIndex index(run.profile);
+  CostSums sums(run.tree);
+  uint64_t next_process =
+      job.ranks.empty() ? 0 : std::max<uint64_t>(job.size, job.ranks.back().number + 1ULL);
+  std::optional<uint32_t> last_rank;
+  uint32_t next_thread = 0;
+  const auto add_process = [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+    const uint64_t process = rank ? *rank : next_process++;
+    if (!rank || rank != last_rank) next_thread = run.profile.scope.thread.value_or(0);
+    last_rank = rank;
+    analysis::LocalFunctions functions(file, index);
+    for (const format::Thread& thread : file.threads) {
+      analysis::ThreadTree own = analysis::BuildThreadTree(thread, functions);
+      analysis::DropSleepOfMpiServiceThread(file, thread, own);
+      const std::vector<NodeIndex> nodes = MapNodes(own, run.tree);
+      AddCalls(thread, own, nodes, functions, run.tree, sums);
+      for (const analysis::Share& share : own.shares) {
+        NodeCost& cost = sums[nodes[share.to]];
+        AddSaturating(cost.self_ns, share.ns);
+        AddSaturating(cost.samples, share.samples);
+      }
+      visit({.process = process,
+             .thread = next_thread++,
+             .is_rank = rank.has_value(),
+             .host = file.host,
+             .pid = file.record.pid,
+             .costs = sums.Take(),
+             .counters = CountersOf(file, thread, own, nodes)});
+    }
+  };
+  analysis::ForEachFile(run.path, run.profile.scope, {}, add_process);
+}
+
+}  // namespace flip::report
