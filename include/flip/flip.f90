@@ -6,11 +6,22 @@ module flip
   private
   public :: flip_region_begin, flip_region_end, flip_phase_begin, flip_phase_end
   public :: flip_start, flip_stop, flip_is_recording, flip_snapshot
+  public :: flip_switch_on, flip_switch_off, flip_reset, flip_set_target, flip_set_filter, flip_pin
+  public :: flip_estimated_overhead
+
+  real(c_double), parameter, public :: flip_target_off = -1
+  integer, parameter, public :: flip_tier_auto = -1, flip_tier_off = 0, flip_tier_counted = 1, flip_tier_timed = 2
 
   type, bind(C) :: flip_api
     type(c_funptr) :: begin_region, begin_phase, end, start, stop, snapshot
     type(c_ptr) :: recording
+    type(c_funptr) :: switch_on, switch_off, reset, set_target, set_filter, pin, estimated_overhead
   end type
+
+  ! This, flip_set_filter and flip_pin take an optional last argument, `status`, for the result that they have in C.
+  interface flip_set_target
+    module procedure set_target_integer, set_target_single, set_target_double
+  end interface
 
   abstract interface
     subroutine takes_name(name)
@@ -18,6 +29,24 @@ module flip
     end subroutine
     subroutine takes_nothing() bind(C)
     end subroutine
+    integer(c_int) function takes_percent(percent) bind(C)
+      import :: c_int, c_double
+      real(c_double), value :: percent
+    end function
+    integer(c_int) function takes_path(path, size) bind(C)
+      import :: c_int, c_char, c_size_t
+      character(kind=c_char), intent(in) :: path(*)
+      integer(c_size_t), value :: size
+    end function
+    integer(c_int) function takes_name_and_tier(name, size, tier) bind(C)
+      import :: c_int, c_char, c_size_t
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_size_t), value :: size
+      integer(c_int), value :: tier
+    end function
+    real(c_double) function gives_percent() bind(C)
+      import :: c_double
+    end function
   end interface
 
   interface
@@ -92,28 +121,101 @@ contains
     call action()
   end subroutine
 
-  recursive subroutine flip_start()
+  recursive logical function connected()
     if (.not. looked_for_api) call connect()
-    if (associated(api)) call run(api%start)
+    connected = associated(api)
+  end function
+
+  recursive subroutine flip_start()
+    if (connected()) call run(api%start)
   end subroutine
 
   recursive subroutine flip_stop()
-    if (.not. looked_for_api) call connect()
-    if (associated(api)) call run(api%stop)
+    if (connected()) call run(api%stop)
   end subroutine
 
   recursive subroutine flip_snapshot()
-    if (.not. looked_for_api) call connect()
-    if (associated(api)) call run(api%snapshot)
+    if (connected()) call run(api%snapshot)
   end subroutine
 
   recursive logical function flip_is_recording()
     integer(c_int), pointer :: recording
-    if (.not. looked_for_api) call connect()
-    flip_is_recording = associated(api)
+    flip_is_recording = connected()
     if (.not. flip_is_recording) return
     call c_f_pointer(api%recording, recording)
     flip_is_recording = recording /= 0
+  end function
+
+  recursive subroutine flip_switch_on()
+    if (connected()) call run(api%switch_on)
+  end subroutine
+
+  recursive subroutine flip_switch_off()
+    if (connected()) call run(api%switch_off)
+  end subroutine
+
+  recursive subroutine flip_reset()
+    if (connected()) call run(api%reset)
+  end subroutine
+
+  recursive subroutine set_target_integer(percent, status)
+    integer, intent(in) :: percent
+    integer, intent(out), optional :: status
+    call set_target_double(real(percent, c_double), status)
+  end subroutine
+
+  recursive subroutine set_target_single(percent, status)
+    real(c_float), intent(in) :: percent
+    integer, intent(out), optional :: status
+    call set_target_double(real(percent, c_double), status)
+  end subroutine
+
+  recursive subroutine set_target_double(percent, status)
+    real(c_double), intent(in) :: percent
+    integer, intent(out), optional :: status
+    procedure(takes_percent), pointer :: action
+    integer :: outcome
+    outcome = -1
+    if (connected()) then
+      call c_f_procpointer(api%set_target, action)
+      outcome = action(percent)
+    end if
+    if (present(status)) status = outcome
+  end subroutine
+
+  recursive subroutine flip_set_filter(path, status)
+    character(*), intent(in) :: path
+    integer, intent(out), optional :: status
+    procedure(takes_path), pointer :: action
+    integer :: outcome
+    outcome = -1
+    if (connected()) then
+      call c_f_procpointer(api%set_filter, action)
+      outcome = action(path, len(path, c_size_t))
+    end if
+    if (present(status)) status = outcome
+  end subroutine
+
+  recursive subroutine flip_pin(name, tier, status)
+    character(*), intent(in) :: name
+    integer, intent(in) :: tier
+    integer, intent(out), optional :: status
+    procedure(takes_name_and_tier), pointer :: action
+    integer :: outcome
+    outcome = -1
+    if (connected()) then
+      call c_f_procpointer(api%pin, action)
+      outcome = action(name, len(name, c_size_t), int(tier, c_int))
+    end if
+    if (present(status)) status = outcome
+  end subroutine
+
+  recursive real(c_double) function flip_estimated_overhead()
+    procedure(gives_percent), pointer :: action
+    flip_estimated_overhead = -1
+    if (.not. connected()) return
+    call c_f_procpointer(api%estimated_overhead, action)
+    flip_estimated_overhead = action()
   end function
 
 end module

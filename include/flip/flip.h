@@ -1,5 +1,5 @@
 /* Regions, phases and control of FLIP, for C and C++. There is nothing to link: the calls do nothing unless
- * the program runs under FLIP. They may be made from any thread. docs/regions.md is the manual. */
+ * the program runs under FLIP. They may be made from any thread. See docs/regions.md and docs/live.md. */
 #ifndef FLIP_FLIP_H_
 #define FLIP_FLIP_H_
 
@@ -62,13 +62,45 @@ static FLIP_INLINE_ void flip_phase_end(const char* name) { flip_region_end(name
 static FLIP_INLINE_ void flip_stop(void) { FLIP_CALL_(stop()); }
 static FLIP_INLINE_ void flip_start(void) { FLIP_CALL_(start()); }
 
-/* 0 after flip_stop(), and without FLIP. It makes no call. */
+/* 0 after flip_stop(), while switched off, and without FLIP. It makes no call. */
 static FLIP_INLINE_ int flip_is_recording(void) {
   return flip_connection_ && __atomic_load_n((const int*)flip_connection_->recording, __ATOMIC_RELAXED);
 }
 
 /* Writes this process's profile so far, and waits until that is done. */
 static FLIP_INLINE_ void flip_snapshot(void) { FLIP_CALL_(snapshot()); }
+
+/* The rest does to this process what `flip ctl` does. None of it may be called in a signal handler. Those
+ * with an int return 0, or -1 without FLIP and after a mistake, of which FLIP warns. */
+
+/* Off rewrites every sled and ends sampling, so the program runs at full speed and its calls go uncounted. */
+static FLIP_INLINE_ void flip_switch_off(void) { FLIP_CALL_(switch_off()); }
+static FLIP_INLINE_ void flip_switch_on(void) { FLIP_CALL_(switch_on()); }
+
+/* Drops what has been recorded so far. */
+static FLIP_INLINE_ void flip_reset(void) { FLIP_CALL_(reset()); }
+
+/* A percentage, such as 5 for 5%; 0 only counts and samples, and FLIP_TARGET_OFF times everything. */
+static FLIP_INLINE_ int flip_set_target(double percent) {
+  return flip_connection_ ? flip_connection_->set_target(percent) : -1;
+}
+
+/* Replaces the filter by the one in this file, or by none if `path` is null or empty. */
+static FLIP_INLINE_ int flip_set_filter(const char* path) {
+  return flip_connection_ ? flip_connection_->set_filter(path, path ? __builtin_strlen(path) : 0) : -1;
+}
+
+/* Holds every function of this name in FLIP_TIER_TIMED, FLIP_TIER_COUNTED or FLIP_TIER_OFF, whatever the
+ * target and the filter say; FLIP_TIER_AUTO lets go. The name is a symbol, a qualified name with or without
+ * its parameters, or that of a region that has begun before. */
+static FLIP_INLINE_ int flip_pin(const char* name, int tier) {
+  return flip_connection_ ? flip_connection_->pin(name, name ? __builtin_strlen(name) : 0, tier) : -1;
+}
+
+/* In percent, since the process started. Negative without FLIP. */
+static FLIP_INLINE_ double flip_estimated_overhead(void) {
+  return flip_connection_ ? flip_connection_->estimated_overhead() : -1;
+}
 
 #ifdef __cplusplus
 }

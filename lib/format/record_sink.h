@@ -20,13 +20,20 @@ class RecordSink {
     AddRecord(Record::kTag, std::as_bytes(std::span(&record, 1)), strings);
   }
 
- protected:
-  ~RecordSink() = default;
-
- private:
   virtual void AddRecord(Tag tag, std::span<const std::byte> fields,
                          std::initializer_list<std::string_view> strings) = 0;
+
+ protected:
+  ~RecordSink() = default;
 };
+
+// For a sink that looks at what it is given.
+template <typename Record>
+Record FieldsAs(std::span<const std::byte> fields) {
+  Record record;
+  __builtin_memcpy(&record, fields.data(), sizeof record);
+  return record;
+}
 
 // Adds records of the process to each snapshot. It runs on a thread that libc does not know, at any moment of
 // the program's life, so it must use no lock, heap, libc or thread-local storage.

@@ -37,8 +37,15 @@ double WorkBetween(const Usage& from, const Usage& to) {
 
 }  // namespace
 
-Budget::Budget(double target)
-    : rate_(target * kSpentShare), balance_ns_(kOpeningBalanceNs), review_period_ns_(kFirstReviewNs) {}
+Budget::Budget(double target, const Usage& usage, uint32_t edition)
+    : rate_(target * kSpentShare),
+      balance_ns_(kOpeningBalanceNs),
+      review_period_ns_(kFirstReviewNs),
+      fixed_ns_at_opening_(usage.fixed_ns),
+      edition_(edition),
+      now_(usage),
+      at_review_(usage),
+      at_plan_(usage) {}
 
 Budget::Step Budget::Update(const Usage& usage) {
   balance_ns_ += rate_ * WorkBetween(now_, usage) - (usage.spent_ns() - now_.spent_ns());
@@ -51,7 +58,7 @@ Budget::Step Budget::Update(const Usage& usage) {
   const double variable_ns = (now_.calls_ns + now_.growth_ns) - (at_plan_.calls_ns + at_plan_.growth_ns);
   const bool losing =
       variable_ns > CorrectedRate() * std::max(WorkBetween(at_plan_, now_), kMinWindowNs) + scan_ns_;
-  return balance_ns_ < 0 && losing ? Step::kCutBack : Step::kNone;
+  return cuts_back_ && balance_ns_ < 0 && losing ? Step::kCutBack : Step::kNone;
 }
 
 Allowance Budget::AllowanceFor(Step step) const {
@@ -69,6 +76,7 @@ void Budget::NotePlan(Step step, double scan_ns) {
   scan_ns_ = scan_ns;
   at_plan_ = now_;
   if (step != Step::kReview) return;
+  cuts_back_ = true;
   at_review_ = now_;
   review_period_ns_ = std::min(2 * review_period_ns_, kLongestReviewNs);
 }

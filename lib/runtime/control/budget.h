@@ -37,11 +37,17 @@ class Budget {
   static constexpr uint32_t kMinCredit = 2048;
   static constexpr uint32_t kMinCreditOfDearCalls = 128;  // Those that read counters.
 
-  explicit Budget(double target);
+  // The account opens at `usage`. The edition is the controller's, to tell when it wants a new one.
+  explicit Budget(double target, const Usage& usage = {}, uint32_t edition = 0);
+
+  [[nodiscard]] uint32_t edition() const { return edition_; }
+  [[nodiscard]] double fixed_ns_at_opening() const { return fixed_ns_at_opening_; }
 
   Step Update(const Usage& usage);
   [[nodiscard]] Allowance AllowanceFor(Step step) const;
   void NotePlan(Step step, double scan_ns);
+  // For when there is nothing left to demote.
+  void StopCuttingBackUntilReview() { cuts_back_ = false; }
 
   // The number of calls that may pass before the next Update().
   [[nodiscard]] uint32_t Credit(double call_ns, uint32_t limit) const;
@@ -60,6 +66,9 @@ class Budget {
   double review_period_ns_;
   double scan_ns_ = 0;
   double debt_at_alarm_ns_ = 0;
+  double fixed_ns_at_opening_;
+  uint32_t edition_;
+  bool cuts_back_ = true;
   Usage now_;
   Usage at_review_;
   Usage at_plan_;

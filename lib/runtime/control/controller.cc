@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "runtime/control/calibration.h"
+#include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
 
 namespace flip::runtime {
@@ -16,6 +17,16 @@ constexpr uint64_t kCalibrationPeriodNs = 100'000'000;
 constexpr double kCalibrationWeight = 0.25;
 
 constexpr uint32_t kStressCredit = 256;
+
+constinit std::atomic<FunctionId> first_preferred = 0;
+constinit std::atomic<FunctionId> end_of_preferred = 0;
+
+bool IsPreferred(FunctionId function) { return function >= first_preferred && function < end_of_preferred; }
+
+// What a tool or a trace adds to each timed call.
+double ObserverNs(const ThreadState& thread) {
+  return static_cast<double>(thread.observed.cost.ns_per_call());
+}
 
 // Samples tell in lumps what counted labels cost, so it is paid at its mean rate. No tier makes them cheaper,
 // and a debt for them could never be paid off.
@@ -30,10 +41,22 @@ double PayForCountedLabels(ThreadState& thread, uint64_t cpu_ns, double target) 
          std::min(rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
 }
 
+void StartWindow(ThreadState& thread) {
+  const size_t functions = Functions().size();
+  for (FunctionId id = 0; id < functions; ++id) {
+    if (thread.calls()[id] != 0) thread.calls_at_review()[id] = thread.calls()[id];
+  }
+}
+
 }  // namespace
 
+void PreferTiming(FunctionId first, FunctionId end) {
+  first_preferred = first;
+  end_of_preferred = end;
+}
+
 Controller::Controller(const Settings& settings, Patcher& patcher)
-    : target_(settings.target),
+    : target_(settings.target.value_or(-1)),
       stress_(settings.stress),
       patcher_(patcher),
       scratch_(NewScratchState()),
@@ -43,26 +66,53 @@ Controller::Controller(const Settings& settings, Patcher& patcher)
   const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
   timed_ns_ = costs.timed_ns;
   counted_ns_ = costs.counted_ns;
+  patcher_.orders().set_first_tier(initial_tier());
 }
+
+std::optional<double> Controller::target() const {
+  const double target = target_;
+  return target < 0 ? std::nullopt : std::optional(target);
+}
+
+void Controller::SetTarget(std::optional<double> target) {
+  target_ = target.value_or(-1);
+  RestartBudgets();
+  // A budget takes the tiers from where they are.
+  if (target.value_or(0) == 0) patcher_.orders().ForgetChoices();
+  patcher_.orders().set_first_tier(initial_tier());
+}
+
+void Controller::NoteSwitchingOn() { on_since_ = Ticks(); }
 
 uint64_t Controller::tick_period_ns() const {
   // The kernel rounds this up to its own tick.
   constexpr double kShortestNs = 2e6;
   constexpr double kLongestNs = 1e8;
-  if (!has_budget()) return static_cast<uint64_t>(kShortestNs);
+  const double target = target_;
+  if (target <= 0) return static_cast<uint64_t>(kShortestNs);
   // With cold caches and the unwinding, a sample costs about this many bare ticks.
   constexpr double kTicksPerSample = 5;
   constexpr double kShareOfTarget = 0.3;
   const double sample_ns = kTicksPerSample * static_cast<double>(tick_delivery_ns_);
-  return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * *target_), kShortestNs, kLongestNs));
+  return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * target), kShortestNs, kLongestNs));
 }
 
 bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
   constexpr double kAllowanceNs = 5e6;
   constexpr double kShareWithoutTarget = 0.02;
-  const double share = has_budget() ? *target_ / 2 : kShareWithoutTarget;
-  return static_cast<double>(thread.spending.sampling_ns) <=
-         kAllowanceNs + share * static_cast<double>(cpu_ns);
+  const double target = target_;
+  const double share = target > 0 ? target / 2 : kShareWithoutTarget;
+  // What was spent under an earlier, higher target is no debt.
+  const double forgiven_ns = thread.control.budget ? thread.control.budget->fixed_ns_at_opening() : 0;
+  return patcher_.orders().on() && static_cast<double>(thread.spending.sampling_ns) <=
+                                       kAllowanceNs + forgiven_ns + share * static_cast<double>(cpu_ns);
+}
+
+uint64_t Controller::LongestSampleNs(uint64_t now, double ns_per_tick) const {
+  const uint64_t on_since = on_since_;
+  if (on_since == 0) return UINT64_MAX;
+  // Stretches shorter than a tick are sampled only now and then, and that sample stands for all of them.
+  return std::max(TicksToNs(now - std::min(now, on_since), ns_per_tick), 2 * tick_period_ns());
 }
 
 uint64_t Controller::CallsNs(const ThreadState& thread) const {
@@ -86,25 +136,14 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
   control.paid_timed_calls = recorder.timed_calls();
   control.paid_counted_calls = recorder.charged_counted_calls();
 
-  Budget::Step step = Budget::Step::kNone;
-  if (has_budget() && !stress_) {
-    if (!control.budget) control.budget.emplace(*target_);
-    step = control.budget->Update(
-        {.cpu_ns = static_cast<double>(cpu_ns),
-         .calls_ns = static_cast<double>(spending.calls_ns),
-         .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
-         .fixed_ns = PayForCountedLabels(thread, cpu_ns, *target_) +
-                     static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
-         .loading_ns = static_cast<double>(spending.loading_ns),
-         .timed_calls = recorder.timed_calls()});
-  }
+  const Budget::Step step = UpdateBudget(thread, cpu_ns, ns_per_tick);
   const bool calibration_due =
       has_paid_for_calls && cpu_ns > control.calibration_cpu_ns + kCalibrationPeriodNs;
 
   if (step != Budget::Step::kNone || stress_ || calibration_due) {
     if (const std::unique_lock lock(patcher_.mutex(), std::try_to_lock); lock) {
       if (stress_) ShuffleTiers(thread);
-      if (step != Budget::Step::kNone) Plan(thread, step);
+      if (step != Budget::Step::kNone && control.budget->edition() == edition_) Plan(thread, step);
       if (calibration_due) {
         Recalibrate();
         control.calibration_cpu_ns = cpu_ns;
@@ -115,14 +154,48 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
     }
   }
 
-  if (const uint64_t demotions = patcher_.demotions(); demotions != control.seen_demotions) {
-    control.seen_demotions = demotions;
+  if (const uint64_t losses = patcher_.timing_losses(); losses != control.seen_demotions) {
+    control.seen_demotions = losses;
     recorder.DropUntimedFrames(Ticks());
   }
   // Half of a call's cost lies after each of its two clock readings.
   recorder.SetEventTicks(static_cast<uint64_t>((timed_ns_ / ns_per_tick + 1) / 2));
   const uint32_t limit = stress_ ? kStressCredit : Recorder::kMaxCredit;
-  recorder.Grant(control.budget ? control.budget->Credit(timed_ns_, limit) : limit);
+  recorder.Grant(control.budget ? control.budget->Credit(timed_ns_ + ObserverNs(thread), limit) : limit);
+  FollowSwitch(thread);
+}
+
+Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick) {
+  ControlState& control = thread.control;
+  const Spending& spending = thread.spending;
+  const uint32_t edition = edition_;  // Before the target, which changes first.
+  const double target = target_;
+  if (target <= 0 || stress_) control.budget.reset();
+  if (target <= 0 || stress_ || !patcher_.orders().on()) return Budget::Step::kNone;
+
+  cpu_ns = CpuWhileOnNs(thread, cpu_ns);
+  const Usage usage{
+      .cpu_ns = static_cast<double>(cpu_ns),
+      .calls_ns = static_cast<double>(spending.calls_ns),
+      .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
+      .fixed_ns = PayForCountedLabels(thread, cpu_ns, target) +
+                  static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
+      .loading_ns = static_cast<double>(spending.loading_ns),
+      .timed_calls = thread.recorder.timed_calls()};
+  if (!control.budget || control.budget->edition() != edition) {
+    const bool starts_afresh = edition != 0;
+    control.budget.emplace(target, starts_afresh ? usage : Usage{}, edition);
+    if (starts_afresh) StartWindow(thread);
+  }
+  return control.budget->Update(usage);
+}
+
+void Controller::FollowSwitch(ThreadState& thread) const {
+  if (IsCountingMetrics() && RecordingSwitches() > 0) thread.counters.FollowPause();
+  if (patcher_.orders().on()) return;
+  thread.timer.Stop();
+  // Whoever has just switched on may have started the very timer that was stopped here.
+  if (patcher_.orders().on()) thread.timer.Start(thread.tid, tick_period_ns());
 }
 
 void Controller::Plan(ThreadState& thread, Budget::Step step) {
@@ -137,7 +210,9 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
   if (is_review) control.review_time_ns = now_ns;
 
   const std::span<Candidate> candidates = FindCandidates(thread, is_review);
-  ChooseTiers(candidates, control.budget->AllowanceFor(step), costs(),
+  CallCosts call_costs = costs();
+  call_costs.timed_ns += ObserverNs(thread);
+  ChooseTiers(candidates, control.budget->AllowanceFor(step), call_costs,
               {.now_ns = now_ns, .window_ns = window_ns});
   std::ranges::sort(candidates, {}, &Candidate::id);
   for (const Candidate& candidate : candidates) {
@@ -147,7 +222,12 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
     patcher_.Add(candidate.id, candidate.tier);
   }
   control.budget->NotePlan(step, static_cast<double>(OwnCpuNs() - begin_cpu_ns));
+  const uint64_t demotions = patcher_.demotions();
   patcher_.Apply();
+  // A pinned function may be what overdraws the account, and searching again and again would only add to
+  // that.
+  if (!is_review && patcher_.orders().pins() > 0 && patcher_.demotions() == demotions)
+    control.budget->StopCuttingBackUntilReview();
   if (control.budget->TakeDeepDebtAlarm()) StopTimingIdleFunctions(thread);
 }
 
@@ -168,14 +248,16 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
     // The first test keeps the pages of functions that never ran untouched.
     if (calls[id] == 0 || calls[id] == calls_at_review[id]) continue;
     const Function& function = functions[id];
-    if (function.tier == Tier::kTimed || function.tier == Tier::kCounted) {
+    if ((function.tier == Tier::kTimed || function.tier == Tier::kCounted) &&
+        HighestTier(id) == Tier::kTimed && !patcher_.orders().IsPinned(id)) {
       candidates_[count++] = {.window_calls = calls[id] - calls_at_review[id],
                               .total_calls = calls[id],
                               .samples = function.samples,
                               .id = id,
                               .counted_until_ns = function.counted_until_ns,
                               .tier = function.tier,
-                              .demotions = function.demotions};
+                              .demotions = function.demotions,
+                              .preferred = IsPreferred(id)};
     }
     if (start_new_window) calls_at_review[id] = calls[id];
   }
@@ -187,7 +269,7 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
 void Controller::StopTimingIdleFunctions(ThreadState& thread) {
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
-    if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 &&
+    if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 && !IsPreferred(id) &&
         thread.calls()[id] == thread.calls_at_review()[id]) {
       patcher_.Add(id, Tier::kCounted);
     }

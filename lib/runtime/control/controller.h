@@ -12,6 +12,9 @@
 
 namespace flip::runtime {
 
+// Has the functions in [first, end) timed before all others, as far as the target allows.
+void PreferTiming(FunctionId first, FunctionId end);
+
 // Applies the budget and the policy to the running program.
 //
 // It has no thread of its own. Each thread runs it in its tick handler: at every sample, and whenever its
@@ -22,6 +25,7 @@ class Controller {
   // Calibrates. Signals must be blocked. Throws Error.
   Controller(const Settings& settings, Patcher& patcher);
 
+  [[nodiscard]] std::optional<double> target() const;  // Empty for `off`.
   [[nodiscard]] Tier initial_tier() const {
     return target_ == 0.0 && !stress_ ? Tier::kCounted : Tier::kTimed;
   }
@@ -32,6 +36,14 @@ class Controller {
   // False while deep or foreign stacks have made the thread's samples too dear.
   [[nodiscard]] bool CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const;
 
+  // The most time that a sample at `now` can stand for: none of it was spent switched off.
+  [[nodiscard]] uint64_t LongestSampleNs(uint64_t now, double ns_per_tick) const;
+
+  // For Steering, under the patcher's mutex.
+  void SetTarget(std::optional<double> target);
+  void RestartBudgets() { ++edition_; }
+  void NoteSwitchingOn();
+
   // Call on `thread` in its tick handler, with its recorder acquired.
   void Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
 
@@ -39,14 +51,17 @@ class Controller {
   [[nodiscard]] uint64_t CallsNs(const ThreadState& thread) const;
 
  private:
-  [[nodiscard]] bool has_budget() const { return target_ && *target_ > 0; }
+  Budget::Step UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
+  void FollowSwitch(ThreadState& thread) const;
   void Plan(ThreadState& thread, Budget::Step step);
   void ShuffleTiers(ThreadState& thread);
   std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);
   void StopTimingIdleFunctions(ThreadState& thread);
   void Recalibrate();
 
-  std::optional<double> target_;
+  std::atomic<double> target_ = 0;      // Negative for `off`.
+  std::atomic<uint32_t> edition_ = 0;   // Of the threads' budgets.
+  std::atomic<uint64_t> on_since_ = 0;  // In ticks; 0 if it was never off.
   bool stress_;
   Patcher& patcher_;
   uint64_t tick_delivery_ns_ = 0;

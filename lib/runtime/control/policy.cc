@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace flip::runtime {
 namespace {
@@ -59,7 +60,9 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   const double call_ns = costs.timed_ns - costs.counted_ns + allowance.growth_ns_per_call;
   const double worth_demoting_ns = std::max(kWorthDemotingNs, kCallsWorthDemoting * costs.timed_ns);
 
-  std::ranges::sort(candidates, std::greater(), Worth);
+  std::ranges::sort(candidates, std::greater(), [](const Candidate& candidate) {
+    return std::pair(candidate.preferred, Worth(candidate));
+  });
   for (Candidate& candidate : candidates) {
     const double cost_ns = Cost(candidate.window_calls, call_ns);
     const bool affordable = spent_ns + cost_ns <= allowance.keep_ns;

@@ -23,6 +23,7 @@ struct Candidate {
   uint64_t counted_until_ns = 0;
   format::Tier tier = format::Tier::kTimed;
   uint8_t demotions = 0;
+  bool preferred = false;  // It is timed before all others.
 };
 
 struct PlanningTime {

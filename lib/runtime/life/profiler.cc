@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
-#include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "base/run_id.h"
@@ -31,13 +31,13 @@ std::optional<Filter> LoadFilter(const Settings& settings) {
   return Filter::Load(settings.filter_path);
 }
 
-std::string AbsolutePath(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  std::array<char, PATH_MAX> directory;
-  if (getcwd(directory.data(), directory.size()) == nullptr) {
-    throw Error("cannot find the current directory for " + path + "; give an absolute path");
+std::optional<Filter> ReloadFilter(const std::string& path) {
+  try {
+    if (!path.empty()) return Filter::Load(path);
+  } catch (const Error& error) {
+    WarnLater({error.what(), "; plug-ins that are opened from now on are not filtered"});
   }
-  return directory.data() + ("/" + path);
+  return std::nullopt;
 }
 
 RunDirectory JoinRun(const Settings& settings, bool before_main) {
@@ -58,6 +58,15 @@ RunDirectory JoinRun(const Settings& settings, bool before_main) {
 
 }  // namespace
 
+std::string AbsolutePath(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  std::array<char, PATH_MAX> directory;
+  if (getcwd(directory.data(), directory.size()) == nullptr) {
+    throw Error("cannot find the current directory for " + path + "; give an absolute path");
+  }
+  return directory.data() + ("/" + path);
+}
+
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
   StartMetrics(settings);
@@ -74,7 +83,8 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   // compiler-rt's events come from below its trampolines.
   constexpr uintptr_t kTrampolineBytes = 1024;
   if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kTrampolineBytes);
-  StartApi(created->controller_.initial_tier());
+  StartApi(created->patcher_.orders());
+  created->server_.Admit();
 }
 
 Profiler* Profiler::Get() { return profiler; }
@@ -83,30 +93,52 @@ Profiler::Profiler(const Settings& settings, const Origin& origin)
     : filter_(LoadFilter(settings)),
       patcher_(MakeEngine(settings.engine)),
       controller_(settings, patcher_),
-      snapshot_({JoinRun(settings, origin.before_main), settings.target, patcher_.engine().name()},
-                controller_, origin.monotonic_ns),
-      snapshot_thread_(snapshot_, settings.snapshot_interval_s, settings.target) {}
+      steering_(patcher_, controller_, settings.paused, filter_ ? AbsolutePath(settings.filter_path) : ""),
+      snapshot_({JoinRun(settings, origin.before_main), patcher_.engine().name()}, controller_, patcher_,
+                origin.monotonic_ns),
+      server_(steering_, snapshot_),
+      snapshot_thread_(snapshot_, settings.snapshot_interval_s, server_) {}
+
+std::vector<bool> Profiler::PutToFilter(const Module& module, std::unique_lock<Mutex>& lock) {
+  std::vector<bool> excluded;
+  do {
+    const bool has_changed =
+        std::exchange(filter_changes_, steering_.filter_changes()) != steering_.filter_changes();
+    const std::string path(steering_.filter_path());
+    lock.unlock();
+    if (has_changed) filter_ = ReloadFilter(path);
+    excluded = filter_ ? ExcludedFunctions(*filter_, module) : std::vector<bool>();
+    // A later filter has not seen the earlier modules here, so its warnings would be false.
+    if (filter_ && filter_changes_ == 0)
+      SetProvisionalWarnings(new std::vector(filter_->Warnings(kMaxFilterWarnings)));
+    lock.lock();
+  } while (filter_changes_ != steering_.filter_changes());
+  return excluded;
+}
 
 void Profiler::Install(Module& module) {
-  // A plug-in that is opened again keeps its tiers.
+  // A plug-in that is opened again keeps its tiers, unless there have been new orders.
   const bool is_new = module.first_function == kNoFunction;
-  std::vector<bool> excluded;
-  if (is_new && filter_) {
-    excluded = ExcludedFunctions(*filter_, module);
-    SetProvisionalWarnings(new std::vector(filter_->Warnings(kMaxFilterWarnings)));
-  }
+  std::unique_lock lock(patcher_.mutex());
+  const bool is_filtered = is_new || steering_.filter_changes() > 0;
+  const std::vector<bool> excluded = is_filtered ? PutToFilter(module, lock) : std::vector<bool>();
+  if (is_new && !AddFunctions(module))
+    throw Error(module.path + " is over the limit of 524,288 functions in plug-ins");
 
-  const std::lock_guard lock(patcher_.mutex());
-  if (is_new) {
-    if (!AddFunctions(module))
-      throw Error(module.path + " is over the limit of 524,288 functions in plug-ins");
-    const std::span<Function> functions = FunctionsOf(module);
-    for (size_t i = 0; i < functions.size(); ++i) {
-      functions[i].tier.store(filter_ && excluded[i] ? Tier::kOff : controller_.initial_tier(),
-                              std::memory_order_relaxed);
-    }
-    NextModuleGeneration();
+  Orders& orders = patcher_.orders();
+  const std::span<Function> functions = FunctionsOf(module);
+  const Tier first_tier = orders.TierOfNewFunctions();
+  for (size_t i = 0; i < functions.size(); ++i) {
+    const FunctionId id = module.first_function + i;
+    const bool is_excluded = !excluded.empty() && excluded[i];
+    if (is_excluded || (is_filtered && !is_new)) orders.Exclude(id, is_excluded);
+    // Code without sleds that the filter excludes is not touched at all.
+    if (is_new && is_excluded && module.plan != nullptr) functions[i].highest_tier = Tier::kOff;
+    const Tier tier = is_new && !is_excluded ? first_tier : orders.TierOf(id);
+    if (!is_new && tier != functions[i].tier) ++functions[i].tier_changes;
+    functions[i].tier.store(tier, std::memory_order_relaxed);
   }
+  if (is_new) NextModuleGeneration();
   patcher_.engine().Install(module);
 }
 

@@ -1,14 +1,22 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "base/filter/filter.h"
 #include "base/settings.h"
 #include "runtime/control/controller.h"
+#include "runtime/control/steering.h"
+#include "runtime/live/server.h"
 #include "runtime/output/snapshot_thread.h"
 
 namespace flip::runtime {
+
+// Throws Error.
+std::string AbsolutePath(const std::string& path);
 
 // Puts the parts of the runtime together. It exists from the first module with sleds, or call of the API, on,
 // and is never destroyed, since threads run on during exit.
@@ -31,16 +39,24 @@ class Profiler {
 
   Controller& controller() { return controller_; }
   Patcher& patcher() { return patcher_; }
+  Steering& steering() { return steering_; }
+  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   SnapshotThread& snapshots() { return snapshot_thread_; }
   void RestartInChild();
 
  private:
   Profiler(const Settings& settings, const Origin& origin);
 
+  // One flag for each function, or none without a filter. It releases the patcher's `lock` meanwhile.
+  std::vector<bool> PutToFilter(const Module& module, std::unique_lock<Mutex>& lock);
+
   std::optional<Filter> filter_;
+  uint32_t filter_changes_ = 0;  // Those of the steering that `filter_` has followed.
   Patcher patcher_;
   Controller controller_;
+  Steering steering_;
   Snapshot snapshot_;
+  Server server_;
   SnapshotThread snapshot_thread_;
 };
 

@@ -36,8 +36,10 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
   const double ns_per_tick = NsPerTick();
   const bool is_sample = cause == TickCause::kTimer && controller.CanAffordSample(*thread, cpu_ns);
-  const uint64_t sample_cpu_ns = thread->sampler.CpuSinceSample(cpu_ns);
-  const uint64_t weight_ns = is_sample ? thread->sampler.Weigh(cpu_ns, begin, ns_per_tick) : 0;
+  const uint64_t longest_ns = controller.LongestSampleNs(begin, ns_per_tick);
+  const uint64_t sample_cpu_ns = std::min(thread->sampler.CpuSinceSample(cpu_ns), longest_ns);
+  const uint64_t weight_ns =
+      is_sample ? std::min(thread->sampler.Weigh(cpu_ns, begin, ns_per_tick), longest_ns) : 0;
 
   Recorder& recorder = thread->recorder;
   if (!recorder.TryAcquire(registers.sp) &&

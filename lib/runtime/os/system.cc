@@ -62,13 +62,16 @@ long WriteAll(long descriptor, std::span<const std::byte> bytes) {
   return 0;
 }
 
-void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns) {
+void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns, Reach reach) {
   const timespec timeout{.tv_sec = static_cast<time_t>(timeout_ns / 1'000'000'000),
                          .tv_nsec = static_cast<long>(timeout_ns % 1'000'000'000)};
-  Syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, timeout_ns == 0 ? nullptr : &timeout);
+  Syscall(SYS_futex, &word, reach == Reach::kOwnProcess ? FUTEX_WAIT_PRIVATE : FUTEX_WAIT, value,
+          timeout_ns == 0 ? nullptr : &timeout);
 }
 
-void WakeAll(std::atomic<uint32_t>& word) { Syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX); }
+void WakeAll(std::atomic<uint32_t>& word, Reach reach) {
+  Syscall(SYS_futex, &word, reach == Reach::kOwnProcess ? FUTEX_WAKE_PRIVATE : FUTEX_WAKE, INT_MAX);
+}
 
 void Mutex::lock() {
   if (try_lock()) return;

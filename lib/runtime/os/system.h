@@ -48,9 +48,12 @@ std::string_view ReadSmallFile(const char* path, std::span<char> buffer, long di
 // Returns 0 or the negated error number.
 long WriteAll(long descriptor, std::span<const std::byte> bytes);
 
+enum class Reach { kOwnProcess, kAllProcesses };  // A waiter and its waker must agree.
+
 // May return early. A timeout of 0 waits without limit.
-void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns = 0);
-void WakeAll(std::atomic<uint32_t>& word);
+void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns = 0,
+                    Reach reach = Reach::kOwnProcess);
+void WakeAll(std::atomic<uint32_t>& word, Reach reach = Reach::kOwnProcess);
 
 // Hold it only with signals blocked: a handler could otherwise wait for its own thread.
 class Mutex {

@@ -75,6 +75,7 @@ RunDirectory::RunDirectory(std::string path, const std::string& run_id) : path_(
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
   long directory = Open();
   if (directory >= 0) {
+    NoteIdentity(directory);
     const long writable = Syscall(SYS_faccessat, directory, ".", W_OK);
     if (!launcher_file_.empty()) WriteNewFile(directory, launcher_file_.c_str(), launcher_line_);
     Syscall(SYS_close, directory);
@@ -85,6 +86,11 @@ RunDirectory::RunDirectory(std::string path, const std::string& run_id) : path_(
                                 ? "something that is not a profile is in the way"
                                 : std::string(ErrorText(directory));
   throw Error("cannot write the profile " + path_ + ": " + fault + "; choose another with -o or FLIP_OUTPUT");
+}
+
+void RunDirectory::NoteIdentity(long directory) {
+  struct stat status{};
+  if (Syscall(SYS_fstat, directory, &status) == 0) identity_ = {status.st_dev, status.st_ino};
 }
 
 long RunDirectory::Open() const {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/control/recording_switch.h"
 #include "runtime/metrics/records.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
@@ -18,6 +19,10 @@ namespace flip::runtime {
 namespace {
 
 using format::Ending;
+using Kind = Baseline::Kind;
+
+constexpr long kNowhere = -1;
+enum ProcessFigure : uint8_t { kWritingFigure, kOffFigure, kStoppedFigure };
 
 uint64_t HashOf(FunctionKey function) { return Scatter(static_cast<uint64_t>(function)); }
 
@@ -52,22 +57,30 @@ format::UsageRecord UsageSince(const format::UsageRecord& start) {
 
 }  // namespace
 
-Snapshot::Snapshot(Run run, const Controller& controller, uint64_t start_ns)
+Snapshot::Snapshot(Run run, const Controller& controller, Patcher& patcher, uint64_t start_ns)
     : run_(std::move(run)),
       controller_(controller),
+      patcher_(patcher),
       host_(HostName()),
       command_line_(CommandLine()),
       mentions_(new Table<Mention>),
+      baseline_(new Baseline),
+      history_(new History),
+      has_run_(ReserveArray<bool>(FunctionCapacity())),
       unwinder_(ReserveArray<Unwinder>(1)),
       stack_(ReserveArray<StackBuffer>(1)),
       writer_(ReserveArray<format::Writer>(1)) {
-  if (unwinder_ == nullptr || stack_ == nullptr || writer_ == nullptr) throw Error(kOutOfMemory);
+  if (has_run_ == nullptr || unwinder_ == nullptr || stack_ == nullptr || writer_ == nullptr)
+    throw Error(kOutOfMemory);
   BeginProcess(start_ns);
 }
 
 void Snapshot::ResetInChild() {
   new (mentions_) Table<Mention>;  // The parent may have been in the middle of a snapshot.
-  writing_ns_ = 0;
+  new (baseline_) Baseline;
+  new (history_) History;
+  Syscall(SYS_madvise, has_run_, FunctionCapacity(), MADV_DONTNEED);
+  writing_ns_ = history_ns_ = serving_ns_ = reset_ns_ = 0;
   is_forked_ = true;
   BeginProcess(MonotonicNs());
 }
@@ -80,10 +93,12 @@ void Snapshot::BeginProcess(uint64_t start_ns) {
   start_unix_ns_ = ReadClockNs(CLOCK_REALTIME).value_or(0) - (MonotonicNs() - start_ns);
 }
 
-void Snapshot::Write(const Occasion& occasion) {
+long Snapshot::Write(const Occasion& occasion) {
   const uint64_t begin_cpu_ns = OwnCpuNs();
+  if (occasion.resets) Reset();
   long result = run_.directory.Open();
   if (const long directory = result; directory >= 0) {
+    run_.directory.NoteIdentity(directory);
     result = WriteFile(directory, occasion);
     Syscall(SYS_close, directory);
   }
@@ -91,30 +106,81 @@ void Snapshot::Write(const Occasion& occasion) {
     WarnLater({"cannot write the profile ", run_.directory.path(), ": ", ErrorText(result),
                "; the last good snapshot, if any, is kept"});
   }
-  writing_ns_ += OwnCpuNs() - begin_cpu_ns;
+  if (!occasion.is_for_client) writing_ns_ += OwnCpuNs() - begin_cpu_ns;
+  return result;
 }
 
 long Snapshot::WriteFile(long directory, const Occasion& occasion) {
-  // The start time tells apart the programs that one process runs through exec.
-  const FixedText<160> name(host_, ".", pid_, ".", start_unix_ns_, format::kProcessSuffix);
-  const FixedText<170> temporary(name.view(), ".tmp");
-  file_ = Syscall(SYS_openat, directory, temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file_ < 0) return file_;
+  const FixedText<170> name(FileStem().view(), format::kProcessSuffix);
+  const FixedText<180> temporary(name.view(), ".tmp");
+  const long file =
+      Syscall(SYS_openat, directory, temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (file < 0) return file;
+  BeginFile(file);
+  AddProfile(occasion);
+  long result = FinishFile();
+  const long closed = Syscall(SYS_close, file);  // Network file systems report a full disk only here.
+  if (result == 0) result = closed;
+  if (result == 0) result = Syscall(SYS_renameat, directory, temporary.c_str(), directory, name.c_str());
+  if (result < 0) Syscall(SYS_unlinkat, directory, temporary.c_str(), 0);
+  return result;
+}
 
+long Snapshot::Copy(long file) {
+  BeginFile(file);
+  AddProfile({});
+  return FinishFile();
+}
+
+long Snapshot::ListFunctions(long file) {
+  BeginFile(file);
+  AddProcess({});
+  AddRecordsOfSources(*writer_);
+  for (const Module* module : Modules()) {
+    if (!module->loaded || !module->patched) continue;
+    for (const Function& function : FunctionsOf(*module))
+      writer_->Add(format::FunctionRecord{function.key, 0, function.highest_tier, 0, 0});
+    AddSymbols(*module,
+               [&](FunctionKey key) { return FunctionAt(*module, format::AddressOf(key)) != kNoFunction; });
+  }
+  AddModules();
+  return FinishFile();
+}
+
+// A snapshot that goes nowhere shows the baseline every figure.
+void Snapshot::Reset() {
+  NoteReset();
+  patcher_.orders().ForgetMissedCalls();
+  reset_ns_ = MonotonicNs() - start_ns_;
+  baseline_->set_resets(true);
+  Copy(kNowhere);
+  baseline_->set_resets(false);
+}
+
+void Snapshot::BeginFile(long file) {
+  file_ = file;
   const auto sink = [](void* context, std::span<const std::byte> bytes) {
     auto* snapshot = static_cast<Snapshot*>(context);
-    return (snapshot->write_result_ = WriteAll(snapshot->file_, bytes)) == 0;
+    return snapshot->file_ == kNowhere || (snapshot->write_result_ = WriteAll(snapshot->file_, bytes)) == 0;
   };
   new (writer_) format::Writer(sink, this);
   ns_per_tick_ = NsPerTick();
   now_ticks_ = Ticks();
+}
+
+long Snapshot::FinishFile() { return writer_->Finish() ? 0 : write_result_; }
+
+void Snapshot::AddProfile(const Occasion& occasion) {
   AddProcess(occasion);
   writer_->Add(UsageSince(usage_at_start_));
+  history_->Write(Totals(), *writer_);
   AddMetricRecords(*writer_);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->threads > 0) AddThread(*thread, occasion);
   }
-  AddRecordsOfSources(*writer_);
+  AddGaps();  // After the counts, so that none has missed a call since.
+  SinceReset since_reset(*baseline_, 0, *writer_);
+  AddRecordsOfSources(since_reset);
   // Last, so that they cover a plug-in that was opened meanwhile.
   AddFunctions();
   for (const Warning& warning : Warnings()) {
@@ -122,19 +188,90 @@ long Snapshot::WriteFile(long directory, const Occasion& occasion) {
       writer_->Add(format::WarningRecord{occurrences}, {warning.text.view()});
   }
   for (const std::string& text : ProvisionalWarnings()) writer_->Add(format::WarningRecord{1}, {text});
+}
 
-  long result = writer_->Finish() ? 0 : write_result_;
-  const long closed = Syscall(SYS_close, file_);  // Network file systems report a full disk only here.
-  if (result == 0) result = closed;
-  if (result == 0) result = Syscall(SYS_renameat, directory, temporary.c_str(), directory, name.c_str());
-  if (result < 0) Syscall(SYS_unlinkat, directory, temporary.c_str(), 0);
-  return result;
+void Snapshot::ExtendHistory() {
+  const uint64_t begin_cpu_ns = OwnCpuNs();
+  history_->Add(Totals());
+  history_ns_ += OwnCpuNs() - begin_cpu_ns;
+}
+
+format::IntervalRecord Snapshot::Totals() {
+  const uint64_t unrecorded_ns = TimeSwitchedOffNs() + TimeStoppedNs();
+  const uint64_t wall_ns = MonotonicNs() - start_ns_;
+  const Costs costs = CostsSoFar();
+  format::IntervalRecord totals{.wall_ns = wall_ns,
+                                .recording_ns = wall_ns - std::min(wall_ns, unrecorded_ns),
+                                .program_ns = costs.program_ns,
+                                .flip_ns = costs.flip_ns,
+                                .promotions = patcher_.promotions(),
+                                .demotions = patcher_.demotions(),
+                                .target = target().value_or(-1),
+                                .timed = 0,
+                                .counted = 0};
+  if (!patcher_.orders().on()) return totals;
+
+  const std::span<const Function> functions = Functions();
+  for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+    const uint64_t* calls = thread->calls();
+    for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
+      if (!has_run_[id] && calls[id] != 0) has_run_[id] = true;
+    }
+  }
+  for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
+    if (!has_run_[id]) continue;
+    const Tier tier = functions[id].tier;
+    if (tier == Tier::kTimed) ++totals.timed;
+    if (tier == Tier::kCounted) ++totals.counted;
+  }
+  return totals;
+}
+
+Snapshot::Costs Snapshot::CostsSoFar() const {
+  Costs costs{.flip_ns = OwnThreadNs()};
+  for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+    const format::ThreadRecord record =
+        CostsOf(*thread, thread->RunningCpuNs().value_or(thread->last_cpu_ns));
+    const uint64_t flip_ns = record.calls_ns + record.control_ns + record.sampling_ns;
+    costs.flip_ns += flip_ns;
+    costs.program_ns += record.cpu_ns - std::min(record.cpu_ns, flip_ns);
+  }
+  return costs;
+}
+
+// flip-papi's time counts as FLIP's in the process that started it.
+uint64_t Snapshot::OwnThreadNs() const {
+  const uint64_t polling_ns = metrics.plan != nullptr && !is_forked_ ? metrics.plan->polling_ns.load() : 0;
+  return writing_ns_ + history_ns_ + serving_ns_ + polling_ns;
+}
+
+format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_ns) const {
+  const Spending& spending = thread.spending;
+  return {.tid = static_cast<uint32_t>(thread.tid),
+          .running = 0,
+          .threads = thread.threads,
+          .cpu_ns = cpu_ns - std::min(cpu_ns, spending.loading_ns),
+          .calls_ns = controller_.CallsNs(thread) + spending.counted_labels_ns,
+          .control_ns = spending.control_ns + TicksToNs(spending.growth_ticks, NsPerTick()),
+          .sampling_ns = spending.sampling_ns,
+          .lost_events = thread.recorder.lost_events()};
+}
+
+void Snapshot::AddGaps() {
+  const format::GapsRecord gaps{
+      .reset_ns = reset_ns_,
+      .off_ns = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()),
+      .stopped_ns = baseline_->Since(Kind::kProcess, 0, kStoppedFigure, TimeStoppedNs())};
+  if (gaps.reset_ns + gaps.off_ns + gaps.stopped_ns > 0) writer_->Add(gaps);
 }
 
 void Snapshot::AddProcess(const Occasion& occasion) {
-  // flip-papi's time counts as FLIP's in the process that started it.
-  const MetricPlan* plan = is_forked_ ? nullptr : metrics.plan;
-  uint64_t startup_ns = plan != nullptr ? plan->planning_ns : 0;
+  uint64_t startup_ns = 0;
+  // That of FLIP's helper programs counts in the process that started them.
+  if (!is_forked_) {
+    if (metrics.plan != nullptr) startup_ns += metrics.plan->planning_ns;
+    for (const Module* module : Modules()) startup_ns += module->planning_ns;
+  }
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     startup_ns += thread->spending.loading_ns;
   }
@@ -143,12 +280,12 @@ void Snapshot::AddProcess(const Occasion& occasion) {
                             .parent_pid = parent_pid_,
                             .start_unix_ns = start_unix_ns_,
                             .wall_ns = MonotonicNs() - start_ns_,
-                            .target = run_.target.value_or(-1),
+                            .target = target().value_or(-1),
                             .ending = occasion.ending,
                             .signal = occasion.signal,
                             .timed_call_ns = controller_.costs().timed_ns,
                             .startup_ns = startup_ns,
-                            .writing_ns = writing_ns_ + (plan != nullptr ? plan->polling_ns.load() : 0)},
+                            .writing_ns = baseline_->Since(Kind::kProcess, 0, kWritingFigure, OwnThreadNs())},
       {host_, Modules().front()->path, command_line_, run_.engine, ClockIsTsc() ? "tsc" : "monotonic"});
 }
 
@@ -163,33 +300,42 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const RecordedFigures figures(recorder, thread.calls(),
                                 running_cpu_ns ? std::optional(now_ticks_) : std::nullopt);
 
-  writer_->Add(format::ThreadRecord{
-      .tid = static_cast<uint32_t>(thread.tid),
-      .running = running_cpu_ns.has_value(),
-      .threads = thread.threads,
-      .cpu_ns = cpu_ns - std::min(cpu_ns, thread.spending.loading_ns),
-      .calls_ns = controller_.CallsNs(thread) + thread.spending.counted_labels_ns,
-      .control_ns = thread.spending.control_ns + TicksToNs(thread.spending.growth_ticks, ns_per_tick_),
-      .sampling_ns = thread.spending.sampling_ns,
-      .lost_events = recorder.lost_events()});
+  const auto owner = reinterpret_cast<uintptr_t>(&thread);
+  const auto since_reset = [&](Kind kind, uint64_t index, auto whole) {
+    return baseline_->Since(kind, owner, index, whole);
+  };
+
+  format::ThreadRecord record = CostsOf(thread, CpuWhileOnNs(thread, cpu_ns));
+  record.running = running_cpu_ns.has_value();
+  uint64_t part = 0;
+  for (uint64_t* sum :
+       {&record.cpu_ns, &record.calls_ns, &record.control_ns, &record.sampling_ns, &record.lost_events})
+    *sum = since_reset(Kind::kThread, part++, *sum);
+  writer_->Add(record);
   for (uint32_t i = 0; i < places; ++i) {
     const Place& place = recorder.tree()[i];
     writer_->Add(format::PlaceRecord{Mentioned(place.function), place.parent, place.context != place.index});
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
-    const auto self_ticks = static_cast<double>(figures.SelfTicks(i));
-    writer_->Add(format::TimingRecord{timing.place, 0, figures.TimedCalls(i),
+    const auto self_ticks = static_cast<double>(since_reset(Kind::kSelfTicks, i, figures.SelfTicks(i)));
+    writer_->Add(format::TimingRecord{timing.place, 0,
+                                      since_reset(Kind::kTimedCalls, i, figures.TimedCalls(i)),
                                       static_cast<int64_t>(self_ticks * ns_per_tick_)});
   }
-  AddMetricValues(thread.counters, timings, *writer_);
+  SinceReset metric_sink(*baseline_, owner, *writer_);
+  AddMetricValues(thread.counters, timings, metric_sink);
   for (uint32_t i = 0; i < samples; ++i) {
     const SampleTally& tally = recorder.samples()[i];
-    writer_->Add(format::SampleRecord{tally.timing, tally.place, tally.samples, tally.weight_ns});
+    const format::SampleRecord sample{tally.timing, tally.place,
+                                      since_reset(Kind::kSamples, i, tally.samples),
+                                      since_reset(Kind::kWeight, i, tally.weight_ns)};
+    if (sample.samples > 0) writer_->Add(sample);
   }
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
-    if (const uint64_t calls = figures.Calls(id))
+    const uint64_t whole = figures.Calls(id);
+    if (const uint64_t calls = whole > 0 ? since_reset(Kind::kCalls, id, whole) : 0)
       writer_->Add(format::CountRecord{Mentioned(functions[id].key), calls});
   }
 
@@ -201,7 +347,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   }
 }
 
-void Snapshot::AddFunctions() {
+void Snapshot::AddModules() {
   for (const Module* module : Modules()) {
     writer_->Add(format::ModuleRecord{module->sleds.functions.size()}, {module->path, module->build_id});
     if (!module->patched && !FunctionsOf(*module).empty() && run_.engine == "compiler-rt") {
@@ -211,30 +357,41 @@ void Snapshot::AddFunctions() {
       writer_->Add(format::WarningRecord{1}, {message.view()});
     }
   }
+}
 
+void Snapshot::AddFunctions() {
+  AddModules();
+  const Orders& orders = patcher_.orders();
+  const bool was_off = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()) > 0;
   std::array<uint64_t, kMaxModules / 64> modules_mentioned{};
   for (uint32_t i = 0; i < mentions_->size(); ++i) {
     const FunctionKey key = (*mentions_)[i].function;
     const Module& module = *Modules()[format::ModuleOf(key)];
     uint64_t& word = modules_mentioned[module.index / 64];
     const uint64_t bit = uint64_t{1} << module.index % 64;
-    if ((std::exchange(word, word | bit) & bit) == 0) AddSymbols(module);
+    if ((std::exchange(word, word | bit) & bit) == 0)
+      AddSymbols(module, [&](FunctionKey other) { return IsMentioned(other); });
 
     const FunctionId id = module.patched ? FunctionAt(module, format::AddressOf(key)) : kNoFunction;
     if (id == kNoFunction) continue;
-    const Tier tier = Functions()[id].tier;
-    writer_->Add(format::FunctionRecord{key, Functions()[id].tier_changes, tier, tier == Tier::kSampled, 0});
+    // Readers drop a function that is off, so the switch must not show.
+    const Tier in_effect = Functions()[id].tier;
+    const Tier tier = in_effect == Tier::kOff ? orders.TierWhileOn(id) : in_effect;
+    const bool missed_calls =
+        was_off || tier != in_effect || tier == Tier::kSampled || orders.HasMissedCalls(id);
+    writer_->Add(format::FunctionRecord{key, Functions()[id].tier_changes, tier, missed_calls, 0});
   }
 }
 
-void Snapshot::AddSymbols(const Module& module) {
+template <typename Wanted>
+void Snapshot::AddSymbols(const Module& module, Wanted wanted) {
   const auto add = [&](std::string_view name, uint64_t address, bool global) {
     const FunctionKey key = format::MakeFunctionKey(module.index, address);
-    if (IsMentioned(key)) writer_->Add(format::SymbolRecord{key, global, 0}, {name});
+    if (wanted(key)) writer_->Add(format::SymbolRecord{key, global, 0}, {name});
   };
   if (module.image && module.saved_symbols == nullptr) {
     for (size_t i = 0; i < module.image->symbol_count(); ++i) {
-      if (!IsMentioned(format::MakeFunctionKey(module.index, module.image->SymbolAddress(i)))) continue;
+      if (!wanted(format::MakeFunctionKey(module.index, module.image->SymbolAddress(i)))) continue;
       if (const auto symbol = module.image->FunctionSymbol(i))
         add(symbol->name, symbol->address, symbol->global);
     }

@@ -6,6 +6,8 @@
 
 #include "format/writer.h"
 #include "runtime/control/controller.h"
+#include "runtime/control/history.h"
+#include "runtime/output/baseline.h"
 #include "runtime/output/run_directory.h"
 #include "runtime/output/thread_stack.h"
 
@@ -15,8 +17,10 @@ namespace flip::runtime {
 struct Occasion {
   format::Ending ending = format::Ending::kRunning;
   int signal = 0;
-  bool is_last = false;  // Periodic snapshots stop, so that none replaces it.
-  int waiting_tid = 0;   // A thread that has recorded its own position, and waits for the snapshot.
+  bool is_last = false;        // Periodic snapshots stop, so that none replaces it.
+  bool resets = false;         // It and all later ones leave out what has been recorded so far.
+  bool is_for_client = false;  // Whoever serves it charges its cost.
+  int waiting_tid = 0;         // A thread that has recorded its own position, and waits for the snapshot.
 };
 
 // Writes this process's file. It reads the threads' data while they run, and uses no lock, heap or libc, so
@@ -25,20 +29,43 @@ class Snapshot {
  public:
   struct Run {
     RunDirectory directory;
-    std::optional<double> target;
     std::string_view engine;
   };
 
+  // CPU time since the process started, without start-up.
+  struct Costs {
+    uint64_t program_ns = 0;
+    uint64_t flip_ns = 0;
+  };
+
   // Throws Error.
-  Snapshot(Run run, const Controller& controller, uint64_t start_ns);
+  Snapshot(Run run, const Controller& controller, Patcher& patcher, uint64_t start_ns);
 
   // Starts a file of its own for the child of a fork.
   void ResetInChild();
 
-  // Replaces the file, or keeps the last one and warns.
-  void Write(const Occasion& occasion);
+  // These return 0 or the negated error number. The first replaces the file, or keeps the last one and warns.
+  // The others write to a descriptor: see Command in format/channel.h.
+  long Write(const Occasion& occasion);
+  long Copy(long file);
+  long ListFunctions(long file);
 
+  void ExtendHistory();
+  [[nodiscard]] uint64_t history_due_ns() const { return start_ns_ + history_->due_ns(); }
+  [[nodiscard]] format::IntervalRecord Totals();
+  [[nodiscard]] Costs CostsSoFar() const;  // From any thread.
+
+  // CPU time of the snapshot thread. What clients ask for is kept apart, so that it delays no snapshot.
   [[nodiscard]] uint64_t writing_ns() const { return writing_ns_; }
+  [[nodiscard]] uint64_t history_ns() const { return history_ns_; }
+  void ChargeServing(uint64_t ns) { serving_ns_ += ns; }
+
+  [[nodiscard]] std::optional<double> target() const { return controller_.target(); }
+  [[nodiscard]] const RunDirectory& directory() const { return run_.directory; }
+  // The file's name without its suffix. The start time tells apart the programs that one process runs.
+  [[nodiscard]] FixedText<160> FileStem() const {
+    return FixedText<160>(host_, ".", pid_, ".", start_unix_ns_);
+  }
 
  private:
   struct Mention {
@@ -49,30 +76,46 @@ class Snapshot {
 
   void BeginProcess(uint64_t start_ns);
   long WriteFile(long directory, const Occasion& occasion);
+  void Reset();
+  void BeginFile(long file);
+  long FinishFile();
+  void AddProfile(const Occasion& occasion);
   void AddProcess(const Occasion& occasion);
+  void AddGaps();
+  [[nodiscard]] uint64_t OwnThreadNs() const;
+  [[nodiscard]] format::ThreadRecord CostsOf(const ThreadState& thread, uint64_t cpu_ns) const;
   void AddThread(ThreadState& thread, const Occasion& occasion);
   void AddFunctions();
-  void AddSymbols(const Module& module);
+  void AddModules();
+  template <typename Wanted>
+  void AddSymbols(const Module& module, Wanted wanted);
   FunctionKey Mentioned(FunctionKey function);
   [[nodiscard]] bool IsMentioned(FunctionKey function) const;
 
   Run run_;
   const Controller& controller_;
+  Patcher& patcher_;
   std::string host_;
   std::string command_line_;
   uint32_t pid_ = 0;
   uint32_t parent_pid_ = 0;
   uint64_t start_ns_ = 0;
   uint64_t start_unix_ns_ = 0;
-  uint64_t writing_ns_ = 0;
+  std::atomic<uint64_t> writing_ns_ = 0;
+  std::atomic<uint64_t> history_ns_ = 0;
+  std::atomic<uint64_t> serving_ns_ = 0;
+  uint64_t reset_ns_ = 0;                 // Since the start.
   format::UsageRecord usage_at_start_{};  // It goes on through exec, so it may hold another program's.
   bool is_forked_ = false;
 
   Table<Mention>* mentions_ = nullptr;  // The functions that need names.
+  Baseline* baseline_;
+  History* history_;
+  bool* has_run_;  // By function, as far as the history has seen.
   Unwinder* unwinder_;
   StackBuffer* stack_;
   format::Writer* writer_;
-  long file_ = -1;
+  long file_ = -1;  // Negative while the records go nowhere.
   long write_result_ = 0;
   double ns_per_tick_ = 1;
   uint64_t now_ticks_ = 0;

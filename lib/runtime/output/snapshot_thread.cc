@@ -1,12 +1,9 @@
 #include "runtime/output/snapshot_thread.h"
 
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <mutex>
 
+#include "runtime/os/bare_thread.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/os/warnings.h"
@@ -16,27 +13,23 @@ namespace {
 
 constexpr size_t kStackBytes = size_t{256} << 10;
 constexpr uint64_t kFirstSnapshotNs = 1'000'000'000;
+constexpr uint64_t kNever = UINT64_MAX;
 
-// Snapshots take at most this share of the target, after a first allowance.
+// Snapshots take at most this share of the target, after a first allowance. The history takes half as much.
 constexpr double kShareOfTarget = 0.1;
 constexpr double kShareWithoutTarget = 0.003;
 constexpr double kFreeWritingNs = 5e6;
 
-// They are copies of the program's, and would keep its pipes open.
-void CloseInheritedDescriptors() {
-  if (Syscall(SYS_close_range, 0, ~0U, 0) == 0) return;
-  rlimit limit{};
-  Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
-  for (rlim_t descriptor = 0; descriptor < limit.rlim_cur; ++descriptor) Syscall(SYS_close, descriptor);
-}
+constexpr uint64_t kRetryNs = 500'000;
+// Other processes can write to the doorbell, so one ring may be lost.
+constexpr uint64_t kRingAgainNs = 100'000'000;
 
 }  // namespace
 
-SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s,
-                               std::optional<double> target)
+SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, SideJob& side_job)
     : snapshot_(snapshot),
+      side_job_(side_job),
       interval_ns_(static_cast<uint64_t>(interval_s.value_or(0) * 1e9)),
-      time_share_(target.value_or(0) > 0 ? target.value_or(0) * kShareOfTarget : kShareWithoutTarget),
       stack_(ReservePages(kStackBytes)) {}
 
 void SnapshotThread::Start() {
@@ -45,11 +38,9 @@ void SnapshotThread::Start() {
   request_mutex_.ResetInChild();
   occasion_ = {};
   requested_ = served_ = 0;
-  holds_descriptors_ = 1;
-  constexpr int kFlags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
-  running_ = stack_ != nullptr && clone(Run, static_cast<char*>(stack_) + kStackBytes, kFlags, this) > 0;
-  // Until then the program's close() would not release a lock, a port or a pipe.
-  while (running_ && holds_descriptors_ != 0) WaitWhileEqual(holds_descriptors_, 1);
+  doorbell_ = &own_doorbell_;
+  running_ = StartBareThread(
+      stack_, kStackBytes, "flip", [](void* self) { static_cast<SnapshotThread*>(self)->Serve(); }, this);
   if (!running_)
     Warn({"cannot start a thread for snapshots, so only the last one is written; raise `ulimit -u`"});
 }
@@ -74,50 +65,56 @@ void SnapshotThread::Request(const Occasion& occasion) {
   }
   occasion_ = occasion;
   const uint32_t request = ++requested_;
-  WakeAll(requested_);
   const uint64_t deadline_ns = MonotonicNs() + kLongestWaitNs;
   for (uint32_t served = served_; served != request && MonotonicNs() < deadline_ns; served = served_) {
-    WaitWhileEqual(served_, served, kLongestWaitNs);
+    std::atomic<uint32_t>& doorbell = *doorbell_;
+    ++doorbell;
+    WakeAll(doorbell, Reach::kAllProcesses);
+    WaitWhileEqual(served_, served, kRingAgainNs);
   }
 }
 
-int SnapshotThread::Run(void* self) {
-  auto& thread = *static_cast<SnapshotThread*>(self);
-  CloseInheritedDescriptors();
-  thread.holds_descriptors_ = 0;
-  WakeAll(thread.holds_descriptors_);
-  ExchangeFloatState(kDefaultFloatState);
-  Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
-  Syscall(SYS_prctl, PR_SET_NAME, "flip");
-  thread.Serve();
-  return 0;
-}
-
 void SnapshotThread::Serve() {
-  uint64_t next_ns = start_ns_ + std::min(interval_ns_, kFirstSnapshotNs);
-  bool periodic = interval_ns_ > 0;
+  std::atomic<uint32_t>* shared_doorbell = side_job_.Open();
+  if (shared_doorbell != nullptr) doorbell_ = shared_doorbell;
+  std::atomic<uint32_t>& doorbell = *doorbell_;
+
+  uint64_t snapshot_ns = interval_ns_ > 0 ? start_ns_ + std::min(interval_ns_, kFirstSnapshotNs) : kNever;
+  bool has_ended = false;  // Nothing may replace the last snapshot.
   for (;;) {
+    const uint32_t rings = doorbell;
     const uint32_t request = requested_;
     const uint64_t now_ns = MonotonicNs();
+    const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(2 * snapshot_.history_ns()));
     if (request != served_) {
       const Occasion occasion = occasion_;
       snapshot_.Write(occasion);
-      periodic = interval_ns_ > 0 && !occasion.is_last;
+      has_ended = occasion.is_last;
       served_ = request;
       WakeAll(served_);
-    } else if (periodic && now_ns >= next_ns) {
+    } else if (has_ended) {
+      WaitWhileEqual(doorbell, rings, 0, Reach::kAllProcesses);
+    } else if (now_ns >= history_ns) {
+      snapshot_.ExtendHistory();
+    } else if (now_ns >= snapshot_ns) {
       ReclaimTickSignal();
       snapshot_.Write({});
-      next_ns = NextSnapshotNs(now_ns);
-    } else {
-      WaitWhileEqual(requested_, request, periodic ? next_ns - now_ns : 0);
+      snapshot_ns = std::max(MonotonicNs() + interval_ns_, PaidAtNs(snapshot_.writing_ns()));
+    } else if (const SideJob::Turn turn =
+                   shared_doorbell != nullptr ? side_job_.TakeTurn() : SideJob::Turn::kIdle;
+               turn != SideJob::Turn::kWorked) {
+      const uint64_t sleep_ns =
+          turn == SideJob::Turn::kBlocked ? kRetryNs : std::min(snapshot_ns, history_ns) - now_ns;
+      WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
     }
   }
 }
 
-uint64_t SnapshotThread::NextSnapshotNs(uint64_t now_ns) const {
-  const double unpaid_ns = std::max(static_cast<double>(snapshot_.writing_ns()) - kFreeWritingNs, 0.0);
-  return std::max(now_ns + interval_ns_, start_ns_ + static_cast<uint64_t>(unpaid_ns / time_share_));
+uint64_t SnapshotThread::PaidAtNs(uint64_t cost_ns) const {
+  const double target = snapshot_.target().value_or(0);
+  const double share = target > 0 ? target * kShareOfTarget : kShareWithoutTarget;
+  const double unpaid_ns = std::max(static_cast<double>(cost_ns) - kFreeWritingNs, 0.0);
+  return start_ns_ + static_cast<uint64_t>(unpaid_ns / share);
 }
 
 }  // namespace flip::runtime

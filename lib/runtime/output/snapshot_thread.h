@@ -8,17 +8,30 @@
 
 namespace flip::runtime {
 
-// Writes snapshots, periodically and on request.
+// Further work for the snapshot thread, which calls these. They must never wait for anybody.
+class SideJob {
+ public:
+  enum class Turn { kIdle, kWorked, kBlocked };
+
+  // Returns a futex that other processes can ring when there is work, or null if there never will be any.
+  virtual std::atomic<uint32_t>* Open() = 0;
+  // Does one piece of work, at most.
+  virtual Turn TakeTurn() = 0;
+
+ protected:
+  ~SideJob() = default;
+};
+
+// Writes snapshots, periodically and on request, and keeps the controller's history.
 //
-// It is a bare kernel thread that glibc does not know of. A pthread would switch malloc, stdio and shared_ptr
-// to their slower threaded forms, and keep the process alive after the program's last thread. It also has a
-// descriptor table of its own, so the program can neither see nor close its files. It blocks every signal.
+// It is a bare thread. A pthread would switch malloc, stdio and shared_ptr to their slower threaded forms,
+// and keep the process alive after the program's last thread.
 class SnapshotThread {
  public:
   // A file system that hangs must not keep the program from ending.
   static constexpr uint64_t kLongestWaitNs = 60'000'000'000;
 
-  SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, std::optional<double> target);
+  SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, SideJob& side_job);
 
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
@@ -30,20 +43,21 @@ class SnapshotThread {
   void Save(Occasion occasion);
 
  private:
-  static int Run(void* self);
   void Serve();
   void Request(const Occasion& occasion);
-  [[nodiscard]] uint64_t NextSnapshotNs(uint64_t now_ns) const;
+  // The earliest time by which the run has earned `cost_ns`.
+  [[nodiscard]] uint64_t PaidAtNs(uint64_t cost_ns) const;
 
   Snapshot& snapshot_;
+  SideJob& side_job_;
   uint64_t interval_ns_;  // 0 for none.
-  double time_share_;
   void* stack_;
   int pid_ = 0;
   bool running_ = false;
   uint64_t start_ns_ = 0;
 
-  std::atomic<uint32_t> holds_descriptors_ = 0;
+  std::atomic<uint32_t> own_doorbell_ = 0;
+  std::atomic<std::atomic<uint32_t>*> doorbell_ = nullptr;  // What the thread sleeps on.
   Mutex request_mutex_;
   Occasion occasion_;
   std::atomic<uint32_t> requested_ = 0;

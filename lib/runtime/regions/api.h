@@ -2,9 +2,7 @@
 // profiled.
 #pragma once
 
-#include <cstdint>
-
-#include "runtime/modules/registry.h"
+#include "runtime/control/orders.h"
 
 namespace flip::runtime {
 
@@ -12,14 +10,11 @@ void StartRecording();
 void StopRecording();
 void SaveSnapshot();
 
-// Grows with every start and stop.
-uint32_t RecordingSwitches();
-
 // A program that calls the API wants to be profiled, even without sleds. Returns whether it is.
 bool StartIfNeeded();
 
 // For the Profiler.
-void StartApi(Tier initial_tier);
+void StartApi(const Orders& orders);
 void ResetApiInChild();
 
 }  // namespace flip::runtime

@@ -31,14 +31,18 @@ struct Iterations {
 constinit Mutex mutex;
 constinit std::atomic<FunctionId> label_count = kFirstNamedLabel;
 constinit uint32_t own_module = 0;
-constinit Tier first_tier = Tier::kTimed;
+constinit const Orders* label_orders = nullptr;
 constinit std::array<std::atomic<uint16_t>, 2 * std::bit_ceil(kFirstSledFunction - 1)> labels_by_hash{};
 constinit std::array<std::array<char, kMaxRegionNameBytes>, kFirstSledFunction> names{};
 constinit std::array<Iterations, kFirstSledFunction> iterations{};
 
 void Enable(FunctionId label) {
-  Functions()[label].key = format::MakeFunctionKey(own_module, kFirstAddress + label);
-  Functions()[label].tier = first_tier;
+  Function& function = Functions()[label];
+  function.key = format::MakeFunctionKey(own_module, kFirstAddress + label);
+  // Whoever changes the orders meanwhile either finds the key or is seen here.
+  do {
+    function.tier = label_orders->TierOf(label);
+  } while (function.tier != label_orders->TierOf(label));
 }
 
 // Fortran pads names with spaces.
@@ -100,7 +104,8 @@ void AddRecords(format::RecordSink& sink) {
     const Function& function = Functions()[label];
     const bool is_phase = label_heads[label].is_phase;
     const Role role = IsWait(label) ? Role::kWaiting : is_phase ? Role::kPhase : Role::kRegion;
-    sink.Add(format::FunctionRecord{function.key, function.tier_changes, function.tier, 0, 0});
+    sink.Add(
+        format::FunctionRecord{function.key, function.tier_changes, label_orders->TierWhileOn(label), 0, 0});
     sink.Add(format::SymbolRecord{function.key, 1, 0}, {NameOf(label)});
     sink.Add(format::RoleRecord{function.key, role, 0});
     const Iterations& timed = iterations[label];
@@ -114,9 +119,9 @@ void AddRecords(format::RecordSink& sink) {
 
 }  // namespace
 
-void StartLabels(Tier initial_tier) {
+void StartLabels(const Orders& orders) {
   own_module = (*std::ranges::find_if(Modules(), &Module::is_flip))->index;
-  first_tier = initial_tier;
+  label_orders = &orders;
   for (FunctionId label = kIdleLabel; label < kFirstNamedLabel; ++label) Enable(label);
   flip_add_record_source(AddRecords);
   label_functions = Functions().data();
@@ -124,6 +129,10 @@ void StartLabels(Tier initial_tier) {
 
 void ResetLabelsInChild() {
   mutex.ResetInChild();
+  ResetIterations();
+}
+
+void ResetIterations() {
   for (Iterations& timed : std::span(iterations).first(label_count)) {
     if (timed.count != 0) timed.count = timed.total_ticks = timed.inverted_min_ticks = timed.max_ticks = 0;
   }
@@ -155,6 +164,16 @@ std::string_view NameOf(FunctionId label) {
                                                                                "(other regions)"};
   if (label < kFirstNamedLabel) return kOwnNames[label];
   return {names[label].data(), label_heads[label].name_size};
+}
+
+FunctionId FindRegion(std::string_view name) {
+  const FunctionId label = SlotOf(name);
+  return label != 0 && NameOf(label) == name ? label : kNoFunction;
+}
+
+FunctionId LabelAt(FunctionKey key) {
+  const FunctionId label = format::AddressOf(key) - kFirstAddress;
+  return label >= kIdleLabel && label < label_count && Functions()[label].key == key ? label : kNoFunction;
 }
 
 // The count comes last, so that a snapshot finds a shortest and a longest time with it.

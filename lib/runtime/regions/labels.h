@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "runtime/control/orders.h"
 #include "runtime/modules/registry.h"
 #include "runtime/threads/thread_state.h"
 
@@ -31,7 +32,7 @@ inline constinit std::atomic<const Function*> label_functions =
 inline constinit std::array<std::atomic<uint64_t>, 8192> known_literals{};
 inline constexpr unsigned kLabelBits = 16;
 
-void StartLabels(Tier initial_tier);
+void StartLabels(const Orders& orders);
 void ResetLabelsInChild();
 
 inline bool LabelsAreStarted() { return label_functions.load(std::memory_order_acquire) != nullptr; }
@@ -67,7 +68,12 @@ inline FunctionId LabelOfLiteral(const char* name, size_t size) {
 FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
 std::string_view NameOf(FunctionId label);
 
+// These give kNoFunction if there is none.
+FunctionId FindRegion(std::string_view name);
+FunctionId LabelAt(FunctionKey key);
+
 void AddIteration(FunctionId label, uint64_t ticks);
+void ResetIterations();
 
 bool InCountingCode(uintptr_t pc);
 

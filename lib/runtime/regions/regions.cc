@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/recording.h"
