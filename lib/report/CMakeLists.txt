@@ -8,3 +8,4 @@ target_link_libraries(flip_report
 target_precompile_headers(flip_report REUSE_FROM flip_analysis)
 include(html/assets.cmake)
 include(${CMAKE_CURRENT_SOURCE_DIR}/export/libraries.cmake)
+include(trace/otf2.cmake)

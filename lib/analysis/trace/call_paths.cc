@@ -1,0 +1,39 @@
+#include "analysis/trace/call_paths.h"
+
+#include <algorithm>
+
+namespace flip::analysis {
+
+PathId CallPaths::Intern(const CallPath& path) { return ids_.try_emplace(path, ids_.size()).first->second; }
+
+std::vector<CallPath> CallPaths::Take() && {
+  std::vector<CallPath> paths(ids_.size());
+  for (const auto& [path, id] : ids_) paths[id] = path;
+  return paths;
+}
+
+ThreadPaths::ThreadPaths(const TracedProcess& process, size_t thread, CallPaths& paths) : paths_(paths) {
+  format::Thread calls;
+  calls.places = process.summary().threads[thread].places;
+  // The tree keeps only places with figures, and the trace may have an event at any.
+  calls.timings.resize(calls.places.size());
+  for (uint32_t place = 0; place < calls.places.size(); ++place) {
+    calls.timings[place] = {.place = place, .reserved = 0, .calls = 1, .self_ns = 0};
+  }
+  tree_ = BuildThreadTree(calls, process.functions);
+  ids_.resize(calls.places.size());
+}
+
+PathId ThreadPaths::At(uint32_t place) {
+  if (!ids_[place]) {
+    CallPath path;
+    for (NodeIndex at = tree_.node_of_place[place]; at != kRootNode; at = tree_.nodes[at].parent) {
+      path.push_back(tree_.nodes[at].function);
+    }
+    std::ranges::reverse(path);
+    ids_[place] = paths_.Intern(path);
+  }
+  return *ids_[place];
+}
+
+}  // namespace flip::analysis
