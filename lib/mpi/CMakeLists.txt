@@ -34,7 +34,8 @@ function(add_mpi_wrappers compiler)
   execute_process(COMMAND ${Python3_EXECUTABLE} generate.py ${generated}/mpi.i ${generated}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
 
-  set(sources completion.cc life.cc objects.cc requests.cc traffic.cc transfers.cc)
+  set(sources
+    clock_offsets.cc communicators.cc completion.cc life.cc objects.cc operations.cc requests.cc traffic.cc transfers.cc)
   add_library(${target} MODULE ${generated}/hooks.cc ${generated}/wrappers.S ${sources})
   target_include_directories(${target} SYSTEM PRIVATE ${generated} ${mpi_include})
   target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

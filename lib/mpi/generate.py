@@ -17,21 +17,41 @@ REGISTER_ARGUMENTS = 6
 class Function:
     name: str  # Without "MPI_".
     kind: str
-    transfer: str
+    text: str  # What follows the kind in its heading.
     types: list[str]
 
     @property
     def fortran_name(self) -> str:
         return f"mpi_{self.name.lower()}"
 
+    @property
+    def makes_request(self) -> bool:
+        return self.types[-1].endswith("_Request*") and self.name != "Cancel"
+
+    @property
+    def hook_only_traces(self) -> bool:
+        return self.kind == "tells" and not self.makes_request
+
+    @property
+    def collective(self) -> str:
+        """The enumerator of format::Collective, if it is one."""
+        words = re.sub(r"^I|(_init)?(_c)?$", "", self.name).split("_")
+        name = "Neighbor" if words[0].capitalize() == "Neighbor" else "".join(map(str.capitalize, words))
+        return f"format::Collective::k{name}"
+
+    def expressions(self) -> list[str]:
+        """The transfer or call of its heading, and then the operations, in C++."""
+        text = self.text.replace("$LAST", f"${len(self.types) - 1}").replace("$", "a")
+        return [part.strip() for part in text.replace("COLLECTIVE", self.collective).split("|")]
+
 
 def read_table(text: str) -> Iterator[tuple[str, str, str]]:
-    kind = transfer = ""
+    kind = rest = ""
     for line in text.splitlines():
         if line.startswith("["):
-            kind, _, transfer = line[1:-1].partition(" ")
+            kind, _, rest = line[1:-1].partition(" ")
         elif not line.startswith("#"):
-            yield from ((name, kind, transfer.replace("$", "a")) for name in line.split())
+            yield from ((name, kind, rest) for name in line.split())
 
 
 def parameter_type(parameter: str) -> str:
@@ -46,35 +66,59 @@ def parameter_type(parameter: str) -> str:
 def read_functions(table: str, header: str) -> list[Function]:
     prototypes = dict(PROTOTYPE.findall(" ".join(header.split())))
     functions = [
-        Function(form, kind, transfer, [parameter_type(p.strip()) for p in prototypes[form].split(",")])
-        for name, kind, transfer in read_table(table)
+        Function(form, kind, text, [parameter_type(p.strip()) for p in prototypes[form].split(",")])
+        for name, kind, text in read_table(table)
         for form in (name, f"{name}_c")
         if form in prototypes
     ]
     return sorted(functions, key=lambda function: function.fortran_name)
 
 
+def booking(index: int, function: Function, last: str) -> str:
+    """What a hook does with `transfer` and the operations, once MPI has succeeded."""
+    _, *operations = function.expressions()
+    arrival = f"Arrival::{'kInStatus' if function.kind == 'awaits' else 'kAsPosted'}"
+    if function.makes_request:
+        is_persistent = re.search(r"_init(_c)?$", function.name)
+        book = f"{'DefineRequest(' if is_persistent else 'PostRequest(call, '}*{last}, transfer, {arrival});"
+        trace = f"Trace{'Defined' if is_persistent else 'Posted'}(call, {{}}, transfer, *{last}, {arrival});"
+    elif function.kind == "awaits":
+        book = f"if (Recording()) Book({index}, Arrived(transfer, *{last}));"
+        trace = f"TraceBlocking(call, {{}}, transfer, {last});"
+    else:
+        book = f"if (Recording()) Book({index}, transfer);"
+        trace = "TraceBlocking(call, {}, transfer);"
+    if function.kind == "requests":
+        book = ""
+    if not operations:
+        return book
+    # Only one operation can have the request or status.
+    traces = [f"TraceBlocking(call, {operation}, transfer);" for operation in operations[:-1]]
+    return f"{book} if (tracer != nullptr) [[unlikely]] {{ {''.join(traces)}{trace.format(operations[-1])} }}"
+
+
 def hook(index: int, function: Function) -> str:
     """The C++ function that stands between a wrapper and MPI."""
     names = [f"a{i}" for i in range(len(function.types))]
     last = names[-1]
-    arrival = f"Arrival::{'kInStatus' if function.kind == 'awaits' else 'kAsPosted'}"
-    before = ""
-    if function.kind == "frees":
-        before, after = "const Freeing freeing(a0);", ""
-    elif function.kind == "requests":
+    expression, *operations = function.expressions()
+    before = f"[[maybe_unused]] const Call call({index});"
+    after = ""
+    if function.kind in ("awaits", "tells") and function.types[-1] == "MPI_Status*":
+        before += f"MPI_Status own{{}}; if ({last} == MPI_STATUS_IGNORE) {last} = &own;"
+    if "Matched(message)" in operations:
+        before += "const Key message = a3 != nullptr ? KeyOf(*a3) : 0;"
+    if function.kind in ("requests", "tells") and function.makes_request:
         after = f"if (result == MPI_SUCCESS) NoteRequest(*{last});"
-    elif re.search(r"_init(_c)?$", function.name):
-        after = f"if (call.Succeeded(result)) DefineRequest(*{last}, {function.transfer}, {arrival});"
-    elif function.types[-1].endswith("_Request*"):
-        after = f"if (call.Succeeded(result)) PostRequest(call, *{last}, {function.transfer}, {arrival});"
-    elif function.kind == "awaits":
-        before = f"MPI_Status own{{}}; if ({last} == MPI_STATUS_IGNORE) {last} = &own;"
-        after = f"if (call.Counts(result)) Book({index}, Arrived({function.transfer}, *{last}));"
-    else:
-        after = f"if (call.Counts(result)) Book({index}, {function.transfer});"
-    if function.transfer:
-        before += f"const Call call({index});"
+    if function.kind == "frees":
+        before = "const Freeing freeing(a0);"
+        if function.types[0] == "MPI_Comm*":
+            before += "const Retiring retiring(a0);"
+    elif function.kind == "tells":
+        after += f"if (tracer != nullptr && call.Succeeded(result)) {{ {expression}; }}"
+    elif expression or operations:
+        transfer = f"const Transfer transfer = {expression or '{}'};"
+        after += f"if (call.Succeeded(result)) {{ {transfer} {booking(index, function, last)} }}"
     parameters = ", ".join(f"{type_} {name}" for type_, name in zip(function.types, names, strict=True))
     return (
         f"static int {function.name}({parameters}) {{\n  {before}\n"
@@ -83,15 +127,16 @@ def hook(index: int, function: Function) -> str:
 
 
 def hooks_source(functions: list[Function]) -> str:
-    headers = ("objects", "requests", "special_calls", "traffic", "transfers")
+    headers = ("communicators", "objects", "operations", "requests", "special_calls", "traffic", "transfers")
     lines = [*(f'#include "mpi/{header}.h"' for header in headers), "namespace flip::mpi {"]
     lines += [hook(i, f) for i, f in enumerate(functions) if f.kind not in ("plain", "special")]
     lines.append('extern "C" [[gnu::visibility("hidden")]] Route flip_mpi_routes[][kBindings];')
     lines.append("static const Function kFunctions[] = {")
     for i, function in enumerate(functions):
         address = "nullptr" if function.kind == "plain" else f"reinterpret_cast<void*>(&{function.name})"
+        hook_fields = f"{address}, {str(function.hook_only_traces).lower()}"
         lines.append(
-            f'  {{"MPI_{function.name}", "{function.fortran_name}", {address}, flip_mpi_routes[{i}]}},'
+            f'  {{"MPI_{function.name}", "{function.fortran_name}", {hook_fields}, flip_mpi_routes[{i}]}},'
         )
     lines += ["};", "std::span<const Function> Functions() { return kFunctions; }", "}"]
     return "\n".join(lines) + "\n"

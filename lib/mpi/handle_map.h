@@ -48,6 +48,20 @@ class HandleMap {
     --size_;
   }
 
+  void Clear() {
+    std::free(slots_);
+    *this = {};
+  }
+
+  [[nodiscard]] size_t size() const { return size_; }
+
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (size_t i = 0; slots_ != nullptr && i <= mask_; ++i) {
+      if (slots_[i].key != 0) visit(slots_[i].value);
+    }
+  }
+
  private:
   struct Slot {
     Key key;

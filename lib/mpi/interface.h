@@ -10,6 +10,7 @@
 #include <span>
 
 #include "format/record_sink.h"
+#include "mpi/tracer.h"
 
 namespace flip::mpi {
 
@@ -24,7 +25,8 @@ struct Function {
   const char* name;
   const char* lower_case_name;  // Functions are sorted by it.
   void* hook;                   // Calls the PMPI function. Null if there is nothing to book.
-  Route* routes;                // By Binding.
+  bool hook_only_traces;
+  Route* routes;  // By Binding.
 };
 
 struct Wrappers {
@@ -34,4 +36,6 @@ struct Wrappers {
 
 }  // namespace flip::mpi
 
-extern "C" [[gnu::visibility("default")]] void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers);
+// `tracer` is null without a trace.
+extern "C" [[gnu::visibility("default")]] void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers,
+                                                                 flip::mpi::Tracer* tracer);

@@ -6,6 +6,9 @@
 #include <array>
 #include <cstring>
 
+#include "mpi/clock_offsets.h"
+#include "mpi/communicators.h"
+#include "mpi/requests.h"
 #include "mpi/special_calls.h"
 #include "mpi/traffic.h"
 
@@ -37,12 +40,16 @@ void Begin() {
   std::ranges::replace(version, '\t', ' ');
   rank_pid = getpid();
   StartTraffic(world_size);
+  if (tracer != nullptr) TracePredefinedCommunicators();
   mpi_state = MpiState::kInitialized;
   state.running = true;
 }
 
-int BeginIfSucceeded(int result) {
-  if (result == MPI_SUCCESS) CatchUp();
+template <typename Initialize>
+int Initializing(Initialize initialize) {
+  if (tracer != nullptr) tracer->JoinRollCall();
+  const int result = initialize();
+  if (result == MPI_SUCCESS && CatchUp() && tracer != nullptr) AlignClocks();
   return result;
 }
 
@@ -68,10 +75,12 @@ bool CatchUp() {
   return state.running;
 }
 
-int Init(int* argc, char*** argv) { return BeginIfSucceeded(PMPI_Init(argc, argv)); }
+int Init(int* argc, char*** argv) {
+  return Initializing([=] { return PMPI_Init(argc, argv); });
+}
 
 int Init_thread(int* argc, char*** argv, int required, int* provided) {
-  return BeginIfSucceeded(PMPI_Init_thread(argc, argv, required, provided));
+  return Initializing([=] { return PMPI_Init_thread(argc, argv, required, provided); });
 }
 
 #if MPI_VERSION >= 4
@@ -112,6 +121,8 @@ int Pcontrol(int level, void* second, void* third, void* fourth, void* fifth, vo
 
 }  // namespace flip::mpi
 
-void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers) {
+void flip_mpi_wrappers(flip::mpi::Wrappers& wrappers, flip::mpi::Tracer* tracer) {
+  flip::mpi::tracer = tracer;
+  if (tracer != nullptr) flip::mpi::awaited_requests = 1;
   wrappers = {flip::mpi::Functions(), flip::mpi::AddRecords};
 }

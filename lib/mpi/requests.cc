@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "mpi/operations.h"
 #include "mpi/transfers.h"
 
 namespace flip::mpi {
@@ -87,6 +88,7 @@ void DefineRequest(MPI_Request request, const Transfer& transfer, Arrival arriva
 }
 
 void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
+  if (tracer != nullptr) TraceStart(old_handle, request);
   Request started;
   {
     const Guard guard;
@@ -105,6 +107,7 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
 }
 
 [[gnu::noinline]] void CompleteRequest(Moment call_start, MPI_Request request, const MPI_Status& status) {
+  if (tracer != nullptr) TraceCompletion(call_start, request, status);
   Request taken;
   {
     const Guard guard;
@@ -117,6 +120,7 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
 }
 
 void ForgetRequest(MPI_Request request) {
+  if (tracer != nullptr) TraceFree(request);
   const Guard guard;
   if (Request* found = requests.Find(KeyOf(request))) SetAwaited(*found, false);
   requests.Erase(KeyOf(request));

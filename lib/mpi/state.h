@@ -25,6 +25,9 @@ struct State {
 };
 inline constinit State state;
 
+// Null without a trace.
+inline constinit Tracer* tracer = nullptr;
+
 std::span<const Function> Functions();
 
 // Sets `state.running` if MPI runs. MPI_Init may have come before the wrappers did, or have passed them by.
@@ -65,7 +68,6 @@ struct Call {
   [[nodiscard]] static bool Succeeded(int result) {
     return result == MPI_SUCCESS && (state.running.load(std::memory_order_acquire) || CatchUp());
   }
-  [[nodiscard]] static bool Counts(int result) { return Succeeded(result) && Recording(); }
 
   int function;
   Moment start = Now();

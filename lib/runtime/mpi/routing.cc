@@ -67,8 +67,8 @@ bool IsMpiComponent(std::string_view path) {
 }
 
 MpiRouter::MpiRouter(std::span<const LinkedObject> objects, const LinkedObject& library,
-                     std::span<const mpi::Function> functions)
-    : objects_(objects), library_(library), functions_(functions) {}
+                     std::span<const mpi::Function> functions, bool is_traced)
+    : objects_(objects), library_(library), functions_(functions), is_traced_(is_traced) {}
 
 // The loader's choice. Null if that depends on who asks, as when a plug-in has stubs of MPI or a second MPI.
 const LinkedObject* MpiRouter::Definer(std::string_view name) const {
@@ -103,7 +103,8 @@ void* MpiRouter::Detour(const LinkedObject& object, std::string_view name,
   if (!IsFortranLayer(definer) && definer.Find(function->name) == nullptr) return nullptr;
   // Another tool may stand in front of MPI. Its wrapper then calls the PMPI function, and meets the hook
   // there.
-  void* hook = binding == mpi::kC && &definer == &library_ ? function->hook : nullptr;
+  const bool needs_hook = is_traced_ || !function->hook_only_traces;
+  void* hook = needs_hook && binding == mpi::kC && &definer == &library_ ? function->hook : nullptr;
   if (IsFortranLayer(object)) return hook;
   if (is_profiling_name) return object.Find(function->name) != nullptr ? hook : nullptr;
 

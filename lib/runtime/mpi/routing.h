@@ -18,7 +18,7 @@ class MpiRouter {
  public:
   // `library` is the one of `objects` that has MPI's C functions.
   MpiRouter(std::span<const LinkedObject> objects, const LinkedObject& library,
-            std::span<const mpi::Function> functions);
+            std::span<const mpi::Function> functions, bool is_traced);
 
   // Call it whenever `library` is new. The loader leaves the wrappers' references to MPI null if MPI came
   // with a plug-in.
@@ -34,6 +34,7 @@ class MpiRouter {
   std::span<const LinkedObject> objects_;
   const LinkedObject& library_;
   std::span<const mpi::Function> functions_;
+  bool is_traced_;
 };
 
 // Open MPI's plug-ins, whose calls are MPI's own.

@@ -11,6 +11,7 @@
 #include "runtime/mpi/routing.h"
 #include "runtime/os/warnings.h"
 #include "runtime/threads/thread_state.h"
+#include "runtime/trace/mpi_tracer.h"
 
 namespace flip::runtime {
 namespace {
@@ -20,6 +21,7 @@ enum class Stage { kLooking, kLoaded, kRouting, kGivenUp };
 constinit Stage stage = Stage::kLooking;
 constinit uint64_t routed_generation = 0;  // Modules up to it have been routed.
 constinit MpiChoice family = MpiChoice::kAuto;
+constinit bool is_traced = false;
 constinit mpi::Wrappers wrappers{};
 constinit std::atomic<uintptr_t> address_in_wrappers = 0;
 
@@ -29,6 +31,14 @@ MpiChoice ChoiceFromEnvironment() {
     return text != nullptr && *text != 0 ? ParseMpi(text, kMpiVariable) : MpiChoice::kAuto;
   } catch (const Error&) {
     return MpiChoice::kOff;  // The profiler reports it with the other settings.
+  }
+}
+
+bool TracesFromEnvironment() {
+  try {
+    return SettingsFromEnvironment().trace;
+  } catch (const Error&) {
+    return false;
   }
 }
 
@@ -75,7 +85,8 @@ void Load(const LinkedObject& library, MpiChoice choice) {
     throw Error("FLIP has no wrappers for " + name + " (" + dlerror() +
                 "); build FLIP with this MPI's mpicc in FLIP_MPI_COMPILERS");
   }
-  reinterpret_cast<decltype(&flip_mpi_wrappers)>(entry)(wrappers);
+  is_traced = TracesFromEnvironment();
+  reinterpret_cast<decltype(&flip_mpi_wrappers)>(entry)(wrappers, is_traced ? &MpiTracer() : nullptr);
   address_in_wrappers = reinterpret_cast<uintptr_t>(entry);
 }
 
@@ -107,10 +118,11 @@ void RouteNewModules() {
   const auto own_object =
       std::ranges::find_if(objects, [&](const LinkedObject& object) { return object.loaded().Is(*own); });
 
-  const MpiRouter router(objects, *library, wrappers.functions);
+  const MpiRouter router(objects, *library, wrappers.functions, is_traced);
   if (IsNew(ModuleOf(*library))) router.LinkWrappers(*own_object);
   if (stage == Stage::kLoaded) {
     flip_add_record_source(AddRecords);
+    if (is_traced) TraceCallsOf(*own);
     stage = Stage::kRouting;
   }
   for (const LinkedObject& object : objects) {

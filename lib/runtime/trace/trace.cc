@@ -1,0 +1,65 @@
+#include "runtime/trace/trace.h"
+
+#include <new>
+
+#include "format/record_sink.h"
+#include "runtime/os/warnings.h"
+#include "runtime/trace/trace_writer.h"
+
+namespace flip::runtime {
+namespace {
+
+constinit uint64_t limit_bytes = 0;  // 0 without a trace.
+constinit std::atomic<TraceWriter*> writer = nullptr;
+
+// Every snapshot thus has the trace up to its own time, and tells what that lacks.
+void FlushAndAddLosses(format::RecordSink& sink) {
+  TraceWriter* trace = writer;
+  if (trace == nullptr) return;
+  trace->Flush();
+  uint64_t lost_events = 0;
+  for (const TraceStream* stream = trace_streams.first; stream != nullptr; stream = stream->next())
+    lost_events += stream->lost_events();
+  if (lost_events > 0) {
+    sink.Add(format::WarningRecord{lost_events},
+             {"the trace lacks an event that came faster than it could be written; lower --target, or write "
+              "the profile to a faster disk"});
+  }
+  if (const uint64_t untimed = trace->untimed_mpi_events()) {
+    sink.Add(format::WarningRecord{untimed},
+             {"the trace lacks an MPI event, since its call was not timed; raise --target"});
+  }
+}
+
+}  // namespace
+
+void PrepareTrace(const Settings& settings) {
+  if (!settings.trace) return;
+  limit_bytes = settings.trace_limit_bytes;
+  trace_streams.may_wait = !settings.target;
+  ObserveCalls(TraceObserver());
+  flip_add_record_source(FlushAndAddLosses);
+}
+
+void StartTrace(const Snapshot& snapshot) {
+  if (limit_bytes == 0) return;
+  // What a child has inherited is its parent's to write.
+  writer = nullptr;
+  trace_streams.are_open = false;
+  trace_streams.first = nullptr;
+  if (current_thread != nullptr) current_thread->observed.trace = nullptr;
+
+  void* memory = ReservePages(sizeof(TraceWriter));
+  auto* created = memory != nullptr ? new (memory) TraceWriter(snapshot, limit_bytes) : nullptr;
+  if (created != nullptr && created->Start()) {
+    writer = created;
+  } else {
+    Warn(
+        {"cannot start the thread that writes the trace, so there is none; raise `ulimit -u` and `ulimit "
+         "-v`"});
+  }
+}
+
+TraceWriter* CurrentTrace() { return writer; }
+
+}  // namespace flip::runtime
