@@ -94,7 +94,8 @@ def booking(index: int, function: Function, last: str) -> str:
         return book
     # Only one operation can have the request or status.
     traces = [f"TraceBlocking(call, {operation}, transfer);" for operation in operations[:-1]]
-    return f"{book} if (tracer != nullptr) [[unlikely]] {{ {''.join(traces)}{trace.format(operations[-1])} }}"
+    traces.append(trace.format(operations[-1]))
+    return f"{book}\n  if (tracer != nullptr) [[unlikely]] {{ {' '.join(traces)} }}"
 
 
 def hook(index: int, function: Function) -> str:
@@ -109,7 +110,7 @@ def hook(index: int, function: Function) -> str:
     if "Matched(message)" in operations:
         before += "const Key message = a3 != nullptr ? KeyOf(*a3) : 0;"
     if function.kind in ("requests", "tells") and function.makes_request:
-        after = f"if (result == MPI_SUCCESS) NoteRequest(*{last});"
+        after = f"if (result == MPI_SUCCESS) NoteRequest(*{last});\n  "
     if function.kind == "frees":
         before = "const Freeing freeing(a0);"
         if function.types[0] == "MPI_Comm*":
