@@ -14,6 +14,8 @@ ENTRY_POINTS = (
     "general_exit",
     "general_tail_exit",
     "flip::runtime::HandleXRayEvent(int, int)",
+    "flip::runtime::(anonymous namespace)::CallTracer::OnCall"
+    "(flip::runtime::ThreadState&, flip::runtime::CallEvent const&)",
 )
 # Its wrapper only jumps to the vDSO. Only machines without a usable TSC get there.
 ALLOWED_LIBC = {"clock_gettime@plt"}

@@ -115,7 +115,9 @@ def test_without_a_target_a_full_buffer_loses_nothing(program, profile):
 
 
 def test_the_trace_stays_within_its_limit_and_the_profile_goes_on(program, profile):
-    result = flip("run", "-o", profile, "--trace", "--trace-limit", "16k", "--target", "off", program, "flood")
+    result = flip(
+        "run", "-o", profile, "--trace", "--trace-limit", "16k", "--target", "off", program, "flood"
+    )
     assert result.returncode == 0
     assert "limit of 16384 bytes" in result.stderr
     assert occurrences(profile, "limit of 16384 bytes") == 1
@@ -233,7 +235,9 @@ def test_every_message_and_collective_finds_its_partners(mpi, profile):
         assert [e.request for e in begun if e.request] == sorted(e.request for e in ended if e.request)
         for event in trace.events(Kind.COLLECTIVE):
             key = trace.communicators[event.communicator].id, event.number
-            collectives[key].append((event.collective, trace.rank, event.world_peer, event.sent, event.received))
+            collectives[key].append(
+                (event.collective, trace.rank, event.world_peer, event.sent, event.received)
+            )
     assert sorted(collectives.values()) == [
         [(BARRIER, rank, -1, 0, 0) for rank in range(3)],
         [(BCAST, 0, 0, 65, 0), (BCAST, 1, 0, 0, 65), (BCAST, 2, -1, 0, 0)],

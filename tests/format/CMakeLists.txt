@@ -2,4 +2,4 @@ add_library(flip_process_builder STATIC process_builder.cc)
 target_include_directories(flip_process_builder PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(flip_process_builder PUBLIC flip_format_reader flip_format_writer)
 
-flip_unit_test(format_test SOURCES reader_test.cc LIBRARIES flip_process_builder)
+flip_unit_test(format_test SOURCES reader_test.cc trace_reader_test.cc LIBRARIES flip_process_builder)
