@@ -1,4 +1,4 @@
-"""The slowdown of Lua and LAMMPS under `flip run --trace` at the default target, and the size of the traces."""
+"""The slowdown of Lua and LAMMPS under `flip run --trace` at the default target, and the traces' size."""
 
 from argparse import Namespace
 from statistics import median
@@ -49,7 +49,7 @@ def run(options: Namespace) -> bool:
         _add_row(table, name, SUBJECTS[name], options)
     return table.show(
         f"Ratios to the same binary without FLIP: median and range of {options.rounds} rounds. Serial runs "
-        "share one core and compare CPU time, with that of the trace's writer; parallel ones take turns on all "
-        "cores and compare wall time. A row holds at up to the target of 3% plus one point, with the same "
+        "share one core and compare CPU time, with that of the trace's writer; parallel ones take turns on "
+        "all cores and compare wall time. A row holds at up to the target of 3% plus one point, with the same "
         "results."
     )

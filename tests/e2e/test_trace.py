@@ -191,7 +191,7 @@ def test_with_a_target_a_stalled_disk_leaves_a_gap_that_the_profile_reports(prog
 
 
 def messages(traces):
-    """Sends and receives by communicator, sender, receiver, tag and number, as docs/format.md matches them."""
+    """Sends and receives by communicator, sender, receiver, tag and number, as docs/format.md says."""
     sends, receives = {}, {}
     for trace in traces:
         channels = defaultdict(list)
