@@ -3,6 +3,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <cerrno>
+#include <cstring>
 #include <ostream>
 
 #include "base/error.h"
@@ -10,10 +12,13 @@
 namespace flip::report {
 namespace {
 
-la_ssize_t WriteToStream(archive* /*archive*/, void* stream, const void* bytes, size_t size) {
-  static_cast<std::ostream*>(stream)->write(static_cast<const char*>(bytes),
-                                            static_cast<std::streamsize>(size));
-  return static_cast<la_ssize_t>(size);
+la_ssize_t WriteToStream(archive* handle, void* stream, const void* bytes, size_t size) {
+  if (static_cast<std::ostream*>(stream)->write(static_cast<const char*>(bytes),
+                                                static_cast<std::streamsize>(size))) {
+    return static_cast<la_ssize_t>(size);
+  }
+  archive_set_error(handle, errno, "%s", std::strerror(errno));
+  return -1;
 }
 
 }  // namespace
@@ -56,7 +61,7 @@ void Archive::Finish() { Check(archive_write_close(archive_.get()) == ARCHIVE_OK
 void Archive::Check(bool succeeded) const {
   if (succeeded) return;
   const char* const reason = archive_error_string(archive_.get());
-  throw Error(std::string("cannot pack the export: ") +
+  throw Error(std::string("cannot write the export: ") +
               (reason != nullptr ? reason : "libarchive gave no reason"));
 }
 

@@ -11,7 +11,7 @@ struct archive;
 
 namespace flip::report {
 
-// Its methods throw Error, but leave a fault of the stream to the stream's owner.
+// Its methods throw Error.
 class Archive {
  public:
   enum class Kind : uint8_t { kTar, kGzip };  // A gzip file has one member, whose name is not kept.

@@ -94,7 +94,7 @@ class FunctionWriter {
  private:
   void WritePlace(const char* prefix, FunctionId id) {
     const std::optional<uint32_t> module = profile_.functions[id].module;
-    out_ << prefix << "ob=" << modules_(module ? profile_.modules[*module].path : "???") << '\n';
+    out_ << prefix << "ob=" << modules_(module ? PathOf(profile_.modules[*module]) : "???") << '\n';
     out_ << prefix << "fl=" << files_(sources_[id].file) << '\n';
     out_ << prefix << "fn=" << functions_(names_[id]) << '\n';
   }

@@ -17,6 +17,7 @@ using analysis::FunctionId;
 using format::Role;
 using pugi::xml_node;
 
+// CubeLib knows the form <tag/> only for `attr`. An element with text, even an empty one, gets both its tags.
 void AddText(xml_node parent, const char* name, const std::string& text) {
   parent.append_child(name).text() = XmlText(text).c_str();
 }
@@ -80,6 +81,7 @@ void AddCallPath(const CallTree& tree, const NodeChildren& children, analysis::N
   xml_node element = parent.append_child("cnode");
   element.append_attribute("id") = next_id++;
   element.append_attribute("calleeId") = tree[node].function;
+  if (children[node].empty()) element.text() = "";
   for (const analysis::NodeIndex child : children[node]) AddCallPath(tree, children, child, element, next_id);
 }
 
@@ -115,7 +117,7 @@ void AddSystem(const std::vector<ThreadCosts>& threads, xml_node system) {
     AddText(location, "rank", std::to_string(thread.thread));
     AddText(location, "type", "thread");
   }
-  system.append_child("topologies");
+  AddText(system, "topologies", "");
 }
 
 }  // namespace
@@ -132,7 +134,7 @@ std::string CubeAnchor(const ExportedRun& run, const std::vector<CubeMetric>& me
   AddAttribute(cube, "CUBE_CT_AGGR", "SUM");
   AddAttribute(cube, "Command", CommandOf(run.profile));
   if (!run.profile.complete()) AddAttribute(cube, "Incomplete", DescribeIncomplete(run.profile));
-  cube.append_child("doc").append_child("mirrors");
+  AddText(cube.append_child("doc"), "mirrors", "");
   AddMetrics(metrics, cube.append_child("metrics"));
   const xml_node program = cube.append_child("program");
   AddRegions(run, program);
@@ -141,8 +143,7 @@ std::string CubeAnchor(const ExportedRun& run, const std::vector<CubeMetric>& me
   AddSystem(threads, cube.append_child("system"));
 
   std::ostringstream text;
-  // CubeLib's parser does not know <tag/>.
-  document.save(text, "", pugi::format_indent | pugi::format_no_empty_element_tags);
+  document.save(text, "", pugi::format_indent);
   return std::move(text).str();
 }
 

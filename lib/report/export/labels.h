@@ -23,6 +23,11 @@ std::string XmlText(const std::string& text, std::initializer_list<std::string_v
 // By function, for formats that know nothing but its name. Namesakes get their module and address.
 std::vector<std::string> DistinctNames(const analysis::Profile& profile);
 
+// That of the regions has only a name.
+inline const std::string& PathOf(const analysis::Module& module) {
+  return module.path.empty() ? module.name : module.path;
+}
+
 std::string CommandOf(const analysis::Profile& profile);
 
 // "unknown", "at least", "at most" or "exact".

@@ -101,7 +101,7 @@ class Encoder {
       const size_t index = (program + i) % modules.size();
       pbf_builder<Mapping> mapping(profile_, Profile::kMapping);
       mapping.add_uint64(Mapping::kId, index + 1);
-      mapping.add_int64(Mapping::kFilename, Intern(modules[index].path));
+      mapping.add_int64(Mapping::kFilename, Intern(PathOf(modules[index])));
       mapping.add_int64(Mapping::kBuildId, Intern(absl::BytesToHexString(modules[index].build_id)));
       mapping.add_bool(Mapping::kHasFunctions, true);
     }
