@@ -62,6 +62,6 @@ def run(options: Namespace) -> bool:
             pairs = itertools.pairwise(one.profile for one in runs)
             _add_row(table, name, "the same binary", pairs=pairs, expected=[])
     return table.show(
-        f"Runs of about {options.seconds:g} s, one after the other, so that each meets the machine's own drift. "
+        f"Runs of about {options.seconds:g} s, one after the other, so that the machine drifts. "
         "A verdict is right if the planted function fails, and no other."
     )

@@ -20,6 +20,7 @@
 #include "report/output_file.h"
 #include "report/progress_bar.h"
 #include "report/terminal.h"
+#include "report/trace/export.h"
 
 namespace flip::cli {
 namespace {
@@ -31,6 +32,14 @@ void Warn(const std::string& message) { std::cerr << "flip: warning: " << Printa
 template <void (*kWrite)(const ExportedRun&, std::ostream&)>
 void ToFile(const ExportedRun& run, const std::string& output) {
   report::WriteOutput(output, [&](std::ostream& out) { kWrite(run, out); });
+}
+
+void ExportOtf2(const ExportedRun& run, const std::string& directory) {
+  std::ranges::for_each(report::WriteOtf2(run.path, run.profile, run.sources, directory), Warn);
+}
+
+void ExportPerfetto(const ExportedRun& run, std::ostream& out) {
+  std::ranges::for_each(report::WritePerfetto(run.path, run.profile, out), Warn);
 }
 
 enum class Output : uint8_t { kText, kBinary, kDirectory };
@@ -50,6 +59,8 @@ constexpr std::array kFormats = {
     Format{"callgrind", Output::kText, ToFile<report::WriteCallgrind>},
     Format{"hatchet", Output::kText, ToFile<report::WriteHatchet>},
     Format{"extrap", Output::kText, nullptr},
+    Format{"otf2", Output::kDirectory, ExportOtf2},
+    Format{"perfetto", Output::kText, ToFile<ExportPerfetto>},
 };
 
 void CheckOptions(const ExportOptions& options, const Format& format) {
@@ -58,6 +69,9 @@ void CheckOptions(const ExportOptions& options, const Format& format) {
   }
   if (format.write != nullptr && !options.parameters.empty())
     throw Error("--parameter is only for --format extrap");
+  if (options.thread && (format.name == "otf2" || format.name == "perfetto")) {
+    throw Error("a trace is exported with all threads of a rank; leave out --thread");
+  }
   if (report::IsStandardOutput(options.output)) {
     if (format.output == Output::kDirectory)
       throw Error(options.format + " is a directory of files; name it with -o");

@@ -1,4 +1,4 @@
-"""`flip diff` on real runs. The judging of times is tested on simulated ones, in tests/analysis/diff_test.cc."""
+"""`flip diff` on real runs. tests/analysis/diff_test.cc tests the judging of times on simulated ones."""
 
 import itertools
 import json

@@ -339,6 +339,7 @@ def test_incomplete_profile_is_exported_with_a_warning(job):
         ([], "--format is required"),
         (["--format", "gprof"], "cube,tau,pprof"),
         (["--format", "tau"], "name it with -o"),
+        (["--format", "perfetto", "--thread", "0"], "leave out --thread"),
         (["--format", "otf2"], "name it with -o"),
         (["--format", "tau", "-o", "/dev/null"], "cannot write into the directory /dev/null"),
         (["--format", "cube", "-o", "/dev/full"], "No space left"),

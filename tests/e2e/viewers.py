@@ -1,4 +1,4 @@
-"""Opens exported files in the programs that they are meant for. Each skips the test if its program is missing."""
+"""Opens exported files in the programs that they are meant for. A missing program skips the test."""
 
 from __future__ import annotations
 
