@@ -1,7 +1,7 @@
 # flip_abseil: the parts of Abseil that the offline code uses.
 #
-# `flip` starts before every compilation and every run, and loading a dozen shared libraries would double the time
-# that takes. Abseil's own CMake package offers only those, so this prefers the archives beside them.
+# Loading a dozen shared libraries would double the time that a command takes to start. Abseil's own CMake package
+# offers only those, so programs get the archives beside them. A module cannot: Debian's are not position-independent.
 
 pkg_check_modules(ABSEIL REQUIRED absl_cleanup absl_flat_hash_map absl_str_format absl_strings)
 add_library(flip_abseil INTERFACE)
@@ -14,4 +14,6 @@ foreach(name IN LISTS ABSEIL_LIBRARIES)
   mark_as_advanced(FLIP_${name})
   list(APPEND abseil_files ${FLIP_${name}})
 endforeach()
-target_link_libraries(flip_abseil INTERFACE -Wl,--start-group ${abseil_files} -Wl,--end-group)
+set(is_module $<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>)
+target_link_libraries(flip_abseil INTERFACE
+  -Wl,--start-group "$<IF:${is_module},${ABSEIL_LINK_LIBRARIES},${abseil_files}>" -Wl,--end-group)

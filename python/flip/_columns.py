@@ -1,0 +1,60 @@
+"""The columns that each table always has. They are fields of the commands' JSON."""
+
+from flip._tables import REAL, TEXT, TRUTH, WHOLE
+
+FIGURES = {
+    "name": TEXT,
+    "calls": WHOLE,
+    "self_s": REAL,
+    "total_s": REAL,
+    "time": TEXT,
+    "self_time": TEXT,
+    "calls_exact": TRUTH,
+    "symbol": TEXT,
+    "role": TEXT,
+}
+FUNCTIONS = {**FIGURES, "module": TEXT, "address": WHOLE, "file": TEXT, "line": WHOLE, "tier": TEXT}
+NODES = {**FIGURES, "parent": WHOLE, "depth": WHOLE, "function": WHOLE, "recursive": TRUTH}
+RANKS = {
+    "rank": WHOLE,
+    "host": TEXT,
+    "pid": WHOLE,
+    "ending": TEXT,
+    "abort_code": WHOLE,
+    "finalized": TRUTH,
+    "wall_s": REAL,
+    "mpi_s": REAL,
+    "outside_mpi_s": REAL,
+    "max_resident_bytes": WHOLE,
+    "bytes_sent": WHOLE,
+    "bytes_received": WHOLE,
+}
+MPI_CALLS = {
+    "name": TEXT,
+    "calls": WHOLE,
+    "time_s": REAL,
+    "time": TEXT,
+    "min_s": REAL,
+    "mean_s": REAL,
+    "max_s": REAL,
+    "imbalance": REAL,
+    "messages": WHOLE,
+    "bytes_sent": WHOLE,
+    "bytes_received": WHOLE,
+}
+MESSAGES = {"from": WHOLE, "to": WHOLE, "messages": WHOLE, "bytes": WHOLE}
+COUNTERS = {"name": TEXT, "symbol": TEXT, "module": TEXT, "calls": WHOLE, "basis": TEXT, "time_s": REAL}
+METRICS = {"name": TEXT, "unit": TEXT, "basis": TEXT, "reason": TEXT, "whole_socket": TRUTH}
+CURVE = {"target": REAL, "predicted_overhead": REAL, "coverage": REAL, "functions": WHOLE}
+WHY = {"name": TEXT, "selected": TRUTH, "reason": TEXT, "overhead_if_added": REAL, "coverage_if_added": REAL}
+_TIME_CHANGE = {"before_s": REAL, "after_s": REAL, "change": REAL, "verdict": TEXT}
+CHANGES = {
+    "name": TEXT,
+    "calls.before": WHOLE,
+    "calls.after": WHOLE,
+    "calls.change": REAL,
+    "calls.verdict": TEXT,
+    **{f"{part}.{field}": kind for part in ("self", "total") for field, kind in _TIME_CHANGE.items()},
+    "changed": TRUTH,
+    "role": TEXT,
+}

@@ -1,0 +1,129 @@
+"""A profile, as `flip report` sees it."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from flip import _columns, _native, _notebook
+from flip._errors import Error
+from flip._tables import WHOLE, Json, table
+from flip._tree import Node, roots_of
+
+
+class Profile:
+    """A run, summed over its threads, processes and ranks. Each table is made when it is first used."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, rank: int | None = None, thread: int | None = None
+    ) -> None:
+        for name, number in (("rank", rank), ("thread", thread)):
+            if number is not None and not 0 <= number < 2**32:
+                raise Error(f"there is no {name} {number}; count from 0")
+        self._reader = _native.Reader(os.fsencode(Path(path).absolute()), rank, thread)
+        self.path = Path(path).absolute()
+        self.rank = rank
+        self.thread = thread
+
+    @cached_property
+    def _report(self) -> Json:
+        report: Json = json.loads(self._reader.report())
+        return report
+
+    @cached_property
+    def _counters(self) -> Json:
+        counters: Json = json.loads(self._reader.counters())
+        return counters
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `flip report --format json` says of the whole run, such as `wall_s` and `overhead`."""
+        summary = {key: value for key, value in self._report.items() if key not in ("functions", "per_rank")}
+        if "mpi" in summary:
+            summary["mpi"] = {k: v for k, v in summary["mpi"].items() if k not in ("functions", "peers")}
+        return summary
+
+    @property
+    def complete(self) -> bool:
+        """False for a run that was killed, has crashed or is still going, or if ranks are missing."""
+        return bool(self._report["complete"])
+
+    @cached_property
+    def functions(self) -> pd.DataFrame:
+        """Each function and region that ran, the most self time first."""
+        return table(self._report["functions"], _columns.FUNCTIONS)
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """The call tree in preorder. `parent` is a row of this table, and `function` one of `functions`."""
+        return table(json.loads(self._reader.nodes()), _columns.NODES)
+
+    @cached_property
+    def tree(self) -> list[Node]:
+        """The roots of the call tree: `main` and thread functions."""
+        return roots_of(json.loads(self._reader.nodes()))
+
+    def callers(self, name: str) -> pd.DataFrame:
+        """The function's time and calls under each of its callers."""
+        return table(json.loads(self._reader.edges(name))["callers"], _columns.FIGURES)
+
+    def callees(self, name: str) -> pd.DataFrame:
+        """The time and calls of each function that it calls."""
+        return table(json.loads(self._reader.edges(name))["callees"], _columns.FIGURES)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Each rank of a parallel job."""
+        return table(self._report["per_rank"], _columns.RANKS)
+
+    @cached_property
+    def mpi_calls(self) -> pd.DataFrame:
+        """The time and traffic of each MPI function."""
+        return table(self._report.get("mpi", {}).get("functions", []), _columns.MPI_CALLS)
+
+    @cached_property
+    def messages(self) -> pd.DataFrame:
+        """What each rank has sent to each other."""
+        return table(self._report.get("mpi", {}).get("peers", []), _columns.MESSAGES)
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """The events of `flip run --metrics`, with the whole run's count in `total`."""
+        totals = self._counters["run"]["total"]
+        rows = [{**metric, "total": totals[metric["name"]]} for metric in self._counters["metrics"]]
+        return table(rows, {**_columns.METRICS, "total": WHOLE})
+
+    @cached_property
+    def counters(self) -> pd.DataFrame:
+        """Those events by region and function, in the columns `self.EVENT` and `total.EVENT`."""
+        events = [metric["name"] for metric in self._counters["metrics"]]
+        counts = {f"{part}.{event}": WHOLE for event in events for part in ("self", "total")}
+        rows = self._counters["regions"] + self._counters["functions"] if events else []
+        return table(rows, {**_columns.COUNTERS, **counts})
+
+    @property
+    def usage(self) -> dict[str, float] | None:
+        """The resource usage of all processes."""
+        usage: dict[str, float] | None = self._counters["usage"]
+        return usage
+
+    def flame_graph(self) -> str:
+        """An HTML page that needs no other file."""
+        return self._reader.flame_page().decode()
+
+    def _repr_html_(self) -> str:
+        return _notebook.frame(self.flame_graph())
+
+    def __repr__(self) -> str:
+        figures = f"{self._report['wall_s']:.3g} s, {len(self._report['functions']):,} functions"
+        return f"<flip.Profile {str(self.path)!r}: {figures}{'' if self.complete else ', incomplete'}>"
+
+
+def load(path: str | os.PathLike[str], *, rank: int | None = None, thread: int | None = None) -> Profile:
+    """Reads a profile directory or a process file, or only one rank or thread of it. Raises `flip.Error`."""
+    return Profile(path, rank=rank, thread=thread)

@@ -1,0 +1,73 @@
+#include "documents.h"
+
+#include <sstream>
+#include <utility>
+
+#include "analysis/counters.h"
+#include "analysis/diff/diff.h"
+#include "analysis/load.h"
+#include "analysis/names.h"
+#include "report/counters.h"
+#include "report/diff/diff_report.h"
+#include "report/html/flame_page.h"
+#include "report/json.h"
+
+namespace flip::python {
+namespace {
+
+template <typename Write>
+std::string Written(Write write) {
+  std::ostringstream out;
+  write(out);
+  return std::move(out).str();
+}
+
+}  // namespace
+
+Reader::Reader(std::string path, std::optional<uint32_t> rank, std::optional<uint32_t> thread)
+    : path_(std::move(path)),
+      profile_(analysis::LoadProfile(path_, {.rank = rank, .thread = thread})),
+      sources_(profile_.modules) {
+  analysis::NameFunctions(profile_, sources_);
+}
+
+std::string Reader::Report() const {
+  report::View view;
+  view.mpi = !profile_.job.ranks.empty() && !profile_.scope.thread;
+  const std::lock_guard lock(sources_mutex_);
+  return Written([&](std::ostream& out) { report::WriteJson(profile_, view, sources_, out); });
+}
+
+std::string Reader::Nodes() const {
+  const std::lock_guard lock(sources_mutex_);
+  return Written([&](std::ostream& out) { report::WriteNodesJson(profile_, sources_, out); });
+}
+
+std::string Reader::Edges(const std::string& name) const {
+  report::View view;
+  view.callers_of = view.callees_of = analysis::FindFunction(profile_, name);
+  const std::lock_guard lock(sources_mutex_);
+  return Written([&](std::ostream& out) { report::WriteJson(profile_, view, sources_, out); });
+}
+
+std::string Reader::Counters() const {
+  const analysis::Counters counters = analysis::LoadCounters(path_, profile_);
+  return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, counters, {}, out); });
+}
+
+std::string Reader::FlamePage() const {
+  return Written([&](std::ostream& out) { report::WriteFlamePage(profile_, out); });
+}
+
+DiffTexts Diff(const Reader& before, const Reader& after, const cli::DiffArguments& arguments) {
+  constexpr size_t kRows = 10;
+  constexpr size_t kColumns = 100;
+  const analysis::DiffOptions options = cli::DiffOptionsOf(arguments);
+  const analysis::Diff diff = analysis::Compare(before.profile(), after.profile(), options);
+  const report::DiffedRuns runs{diff, arguments.before, arguments.after, options.fail_above};
+  return {Written([&](std::ostream& out) { report::WriteDiffJson(runs, out); }),
+          Written([&](std::ostream& out) { report::WriteDiffText(runs, kRows, kColumns, out); }),
+          Written([&](std::ostream& out) { report::WriteDiffPage(runs, out); })};
+}
+
+}  // namespace flip::python

@@ -1,0 +1,44 @@
+// What the Python package asks of FLIP: the JSON and HTML that the commands write. Everything throws Error.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "analysis/profile.h"
+#include "analysis/sources.h"
+#include "cli/diff.h"
+
+namespace flip::python {
+
+// Any thread may use it.
+class Reader {
+ public:
+  Reader(std::string path, std::optional<uint32_t> rank, std::optional<uint32_t> thread);
+
+  [[nodiscard]] std::string Report() const;
+  [[nodiscard]] std::string Nodes() const;
+  [[nodiscard]] std::string Edges(const std::string& name) const;
+  [[nodiscard]] std::string Counters() const;
+  [[nodiscard]] std::string FlamePage() const;
+
+  [[nodiscard]] const analysis::Profile& profile() const { return profile_; }
+
+ private:
+  std::string path_;
+  analysis::Profile profile_;
+  mutable std::mutex sources_mutex_;
+  mutable analysis::Sources sources_;
+};
+
+struct DiffTexts {
+  std::string json;
+  std::string text;
+  std::string page;
+};
+
+// `arguments` gives the options, and the paths to show.
+DiffTexts Diff(const Reader& before, const Reader& after, const cli::DiffArguments& arguments);
+
+}  // namespace flip::python
