@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.22)
-project(flip VERSION 0.1.0 LANGUAGES C CXX ASM)
 
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/AsSubproject.cmake)
+  return()
+endif()
+
+project(flip VERSION 0.1.0
+  DESCRIPTION "Low-overhead profiler for C, C++ and Fortran with exact call counts"
+  LANGUAGES C CXX ASM)
+
+option(FLIP_BUILD_PYTHON "Build the Python package, if pybind11 and Python's headers are found" ON)
 option(FLIP_BUILD_TESTS "Build the unit tests" OFF)
 option(FLIP_TEST_OFFLINE_CODE "Build the unit tests of all rooms, and not only the runtime's" ON)
 option(FLIP_BUILD_BENCHMARKS "Build the per-call benchmarks" OFF)
@@ -31,6 +40,12 @@ endif()
 add_subdirectory(lib/analysis)
 add_subdirectory(lib/report)
 add_subdirectory(lib/cli)
+if(NOT FLIP_SANITIZE)
+  if(FLIP_BUILD_PYTHON)
+    add_subdirectory(python)
+  endif()
+  include(cmake/Packages.cmake)
+endif()
 
 if(FLIP_BUILD_TESTS)
   enable_testing()

@@ -1,0 +1,3 @@
+extern "C" void step();
+
+int main() { step(); }

@@ -1,0 +1,4 @@
+__attribute__((noinline, used)) void step(void) {
+  for (volatile int i = 0; i < 10000; ++i) {
+  }
+}
