@@ -10,6 +10,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/life/signal_actions.h"
+#include "runtime/tool/life.h"
 
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
 
@@ -33,7 +34,10 @@ void SaveLast(Ending ending) {
   WaitIfDying();
 }
 
-void SaveAtExit(void* = nullptr) { SaveLast(Ending::kExit); }
+void SaveAtExit(void* = nullptr) {
+  EndToolIfSafe();
+  SaveLast(Ending::kExit);
+}
 
 // The child must not inherit code that is half patched.
 void BeforeFork() {

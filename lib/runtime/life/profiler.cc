@@ -18,6 +18,7 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/regions/api.h"
+#include "runtime/tool/life.h"
 
 namespace flip::runtime {
 namespace {
@@ -71,6 +72,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
   StartMetrics(settings);
   StartClock(settings.clock != ClockChoice::kMonotonic);
+  StartTool(settings, origin.before_main);
   HandleTicks(OnTick);
   auto* created = new Profiler(settings, origin);
   // Ticks must find it as soon as a sled is live, even if a later module fails.

@@ -10,6 +10,7 @@
 #include "runtime/life/real_functions.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/threads/thread_state.h"
+#include "runtime/tool/life.h"
 
 extern "C" void* __libc_stack_end;
 
@@ -116,7 +117,7 @@ bool WatchThreads() {
 
 FLIP_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
                                void* argument) noexcept {
-  ThreadState* state = watching ? AcquireThreadState() : nullptr;
+  ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
   if (state == nullptr) return Real().pthread_create(thread, attributes, routine, argument);
   return CreateWatchedThread(
       *state, {.routine = routine, .argument = argument}, attributes,
@@ -133,7 +134,7 @@ FLIP_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) n
 }
 
 FLIP_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  ThreadState* state = watching ? AcquireThreadState() : nullptr;
+  ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
   if (state == nullptr) return Real().thrd_create(thread, routine, argument);
   // Both kinds of routine return in the same register, and RunC11Thread keeps only the int.
   auto* as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine));

@@ -54,7 +54,8 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
   }
   ChargeMetrics(thread);
   const uint64_t now = Ticks();
-  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now), {EventSite::Kind::kEnter, sp, entry});
+  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now),
+              {EventSite::Kind::kEnter, sp, function, entry});
 }
 
 void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& site) {

@@ -10,11 +10,6 @@ constinit Observers observers;
 
 namespace {
 
-bool IsFollowed(const ThreadState& thread) {
-  const ThreadState::Status status = thread.status.load(std::memory_order_relaxed);
-  return status == ThreadState::Status::kRunning || status == ThreadState::Status::kAdopted;
-}
-
 void Follow(ThreadState& thread, uint64_t now) {
   thread.observed.mirror.Follow(thread.recorder, now, [&](const CallEvent& event) {
     if (event.kind == CallEvent::Kind::kEnter) thread.observed.cost.NoteCall();

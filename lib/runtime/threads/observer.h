@@ -28,6 +28,7 @@ struct EventSite {
 
   Kind kind;
   uintptr_t sp;
+  FunctionId function = kNoFunction;      // Only at an enter.
   const EntryRegisters* entry = nullptr;  // Null at exits and labels, and on some processors.
 };
 
@@ -46,6 +47,12 @@ void ObserveCalls(CallObserver& observer);
 void ObserveAfterEvents(AfterEvent after_event);
 
 inline bool IsObserved() { return observers.any; }
+
+// Scratch states and threads that have ended are not.
+inline bool IsFollowed(const ThreadState& thread) {
+  const ThreadState::Status status = thread.status.load(std::memory_order_relaxed);
+  return status == ThreadState::Status::kRunning || status == ThreadState::Status::kAdopted;
+}
 
 // The rest is for the calling thread, with its recorder acquired or signals blocked.
 

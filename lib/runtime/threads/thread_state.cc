@@ -1,5 +1,7 @@
 #include "runtime/threads/thread_state.h"
 
+#include <sys/auxv.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <new>
@@ -24,6 +26,9 @@ using Status = ThreadState::Status;
 constinit std::atomic<ThreadState*> first_thread = nullptr;
 constinit std::atomic<uint64_t> tick_period_ns = 0;  // 0 until the process is profiled.
 
+constinit ThreadState* mute_state = nullptr;  // Its recorder is always busy.
+constinit bool can_write_base = false;
+
 // Counted sleds and the fast path reach the thread's state through %gs, which the ABI leaves free.
 uintptr_t SledBase() {
   uintptr_t base = 0;
@@ -35,7 +40,11 @@ uintptr_t SledBase() {
 
 void SetSledBase([[maybe_unused]] uintptr_t base) {
 #if defined(__x86_64__)
-  Syscall(SYS_arch_prctl, ARCH_SET_GS, base);
+  if (can_write_base) {
+    asm volatile("wrgsbase %0" : : "r"(base) : "memory");
+  } else {
+    Syscall(SYS_arch_prctl, ARCH_SET_GS, base);
+  }
 #endif
 }
 
@@ -284,5 +293,25 @@ ScratchScope::~ScratchScope() {
   current_thread = previous_;
   SetSledBase(previous_base_);
 }
+
+bool MutedScope::Prepare() {
+  constexpr unsigned long kBaseInstructions = 2;  // HWCAP2_FSGSBASE
+  can_write_base = (getauxval(AT_HWCAP2) & kBaseInstructions) != 0;
+  mute_state = NewScratchState();
+  return mute_state != nullptr && mute_state->recorder.TryAcquire(1);
+}
+
+MutedScope::MutedScope()
+    : previous_(current_thread),
+      previous_base_(previous_ != nullptr ? reinterpret_cast<uintptr_t>(previous_) : SledBase()) {
+  Resume();
+}
+
+void MutedScope::Suspend() const {
+  SetSledBase(previous_base_);
+  current_thread = previous_;
+}
+
+void MutedScope::Resume() { MakeCurrent(*mute_state); }
 
 }  // namespace flip::runtime

@@ -166,4 +166,24 @@ class ScratchScope {
   std::optional<UncountedScope> uncounted_;
 };
 
+// Makes the calling thread's sleds and ticks record nothing for a while. It is cheaper than a ScratchScope,
+// and any number of threads can be in one. The program's signals must be blocked meanwhile.
+class MutedScope {
+ public:
+  // Call once, before the first. Returns false if there is no memory.
+  static bool Prepare();
+
+  MutedScope();
+  MutedScope(const MutedScope&) = delete;
+  MutedScope& operator=(const MutedScope&) = delete;
+  ~MutedScope() { Suspend(); }
+
+  void Suspend() const;
+  static void Resume();
+
+ private:
+  ThreadState* previous_;
+  uintptr_t previous_base_;
+};
+
 }  // namespace flip::runtime
