@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <iostream>
@@ -42,6 +43,30 @@ std::optional<double> ParseCallCost(const std::optional<std::string>& text) {
   return ns;
 }
 
+std::optional<uint64_t> ParseMinDuration(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits = {{{"ns", 1},
+                                                                          {"us", 1e3},
+                                                                          {"\u00b5s", 1e3},
+                                                                          {"ms", 1e6},
+                                                                          {"s", 1e9},
+                                                                          {"m", 60e9},
+                                                                          {"min", 60e9},
+                                                                          {"h", 3600e9}}};
+  constexpr double kMostNs = 1e18;
+  const std::string_view trimmed = Trim(*text);
+  const std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.")));
+  const auto* unit = std::ranges::find_if(kUnits, [&](const auto& known) {
+    return EqualsIgnoringCase(Trim(trimmed.substr(number.size())), known.first);
+  });
+  double value = 0;
+  if (unit == kUnits.end() || !absl::SimpleAtod(number, &value) || value * unit->second > kMostNs) {
+    throw Error("--min-duration " + Quoted(*text) +
+                " is not a time with a unit, such as 500us, 100ms or 1.5s");
+  }
+  return std::llround(value * unit->second);
+}
+
 // Every query calls a selector or names a set, so any other word can only be a file.
 selection::Picks ReadPicks(const std::vector<std::string>& patterns, const std::vector<std::string>& queries,
                            const std::string& flag) {
@@ -63,6 +88,7 @@ selection::Request ReadRequest(const SelectOptions& options) {
       .target = options.target ? ParseTarget(*options.target, "--target") : std::nullopt,
       .strategy = static_cast<Strategy>(std::ranges::find(strategies, options.strategy) - strategies.begin()),
       .filter = options.evaluate,
+      .min_duration_ns = ParseMinDuration(options.min_duration),
       .allow_gaps = options.allow_gaps,
       .keep = ReadPicks(options.keep, options.keep_queries, "--keep-query"),
       .drop = ReadPicks(options.drop, options.drop_queries, "--drop-query"),

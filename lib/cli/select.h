@@ -18,6 +18,7 @@ struct SelectOptions {
   std::string graph;
   bool allow_gaps = false;
   std::string strategy = "best";
+  std::optional<std::string> min_duration;
   std::vector<std::string> keep;
   std::vector<std::string> drop;
   std::vector<std::string> keep_queries;

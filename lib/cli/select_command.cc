@@ -26,8 +26,15 @@ void AddSelectCommand(CLI::App& app) {
                      "Profile directories or process files; the target holds on each");
   command.add_option("--target", options->target, "The slowdown that the tool may cause, such as 5%")
       ->type_name("PERCENT");
-  add_text("--tool", "TOOL", options->tool, "The tool that will read the filter; the default is scorep")
-      ->transform(CLI::IsMember(SelectToolNames(), CLI::ignore_case));
+  CLI::Option* min_duration =
+      command
+          .add_option("--min-duration", options->min_duration,
+                      "Select the functions whose calls take this long on average, such as 100ms")
+          ->type_name("TIME");
+  const CLI::Option* tool =
+      add_text("--tool", "TOOL", options->tool,
+               "The tool that will read the filter: scorep by default, or flip with --min-duration")
+          ->transform(CLI::IsMember(SelectToolNames(), CLI::ignore_case));
   add_text("--calibration", "FILE", options->calibration, "The tool's costs, from flip calibrate");
   command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one recorded call")->type_name("NS");
   add_repeated("--survey", "PROFILE", options->surveys, "The same run of a build by flip cc --survey");
@@ -48,9 +55,13 @@ void AddSelectCommand(CLI::App& app) {
   CLI::Option* evaluate =
       add_text("--evaluate", "FILTER", options->evaluate, "Predict for a filter that you have");
   for (CLI::Option* chooser : choosers) evaluate->excludes(chooser);
+  min_duration->excludes(evaluate, "--strategy");
   add_text("--format", "FORMAT", options->format, "Of the summary; the default is text")
       ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
-  command.callback([options] { Select(*options); });
+  command.callback([options, tool] {
+    if (options->min_duration && tool->count() == 0) options->tool = "flip";
+    Select(*options);
+  });
 }
 
 }  // namespace flip::cli

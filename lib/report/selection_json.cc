@@ -126,6 +126,9 @@ void SelectionSummary::WriteJson(std::ostream& out) const {
   const char* unmeasured = tool.visit_cost_is_given ? "--cost-ns" : "default";
   const Fields others = {
       {"target", JsonNumberOrNull(plan.request.target)},
+      {"min_duration_s", plan.request.min_duration_ns
+                             ? JsonNumberOrNull(static_cast<double>(*plan.request.min_duration_ns) / 1e9)
+                             : "null"},
       {"tool", JsonString(selection::ToolNames()[static_cast<size_t>(tool.kind)])},
       {"cost_ns", JsonNumberOrNull(tool.costs.visit_ns)},
       {"costs_from", JsonString(tool.calibration.empty() ? unmeasured : tool.calibration)},

@@ -41,6 +41,13 @@ const char* DescribeStanding(Standing standing) {
 std::string DescribeReason(const selection::Plan& plan, const Explanation& explanation) {
   const std::vector<selection::Unit>& units = plan.model.units;
   const std::string giver = plan.request.filter.empty() ? "the strategy" : "the filter";
+  const bool is_given = explanation.reason == Reason::kGivenIn || explanation.reason == Reason::kGivenOut;
+  if (is_given && plan.request.min_duration_ns) {
+    if (units[explanation.unit].standing != Standing::kCandidate)
+      return DescribeStanding(units[explanation.unit].standing);
+    if (const std::optional<uint64_t> mean = plan.durations_ns[explanation.unit])
+      return "its calls take " + FormatDuration(*mean) + " on average";
+  }
   switch (explanation.reason) {
     case Reason::kKept:
       return "--keep names it";

@@ -64,6 +64,13 @@ std::string DescribeRiskOfAbort(const Plan& plan) {
 
 std::string DescribeEmptiness(const Plan& plan) {
   if (CountSelected(plan) > 0) return "";
+  if (plan.request.min_duration_ns && !plan.durations_ns.empty()) {
+    const std::optional<uint64_t> longest = std::ranges::max(plan.durations_ns);
+    if (longest && longest < plan.request.min_duration_ns) {
+      return "The filter excludes every function: the longest calls take " + FormatDuration(*longest) +
+             " on average; lower --min-duration";
+    }
+  }
   if (plan.request.choice_is_given()) return "The filter excludes every function";
   const bool drops = !plan.request.drop.patterns.empty() || !plan.request.drop.queries.empty();
   if (drops) return "The filter excludes every function; drop fewer, add --allow-gaps or raise --target";
@@ -213,6 +220,24 @@ void WritePrediction(const Plan& plan, std::ostream& out) {
                             std::ceil(static_cast<double>(all.memory_bytes) / kMebibyte)));
 }
 
+void WriteDurations(const Plan& plan, std::ostream& out) {
+  constexpr size_t kRowsShown = 20;
+  constexpr absl::string_view kRow = "%10s %10s  %s\n";
+  std::vector<selection::UnitId> ids;
+  for (selection::UnitId id = 0; id < plan.durations_ns.size(); ++id) {
+    if (plan.choice.units[id] && plan.durations_ns[id]) ids.push_back(id);
+  }
+  if (ids.empty()) return;
+  std::ranges::stable_sort(ids, std::greater(), [&](selection::UnitId id) { return plan.durations_ns[id]; });
+  out << absl::StrFormat(kRow, "mean time", "calls", "function");
+  for (const selection::UnitId id : std::span(ids).first(std::min(ids.size(), kRowsShown))) {
+    const Unit& unit = plan.model.units[id];
+    out << absl::StrFormat(kRow, FormatDuration(*plan.durations_ns[id]), FormatCount(unit.calls),
+                           Printable(unit.name));
+  }
+  if (ids.size() > kRowsShown) out << "and " << FormatCount(ids.size() - kRowsShown) << " more\n";
+}
+
 void WritePoints(const Plan& plan, std::ostream& out) {
   constexpr absl::string_view kRow = "%8s %9s %9s %10s\n";
   out << absl::StrFormat(kRow, "target", "overhead", "coverage", "functions");
@@ -241,6 +266,8 @@ std::string SelectionSummary::OneLine() const {
     absl::StrAppend(&text, "strategy ",
                     selection::StrategyNames()[static_cast<size_t>(plan.request.strategy)], ", ");
   }
+  if (const auto least = plan.request.min_duration_ns)
+    absl::StrAppend(&text, "calls of ", FormatDuration(*least), " or more, ");
   if (workloads.empty()) return text + "without a profile";
   if (plan.request.target || !plan.request.choice_is_given())
     absl::StrAppend(&text, "target ", TargetText(plan), " ");
@@ -289,6 +316,7 @@ void SelectionSummary::WriteText(std::ostream& out) const {
     out << "\nOverhead and coverage are unknown without a profile\n";
   } else {
     out << ", with " << Counted(plan.prediction.all.visits, "call", "calls") << '\n';
+    WriteDurations(plan, out);
     WritePrediction(plan, out);
   }
   if (!filter_path.empty()) out << "Wrote " << Printable(filter_path) << '\n';

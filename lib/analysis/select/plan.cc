@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/select/durations.h"
 #include "analysis/select/unit_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/strategies.h"
@@ -88,6 +89,9 @@ Choice GivenChoice(const Functions& followed, const Wishes& wishes, Plan& plan) 
   if (!plan.request.filter.empty()) return ApplyFilter(model, plan.request.filter, plan.warnings);
   Choice choice{UnitSet(model.units.size()), std::nullopt};
   for (const UnitId unit : UnitsOfFunctions(model, followed)) choice.units[unit] = true;
+  for (UnitId unit = 0; unit < plan.durations_ns.size(); ++unit)
+    choice.units[unit] = plan.durations_ns[unit] >= plan.request.min_duration_ns &&
+                         model.units[unit].standing == Standing::kCandidate;
   for (UnitId unit = 0; unit < model.units.size(); ++unit) {
     choice.units[unit] = (choice.units[unit] || wishes.keeps(unit)) && !wishes.drops(unit) &&
                          model.units[unit].can_be_recorded();
@@ -147,6 +151,7 @@ Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& wo
   }
   plan.model = BuildModel(tool, workloads, extra);
   plan.warnings = plan.model.warnings;
+  if (asked.min_duration_ns) plan.durations_ns = MeanDurationsNs(plan.model, workloads);
 
   Wishes wishes{asked.allow_gaps, Pick(asked.keep, "--keep", graphs, plan),
                 Pick(asked.drop, "--drop", graphs, plan)};

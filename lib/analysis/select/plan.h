@@ -31,7 +31,8 @@ struct Picks {
 struct Request {
   std::optional<double> target;
   Strategy strategy = Strategy::kBest;
-  std::string filter;  // To evaluate, in place of a strategy.
+  std::string filter;                       // To evaluate, in place of a strategy.
+  std::optional<uint64_t> min_duration_ns;  // Selects by the mean time of a call, in place of a strategy.
   bool allow_gaps = false;
   Picks keep;
   Picks drop;
@@ -39,7 +40,9 @@ struct Request {
   bool curve = false;
 
   // Whether something other than FLIP's budget decides.
-  [[nodiscard]] bool choice_is_given() const { return !filter.empty() || strategy > Strategy::kGreedy; }
+  [[nodiscard]] bool choice_is_given() const {
+    return !filter.empty() || min_duration_ns || strategy > Strategy::kGreedy;
+  }
 };
 
 struct Plan {
@@ -50,7 +53,8 @@ struct Plan {
   double least_overhead = 0;
   std::optional<double> upper_bound;  // On coverage, at the target or the predicted overhead if that is more.
   size_t gaps = 0;
-  std::optional<double> coverage_with_gaps;  // If allowing them would cover much more.
+  std::optional<double> coverage_with_gaps;           // If allowing them would cover much more.
+  std::vector<std::optional<uint64_t>> durations_ns;  // By unit, if the request has a minimum.
   std::vector<Explanation> explanations;
   std::vector<CurvePoint> curve;
   std::vector<std::string> warnings;
