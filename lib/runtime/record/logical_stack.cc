@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/modules/interpreter.h"
 #include "runtime/record/recorder.h"
 
 namespace flip::runtime {
@@ -52,7 +53,10 @@ class PathBuilder {
     for (size_t i = std::min<size_t>(region_depth, regions.size()); i-- > 0;) {
       const OpenRegion region = regions[i];
       const FunctionKey opener = unwinder_.FunctionAtCall(region.pc);
-      while (next != frames.end() && !Encloses(*next, region, opener, owner)) AddUnlessRuntime(*next++);
+      while (next != frames.end() &&
+             (!Encloses(*next, region, opener, owner) || IsCallBack({next, frames.end()}, region, owner))) {
+        AddUnlessRuntime(*next++);
+      }
       if (next == frames.end() && !complete) return;
       AddLabel(region.label);
     }
@@ -69,6 +73,14 @@ class PathBuilder {
     return frame.cfa > std::max(region.sp, region.frame_sp + 1) &&
            (frame.function == opener ||
             owner.tree().FindOnPath(owner.annotations().origins[region.label], frame.function) != nullptr);
+  }
+
+  // Whether code inside the region has called the interpreter again, perhaps from above where the region
+  // began.
+  static bool IsCallBack(Frames frames, const OpenRegion& region, const Recorder& owner) {
+    const PlaceIndex origin = owner.annotations().origins[region.label];
+    return frames.size() > 1 && IsInterpreter(frames[0].function) && origin != CallTree::kRoot &&
+           owner.tree().FindOnPath(origin, frames[1].function) == nullptr;
   }
 
   void AddUnlessRuntime(const StackFrame& frame) {

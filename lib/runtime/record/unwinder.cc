@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "runtime/modules/interpreter.h"
 #include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
 
@@ -95,6 +96,8 @@ Unwinder::Site Unwinder::Describe(uintptr_t address) {
       const uint64_t start = module->sleds.OwnerOf(code.function);
       function = hidden ? FunctionKey::kRoot : format::MakeFunctionKey(module->index, start);
       id = FunctionAt(*module, start);
+      if (id == kNoFunction && code.rule.kind != Kind::kOutermost)
+        function = MergedIfInterpreter(module, function);
       rule = code.rule;
     }
   }
@@ -109,6 +112,8 @@ const Unwinder::Site& Unwinder::Lookup(uintptr_t address) {
 
 // Returns the new count.
 size_t Unwinder::AddFrame(size_t count, const StackFrame& frame) {
+  if (count > 0 && IsInterpreter(frame.function) && frames_[count - 1].function == frame.function)
+    return count;
   for (size_t i = count; i > frames_.size() / 2; --i) {
     if (frames_[i - 1].function == frame.function) return i;
   }
