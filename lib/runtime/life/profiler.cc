@@ -19,6 +19,7 @@
 #include "runtime/os/warnings.h"
 #include "runtime/regions/api.h"
 #include "runtime/tool/life.h"
+#include "runtime/trace/trace.h"
 
 namespace flip::runtime {
 namespace {
@@ -73,10 +74,12 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   StartMetrics(settings);
   StartClock(settings.clock != ClockChoice::kMonotonic);
   StartTool(settings, origin.before_main);
+  PrepareTrace(settings);
   HandleTicks(OnTick);
   auto* created = new Profiler(settings, origin);
   // Ticks must find it as soon as a sled is live, even if a later module fails.
   profiler = created;
+  StartTrace(created->snapshot_);
   created->snapshot_thread_.Start();
   AdaptSignalActions();
   for (Module* module : modules) created->Install(*module);
@@ -149,6 +152,7 @@ void Profiler::RestartInChild() {
   patcher_.ResetInChild();
   ResetApiInChild();
   snapshot_.ResetInChild();
+  StartTrace(snapshot_);
   snapshot_thread_.Start();
 }
 
