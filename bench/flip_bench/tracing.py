@@ -9,7 +9,7 @@ from .profiles import read_profile
 from .recipes import CLANG
 from .runs import Run, scratch, under_flip
 from .table import Table, spread
-from .tools import progress
+from .tools import Command, progress
 from .workloads import WORKLOADS
 
 SUBJECTS = {
@@ -22,7 +22,7 @@ SUBJECTS = {
 def _add_row(table: Table, name: str, application: Application, options: Namespace) -> None:
     workload = application.workload
     program = workload.recipe.sleds(application.compilers)
-    prefixes = ([], [], under_flip(f"{TARGET:.0%}"), under_flip(f"{TARGET:.0%}", "--trace"))
+    prefixes: list[Command] = [[], [], under_flip(f"{TARGET:.0%}"), under_flip(f"{TARGET:.0%}", "--trace")]
     commands = [[*application.launcher, *prefix, program] for prefix in prefixes]
     noise, profiled, traced, estimates, megabytes = [], [], [], [], []
     is_same = True
@@ -50,6 +50,6 @@ def run(options: Namespace) -> bool:
     return table.show(
         f"Ratios to the same binary without FLIP: median and range of {options.rounds} rounds. Serial runs "
         "share one core and compare CPU time, with that of the trace's writer; parallel ones take turns on "
-        "all cores and compare wall time. A row holds at up to the target of 3% plus one point, with the same "
-        "results."
+        "all cores and compare wall time. A row holds at up to the target of 3% plus one point, with the "
+        "same results."
     )

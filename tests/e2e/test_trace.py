@@ -295,3 +295,10 @@ def test_a_job_in_which_one_rank_traces_does_not_hang(build, profile, tracing_ra
     assert (trace.rank, trace.offsets) == (tracing_rank, [])
     assert [event.world_peer for event in trace.events(Kind.SEND, Kind.RECEIVE)] == [1 - tracing_rank] * 2
     assert occurrences(profile, "not every rank is known to trace") == 1
+
+
+def test_threads_that_call_mpi_at_once_keep_their_messages_apart(mpi, profile):
+    assert mpi.profile(1, [mpi.build("mpi_life.c"), "threads"], profile, TIME_ALL).returncode == 0
+    sends, receives = messages(read_traces(profile))
+    assert len(sends) == 6000
+    assert {key: e.sent for key, e in sends.items()} == {key: e.received for key, e in receives.items()}

@@ -6,4 +6,4 @@ flip_unit_test(record_test
 
 add_executable(trace_dump trace_dump.cc)
 set_target_properties(trace_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(trace_dump PRIVATE flip_format_reader flip_base)
+target_link_libraries(trace_dump PRIVATE flip_format_reader)
