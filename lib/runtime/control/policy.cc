@@ -18,6 +18,9 @@ constexpr double kCallsWorthDemoting = 10;
 // Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
 constexpr double kWorthUnpatchingNs = 100'000;
 
+// Preferred functions keep this share of the earnings even in debt, as while start-up is being paid off.
+constexpr double kPreferredShare = 0.5;
+
 // Each demotion doubles the wait, which settles functions that are called in bursts.
 constexpr uint64_t kFirstHoldNs = 20'000'000;
 constexpr uint8_t kMaxHoldDoublings = 7;
@@ -65,7 +68,8 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   });
   for (Candidate& candidate : candidates) {
     const double cost_ns = Cost(candidate.window_calls, call_ns);
-    const bool affordable = spent_ns + cost_ns <= allowance.keep_ns;
+    const double assured_ns = candidate.preferred ? kPreferredShare * allowance.count_ns : 0;
+    const bool affordable = spent_ns + cost_ns <= std::max(allowance.keep_ns, assured_ns);
     if (candidate.tier == Tier::kTimed) {
       if (affordable || Cost(candidate.total_calls, call_ns) < worth_demoting_ns) {
         spent_ns += cost_ns;
@@ -77,7 +81,7 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
         candidate.counted_until_ns =
             std::max(candidate.counted_until_ns, time.now_ns + time.window_ns * 5 / 2);
       } else if (time.now_ns >= candidate.counted_until_ns &&
-                 spent_ns + cost_ns + kPromotionNs <= allowance.promote_ns) {
+                 spent_ns + cost_ns + kPromotionNs <= std::max(allowance.promote_ns, assured_ns / 2)) {
         candidate.tier = Tier::kTimed;
         spent_ns += cost_ns + kPromotionNs;
       }
