@@ -10,16 +10,34 @@
 #include "base/demangle.h"
 
 namespace flip::analysis {
+namespace {
 
-Profile LoadProfile(const std::string& path, const Scope& scope, const Progress& progress) {
-  Merger merger;
-  ForEachFile(path, scope, progress,
-              [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
+Profile Finish(Merger&& merger, const std::string& path, const Scope& scope) {
   Profile profile = std::move(merger).Finish();
   profile.scope = scope;
   std::error_code ignored;
   if (scope != Scope{} || !std::filesystem::is_directory(path, ignored)) profile.job.missing.clear();
   return profile;
+}
+
+}  // namespace
+
+Profile LoadProfile(const std::string& path, const Scope& scope, const Progress& progress) {
+  Merger merger;
+  ForEachFile(path, scope, progress,
+              [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
+  return Finish(std::move(merger), path, scope);
+}
+
+Profile LoadRecordedPart(const std::string& path, const Progress& progress) {
+  Merger merger;
+  ForEachFile(path, {}, progress, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+    if (file.gaps.off_ns == 0) return merger.Add(file, rank);
+    format::ProcessFile part = file;
+    AddSaturating(part.gaps.stopped_ns, std::exchange(part.gaps.off_ns, 0));
+    merger.Add(part, rank);
+  });
+  return Finish(std::move(merger), path, {});
 }
 
 void NameFunctions(Profile& profile, Sources& sources) {

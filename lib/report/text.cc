@@ -74,13 +74,16 @@ class TextWriter {
 
   static constexpr const char* kNothingRan =
       "No function was recorded. `flip check PROGRAM` shows its sleds, and what a filter leaves of them.";
+  static constexpr const char* kNothingRanWhileOn =
+      "No function ran while recording was on. `flip ctl PID on` switches it on in a running program.";
 
   void WriteFlat() {
     std::vector<TextRow> rows;
     for (const FunctionId id : FlatRows(profile_, view_))
       rows.push_back({id, &profile_.functions[id].figures});
     out_ << '\n';
-    WriteFirstRows(std::move(rows), TextTable::Share::kOfSelf, kNothingRan);
+    WriteFirstRows(std::move(rows), TextTable::Share::kOfSelf,
+                   profile_.Leader().gaps.off_ns > 0 ? kNothingRanWhileOn : kNothingRan);
   }
 
   // Keeps the heaviest nodes. A parent has no less time and a lower index than its child, so it stays too.

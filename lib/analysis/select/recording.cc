@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
+
 #include "analysis/graph/load_graph.h"
 #include "analysis/linker_names.h"
 #include "analysis/load.h"
@@ -62,7 +64,11 @@ class Loader {
 
   Recording Load(const std::string& path, const std::shared_ptr<CallGraph>& graph,
                  const std::string& graph_path) {
-    Recording recording{path, LoadProfile(path, {}, progress_), graph, {}};
+    Recording recording{path, LoadRecordedPart(path, progress_), graph, {}};
+    if (std::ranges::any_of(recording.profile.processes,
+                            [](const Process& process) { return process.gaps != Gaps{}; }))
+      warnings_.push_back(path +
+                          " leaves out part of its run, so the filter fits only the part that was recorded");
     Sources sources(recording.profile.modules);
     NameFunctions(recording.profile, sources);
     if (!graph && !needs_graph_) return recording;

@@ -340,9 +340,11 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   }
 
   if (!running_cpu_ns || occasion.ending == Ending::kExit || occasion.ending == Ending::kExec) return;
+  // Without ticks a thread notes its position only when a signal ends the process.
+  const bool is_stale = !patcher_.orders().on() && occasion.ending != Ending::kSignal;
   for (const FunctionKey function : thread.tid == occasion.waiting_tid
                                         ? RecordedStack(thread, *stack_)
-                                        : CurrentStack(thread, *unwinder_, *stack_)) {
+                                        : CurrentStack(thread, *unwinder_, *stack_, is_stale)) {
     writer_->Add(format::StackFrameRecord{Mentioned(function)});
   }
 }
@@ -362,7 +364,6 @@ void Snapshot::AddModules() {
 void Snapshot::AddFunctions() {
   AddModules();
   const Orders& orders = patcher_.orders();
-  const bool was_off = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()) > 0;
   std::array<uint64_t, kMaxModules / 64> modules_mentioned{};
   for (uint32_t i = 0; i < mentions_->size(); ++i) {
     const FunctionKey key = (*mentions_)[i].function;
@@ -374,11 +375,11 @@ void Snapshot::AddFunctions() {
 
     const FunctionId id = module.patched ? FunctionAt(module, format::AddressOf(key)) : kNoFunction;
     if (id == kNoFunction) continue;
-    // Readers drop a function that is off, so the switch must not show.
+    // Readers drop a function that is off, so only the gaps tell of the switch.
     const Tier in_effect = Functions()[id].tier;
     const Tier tier = in_effect == Tier::kOff ? orders.TierWhileOn(id) : in_effect;
     const bool missed_calls =
-        was_off || tier != in_effect || tier == Tier::kSampled || orders.HasMissedCalls(id);
+        (orders.on() && tier != in_effect) || tier == Tier::kSampled || orders.HasMissedCalls(id);
     writer_->Add(format::FunctionRecord{key, Functions()[id].tier_changes, tier, missed_calls, 0});
   }
 }

@@ -37,9 +37,10 @@ std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffe
   return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.recorder.position(), buffer));
 }
 
-std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder,
-                                          StackBuffer& buffer) {
-  const std::span<const FunctionKey> recorded = RecordedStack(thread, buffer);
+std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder, StackBuffer& buffer,
+                                          bool record_is_stale) {
+  const std::span<const FunctionKey> recorded =
+      record_is_stale ? std::span<const FunctionKey>() : RecordedStack(thread, buffer);
   const std::optional<Registers> registers = BlockedRegisters(thread.tid);
   if (!registers) return recorded;
   const Stack stack = unwinder.Walk({.registers = *registers, .own_stack = {}});
@@ -50,7 +51,7 @@ std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& u
   if (!stack.complete()) {
     size = std::ranges::find(recorded, stack.frames.back().function) - recorded.begin();
     if (size == recorded.size()) {
-      size = WritePath(thread.recorder.tree(), thread.recorder.current().place, buffer);
+      size = record_is_stale ? 0 : WritePath(thread.recorder.tree(), thread.recorder.current().place, buffer);
       if (size < buffer.size()) buffer[size++] = FunctionKey::kUnknownCallers;
     }
   }

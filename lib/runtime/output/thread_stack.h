@@ -12,7 +12,9 @@ using StackBuffer = std::array<FunctionKey, format::kMaxDepth>;
 
 // Both give the outermost frame first. The first is the thread's latest event or sample.
 std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffer& buffer);
-// A blocked thread has no samples, so this asks the kernel where it waits.
-std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder, StackBuffer& buffer);
+// A blocked thread has no samples, so this asks the kernel where it waits. Without that, and with a
+// stale record, the stack is empty.
+std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder, StackBuffer& buffer,
+                                          bool record_is_stale);
 
 }  // namespace flip::runtime
