@@ -362,5 +362,33 @@ TEST(Regions, WorkThatSamplesFindDuringAWaitIsNoWaiting) {
   EXPECT_EQ(profile.TimeIn(Role::kWaiting), 32 * kMs);
 }
 
+TEST(Ranks, HistoriesAreKeptForTheFirstAndTheDearestProcesses) {
+  constexpr uint32_t kRanks = 100;
+  std::vector<ProcessFile> files;
+  for (uint32_t rank = 0; rank < kRanks; ++rank) {
+    ProcessBuilder builder;
+    builder.BecomeRank(rank, kRanks);
+    format::IntervalRecord& interval = builder.file.intervals.emplace_back();
+    interval.wall_ns = interval.program_ns = 1000;
+    interval.flip_ns = rank % 10 == 9 ? rank : 1;
+    files.push_back(builder.file);
+  }
+  std::vector<uint32_t> kept;
+  for (const History& history : Merged(files).histories) kept.push_back(*history.rank);
+  EXPECT_EQ(kept, (std::vector<uint32_t>{0, 1, 2, 3, 4, 5, 6, 7, 29, 39, 49, 59, 69, 79, 89, 99}));
+}
+
+TEST(Ranks, OneThatWasSwitchedOffMakesTheCountsOfAllLowerBounds) {
+  ProcessBuilder on;
+  on.BecomeRank(0, 2);
+  on.Time({on.Function("solve", Tier::kTimed)}, 5, kMs);
+  ProcessBuilder off;
+  off.BecomeRank(1, 2);
+  off.file.gaps.off_ns = kMs;
+  const Profile profile = Merged({on.file, off.file});
+  EXPECT_EQ(profile.functions[FindFunction(profile, "solve")].figures.calls,
+            (Calls{5, Calls::Kind::kAtLeast}));
+}
+
 }  // namespace
 }  // namespace flip::analysis

@@ -172,6 +172,8 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file) {
   if (file.mpi) writer->Add(file.mpi->record, {file.mpi->library});
   for (const format::Traffic& traffic : file.traffic) writer->Add(traffic.record, {traffic.function});
   add_all(file.peers);
+  add_all(file.intervals);
+  if (file.gaps.reset_ns + file.gaps.off_ns + file.gaps.stopped_ns > 0) writer->Add(file.gaps);
   for (const format::Metric& metric : file.metrics)
     writer->Add(metric.record, {metric.name, metric.unit, metric.reason});
   for (const format::Thread& thread : file.threads) {

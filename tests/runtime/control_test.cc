@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/control/budget.h"
+#include "runtime/control/history.h"
 #include "runtime/control/policy.h"
 
 namespace flip::runtime {
@@ -180,6 +181,45 @@ TEST(Control, RaisesTheAlarmForDeepDebtOnceButNotForStartUp) {
   budget.Update({.cpu_ns = 63e6, .calls_ns = 6e6, .growth_ns = 3e6, .fixed_ns = 50e6, .loading_ns = 50e6});
   EXPECT_TRUE(budget.TakeDeepDebtAlarm());
   EXPECT_FALSE(budget.TakeDeepDebtAlarm());
+}
+
+TEST(Control, TimesAPreferredFunctionFirstButOnlyIfItCanAffordIt) {
+  std::vector<Candidate> candidates = {
+      {.window_calls = 1000, .total_calls = 1000, .samples = 50, .id = 0},
+      {.window_calls = 1000, .total_calls = 1000, .id = 1, .preferred = true},
+      {.window_calls = 9000, .total_calls = 9000, .id = 2, .preferred = true}};
+  ChooseTiers(candidates, {.keep_ns = 40'000}, kNativeCosts, {});
+  for (const Candidate& candidate : candidates) EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.id == 1);
+}
+
+struct Intervals final : format::RecordSink {
+  void AddRecord(format::Tag, std::span<const std::byte> fields,
+                 std::initializer_list<std::string_view>) override {
+    records.push_back(format::FieldsAs<format::IntervalRecord>(fields));
+  }
+
+  std::vector<format::IntervalRecord> records;
+};
+
+TEST(History, CoversAYearInBoundedSpaceAndLosesNoChange) {
+  constexpr uint64_t kYearNs = uint64_t{365} * 24 * 3600 * 1'000'000'000;
+  History history;
+  format::IntervalRecord totals{};
+  while (totals.wall_ns < kYearNs) {
+    totals.wall_ns = history.due_ns();
+    ++totals.demotions;
+    Intervals written;
+    history.Write(totals, written);
+    ASSERT_LE(written.records.size(), format::kMaxIntervals);
+    ASSERT_GE(written.records.size(), std::min<uint64_t>(totals.demotions, format::kMaxIntervals / 2));
+    uint64_t demotions = 0;
+    for (const format::IntervalRecord& interval : written.records) {
+      ASSERT_EQ(interval.wall_ns * written.records.size(), totals.wall_ns);
+      demotions += interval.demotions;
+    }
+    ASSERT_EQ(demotions, totals.demotions);
+    history.Add(totals);
+  }
 }
 
 }  // namespace

@@ -1,0 +1,193 @@
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
+#include <iostream>
+#include <list>
+
+#include "base/settings.h"
+#include "base/text.h"
+#include "cli/live/options.h"
+#include "cli/live/requests.h"
+#include "cli/live/status.h"
+#include "report/fields.h"
+#include "report/terminal.h"
+
+namespace flip::cli::live {
+namespace {
+
+using format::Tier;
+using format::channel::Command;
+using Words = std::span<const std::string>;
+
+// The processes of an address. One that fails does not keep the others from their orders.
+class Group {
+ public:
+  explicit Group(const Address& address) {
+    for (const Endpoint& endpoint : RequireProcesses(address))
+      Try([&] { members_.push_back({Connection(endpoint), {}}); });
+  }
+
+  void ForEach(const std::function<void(Connection&)>& visit) {
+    members_.remove_if([&](Member& member) { return !Try([&] { visit(member.connection); }); });
+  }
+
+  // Nothing is changed until Send(), and then everywhere at nearly the same time.
+  void Prepare(std::function<Request(Connection&)> make) {
+    make_ = std::move(make);
+    members_.remove_if(
+        [&](Member& member) { return !Try([&] { member.request = make_(member.connection); }); });
+    if (members_.empty()) Finish();
+  }
+
+  void Send() {
+    members_.remove_if([&](Member& member) { return !Try([&] { member.connection.Post(member.request); }); });
+    ForEach([&](Connection& process) {
+      while (!process.Await()) process.Post(make_(process));
+    });
+  }
+
+  void Announce(const std::string& outcome) const {
+    if (members_.empty()) return;
+    std::cout << outcome << " in "
+              << (members_.size() == 1 ? absl::StrCat("process ", members_.front().connection.endpoint().pid)
+                                       : report::Counted(members_.size(), "process", "processes"))
+              << '\n';
+  }
+
+  void Finish() const {
+    if (failures_.size() > 1)
+      throw Error(absl::StrCat(failures_.front(), " (and ", failures_.size() - 1, " more failed)"));
+    if (!failures_.empty()) throw Error(failures_.front());
+    if (members_.empty()) throw Error(last_ending_);
+  }
+
+ private:
+  struct Member {
+    Connection connection;
+    Request request;
+  };
+
+  bool Try(const std::function<void()>& step) {
+    try {
+      step();
+      return true;
+    } catch (const Gone& ending) {
+      last_ending_ = ending.what();
+    } catch (const Error& failure) {
+      failures_.emplace_back(failure.what());
+    }
+    return false;
+  }
+
+  std::list<Member> members_;
+  std::function<Request(Connection&)> make_;
+  std::vector<std::string> failures_;
+  std::string last_ending_;
+};
+
+void Order(const CtlOptions& options, Command command, uint64_t argument, const std::string& outcome) {
+  Group group(options.address);
+  group.Prepare([&](Connection&) { return Request{command, argument, {}}; });
+  group.Send();
+  group.Announce(outcome);
+  group.Finish();
+}
+
+void ShowStatus(const CtlOptions& options, Words) {
+  Group group(options.address);
+  std::vector<ProcessStatus> processes;
+  group.ForEach(
+      [&](Connection& process) { processes.push_back({process.endpoint().pid, process.Status()}); });
+  std::ranges::stable_sort(processes, {}, [](const ProcessStatus& process) { return process.status.rank; });
+  if (!processes.empty())
+    (EqualsIgnoringCase(options.format, "json") ? WriteStatusJson : WriteStatusText)(processes, std::cout);
+  group.Finish();
+}
+
+void SetTarget(const CtlOptions& options, Words words) {
+  const std::optional<double> target = ParseTarget(words[0], "target");
+  Order(options, Command::kSetTarget, std::bit_cast<uint64_t>(target.value_or(-1)),
+        "The target is " + (target ? report::FormatPercent(*target) : "off"));
+}
+
+void SetFilter(const CtlOptions& options, Words words) {
+  if (words[0].empty()) throw Error("filter: the path is empty; give a file, or none");
+  const bool removes = EqualsIgnoringCase(words[0], "none");
+  FilterRequests requests(removes ? "" : words[0]);
+  Group group(options.address);
+  group.Prepare([&](Connection& process) { return requests.For(process); });
+  for (const std::string& line : requests.Warnings()) std::cerr << "flip: " << Printable(line) << '\n';
+  group.Send();
+  group.Announce(removes ? "There is no filter" : "The filter is " + Printable(words[0]));
+  group.Finish();
+}
+
+std::optional<Tier> ParseTier(const std::string& word) {
+  for (const Tier tier : {Tier::kTimed, Tier::kCounted, Tier::kOff}) {
+    if (EqualsIgnoringCase(word, report::TierName(tier))) return tier;
+  }
+  if (EqualsIgnoringCase(word, "auto")) return std::nullopt;
+  throw Error("pin: " + Quoted(word) + " is not one of timed, counted, off, auto");
+}
+
+void Pin(const CtlOptions& options, Words words) {
+  if (words[0].empty()) throw Error("pin: the name is empty");
+  const std::optional<Tier> tier = ParseTier(words[1]);
+  PinRequests requests(words[0], tier);
+  Group group(options.address);
+  group.Prepare([&](Connection& process) { return requests.For(process); });
+  const std::set<std::string>& names = requests.RequireMatches();
+  group.Send();
+  group.Announce(absl::StrCat(
+      names.size() == 1 ? Printable(*names.begin()) + " is "
+                        : absl::StrCat(names.size(), " functions called ", Printable(words[0]), " are "),
+      tier ? absl::StrCat("pinned as ", report::TierName(*tier)) : "not pinned"));
+  group.Finish();
+}
+
+struct Action {
+  std::string_view usage;
+  void (*run)(const CtlOptions& options, Words words);
+
+  [[nodiscard]] std::string_view name() const { return usage.substr(0, usage.find(' ')); }
+};
+
+constexpr std::array<Action, 8> kActions = {{
+    {"status", ShowStatus},
+    {"on", [](const CtlOptions& options, Words) { Order(options, Command::kSwitchOn, 0, "Switched on"); }},
+    {"off", [](const CtlOptions& options, Words) { Order(options, Command::kSwitchOff, 0, "Switched off"); }},
+    {"target PERCENT", SetTarget},
+    {"filter FILE", SetFilter},
+    {"pin NAME TIER", Pin},
+    {"reset",
+     [](const CtlOptions& options, Words) { Order(options, Command::kReset, 0, "Reset the profile"); }},
+    {"snapshot",
+     [](const CtlOptions& options, Words) { Order(options, Command::kSnapshot, 0, "Wrote a snapshot"); }},
+}};
+
+}  // namespace
+
+void Ctl(const CtlOptions& options) {
+  if (!EqualsIgnoringCase(options.format, "text") && !EqualsIgnoringCase(options.format, "json"))
+    throw Error("--format: " + Quoted(options.format) + " is not one of text, json");
+  if (options.action.empty()) return ShowStatus(options, {});
+  const auto* action = std::ranges::find_if(kActions, [&](const Action& known) {
+    return EqualsIgnoringCase(options.action.front(), known.name());
+  });
+  if (action == kActions.end()) {
+    std::string names;
+    for (const Action& known : kActions)
+      absl::StrAppend(&names, names.empty() ? "" : ", ", std::string(known.name()));
+    throw Error(Quoted(options.action.front()) + " is not an action; write `flip ctl PID` and one of " +
+                names);
+  }
+  const Words words = std::span(options.action).subspan(1);
+  if (std::ssize(words) != std::ranges::count(action->usage, ' '))
+    throw Error("the form is `flip ctl PID " + std::string(action->usage) + "`; see flip ctl --help");
+  action->run(options, words);
+}
+
+}  // namespace flip::cli::live
