@@ -15,7 +15,11 @@ from .workloads import WORKLOADS
 
 SOURCE = REPOSITORY / "tests/e2e/programs/compared.c"
 ROUNDS_PER_SECOND = 1800
-PLANTED = {"more calls": ("-DMORE_CALLS=10", "lookup"), "more work per call": ("-DMORE_WORK=10", "solve")}
+# The flag, the function that must fail, and how many times as long a run is. Time needs longer than counts.
+PLANTED = {
+    "more calls": ("-DMORE_CALLS=10", "lookup", 1),
+    "more work per call": ("-DMORE_WORK=10", "solve", 5),
+}
 REAL_PROGRAMS = ("voro", "lj")
 
 
@@ -47,11 +51,12 @@ def run(options: Namespace) -> bool:
     with scratch() as parent:
         base = _small_profiles(parent, [], options.rounds + 1, options.seconds)
         _add_row(table, SOURCE.name, "the same binary", pairs=itertools.pairwise(base), expected=[])
-        for name, (flag, function) in PLANTED.items():
-            planted = _small_profiles(parent, [flag], max(1, options.rounds // 2), options.seconds)
-            _add_row(
-                table, SOURCE.name, f"10% {name}", pairs=zip(base, planted, strict=False), expected=[function]
-            )
+        for name, (flag, function, length) in PLANTED.items():
+            count, seconds = max(1, options.rounds // 4), length * options.seconds
+            before = _small_profiles(parent, [], count, seconds)
+            after = _small_profiles(parent, [flag], count, seconds)
+            planted = zip(before, after, strict=True)
+            _add_row(table, SOURCE.name, f"10% {name}, {seconds:g} s", pairs=planted, expected=[function])
         for name in REAL_PROGRAMS:
             progress(name)
             workload = WORKLOADS[name]

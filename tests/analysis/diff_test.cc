@@ -29,6 +29,7 @@ struct Simulation {
   double slowness = 1;
   double load = 0;  // Time without the CPU, for each second with it.
   double nap_s = 0;
+  double stall_s = 0;  // Once, in d.
 
   Profile operator()(std::mt19937& random) const {
     ProcessBuilder builder;
@@ -40,7 +41,8 @@ struct Simulation {
       const auto ticks = [&](double s) {
         return s > 0 ? std::poisson_distribution(s / kSampleS)(random) : 0;
       };
-      const auto wall_ns = static_cast<int64_t>(1e9 * (cpu_s + kSampleS * ticks(cpu_s * load)));
+      const double off_cpu_s = kSampleS * ticks(cpu_s * load) + (name == "d" ? stall_s : 0);
+      const auto wall_ns = static_cast<int64_t>(1e9 * (cpu_s + off_cpu_s));
       const format::FunctionKey function = builder.Function(name, tier);
       if (tier == Tier::kTimed) {
         builder.Sample(builder.Time({main, function}, calls, wall_ns), {main, function}, ticks(cpu_s));
@@ -102,6 +104,11 @@ TEST_F(DiffTest, OneProgramPassesWhateverTheSpeedLoadTierAndLength) {
     }
     EXPECT_EQ(Failures(Gate(Drifted(before), Drifted(after))), Names{}) << i;
   }
+}
+
+TEST_F(DiffTest, OneStallIsNoRegression) {
+  const Simulation before{.slowness = 0.5};
+  EXPECT_EQ(Failures(Gate(before, {.slowness = 0.5, .stall_s = 0.08})), Names{});
 }
 
 TEST_F(DiffTest, FindsATenthMoreWorkUnderDrift) {

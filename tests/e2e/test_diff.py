@@ -43,6 +43,16 @@ def failures(*arguments):
     return [name for name, f in diff(*arguments)[1].items() if f["calls_fail"] or f["time_fails"]]
 
 
+def frames(page):
+    data = re.search(r'<script id="data" type="application/json">(.*?)</script>', page, re.DOTALL)
+    tree = json.loads(data[1])["tree"]
+    names = [tree["names"][index] for index in tree["name"]]
+    columns = zip(names, tree["parent"], tree["before"], tree["after"], tree["noise"], strict=True)
+    return {
+        name: (names[parent], after > before and not noise) for name, parent, before, after, noise in columns
+    }
+
+
 def test_one_binary_passes_twenty_times(profile_of, base):
     for before, after in itertools.pairwise([base, *(profile_of() for _ in range(20))]):
         result = flip("diff", before, after, "--fail-above", "5%")
@@ -94,19 +104,15 @@ def test_more_work_in_each_call_fails(profile_of):
     before, after = profile_of(rounds=500), profile_of("-DMORE_WORK=700", rounds=500)
     assert failures(before, after, "--fail-above", "5%") == ["solve"]
     assert failures(before, after, "--fail-above", "5%", "--gate", "calls") == []
+    assert frames(flip("diff", before, after, "--format", "html").stdout)["solve"] == ("main", True)
 
 
-def test_flame_graph_marks_the_regression(base, more_calls, tmp_path):
+def test_gate_says_why_it_fails_if_the_output_is_a_page(base, more_calls, tmp_path):
     page = tmp_path / "diff.html"
     result = flip("diff", base, more_calls, "--format", "html", "-o", page, "--fail-above", "5%")
     assert (result.returncode, result.stdout) == (1, "")
     assert "lookup (calls +10.0%)" in result.stderr
-    data = re.search(r'<script id="data" type="application/json">(.*?)</script>', page.read_text(), re.DOTALL)
-    tree = json.loads(data[1])["tree"]
-    names = [tree["names"][index] for index in tree["name"]]
-    assert names[tree["parent"][names.index("solve")]] == "main"
-    assert tree["noise"][names.index("solve")] == 1
-    assert tree["after"] == tree["width"]
+    assert frames(page.read_text())["solve"] == ("main", False)
 
 
 def test_names_stay_text(build, tmp_path):

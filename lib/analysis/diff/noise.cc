@@ -20,13 +20,14 @@ constexpr double kCalibrationNs = 5;      // In the cost that is taken off each 
 constexpr double kUsualSampleNs = 4e6;
 constexpr double kLeastSampleNs = 1e3;
 constexpr double kWaitJitterNs = 20e6;
-constexpr double kSleeperCpuShare = 0.2;
+constexpr double kLongestStallNs = 100e6;  // As when a container has used up its share of the CPU.
+constexpr double kSleeperCpuShare = 0.05;
 constexpr double kVaguestWitness = 0.15;  // A relative standard deviation.
 constexpr size_t kMostWitnesses = 32;
 
 double Square(double value) { return value * value; }
 
-uint64_t WholeNs(double ns) { return static_cast<uint64_t>(std::clamp(ns, 0.0, 1e19) + 0.5); }
+uint64_t WholeNs(double ns) { return static_cast<uint64_t>(std::round(std::clamp(ns, 0.0, 1e19))); }
 
 // Generous, so that what exceeds it was surely not spent computing.
 double MostCpuNs(const Observation& time, double sample_ns) {
@@ -96,14 +97,18 @@ NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<Observation>& times) co
     }
     // The scheduler takes the CPU away for whole slices, and not evenly from all functions.
     const double off_cpu_ns = exposed_ns * run.off_cpu_share;
+    clocked.stall_ns[i] = std::min({run.off_cpu_ns, ns, kLongestStallNs});
     const double asleep_ns = std::max(0.0, ns - MostCpuNs(time, run.sample_ns));
     clocked.ns[i] = ns * (1 - run.off_cpu_share);
-    clocked.variance[i] = (shared_ns + 2 * off_cpu_ns) * run.sample_ns + Square(off_cpu_ns / 4) +
+    clocked.variance[i] = (shared_ns + off_cpu_ns) * run.sample_ns + Square(off_cpu_ns / 4) +
                           Square(asleep_ns) + Square(kHiccupNs) +
                           Square(kCalibrationNs * static_cast<double>(time.timed_calls));
   }
-  const auto sum = [](const Work& work) { return work.variance[0] + work.variance[1]; };
-  return sum(clocked) < sum(sampled) ? clocked : sampled;
+  const auto doubt = [](const Work& work) {
+    return work.variance[0] + work.variance[1] +
+           Square(std::max(work.stall_ns[0], work.stall_ns[1]) / kDeviations);
+  };
+  return doubt(clocked) < doubt(sampled) ? clocked : sampled;
 }
 
 bool NoiseModel::IsWaiting(const BeforeAndAfter<Observation>& times, uint32_t function) const {
@@ -209,8 +214,8 @@ TimeChange NoiseModel::Judge(const BeforeAndAfter<Observation>& times, uint32_t 
                             Square(expected) * (Square(kRelativeJitter) + (speed ? speed->variance : 0));
     const double wall_per_work = work.ns[1] > 0 && after_ns > 0 ? after_ns / work.ns[1] : 1;
     excess_ns = wall_per_work * (work.ns[1] - expected);
-    noise_ns = wall_per_work *
-               (kDeviations * std::sqrt(variance) + (speed ? 0 : drift(work.ns[0], expected, work.ns[1])));
+    const double chance = std::hypot(kDeviations * std::sqrt(variance), work.stall_ns[excess_ns > 0 ? 1 : 0]);
+    noise_ns = wall_per_work * (chance + (speed ? 0 : drift(work.ns[0], expected, work.ns[1])));
   }
   change.expected_ns = WholeNs(after_ns - excess_ns);
   change.noise_ns = WholeNs(noise_ns);

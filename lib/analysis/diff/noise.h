@@ -33,6 +33,7 @@ class NoiseModel {
   struct Work {
     BeforeAndAfter<double> ns{};
     BeforeAndAfter<double> variance{};
+    BeforeAndAfter<double> stall_ns{};  // What one long wait for the CPU may have added.
   };
 
   // A function that shows the machine's speed. Ratios are logarithms here.
