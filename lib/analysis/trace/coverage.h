@@ -15,9 +15,10 @@ struct TraceCoverage {
   std::vector<RankRange> untraced_ranks;
   uint64_t processes_at_limit = 0;  // Their traces reached the size limit.
   uint64_t processes_cut_off = 0;   // They were killed, or are still running.
+  uint64_t processes_paused = 0;    // They were switched off, or called flip_stop().
   uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
   uint64_t lost_events = 0;
-  uint64_t gaps = 0;                 // Stretches of one thread in which nothing was recorded.
+  uint64_t gaps = 0;                 // Stretches in which one thread lost those.
   uint64_t unaligned_processes = 0;  // On several hosts: those whose times rest on the time of day.
   uint64_t clock_error_ns = 0;       // The furthest that any other's clock can be from rank 0's.
 };

@@ -85,6 +85,9 @@ JobTrace::JobTrace(const std::string& path, const Profile& profile) : profile_(p
     if (member.rank) ranks.insert(*member.rank);
   }
   if (files_.empty()) throw Error(path + " holds no trace; record one with `flip run --trace -- PROGRAM`");
+  coverage_.processes_paused = std::ranges::count_if(profile.processes, [](const Process& process) {
+    return process.gaps.off_ns > 0 || process.gaps.stopped_ns > 0;
+  });
   coverage_.hosts = hosts.size();
   if (hosts.size() == 1) coverage_.unaligned_processes = 0;
   if (!profile.scope.rank) coverage_.untraced_ranks = RanksNotIn(ranks, profile.job.size);

@@ -26,11 +26,13 @@ std::vector<std::string> TraceNotes(const analysis::TraceCoverage& coverage) {
     notes.push_back(absl::StrCat("The trace of ", Processes(coverage.processes_cut_off),
                                  " ends early: the job was killed, or is still running."));
   }
+  if (coverage.processes_paused > 0) {
+    notes.push_back(
+        absl::StrCat("Recording was paused for a time in ", Processes(coverage.processes_paused), "."));
+  }
   if (coverage.gaps > 0) {
-    notes.push_back(absl::StrCat("The trace has ", Counted(coverage.gaps, "gap", "gaps"),
-                                 coverage.lost_events == 0
-                                     ? " where recording was stopped."
-                                     : ", and lost " + Counted(coverage.lost_events, "event.", "events.")));
+    notes.push_back(absl::StrCat("The trace lost ", Counted(coverage.lost_events, "event", "events"), " in ",
+                                 Counted(coverage.gaps, "gap", "gaps"), "."));
   }
   if (coverage.untimed_mpi_events > 0) {
     notes.push_back(absl::StrCat("The trace lacks ",

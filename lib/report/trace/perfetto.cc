@@ -72,7 +72,7 @@ class PerfettoWriter {
               LabelOf(process.FunctionAt(thread, event->place)) +
                   Arguments(*event, std::exchange(transfer, {})));
       } else if (event->kind == EventKind::kGapBegin) {
-        Write('i', now, R"("s":"t","cat":"flip","name":"recording stops")");
+        Write('i', now, R"("s":"t","cat":"flip","name":"events are lost")");
       } else if (event->kind == EventKind::kGapEnd) {
         Write('i', now,
               absl::StrCat(R"("s":"t","cat":"flip","name":"recording resumes","args":{"lost_events":)",

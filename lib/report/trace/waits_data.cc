@@ -64,9 +64,10 @@ void WriteCoverage(const analysis::TraceCoverage& coverage, std::ostream& out) {
   out << R"( "trace": {"processes": )" << coverage.processes << R"(, "hosts": )" << coverage.hosts
       << R"(, "untraced_ranks": [)" << absl::StrJoin(coverage.untraced_ranks, ", ", append_range)
       << R"(], "processes_at_limit": )" << coverage.processes_at_limit << R"(, "processes_cut_off": )"
-      << coverage.processes_cut_off << R"(, "untimed_mpi_events": )" << coverage.untimed_mpi_events
-      << R"(, "lost_events": )" << coverage.lost_events << R"(, "gaps": )" << coverage.gaps
-      << R"(, "unaligned_processes": )" << coverage.unaligned_processes << R"(, "clock_error_s": )"
+      << coverage.processes_cut_off << R"(, "processes_paused": )" << coverage.processes_paused
+      << R"(, "untimed_mpi_events": )" << coverage.untimed_mpi_events << R"(, "lost_events": )"
+      << coverage.lost_events << R"(, "gaps": )" << coverage.gaps << R"(, "unaligned_processes": )"
+      << coverage.unaligned_processes << R"(, "clock_error_s": )"
       << (coverage.unaligned_processes > 0 ? "null" : Seconds(coverage.clock_error_ns)) << "},\n";
 }
 
