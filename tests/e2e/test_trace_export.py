@@ -75,12 +75,17 @@ def test_otf2_has_the_profiles_calls_and_messages(job, tmp_path):
     assert otf2_calls(events) == timed_calls(job)
 
     definitions = otf2_print(tmp_path / "out", "-G")
-    ranks = {int(at): int(rank) for at, rank in re.findall(r'(?m)^LOCATION +(\d+) .*Group: "rank (\d+)"', definitions)}
+    ranks = {
+        int(at): int(rank)
+        for at, rank in re.findall(r'(?m)^LOCATION +(\d+) .*Group: "rank (\d+)"', definitions)
+    }
     sent, received, collective_bytes = defaultdict(list), defaultdict(list), Counter()
     for name, location, ns, rest in events:
         if name in ("MPI_SEND", "MPI_ISEND", "MPI_RECV", "MPI_IRECV"):
             # otf2-print itself turns the rank in the communicator into a location.
-            other, *envelope, size = map(int, re.search(r"<(\d+)>\).*<(\d+)>, Tag: (\d+), Length: (\d+)", rest).groups())
+            other, *envelope, size = map(
+                int, re.search(r"<(\d+)>\).*<(\d+)>, Tag: (\d+), Length: (\d+)", rest).groups()
+            )
             if "SEND" in name:
                 sent[ranks[location], ranks[other], *envelope].append((ns, size))
             else:
@@ -136,7 +141,9 @@ def read_perfetto(file):
         if event["ph"] in ends:
             assert event["id"] not in ends[event["ph"]]
             changes = innermost[event["tid"]]
-            ends[event["ph"]][event["id"]] = changes[bisect_right(changes, event["ts"], key=lambda c: c[0]) - 1][1]
+            ends[event["ph"]][event["id"]] = changes[
+                bisect_right(changes, event["ts"], key=lambda c: c[0]) - 1
+            ][1]
     assert ends["s"].keys() == ends["f"].keys()
     names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
     return slices, [(ends["s"][flow], ends["f"][flow]) for flow in ends["s"]], names
@@ -168,9 +175,13 @@ def test_speedscope_imports_the_json(job, tmp_path):
 def test_flows_follow_the_order_of_posting_in_a_long_trace(build, profile, tmp_path):
     mpich = installed("mpich", build)
     rounds = 33_000  # Just more receives than the export holds back.
-    assert mpich.profile(1, [mpich.build("waits.c"), "many"], profile, {**TIME_ALL, "ROUNDS": rounds}).returncode == 0
+    assert (
+        mpich.profile(1, [mpich.build("waits.c"), "many"], profile, {**TIME_ALL, "ROUNDS": rounds}).returncode
+        == 0
+    )
     _, flows, _ = read_perfetto(export_perfetto(profile, tmp_path))
     assert Counter((start.name, end.name, end.arguments["bytes_received"]) for start, end in flows) == {
+        ("MPI_Sendrecv", "MPI_Sendrecv", 4): 1,
         ("MPI_Send", "MPI_Wait", 4): rounds,
         ("MPI_Sendrecv", "MPI_Sendrecv", 8): rounds,
     }
@@ -182,7 +193,9 @@ def test_flows_follow_the_order_of_posting_in_a_long_trace(build, profile, tmp_p
 def test_a_rank_without_a_trace_is_told_and_the_archive_stays_valid(job, profile, tmp_path):
     shutil.copytree(job, profile)
     min(profile.glob("*.trace")).unlink()
-    assert re.fullmatch(r"flip: warning: There is no trace of rank \d+\.\n", export_otf2(profile, tmp_path / "out"))
+    assert re.fullmatch(
+        r"flip: warning: There is no trace of rank \d+\.\n", export_otf2(profile, tmp_path / "out")
+    )
     assert "MPI_SEND" in otf2_print(tmp_path / "out")
 
 
@@ -214,7 +227,7 @@ def test_names_stay_text_and_processes_outnumber_descriptors(forks, tmp_path):
 def test_otf2_overwrites_nothing_and_leaves_nothing_when_it_fails(job, tmp_path):
     export_otf2(job, tmp_path / "out")
     result = flip("export", job, "--format", "otf2", "-o", tmp_path / "out")
-    assert result.returncode == 1 and "needs a new or empty directory" in result.stderr
+    assert result.returncode == 2 and "needs a new or empty directory" in result.stderr
     result = limited("-f 1", job, "--format", "otf2", "-o", tmp_path / "full")
-    assert result.returncode == 1 and result.stderr.startswith(f"flip: cannot write {tmp_path / 'full'}: ")
+    assert result.returncode == 2 and result.stderr.startswith(f"flip: cannot write {tmp_path / 'full'}: ")
     assert [path.name for path in tmp_path.iterdir()] == ["out"]

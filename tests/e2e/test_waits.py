@@ -116,7 +116,10 @@ def test_all_formats_tell_the_same(job):
 def test_without_one_ranks_trace_nothing_is_guessed(job, profile):
     shutil.copytree(job, profile)
     for file in profile.glob("*.process"):
-        if json.loads(succeed([FLIP, "report", file, "--ranks", "--format", "json"]))["per_rank"][0]["rank"] == 2:
+        if (
+            json.loads(succeed([FLIP, "report", file, "--ranks", "--format", "json"]))["per_rank"][0]["rank"]
+            == 2
+        ):
             file.with_suffix(".trace").unlink()
     whole, part = waits_of(job), waits_of(profile)
     assert (part["complete"], part["trace"]["untraced_ranks"]) == (False, [[2, 2]])
@@ -134,16 +137,21 @@ def test_without_one_ranks_trace_nothing_is_guessed(job, profile):
 
 def test_calls_that_were_only_counted_are_reported(build, profile):
     mpich = installed("mpich", build)
-    assert mpich.profile(1, [mpich.build("waits.c"), "many"], profile, {**TRACE, "ROUNDS": 50_000}).returncode == 0
+    assert (
+        mpich.profile(1, [mpich.build("waits.c"), "many"], profile, {**TRACE, "ROUNDS": 50_000}).returncode
+        == 0
+    )
     report = waits_of(profile)
     assert not report["complete"] and report["trace"]["untimed_mpi_events"] > 0
     assert (report["operations"]["reversed"], report["waits"]) == (0, [])
     assert "a higher --target records more" in " ".join(succeed([FLIP, "waits", profile]).split())
 
 
-@pytest.mark.parametrize(("env", "message"), [({}, "holds no trace; record one with"), (TRACE, "has no ranks of MPI")])
+@pytest.mark.parametrize(
+    ("env", "message"), [({}, "holds no trace; record one with"), (TRACE, "has no ranks of MPI")]
+)
 def test_a_profile_that_cannot_have_waits_is_refused(build, profile, env, message):
     assert run_profiled([build("simple.c")], profile, env=env).returncode == 0
     result = flip("waits", profile)
-    assert (result.returncode, result.stdout) == (1, "")
+    assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr

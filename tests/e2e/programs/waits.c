@@ -194,6 +194,8 @@ TRACED void planted(void) {
 
 // One rank's messages to itself, whose receives complete out of order.
 TRACED void many_messages(void) {
+  // With one more, a buffer of an even size fills between the two of a pair.
+  MPI_Sendrecv(&value, 1, MPI_INT, rank, 1, &result, 1, MPI_INT, rank, 1, WORLD, MPI_STATUS_IGNORE);
   for (long round = rounds_or(1); round > 0; --round) {
     MPI_Request request;
     int pair[2] = {0, 0};
