@@ -12,6 +12,8 @@ add_library(flip_base STATIC
   filter/signature.cc
   filter/tau_parser.cc
   mapped_file.cc
+  patch_choice.cc
+  patch_plan.cc
   run_id.cc
   settings.cc
   sled_map.cc

@@ -56,12 +56,20 @@ struct SkippedFunction {
 // A jump or call that is written over the module's code, and leads to a stub.
 struct Hook {
   static constexpr size_t kBytes = 5;
+  static constexpr uint8_t kCall = 0xe8;
+  static constexpr uint8_t kJump = 0xe9;
 
   uint32_t address = 0;
   uint32_t stub = 0;
   uint8_t opcode = 0;
   std::array<uint8_t, kBytes> original{};
   uint16_t reserved = 0;
+};
+
+// A way to a function that can lead straight to its stub, which saves the jump of the hook.
+struct Shortcut {
+  uint32_t address = 0;
+  uint32_t function = 0;  // Its index.
 };
 
 // Stubs start at multiples of this.
@@ -81,7 +89,9 @@ struct BasicPatchPlan {
   Array<SkippedFunction> skipped;
   Array<ColdPart> cold_parts;
   Array<Hook> hooks;
-  Array<Sled> sleds;  // At offsets.
+  Array<Shortcut> calls;  // Direct calls and tail calls, each as long as a hook.
+  Array<Shortcut> slots;  // The pointers that the PLT jumps through.
+  Array<Sled> sleds;      // At offsets.
   Array<uint8_t> stubs;
   Array<uint32_t> distances;  // Offsets of 32-bit distances into the module, for stubs at address 0.
   Array<uint32_t> pointers;   // Offsets of 64-bit addresses in the module.
@@ -90,7 +100,8 @@ struct BasicPatchPlan {
 
   void ForEachArray(auto visit) {
     [&](auto&... arrays) { (visit(arrays), ...); }(error, build_id, functions, skipped, cold_parts, hooks,
-                                                   sleds, stubs, distances, pointers, origins, steps);
+                                                   calls, slots, sleds, stubs, distances, pointers, origins,
+                                                   steps);
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/filter/filter.h"
+#include "base/patch_choice.h"
 #include "base/run_id.h"
 #include "base/text.h"
 #include "cli/installation.h"
@@ -23,14 +24,16 @@ bool StartsWithSleds(const ProgramFile& program) {
                              [](const std::string& path) { return InspectProgram(path).has_sleds; });
 }
 
-// The program with sleds among the arguments of a launcher such as taskset.
-std::optional<ProgramFile> FindLaunchedProgram(const Words& command) {
+bool IsWorthPatching(const ProgramFile& program) { return !IsLauncher(fs::canonical(program.path).native()); }
+
+// The first wanted program among the arguments of a launcher such as taskset.
+std::optional<ProgramFile> FindLaunchedProgram(const Words& command, bool (*is_wanted)(const ProgramFile&)) {
   for (const std::string& argument : std::span(command).subspan(1)) {
     const std::optional<std::string> path = FindProgram(argument);
     if (!path) continue;
     try {
       ProgramFile program = InspectProgram(*path);
-      if (program.kind != ProgramFile::Kind::kLibrary && StartsWithSleds(program)) return program;
+      if (program.kind != ProgramFile::Kind::kLibrary && is_wanted(program)) return program;
     } catch (const Error&) {
       continue;  // A data file that happens to be executable.
     }
@@ -48,11 +51,13 @@ void RequirePreloadable(const ProgramFile& program) {
 }
 
 // The path of the program that the profile will be about.
-std::string ProfiledProgram(const Words& command, const std::string& path) {
+std::string ProfiledProgram(const Words& command, const std::string& path, bool patches) {
   const ProgramFile program = InspectProgram(path);
-  const bool has_sleds = StartsWithSleds(program);
+  const auto is_wanted = patches ? IsWorthPatching : StartsWithSleds;
+  const bool is_profiled = is_wanted(program);
   // A static launcher still passes LD_PRELOAD on; a privileged one does not.
-  if (const auto launched = has_sleds || program.privileged ? std::nullopt : FindLaunchedProgram(command)) {
+  if (const auto launched =
+          is_profiled || program.privileged ? std::nullopt : FindLaunchedProgram(command, is_wanted)) {
     RequirePreloadable(*launched);
     return launched->path;
   }
@@ -60,7 +65,14 @@ std::string ProfiledProgram(const Words& command, const std::string& path) {
     throw Error(path + " is a shared library; run the program that loads it");
   }
   RequirePreloadable(program);
-  if (has_sleds) return path;
+  if (is_profiled) return path;
+  if (patches) {
+    if (PatchChoice(nullptr).Judge(path, fs::canonical(path).native()) == ModuleVerdict::kLauncher) {
+      std::fprintf(stderr, "flip: only the programs that %s starts are patched; --patch-modules can add it\n",
+                   Printable(command.front()).c_str());
+    }
+    return path;
+  }
   if (RunsOtherCode(program)) {
     std::fprintf(stderr,
                  "flip: %s has no sleds itself, so only named regions, and code with sleds that it loads or "
@@ -121,7 +133,8 @@ void Launch(const Words& command, const Settings& settings, const LaunchOptions&
     SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
   }
   const std::string path = RequireProgram(command.front());
-  const fs::path profiled = options.allow_no_sleds ? path : ProfiledProgram(command, path);
+  const fs::path profiled =
+      options.allow_no_sleds ? path : ProfiledProgram(command, path, settings.patch_binary);
   const std::string default_output = profiled.filename().string() + ".flip";
   SetVariable(kOutputVariable,
               fs::absolute(settings.output_path.empty() ? default_output : settings.output_path));

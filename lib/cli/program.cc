@@ -86,7 +86,8 @@ std::string MissingLibraryMessage(const std::string& path, const std::string& li
 
 std::string NoSledsMessage(const std::string& path) {
   return path +
-         " has no sleds, and nor has any library that it loads at start-up; compile and link it with flip cc";
+         " has no sleds, and nor has any library that it loads at start-up; compile and link it with flip cc "
+         "or use --patch-binary";
 }
 
 }  // namespace flip::cli

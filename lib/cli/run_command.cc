@@ -29,8 +29,7 @@ void AddRunCommand(CLI::App& app) {
                        "The largest trace of one process: 256M by default", ParseTraceLimit)
           ->type_name("SIZE");
   AddSettingFlag(*command, "--paused", kPausedVariable, "Start with every sled off, until `flip ctl PID on`");
-  AddSettingFlag(*command, "--patch-binary", kPatchBinaryVariable,
-                 "Also count the calls of code without sleds");
+  AddPatchOptions(*command);
   AddSettingOption(*command, "--tool", kToolVariable, "A tool that is told of every timed call", RequirePath)
       ->type_name("TOOL");
   const CLI::Option* run = command->add_option("--run")

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/patch_choice.h"
 #include "base/settings.h"
 
 namespace flip::cli {
@@ -32,7 +33,7 @@ inline void RequirePath(const std::string& path, const std::string& flag) {
   if (path.empty()) throw Error(flag + ": the path is empty");
 }
 
-inline void RequireMetrics(const std::string& names, const std::string& flag) {
+inline void RequireList(const std::string& names, const std::string& flag) {
   if (names.empty()) throw Error(flag + ": the list is empty");
 }
 
@@ -47,8 +48,21 @@ inline void AddTargetAndFilterOptions(CLI::App& command) {
       ->type_name("FILE");
   AddSettingOption(command, "--metrics", kMetricsVariable,
                    "PAPI events or groups of them, separated by commas; `flip check` lists the groups",
-                   RequireMetrics)
+                   RequireList)
       ->type_name("NAMES");
+}
+
+inline void AddPatchOptions(CLI::App& command) {
+  AddSettingFlag(command, "--patch-binary", kPatchBinaryVariable,
+                 "Also count the calls of code without sleds");
+  AddSettingOption(
+      command, "--patch-modules", kPatchModulesVariable,
+      "Like --patch-binary, with modules added to the default choice or taken from it: libfftw3*,-libz*",
+      [](const std::string& patterns, const std::string& flag) {
+        RequireList(patterns, flag);
+        setenv(kPatchBinaryVariable, "1", 1);
+      })
+      ->type_name("PATTERNS");
 }
 
 }  // namespace flip::cli

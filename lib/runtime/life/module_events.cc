@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "runtime/binary/planning.h"
 #include "runtime/life/process_events.h"
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
@@ -94,7 +95,7 @@ void ClosePluginsIf(Predicate is_gone) {
   }
 }
 
-// Returns those with sleds. Call it only under the loader's lock, when every object is fully mapped.
+// Call it only under the loader's lock, when every object is fully mapped.
 std::vector<Module*> OpenNewModules(bool are_plugins) {
   seen_additions = LoaderAdditions();
   const std::vector<LoadedObject> objects = ListLoadedObjects();
@@ -104,23 +105,40 @@ std::vector<Module*> OpenNewModules(bool are_plugins) {
     return !IsListed(module, objects) ||
            (profiler != nullptr && !profiler->patcher().engine().IsInstalled(module));
   });
-  std::vector<Module*> with_sleds;
+  std::vector<Module*> opened;
   for (const LoadedObject& object : objects) {
     if (std::ranges::any_of(Modules(),
                             [&](const Module* module) { return module->loaded && object.Is(*module); }))
       continue;
-    Module* module = OpenModule(object, are_plugins);
-    if (module != nullptr && !module->sleds.functions.empty()) with_sleds.push_back(module);
+    if (Module* module = OpenModule(object, are_plugins)) opened.push_back(module);
   }
-  return with_sleds;
+  return opened;
 }
 
-// The same, with the wrappers of the program's MPI if they are due.
+// The program is running by now, so a failure only costs the profile.
+template <typename Step>
+void WarnOnFailure(Step step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    Warn({error.what(), "; the program goes on without that part of the profile"});
+  }
+}
+
+bool LacksSleds(const Module* module) { return module->sleds.functions.empty(); }
+
+// Returns those with sleds, or a plan for some, and the wrappers of the program's MPI if they are due.
 std::vector<Module*> OpenNewModulesAndWrappers(bool are_plugins) {
   std::vector<Module*> modules = OpenNewModules(are_plugins);
+  if (are_plugins) {
+    WarnOnFailure([&] { PlanPatches(modules); });
+  } else {
+    PlanPatches(modules);
+  }
+  std::erase_if(modules, LacksSleds);
   has_sleds = has_sleds || !modules.empty();
   if (LoadMpiWrappers(has_sleds)) {
-    std::ranges::copy(OpenNewModules(are_plugins), std::back_inserter(modules));
+    std::ranges::remove_copy_if(OpenNewModules(are_plugins), std::back_inserter(modules), LacksSleds);
   }
   return modules;
 }
@@ -128,6 +146,7 @@ std::vector<Module*> OpenNewModulesAndWrappers(bool are_plugins) {
 void StartProfiler(const std::vector<Module*>& modules, const Profiler::Origin& origin) {
   RecordRank();
   Profiler::Start(modules, origin);
+  SpareUnlistedLibraries();
 }
 
 // Even without sleds: a plug-in may bring some, and then every thread must already have its counters.
@@ -159,19 +178,9 @@ void StartUp() {
     if (!modules.empty()) StartProfiler(modules, own_code.origin(true));
     RouteMpiCalls();
   } catch (const std::exception& error) {
-    if (modules.empty()) return;
+    if (modules.empty() && !PatchBinaryIsRequested()) return;
     Print({error.what()});
     Syscall(SYS_exit_group, kBadSettingStatus);
-  }
-}
-
-// The program is running by now, so a failure only costs the profile.
-template <typename Step>
-void WarnOnFailure(Step step) {
-  try {
-    step();
-  } catch (const std::exception& error) {
-    Warn({error.what(), "; the program goes on without that part of the profile"});
   }
 }
 

@@ -27,6 +27,9 @@ RealFunctions LookUpAll() {
   LookUp(real.execvpe, "execvpe");
   LookUp(real.fexecve, "fexecve");
   LookUp(real.execveat, "execveat");
+#if __GLIBC_PREREQ(2, 35)
+  LookUp(real.find_object, "_dl_find_object");
+#endif
   return real;
 }
 

@@ -27,6 +27,9 @@ struct RealFunctions {
   int (*execvpe)(const char*, char* const*, char* const*);
   int (*fexecve)(int, char* const*, char* const*);
   int (*execveat)(int, const char*, char* const*, char* const*, int);
+#if __GLIBC_PREREQ(2, 35)
+  int (*find_object)(void*, dl_find_object*);
+#endif
 };
 
 // The first call, which start-up makes, looks them all up. Later ones are safe in a signal handler.

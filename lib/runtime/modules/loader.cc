@@ -46,8 +46,10 @@ void SetAddresses(Module& module, const LoadedObject& object) {
   module.extent = {.begin = UINTPTR_MAX, .end = 0};
   module.code_segments.clear();
   for (const Elf64_Phdr& segment : object.segments) {
-    if (segment.p_type != PT_LOAD) continue;
     const AddressRange range{object.bias + segment.p_vaddr, object.bias + segment.p_vaddr + segment.p_memsz};
+    if (segment.p_type == PT_GNU_RELRO)
+      module.sealed_data = {range.begin & -PageSize(), range.end & -PageSize()};
+    if (segment.p_type != PT_LOAD) continue;
     module.extent = {std::min(module.extent.begin, range.begin), std::max(module.extent.end, range.end)};
     if ((segment.p_flags & PF_X) != 0) module.code_segments.push_back(range);
   }

@@ -88,8 +88,9 @@ struct Module {
   uintptr_t bias = 0;  // Run-time address minus link-time address.
   AddressRange extent;
   std::vector<AddressRange> code_segments;
-  AddressRange stubs;  // Code that the engine has generated for it.
-  AddressRange moved_code;
+  AddressRange sealed_data;               // The pages that the loader made read-only after relocation.
+  AddressRange stubs;                     // Code that the engine has generated for it.
+  std::atomic<uintptr_t> moved_code = 0;  // Where the stubs of its plan are.
   uint64_t load_generation = 0;
 };
 

@@ -7,9 +7,15 @@
 
 namespace flip::runtime {
 
+// Empty unless the module has a plan and is loaded.
+inline AddressRange MovedCodeOf(const Module& module) {
+  const uintptr_t begin = module.moved_code;
+  return {begin, begin != 0 ? begin + module.plan->stubs.size() : 0};
+}
+
 inline const Module* ModuleWithMovedCodeAt(uintptr_t address) {
   for (const Module* module : Modules()) {
-    if (module->moved_code.Contains(address)) return module;
+    if (MovedCodeOf(*module).Contains(address)) return module;
   }
   return nullptr;
 }
@@ -18,7 +24,7 @@ inline const Module* ModuleWithMovedCodeAt(uintptr_t address) {
 inline Registers AsIfUnmoved(Registers at) {
   const Module* module = ModuleWithMovedCodeAt(at.pc);
   if (module == nullptr) return at;
-  const size_t offset = at.pc - module->moved_code.begin;
+  const size_t offset = at.pc - module->moved_code;
   const uint8_t step = module->plan->steps[offset];
   at.pc = module->bias + module->plan->origins[offset / kStubBlockBytes] + (step & kStepDistance);
   at.sp += (step & kStepBelowRedZone) + ((step & kStepBelowWord) != 0 ? sizeof(uintptr_t) : 0);

@@ -1,4 +1,4 @@
-// FLIP's own engine for XRay sleds on x86-64.
+// FLIP's own engine for sleds on x86-64: a compiler's, or those in the moved code of a patched binary.
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +9,12 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/engine.h"
+#include "runtime/patch/hooks.h"
 #include "runtime/patch/sled_code.h"
 #include "runtime/threads/events.h"
 
@@ -32,20 +34,29 @@ const SledFunction& SledsOf(const Module& module, FunctionId function) {
   return module.sleds.functions[function - module.first_function];
 }
 
+uintptr_t SledBase(const Module& module) {
+  return module.plan != nullptr ? module.moved_code.load() : module.bias;
+}
+
+AddressRange CodeWithSleds(const Module& module) {
+  if (module.plan != nullptr) return MovedCodeOf(module);
+  return {module.code_segments.front().begin, module.code_segments.back().end};
+}
+
 SledSite SiteOf(const Module& module, FunctionId function, uint32_t sled) {
-  return {module.bias + module.sleds.sleds[sled].address, module.sleds.sleds[sled].kind, function};
+  return {SledBase(module) + module.sleds.sleds[sled].address, module.sleds.sleds[sled].kind, function};
 }
 
 AddressRange SledRange(const Module& module, FunctionId function) {
   const std::span<const Sled> sleds = module.sleds.SledsOf(SledsOf(module, function));
   const auto [first, last] = std::ranges::minmax(sleds, {}, &Sled::address);
-  return {module.bias + first.address, module.bias + last.address + kSledBytes};
+  return {SledBase(module) + first.address, SledBase(module) + last.address + kSledBytes};
 }
 
 bool InOneSegment(const Module& module, AddressRange range) {
-  return std::ranges::any_of(module.code_segments, [&](AddressRange segment) {
-    return segment.begin <= range.begin && range.end <= segment.end;
-  });
+  return module.plan != nullptr || std::ranges::any_of(module.code_segments, [&](AddressRange segment) {
+           return segment.begin <= range.begin && range.end <= segment.end;
+         });
 }
 
 // Calls `rewrite` for each function while its sleds are writable. Returns 0 or the negated error number.
@@ -77,6 +88,7 @@ class NativeEngine final : public Engine {
   [[nodiscard]] bool counts_for_free() const override { return true; }
 
   void Install(Module& module) override {
+    if (module.plan != nullptr) PlaceMovedCode(module);
     std::vector<FunctionId> functions(module.sleds.functions.size());
     std::iota(functions.begin(), functions.end(), module.first_function);
     std::erase_if(functions,
@@ -96,11 +108,13 @@ class NativeEngine final : public Engine {
         });
     ProtectCode(module.stubs);
     Require(result, "the code of " + module.path + " writable");
+    if (module.plan != nullptr) installed_[module.index].hook = WriteHooks(module);
     module.patched = true;
     if (patched < module.sleds.functions.size()) SwitchOffUnpatchedFunctions(module);
   }
 
   void Uninstall(Module& module) override {
+    ReleaseMovedCode(module);
     const AddressRange stubs = std::exchange(module.stubs, {});
     if (stubs.begin == 0) return;
     ReleasePages(reinterpret_cast<void*>(stubs.begin), stubs.end - stubs.begin);
@@ -109,6 +123,7 @@ class NativeEngine final : public Engine {
 
   [[nodiscard]] bool IsInstalled(const Module& module) const override {
     if (module.index >= installed_.size() || installed_[module.index].witness == kNoFunction) return true;
+    if (const Hook* hook = installed_[module.index].hook) return IsInPlace(module, *hook);
     bool intact = true;
     ForEachSled(module, installed_[module.index].witness, [&](uintptr_t address, const SledCode& code) {
       // The jump's distance, or the counter's offset: the part of a sled that is the same in every tier.
@@ -143,6 +158,7 @@ class NativeEngine final : public Engine {
   struct Installation {
     std::vector<uint32_t> stub_offsets;  // One for each sled.
     FunctionId witness = kNoFunction;    // A function that has been patched.
+    const Hook* hook = nullptr;          // One that has been written, if the sleds lie in moved code.
   };
 
   template <typename Visit>
@@ -161,9 +177,8 @@ class NativeEngine final : public Engine {
   static void MapStubs(Module& module) {
     size_t bytes = StubWriter::FixedBytes();
     for (const Sled& sled : module.sleds.sleds)
-      bytes += StubWriter::MaxBytes({module.bias + sled.address, sled.kind});
-    module.stubs =
-        MapWithinReach({module.code_segments.front().begin, module.code_segments.back().end}, bytes);
+      bytes += StubWriter::MaxBytes({SledBase(module) + sled.address, sled.kind});
+    module.stubs = MapWithinReach(CodeWithSleds(module), bytes);
     if (module.stubs.begin == 0)
       throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
     Require(MakeCodeWritable(module.stubs), "code writable");

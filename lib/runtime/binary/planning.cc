@@ -1,0 +1,149 @@
+#include "runtime/binary/planning.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/patch_choice.h"
+#include "base/patch_plan.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "runtime/modules/loader.h"
+#include "runtime/modules/registry.h"
+#include "runtime/os/helper_process.h"
+#include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
+
+namespace flip::runtime {
+namespace {
+
+// Read at start-up, since the program may change its environment.
+struct Planning {
+  PatchChoice choice;
+  bool with_exits;
+  std::string planner;
+  std::string library_path;                  // As NAME=VALUE.
+  std::set<std::string> own_libraries = {};  // By the loader's names.
+  size_t modules_judged = 0;  // A module that is opened again keeps its plan, or its lack of one.
+};
+
+constinit bool has_read_settings = false;
+constinit Planning* planning = nullptr;
+
+// A stub makes a call by pushing a return address, which a shadow stack would take for an attack.
+bool HasShadowStack() {
+  uint64_t pointer = 0;
+#if defined(__x86_64__)
+  asm volatile("rdsspq %0" : "+r"(pointer));
+#endif
+  return pointer != 0;
+}
+
+Planning* ReadSettings() {
+  if (!PatchBinaryIsRequested()) return nullptr;
+  const Settings settings = SettingsFromEnvironment();
+  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
+  const std::string planner = own_path.substr(0, own_path.rfind('/') + 1) + kPatchPlanner;
+  const auto refuse = [](const std::string& fault) { throw Error(kPatchBinaryVariable + (": " + fault)); };
+  if (settings.engine == EngineChoice::kCompilerRt) refuse("it needs the native engine; unset FLIP_ENGINE");
+  if (HasShadowStack()) refuse("the program has a shadow stack; take it out of GLIBC_TUNABLES");
+  if (Syscall(SYS_faccessat, AT_FDCWD, planner.c_str(), X_OK) < 0)
+    refuse(planner + " is missing; it needs x86-64, and there a complete installation of FLIP");
+  if (settings.filter_path.empty() && (settings.trace || !settings.tool.empty())) {
+    WarnLater(
+        {"functions without sleds are only counted, so no tool or trace sees them; pick those to be "
+         "timed with --filter"});
+  }
+  const std::optional<ElfImage>& program = Modules().front()->image;
+  const char* library_path = std::getenv("LD_LIBRARY_PATH");
+  return new Planning{.choice = PatchChoice(program ? &*program : nullptr),
+                      .with_exits = !settings.filter_path.empty(),
+                      .planner = planner,
+                      .library_path = "LD_LIBRARY_PATH=" + std::string(library_path ? library_path : "")};
+}
+
+void WarnOnlySampled(const Module& module, std::string_view reason) {
+  WarnLater({module.path, " is only sampled, since ", reason});
+}
+
+// Otherwise FLIP hears of it only with a later plug-in, when threads may be inside the bytes to be changed.
+bool AnnouncesItself(const ElfImage& image) {
+  return AsText(image.FindSection(".dynstr").value_or(ElfSection{}).bytes).find("__gmon_start__") !=
+         std::string_view::npos;
+}
+
+bool IsToBePatched(const Module& module) {
+  if (module.index < planning->modules_judged || !module.image || !module.sleds.functions.empty() ||
+      module.is_flip || module.is_loader || planning->own_libraries.contains(module.loader_name) ||
+      planning->choice.Judge(module.loader_name, module.path) != ModuleVerdict::kPatched) {
+    return false;
+  }
+  if (!module.is_plugin || AnnouncesItself(*module.image)) return true;
+  WarnOnlySampled(module, "it was linked without start files and may be running already");
+  return false;
+}
+
+// The plans stay mapped for ever, like their modules.
+std::vector<PatchPlan> RunPlanner(std::span<Module* const> modules) {
+  const long file = Syscall(SYS_memfd_create, "flip-patches", MFD_CLOEXEC);
+  if (file < 0)
+    throw Error("cannot share memory with " + planning->planner + ": " + std::string(ErrorText(file)));
+  HelperCall call{.words = {planning->planner.c_str(), planning->with_exits ? "time" : "count"},
+                  .environment = {planning->library_path.c_str()},
+                  .file = file,
+                  .as_descriptor = STDOUT_FILENO};
+  for (const Module* module : modules) call.words.push_back(module->path.c_str());
+  modules.front()->planning_ns = RunHelper(call);
+  const long size = Syscall(SYS_lseek, file, 0, SEEK_END);
+  const long address = Syscall(SYS_mmap, nullptr, size, PROT_READ, MAP_SHARED, file, 0);
+  Syscall(SYS_close, file);
+  return ReadPatchPlans(
+      {reinterpret_cast<const std::byte*>(address), address < 0 ? 0 : static_cast<size_t>(size)},
+      modules.size());
+}
+
+void Adopt(Module& module, const PatchPlan& plan) {
+  if (!plan.error.empty()) return WarnOnlySampled(module, {plan.error.data(), plan.error.size()});
+  if (!std::ranges::equal(plan.build_id, module.build_id))
+    return WarnOnlySampled(module, "its file was replaced after it had been loaded");
+  if (plan.functions.empty()) return;
+  module.plan = new PatchPlan(plan);
+  module.sleds = plan.ToSledMap();
+}
+
+}  // namespace
+
+bool PatchBinaryIsRequested() {
+  const char* value = std::getenv(kPatchBinaryVariable);
+  return value != nullptr && *value != 0 && Trim(value) != "0";
+}
+
+void PlanPatches(std::span<Module* const> modules) {
+  if (!std::exchange(has_read_settings, true)) planning = ReadSettings();
+  if (planning == nullptr) return;
+  std::vector<Module*> chosen;
+  std::ranges::copy_if(modules, std::back_inserter(chosen),
+                       [](Module* module) { return IsToBePatched(*module); });
+  planning->modules_judged = Modules().size();
+  if (chosen.empty()) return;
+  const std::vector<PatchPlan> plans = RunPlanner(chosen);
+  for (size_t i = 0; i < chosen.size(); ++i) Adopt(*chosen[i], plans[i]);
+}
+
+void SpareUnlistedLibraries() {
+  if (planning == nullptr) return;
+  for (const LoadedObject& object : ListLoadedObjects()) {
+    const auto is_object = [&](const Module* module) { return module->loaded && object.Is(*module); };
+    if (std::ranges::none_of(Modules(), is_object)) planning->own_libraries.insert(object.name);
+  }
+}
+
+}  // namespace flip::runtime

@@ -1,0 +1,288 @@
+"""--patch-binary: programs and libraries that were built without sleds."""
+
+import json
+import platform
+import re
+import shutil
+
+import pytest
+from checks import build_plugin, flip_messages, symbol_addresses
+from harness import FLIP, LIBFLIP, PROGRAMS, Report, facts, flip, run, succeed
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="patches x86-64 instructions")
+
+ROUNDS = 1000
+# What the program calls by name, with the calls that each gets in all.
+PATCHED = {
+    "adds_to_global": ROUNDS,
+    "branches_early": ROUNDS,
+    "calls_early": ROUNDS,
+    "calls_back_early": ROUNDS,
+    "short_but_padded": ROUNDS,
+    "only_jumps": ROUNDS,
+    "jumped_to": 2 * ROUNDS + ROUNDS // 2,
+    "leaves_conditionally": ROUNDS,
+    "leaves_through_red_zone": ROUNDS,
+    "switches": ROUNDS,
+    "passes_flags": ROUNDS,
+    "passes_red_zone": ROUNDS,
+    "relies_on_flags": ROUNDS,
+    "has_cramped_exit": ROUNDS,
+    "enters_sideways": ROUNDS,
+}
+CALLED_BY_THOSE = {
+    "return_address": ROUNDS,
+    "takes_flags": ROUNDS,
+    "takes_red_zone": ROUNDS,
+    "keeps_flags": ROUNDS,
+    "callback": 3 * ROUNDS,
+}
+LEADS_INSIDE = "a branch, jump table, landing pad or return leads into its first bytes"
+LEFT_ALONE = {
+    "too_short": "too short for a jump",
+    "loops_inside": LEADS_INSIDE,
+    "loops_to_entry": "it jumps back to its entry, which would count as a call",
+    "has_case_after_entry": LEADS_INSIDE,
+    "has_label_in_data": LEADS_INSIDE,
+    "has_landing_pad_inside": LEADS_INSIDE,
+    "is_entered_sideways": LEADS_INSIDE,
+    "returns_inside": LEADS_INSIDE,
+    "starts_with_jrcxz": "it starts with an instruction that cannot move",
+    "has_data_inside": "it has bytes that do not decode",
+}
+OWN_CONVENTION = "it takes or returns values in the flags or below the stack pointer"
+NOT_TIMED = {
+    "passes_flags": OWN_CONVENTION,
+    "passes_red_zone": OWN_CONVENTION,
+    "takes_flags": OWN_CONVENTION,
+    "takes_red_zone": OWN_CONVENTION,
+    "keeps_flags": OWN_CONVENTION,
+    "has_cramped_exit": "an exit has no room for a jump",
+}
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """GCC builds it, for its cold parts and -fnon-call-exceptions. The keys are the ways to link it."""
+    folder = tmp_path_factory.mktemp("awkward")
+    sources = [PROGRAMS / "awkward.cc", PROGRAMS / "awkward_entries.S"]
+    succeed(["g++", "-O2", "-fPIE", "-fnon-call-exceptions", "-fno-ipa-icf", "-c", *sources], cwd=folder)
+    ways = {"pie": ["-pie"], "fixed": ["-no-pie"], "packed": ["-pie", "-Wl,-z,pack-relative-relocs"]}
+    for way, flags in ways.items():
+        succeed(["g++", *flags, "-rdynamic", "-pthread", *folder.glob("*.o"), "-o", way], cwd=folder)
+    return {way: folder / way for way in ways}
+
+
+def picking(folder, *names):
+    path = folder / "pick.filter"
+    path.write_text(
+        f"SCOREP_REGION_NAMES_BEGIN\nEXCLUDE *\nINCLUDE {' '.join(names)}\nSCOREP_REGION_NAMES_END\n"
+    )
+    return path
+
+
+def run_patched(command, profile, *options, env=None):
+    """Checks that the program does what it does without FLIP."""
+    plain = run(command, env=env, cwd=profile.parent)
+    assert plain.returncode == 0, plain.stderr
+    launch = [FLIP, "run", "--patch-binary", *options, "-o", profile, "--", *command]
+    result = run(launch, env=env, cwd=profile.parent)
+    assert (result.returncode, result.stdout) == (0, plain.stdout), result.stderr
+    return result
+
+
+def listed(output, state):
+    return dict(re.findall(rf"(?m)^    {state}  (\S+): (.*)$", output))
+
+
+def only(names, mapping):
+    return {name: value for name, value in mapping.items() if name in names}
+
+
+def plain_plugin(build, name):
+    flags = ["-O2", "-shared", "-fPIC", f"-DPLUGIN={name}", f"-Wl,-soname,lib{name}.so"]
+    return build("plugin.c", flags=flags, name=f"lib{name}.so", sleds=False)
+
+
+@pytest.mark.parametrize("way", ["pie", "fixed", "packed"])
+def test_awkward_entries_are_counted_exactly_or_left_alone(awkward, profile, way):
+    result = run_patched([awkward[way], "call_each", *PATCHED, *LEFT_ALONE], profile)
+    assert flip_messages(result) == []
+    expected = PATCHED | CALLED_BY_THOSE | {"main": 1}
+    assert only([*expected, *LEFT_ALONE], Report(profile).calls()) == expected
+
+    output = succeed([FLIP, "check", "--patch-binary", awkward[way]])
+    assert only([*expected, *LEFT_ALONE], listed(output, "left alone")) == LEFT_ALONE
+
+
+@pytest.mark.parametrize("settings", [{"FLIP_OVERHEAD_TARGET": "off"}, {"FLIP_STRESS": "1"}])
+def test_picked_functions_are_timed_where_that_is_safe(awkward, profile, settings):
+    expected = PATCHED | CALLED_BY_THOSE
+    picks = picking(profile.parent, *expected)
+    result = run_patched(
+        [awkward["pie"], "call_each", *PATCHED, *LEFT_ALONE], profile, "--filter", picks, env=settings
+    )
+    report = Report(profile)
+    assert report.calls() == expected
+
+    untimed = listed(
+        succeed([FLIP, "check", "--patch-binary", "--filter", picks, awkward["pie"]]), "not timed"
+    )
+    assert untimed == NOT_TIMED
+    assert f"{len(untimed)} of the functions that the filter picks can only be counted" in result.stderr
+    assert {report[name]["tier"] for name in untimed} == {"counted"}
+    if "FLIP_STRESS" not in settings:
+        assert {report[name]["tier"] for name in expected.keys() - untimed} == {"timed"}
+        # A missed exit would put a later call below an earlier one.
+        edges = {path[-2:] for path, node in report.nodes() if node["calls"] and set(path[:-1]) & {*expected}}
+        assert edges == {("calls_early", "return_address"), ("calls_back_early", "callback")}
+
+
+def test_exceptions_pass_through_timed_functions(awkward, profile):
+    chain = ("catch_all", "pass_through", "calls_back_early", "fail_sometimes")
+    picks = picking(profile.parent, *chain, "callback")
+    result = run_patched([awkward["pie"], "exceptions"], profile, "--filter", picks, "--target", "off")
+    assert flip_messages(result) == []
+    timed = {
+        tuple(name for name in path if name in {*chain, "callback"}): node["calls"]
+        for path, node in Report(profile).nodes()
+        if node["calls"]
+    }
+    assert timed == {chain[:depth]: 300 for depth in range(1, 5)} | {(*chain[:3], "callback"): 200}
+
+
+@pytest.mark.parametrize("with_exits", [False, True])
+def test_a_handler_unwinds_from_every_moved_instruction(awkward, profile, with_exits):
+    options = ["--filter", picking(profile.parent, *PATCHED, *CALLED_BY_THOSE), "--target", "0"]
+    result = run_patched(
+        [awkward["pie"], "interrupt_everywhere", *PATCHED], profile, *(options if with_exits else [])
+    )
+    assert result.stdout == "0 broken backtraces, 0 lost destructors\n"
+    assert facts(result)["steps_outside_modules"][0] > 100
+
+
+def test_a_fault_in_a_moved_instruction_can_be_caught_in_its_function(awkward, profile):
+    result = run_patched([awkward["pie"], "throw_from_handler"], profile)
+    assert result.stdout == "7070 10\n"
+    assert only(["load", "load_or_default"], Report(profile).calls()) == {"load": 10, "load_or_default": 10}
+
+
+def test_samples_in_a_stub_belong_to_its_function(awkward, profile):
+    run_patched([awkward["pie"], "keep_busy"], profile)
+    report = Report(profile)
+    assert report["keeps_flags"]["time"] == "sampled"
+    assert report["keeps_flags"]["self_s"] > 0.2 * report["keep_busy"]["total_s"]
+    assert {path[-2] for path, _ in report.nodes() if path[-1] == "keeps_flags"} == {"keep_busy"}
+    assert [f["name"] for f in report.functions if "unknown" in f["name"]] == []
+
+
+def test_unwind_entries_give_a_stripped_program_the_same_functions(awkward, profile):
+    addresses = symbol_addresses(awkward["pie"])
+    cold = {address for name, address in addresses.items() if name.endswith(".cold")}
+    assert len(cold) >= 3
+    stripped = profile.parent / "stripped"
+    succeed(["objcopy", "--strip-all", awkward["pie"], stripped])
+    listing = succeed([FLIP, "check", "--patch-binary", "--list", stripped])
+    nameless = {int(address, 16) for address in re.findall(r"stripped\+(0x\w+)", listing)}
+    assert nameless and nameless <= set(addresses.values()) - cold  # So no PLT entry either.
+
+    run_patched([stripped, "exceptions"], profile)
+    assert Report(profile)["fail_sometimes"]["calls"] == 300
+
+
+def test_a_library_without_sleds_mixes_with_a_program_that_has_them(build, profile):
+    libraries = [plain_plugin(build, "one"), build_plugin(build, "two")]
+    paths = [f"-Wl,-rpath,{library.parent}" for library in libraries]
+    program = build("library_user.c", flags=["-O2", *libraries, *paths])
+    run_patched([program], profile, "--target", "off")
+    report = Report(profile)
+    assert [report[name]["tier"] for name in ("main", "one_leaf", "two_leaf")] == [
+        "timed",
+        "counted",
+        "timed",
+    ]
+    expected = {"one_init": 1, "one_leaf": 200_000, "one_fini": 1, "two_leaf": 300_000}
+    assert only(expected, report.calls()) == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "leaves"), [("in_turn", [200_000, 400_000]), ("from_many_threads", [160_000, 320_000])]
+)
+def test_plugins_with_and_without_sleds_come_and_go(build, profile, case, leaves):
+    host = build("plugin_host.c", flags=["-O2", "-rdynamic"], sleds=False)
+    run_patched([host, case, plain_plugin(build, "one"), build_plugin(build, "two")], profile)
+    assert [Report(profile)[name]["calls"] for name in ("one_leaf", "two_leaf")] == leaves
+
+
+def test_patterns_choose_the_modules(build, profile):
+    host = build("plugin_host.c", flags=["-O2", "-rdynamic"], sleds=False)
+    command = [host, "in_turn", plain_plugin(build, "one"), plain_plugin(build, "two")]
+    run_patched(command, profile, "--patch-modules", " * , -libone*,")
+    modules = {function["module"] for function in Report(profile).functions if function["calls"]}
+    assert modules == {"plugin_host", "libtwo.so"}
+
+
+def test_check_says_why_a_module_is_not_patched(awkward):
+    output = succeed([FLIP, "check", "--patch-modules", "libgcc_s*,libc.so.6,-libm.*,absent", awkward["pie"]])
+    assert re.search(r"libgcc_s\.so\.1: \d+ of \d+ functions", output)
+    assert "libc.so.6: FLIP itself runs on it\n" in output
+    assert "libstdc++.so.6: a runtime library\n" in output
+    assert "libm.so.6: excluded by --patch-modules\n" in output
+    assert "Pattern 'absent' matches no module" in output
+
+    nothing = flip("check", "--patch-modules=-*", awkward["pie"])
+    assert (nothing.returncode, "choose modules with --patch-modules" in nothing.stderr) == (2, True)
+
+
+def test_the_unwinder_itself_can_be_patched(awkward, profile):
+    run_patched([awkward["pie"], "exceptions"], profile, "--patch-modules", "*")
+    assert Report(profile)["__cxa_throw"]["calls"] == 100
+
+
+def test_a_launcher_is_left_alone(awkward, tmp_path):
+    succeed([FLIP, "run", "--patch-binary", "--", "env", awkward["pie"], "exceptions"], cwd=tmp_path)
+    report = Report(tmp_path / "pie.flip")
+    assert (report.json["processes"], report["catch_all"]["calls"]) == (1, 300)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"FLIP_PATCH_BINARY": "maybe"}, "FLIP_PATCH_BINARY: 'maybe' is not one of"),
+        ({"FLIP_PATCH_MODULES": "libz*,-"}, "has a minus without a name"),
+        ({"FLIP_ENGINE": "compiler-rt"}, "it needs the native engine"),
+    ],
+)
+def test_a_bad_setting_stops_the_program_before_main(awkward, tmp_path, settings, message):
+    env = {"LD_PRELOAD": LIBFLIP, "FLIP_PATCH_BINARY": "1", **settings}
+    result = run([awkward["pie"], "exceptions"], env=env, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_damaged_unwind_table_keeps_its_module_from_being_patched(build, tmp_path):
+    garbage, damaged = tmp_path / "garbage", tmp_path / "libdamaged.so"
+    garbage.write_bytes(b"\xff" * 8)
+    succeed(["objcopy", f"--update-section=.eh_frame={garbage}", plain_plugin(build, "one"), damaged])
+    assert (
+        "libdamaged.so: its unwind tables cannot be read\n" in flip("check", "--patch-binary", damaged).stdout
+    )
+
+
+@pytest.mark.skipif(not shutil.which("sqlite3"), reason="sqlite3 is not installed")
+def test_sqlite3_is_counted_and_its_profile_feeds_select(profile):
+    query = (
+        "with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000) "
+        "select count(distinct printf('%x', i * i % 9973)) from n; "
+        "with recursive n(i) as (select 1 union all select i + 1 from n where i < 777) select i from n;"
+    )
+    result = run_patched(["sqlite3", "-batch", "-init", "/dev/null", ":memory:", query], profile)
+    assert flip_messages(result) == []
+    assert Report(profile)["sqlite3_step"]["calls"] == 2 + 778  # One for each row, and one for each end.
+
+    options = ["--target", "5%", "--cost-ns", "100", "--allow-gaps", "--format", "json"]
+    selection = json.loads(
+        succeed([FLIP, "select", profile, *options, "-o", profile.parent / "chosen.filter"])
+    )
+    assert "sqlite3_step" in selection["selected"]
+    assert max(Report(profile).calls().items(), key=lambda item: item[1])[0] not in selection["selected"]
