@@ -24,7 +24,7 @@ add_library(flip_policy STATIC control/budget.cc control/policy.cc)
 # The linker keeps the first copy of an inline function, so the objects without vector registers come first.
 add_library(flip_runtime SHARED $<TARGET_OBJECTS:flip_at_sleds> $<TARGET_OBJECTS:flip_private_libc>)
 add_library(flip_around_sleds OBJECT
-  os/clock_rate.cc
+  os/bare_thread.cc os/clock_rate.cc
   modules/loader.cc
   record/sampler.cc
   patch/code_pages.cc patch/compiler_rt_engine.cc patch/engine.cc
