@@ -111,7 +111,7 @@ Json FunctionData(const Profile& profile, const FunctionRows& rows, analysis::So
     const Figures& figures = function.figures;
     // For a function without sleds the library tells more than the file, and its debug file can be large.
     const auto location = function.tier && !function.role ? sources.Locate(function) : std::nullopt;
-    const bool has_code = function.module && !function.is_region();
+    const bool has_code = function.module && !function.role;  // An MPI call is one of FLIP's wrappers.
     table.Add({{"ran", function.ran},
                {"self", figures.self_ns},
                {"selfBasis", figures.self_time},

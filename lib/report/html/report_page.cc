@@ -7,6 +7,7 @@
 #include "report/html/document.h"
 #include "report/html/job_data.h"
 #include "report/html/profile_data.h"
+#include "report/html/wait_data.h"
 
 namespace flip::report {
 
@@ -23,6 +24,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
       {"job",
        html::JobData(profile, rows, analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile)))},
       {"mpi", html::MpiData(profile)},
+      {"waits", html::WaitData(path, profile, rows)},
       {"counters", html::CounterData(profile, rows, analysis::LoadCounters(path, profile))},
       {"license", std::string(html::kChartLicense)},
   });

@@ -40,7 +40,12 @@ function barChart({ labels, series, xTitle, format }) {
     },
     options: {
       scales: {
-        x: { stacked: true, grid: { display: false }, title: { display: true, text: xTitle }, ticks: { maxRotation: 0, maxTicksLimit: 16, sampleSize: 8 } },
+        x: {
+          stacked: true,
+          grid: { display: false },
+          title: { display: true, text: xTitle },
+          ticks: { maxRotation: 0, maxTicksLimit: 16, sampleSize: 8 },
+        },
         y: { stacked: true, ticks: { callback: format, maxTicksLimit: 6, precision: 0 } },
       },
       plugins: {
@@ -52,7 +57,7 @@ function barChart({ labels, series, xTitle, format }) {
 }
 
 // Each of `series` has a `label`, a theme `color` and `points`, whose x is in nanoseconds.
-function timeChart({ series, format }) {
+function timeChart({ series, format, max }) {
   return {
     type: "line",
     data: {
@@ -63,13 +68,23 @@ function timeChart({ series, format }) {
         backgroundColor: dashed ? "transparent" : themeColor(color),
         borderDash: dashed ? [5, 4] : [],
         borderWidth: 2,
-        pointRadius: 0,
+        pointRadius: points.length === 1 ? 3 : 0,
       })),
     },
     options: {
       scales: {
-        x: { type: "linear", min: 0, bounds: "data", grid: { display: false }, ticks: { callback: formatTime, maxTicksLimit: 8, includeBounds: false } },
-        y: { beginAtZero: true, ticks: { callback: format, maxTicksLimit: 6, precision: format === formatCount ? 0 : undefined } },
+        x: {
+          type: "linear",
+          min: 0,
+          bounds: "data",
+          grid: { display: false },
+          ticks: { callback: formatTime, maxTicksLimit: 8, includeBounds: false },
+        },
+        y: {
+          beginAtZero: true,
+          max,
+          ticks: { callback: format, maxTicksLimit: 6, precision: format === formatCount ? 0 : undefined },
+        },
       },
       plugins: {
         tooltip: {

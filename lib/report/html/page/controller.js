@@ -1,26 +1,54 @@
 // What the controller did over time, and what FLIP cost.
 
-function historyCharts(history) {
-  const intervals = rowsOf(history.intervals);
+const historyChart = (title, options, note) =>
+  block(
+    title,
+    chartBox(`${title} over time`, () => timeChart(options)),
+    note && el("p.note", note),
+  );
+
+function overheadChart(intervals) {
   // A figure holds for the whole of its interval.
-  const steps = (valueOf) => intervals.flatMap((interval) => [interval.begin, interval.end].map((x) => ({ x, y: valueOf(interval) })));
+  const steps = (key) =>
+    intervals.flatMap((interval) => [interval.begin, interval.end].map((x) => ({ x, y: interval[key] })));
+  const [peak, target] = ["overhead", "target"].map((key) =>
+    Math.max(...intervals.map((interval) => interval[key] ?? 0)),
+  );
+  const series = [{ label: "Overhead", color: "program", points: steps("overhead") }];
+  if (target > 0) series.push({ label: "Target", color: "muted", dashed: true, points: steps("target") });
+  // A short burst would otherwise flatten everything near the target.
+  const canCut = target > 0 && intervals.every((interval) => interval.target !== null);
+  const max = canCut && peak > 5 * target ? 5 * target : undefined;
+  return historyChart(
+    "Estimated overhead",
+    { series, format: formatPercent, max },
+    max && `Peaks are cut off. The highest is ${formatPercent(peak)}.`,
+  );
+}
+
+function tierCharts(intervals) {
+  const atEnds = (key) => intervals.map((interval) => ({ x: interval.end, y: interval[key] }));
   const runningSum = (key) => {
     let y = 0;
     return [{ x: 0, y }, ...intervals.map((interval) => ({ x: interval.end, y: (y += interval[key]) }))];
   };
-  const chart = (title, format, ...series) => block(title, chartBox(`${title} over time`, () => timeChart({ series: series.filter(Boolean), format })));
-  return [
-    chart("Estimated overhead", formatPercent,
-      { label: "Overhead", color: "program", points: steps((interval) => interval.overhead) },
-      intervals.some((interval) => interval.target !== null) &&
-        { label: "Target", color: "muted", dashed: true, points: steps((interval) => interval.target) }),
-    chart("Functions that have run, by tier", formatCount,
-      { label: "Timed", color: "green", points: steps((interval) => interval.timed) },
-      { label: "Counted", color: "purple", points: steps((interval) => interval.counted) }),
-    chart("Changes of tier so far", formatCount,
-      { label: "To timed", color: "green", points: runningSum("promotions") },
-      { label: "To counted", color: "purple", points: runningSum("demotions") }),
+  const tiers = [
+    { label: "Timed", color: "green", points: atEnds("timed") },
+    { label: "Counted", color: "purple", points: atEnds("counted") },
   ];
+  const changes = [
+    { label: "To timed", color: "green", points: runningSum("promotions") },
+    { label: "To counted", color: "purple", points: runningSum("demotions") },
+  ];
+  return [
+    historyChart("Functions that have run, by tier", { series: tiers, format: formatCount }),
+    historyChart("Changes of tier so far, among all functions", { series: changes, format: formatCount }),
+  ];
+}
+
+function historyCharts(history) {
+  const intervals = rowsOf(history.intervals);
+  return [overheadChart(intervals), tierCharts(intervals)];
 }
 
 function historyChoice({ rank, pid, host, overhead }) {
@@ -47,14 +75,29 @@ function controllerSection() {
   const charts = el("div.columns");
   const show = (history) => {
     for (const canvas of charts.querySelectorAll("canvas")) Chart.getChart(canvas).destroy();
-    fill(charts, history ? historyCharts(history) : el("p.muted", "This profile has no history of the controller."), costs);
+    fill(
+      charts,
+      history ? historyCharts(history) : el("p.muted", "This profile has no history of the controller."),
+      costs,
+    );
   };
   show(histories[0]);
   return [
-    el("p", "FLIP times as many functions as the target pays for. It only counts the others, and takes their time from samples."),
-    histories.length > 1 && el("div.toolbar",
-      choiceBox("Process", histories.map((history) => [historyChoice(history), history]), show),
-      histories.length < data.run.processes && el("span.muted", "The first processes, and those with the highest overhead")),
+    el(
+      "p",
+      "FLIP times as many functions as the target pays for. It only counts the others, and takes their time from samples.",
+    ),
+    histories.length > 1 &&
+      el(
+        "div.toolbar",
+        choiceBox(
+          "Process",
+          histories.map((history) => [historyChoice(history), history]),
+          show,
+        ),
+        histories.length < data.run.processes &&
+          el("span.muted", "The first processes, and those with the highest overhead"),
+      ),
     charts,
   ];
 }

@@ -21,7 +21,8 @@ function countFigure(value, unit, basis) {
   return el(`span.${name}`, { title: meaning }, formatAmount(value, unit), el("span.mark", mark));
 }
 
-const derivedFacts = (derived) => rowsOf(derived).map(({ label, value, unit, basis }) => [label, countFigure(value, unit, basis)]);
+const derivedFacts = (derived) =>
+  rowsOf(derived).map(({ label, value, unit, basis }) => [label, countFigure(value, unit, basis)]);
 
 function countsByFunction(metrics, counts) {
   const place = el("div");
@@ -32,45 +33,94 @@ function countsByFunction(metrics, counts) {
       cell: (row) => countFigure(row[figure][metric.index], metric.unit, Math.max(row.basis, metric.basis)),
     });
     const timedCalls = numberColumn("Timed calls", (row) => functions[row.function].timedCalls, formatCount);
-    fill(place, new Table([column("Self", "self"), column("Total", "total"), timedCalls, functionColumn((row) => functions[row.function])], counts).element);
+    fill(
+      place,
+      new Table(
+        [
+          column("Self", "self"),
+          column("Total", "total"),
+          timedCalls,
+          functionColumn((row) => functions[row.function]),
+        ],
+        counts,
+      ).element,
+    );
   };
   show(metrics[0]);
-  return block("By function",
-    el("div.toolbar", choiceBox("Event", metrics.map((metric) => [metric.name, metric]), show)),
+  return block(
+    "By function",
+    el(
+      "div.toolbar",
+      choiceBox(
+        "Event",
+        metrics.map((metric) => [metric.name, metric]),
+        show,
+      ),
+    ),
     place,
-    el("div.legend", COUNT_BASES.slice(1).map(({ mark, meaning }) => el("span", `${mark} ${meaning}`))),
-    el("p.note", "What is not timed counts for the timed function above it."));
+    el(
+      "div.legend",
+      COUNT_BASES.slice(1).map(({ mark, meaning }) => el("span", `${mark} ${meaning}`)),
+    ),
+    el("p.note", "What is not timed counts for the timed function above it."),
+  );
 }
 
 function countsOfRegions(metrics, regions) {
   const place = el("div");
-  const show = (region) => fill(place, factList([
-    ...metrics.map(({ name, unit, basis, index }) => [name, countFigure(region.total[index], unit, Math.max(region.basis, basis))]),
-    ...derivedFacts(region.derived),
-  ]));
+  const show = (region) =>
+    fill(
+      place,
+      factList([
+        ...metrics.map(({ name, unit, basis, index }) => [
+          name,
+          countFigure(region.total[index], unit, Math.max(region.basis, basis)),
+        ]),
+        ...derivedFacts(region.derived),
+      ]),
+    );
   show(regions[0]);
   const choices = regions.map((region) => [functions[region.function].label, region]);
   return block("By region", el("div.toolbar", choiceBox("Region", choices, show)), place);
 }
 
 function countsOfRun(metrics) {
-  if (metrics.length === 0) return el("p.muted", "The run counted no events. ", el("code", "flip run --metrics NAMES"), " does.");
   return [
-    factList([...metrics.map(({ name, run, unit, runBasis }) => [name, countFigure(run, unit, runBasis)]), ...derivedFacts(data.counters.derived)]),
+    factList([
+      ...metrics.map(({ name, run, unit, runBasis }) => [name, countFigure(run, unit, runBasis)]),
+      ...derivedFacts(data.counters.derived),
+    ]),
     metrics.map(({ name, reason }) => reason !== "" && el("p.note", `${name}: ${reason}`)),
-    metrics.some((metric) => metric.wholeSocket) && el("p.note", "Energy is that of whole sockets, whatever else ran on them."),
+    metrics.some((metric) => metric.wholeSocket) &&
+      el("p.note", "Energy is that of whole sockets, whatever else ran on them."),
   ];
 }
 
 function countersSection() {
-  const [usage, metrics, counts] = [data.counters.usage, data.counters.metrics, data.counters.functions].map(rowsOf);
+  const [metrics, counts] = [data.counters.metrics, data.counters.functions].map(rowsOf);
+  const facts = rowsOf(data.counters.usage).map(({ label, value, unit }) => [
+    label,
+    formatAmount(value, unit),
+  ]);
+  const usage = block(
+    "Resource usage, with FLIP's own",
+    facts.length > 0 ? factList(facts) : el("p.muted", "Unavailable."),
+  );
+  if (metrics.length === 0) {
+    return [
+      usage,
+      el("p.note", "The run counted no events. ", el("code", "flip run --metrics NAMES"), " does."),
+    ];
+  }
   const available = metrics.filter((metric) => metric.basis !== COUNT_UNAVAILABLE);
   const regions = counts.filter((row) => row.derived !== null);
   return [
-    el("div.columns",
-      block("Resource usage, with FLIP's own",
-        usage.length > 0 ? factList(usage.map(({ label, value, unit }) => [label, formatAmount(value, unit)])) : el("p.muted", "Unavailable.")),
-      block("Events of the whole run", countsOfRun(metrics))),
-    available.length > 0 && el("div.columns", countsByFunction(available, counts), regions.length > 0 && countsOfRegions(metrics, regions)),
+    el("div.columns", usage, block("Events of the whole run", countsOfRun(metrics))),
+    available.length > 0 &&
+      el(
+        "div.columns",
+        countsByFunction(available, counts),
+        regions.length > 0 && countsOfRegions(metrics, regions),
+      ),
   ];
 }

@@ -35,13 +35,27 @@ function el(selector, ...children) {
 
 function searchBox(label, onChange) {
   const oninput = (event) => onChange(event.target.value.trim().toLowerCase());
-  return el("input", { type: "search", placeholder: label, "aria-label": label, spellcheck: "false", oninput });
+  return el("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    spellcheck: "false",
+    oninput,
+  });
 }
 
 // `choices` are pairs of a text and a value.
 function choiceBox(label, choices, onChange) {
   const onchange = (event) => onChange(choices[event.target.selectedIndex][1]);
-  return el("label", el("span.muted", label, " "), el("select", { onchange }, choices.map(([text]) => el("option", text))));
+  return el(
+    "label",
+    el("span.muted", label, " "),
+    el(
+      "select",
+      { onchange },
+      choices.map(([text]) => el("option", text)),
+    ),
+  );
 }
 
 // Gives a canvas the screen's resolution, clears it and returns a context that counts in CSS pixels.
@@ -68,6 +82,7 @@ function keepDrawn(element, draw) {
 }
 
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
-const greatest = (items, valueOf) => items.reduce((best, item) => (valueOf(item) > valueOf(best) ? item : best));
+const greatest = (items, valueOf) =>
+  items.reduce((best, item) => (valueOf(item) > valueOf(best) ? item : best));
 const falling = (items, valueOf) => [...items].sort((a, b) => valueOf(b) - valueOf(a));
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));

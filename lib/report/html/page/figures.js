@@ -7,7 +7,7 @@ const BASES = [
   { name: "sampled", mark: "~", meaning: "sampled" },
   { name: "mixed", mark: "+", meaning: "part measured, part sampled" },
 ];
-const CALLS_UNKNOWN = 0;
+const [CALLS_UNKNOWN, CALLS_EXACT] = [0, 3];
 const CALL_KINDS = [
   { mark: "", meaning: "not known" },
   { mark: "≥", meaning: "at least" },
@@ -26,7 +26,7 @@ const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(va
 function formatScaled(value, step, units) {
   let unit = 0;
   for (; value >= step - 0.5 && unit + 1 < units.length; ++unit) value /= step;
-  return `${formatReal(value)}\u00a0${units[unit]}`;
+  return `${formatReal(value)}\u00a0${units[unit]}`.trim();
 }
 
 const formatTime = (ns) => (ns === 0 ? "0" : formatScaled(ns, 1000, ["ns", "µs", "ms", "s"]));
@@ -61,11 +61,17 @@ const jointBasis = (bases) => (bases.every((basis) => basis === bases[0]) ? (bas
 // A percentage, and a bar that is full at `longest`.
 function shareBar(part, whole, longest, basis, kind = "program") {
   const width = longest > 0 ? `${Math.min(100, (100 * part) / longest)}%` : "0";
-  return el("span.share", el("span", part > 0 && formatShare(part, whole)), el(`span.fill.${BASES[basis].name}.${kind}`, { style: { width } }));
+  return el(
+    "span.share",
+    el("span", part > 0 && formatShare(part, whole)),
+    el(`span.fill.${BASES[basis].name}.${kind}`, { style: { width } }),
+  );
 }
 
 const swatch = (background, text) => el("span", el("span.fill", { style: { background } }), text);
 
 function basisSwatches() {
-  return BASES.map(({ name, mark, meaning }) => el("span", el(`span.fill.none.${name}`), `${mark} ${meaning}`));
+  return BASES.map(({ name, mark, meaning }) =>
+    el("span", el(`span.fill.none.${name}`), `${mark} ${meaning}`),
+  );
 }

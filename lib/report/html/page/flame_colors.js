@@ -23,10 +23,12 @@ function kindColor(kind, shade = 0.5) {
 const changeColor = (change) => `hsl(${change > 0 ? 4 : 214} 88% ${88 - 24 * Math.abs(change)}%)`;
 
 function colorsByKind(tree) {
-  const shadeOf = (name) => [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 97, 0) / 97;
+  const shadeOf = (name) =>
+    [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 97, 0) / 97;
   const kinds = new Set(tree.kinds);
   return {
-    of: (node) => kindColor(tree.kinds?.[tree.name[node]] ?? "program", shadeOf(tree.labels[tree.name[node]])),
+    of: (node) =>
+      kindColor(tree.kinds?.[tree.name[node]] ?? "program", shadeOf(tree.labels[tree.name[node]])),
     legend: Object.keys(FRAME_KINDS)
       .filter((kind) => kinds.has(kind))
       .map((kind) => swatch(kindColor(kind), FRAME_KINDS[kind].text)),
@@ -37,8 +39,13 @@ function colorsByKind(tree) {
 function colorsByChange({ before, after, noise }) {
   const isGrey = (node) => noise[node] || before[node] === after[node];
   return {
-    of: (node) => (isGrey(node) ? FRAME_GREY : changeColor(clamp(Math.log2(after[node] / before[node]), -1, 1))),
-    legend: [swatch(changeColor(0.7), "grew"), swatch(changeColor(-0.7), "shrank"), swatch(FRAME_GREY, "the same, or noise")],
+    of: (node) =>
+      isGrey(node) ? FRAME_GREY : changeColor(clamp(Math.log2(after[node] / before[node]), -1, 1)),
+    legend: [
+      swatch(changeColor(0.7), "grew"),
+      swatch(changeColor(-0.7), "shrank"),
+      swatch(FRAME_GREY, "the same, or noise"),
+    ],
   };
 }
 

@@ -1,12 +1,14 @@
 // A flame graph with the root at the top. It draws only the rows in view, so the tree may be of any size.
 
-const FRAME_HEIGHT = 22;
+const FRAME_HEIGHT = 20;
+
+const withoutParameters = (label) => label.replace(/(?<=\w)(?<!operator)\([^()]*\)( const)?$/, "");
 
 // Drops parameters, then outer scopes, then the end, as far as is needed.
 function fitLabel(context, label, room) {
   const fits = (text) => context.measureText(text).width <= room;
   if (fits(label)) return label;
-  let text = label.replace(/(?<=\w)\(.*\).*$/, "");
+  let text = withoutParameters(label);
   while (!fits(text) && /^\w+::./.test(text)) text = text.replace(/^\w+::/, "");
   if (fits(text)) return text;
   const letters = [...text];
@@ -21,35 +23,50 @@ class FlameGraph {
     Object.assign(this, { columns, actions, zoomed: 0, selected: 0, frames: [], matches: null });
     this.format = unit === "ns" ? formatTime : (count) => counted(count, "call");
     this.tree = new FlameTree(columns);
-    this.colors = columns.before?.some((value) => value !== null) ? colorsByChange(columns) : colorsByKind(columns);
+    this.colors = columns.before?.some((value) => value !== null)
+      ? colorsByChange(columns)
+      : colorsByKind(columns);
 
     this.canvas = el("canvas", { onclick: (event) => this.zoom(this.nodeAt(event) ?? this.zoomed) });
     this.sheet = el("div", this.canvas);
-    this.view = el("div.flame", {
-      tabindex: 0,
-      role: "application",
-      "aria-label": "Flame graph. The arrow keys move, Enter zooms in, and Escape zooms out.",
-      onscroll: () => this.paint(),
-      onfocus: () => this.paint(),
-      onblur: () => this.paint(),
-      onkeydown: (event) => this.onKey(event),
-    }, this.sheet);
+    this.view = el(
+      "div.flame",
+      {
+        tabindex: 0,
+        role: "application",
+        "aria-label": "Flame graph. The arrow keys move, Enter zooms in, and Escape zooms out.",
+        onscroll: () => this.paint(),
+        onfocus: () => this.paint(),
+        onblur: () => this.paint(),
+        onkeydown: (event) => this.onKey(event),
+      },
+      this.sheet,
+    );
     this.searchBox = searchBox("Search the flame graph", (text) => this.search(text));
     this.searchBox.addEventListener("keydown", ({ key }) => key === "Enter" && this.zoomToNextMatch());
     this.matchCount = el("span.muted", { role: "status" });
     this.reset = el("button.end", { disabled: "", onclick: () => this.zoom(0) }, "Reset zoom");
-    this.readout = el("p.readout", { "aria-live": "polite" },
-      el("span.muted", "Callees hang below their callers. Click a frame to zoom, or use the arrow keys, Enter and Escape."));
+    this.readout = el(
+      "p.readout",
+      { "aria-live": "polite" },
+      el(
+        "span.muted",
+        "Callees hang below their callers. Click a frame to zoom, or use the arrow keys, Enter and Escape.",
+      ),
+    );
     const allMeasured = columns.basis.every((basis) => basis === MEASURED);
-    this.element = el("div",
+    this.element = el(
+      "div",
       el("div.toolbar", this.searchBox, this.matchCount, this.reset),
       this.view,
       this.readout,
-      el("div.legend", this.colors.legend, !allMeasured && basisSwatches()));
+      el("div.legend", this.colors.legend, !allMeasured && basisSwatches()),
+    );
 
     addTooltip(this.canvas, (event) => this.describe(this.nodeAt(event)));
     this.patterns = basisPatterns(this.canvas.getContext("2d"));
     keepDrawn(this.view, () => this.layOut());
+    addEventListener("resize", () => this.paint()); // The window's height decides the rows in view.
   }
 
   nameOf(node, spellings = this.columns.names) {
@@ -61,17 +78,33 @@ class FlameGraph {
     const { width, basis, self, selfBasis, calls, callsKind, recursive, before, after, noise } = this.columns;
     const parts = [
       el("span.name", this.nameOf(node)),
-      el("span", marked(this.format(width[node]), basis[node]), `, ${formatShare(width[node], width[0])} of all, ${BASES[basis[node]].meaning}`),
+      el(
+        "span",
+        marked(this.format(width[node]), basis[node]),
+        `, ${formatShare(width[node], width[0])} of all, ${BASES[basis[node]].meaning}`,
+      ),
     ];
     if (self && node !== 0) {
       const knowsCalls = callsKind[node] !== CALLS_UNKNOWN;
-      parts.push(el("span", "Self ", timeFigure(self[node], selfBasis[node]),
-        knowsCalls && [", calls ", callsFigure(calls[node], callsKind[node])],
-        recursive[node] === 1 && ", with all deeper recursive calls"));
+      parts.push(
+        el(
+          "span",
+          "Self ",
+          timeFigure(self[node], selfBasis[node]),
+          knowsCalls && [", calls ", callsFigure(calls[node], callsKind[node])],
+          recursive[node] === 1 && ", with all deeper recursive calls",
+        ),
+      );
     }
     if (before && before[node] !== null) {
       const ratio = before[node] > 0 ? ` (${signed(after[node] / before[node] - 1, formatShare)})` : "";
-      parts.push(el("span", `From ${this.format(before[node])} to ${this.format(after[node])}${ratio}`, noise[node] === 1 && ", within the noise"));
+      parts.push(
+        el(
+          "span",
+          `From ${this.format(before[node])} to ${this.format(after[node])}${ratio}`,
+          noise[node] === 1 && ", within the noise",
+        ),
+      );
     }
     return parts;
   }
@@ -102,7 +135,11 @@ class FlameGraph {
       context.globalAlpha = 1;
       if (width > 28) {
         context.fillStyle = FRAME_TEXT;
-        context.fillText(fitLabel(context, this.nameOf(node, this.columns.labels), width - 9), x + 4, y + FRAME_HEIGHT / 2);
+        context.fillText(
+          fitLabel(context, this.nameOf(node, this.columns.labels), width - 9),
+          x + 4,
+          y + FRAME_HEIGHT / 2,
+        );
       }
       if (node === this.selected && document.activeElement === this.view) {
         Object.assign(context, { strokeStyle: outline, lineWidth: 2 });
@@ -113,7 +150,8 @@ class FlameGraph {
 
   nodeAt({ offsetX, offsetY }) {
     const depth = Math.floor((offsetY + this.view.scrollTop) / FRAME_HEIGHT);
-    const isHit = ({ node, x, width }) => this.tree.depth[node] === depth && x <= offsetX && offsetX < x + width;
+    const isHit = ({ node, x, width }) =>
+      this.tree.depth[node] === depth && x <= offsetX && offsetX < x + width;
     return this.frames.find(isHit)?.node;
   }
 
@@ -131,7 +169,11 @@ class FlameGraph {
     fill(this.readout, this.describe(node), node !== 0 && this.actions(this.columns.name[node]));
     const top = this.tree.depth[node] * FRAME_HEIGHT;
     const margin = Math.min(4 * FRAME_HEIGHT, this.view.clientHeight - FRAME_HEIGHT);
-    this.view.scrollTop = clamp(this.view.scrollTop, top + FRAME_HEIGHT + margin - this.view.clientHeight, top);
+    this.view.scrollTop = clamp(
+      this.view.scrollTop,
+      top + FRAME_HEIGHT + margin - this.view.clientHeight,
+      top,
+    );
     this.paint();
   }
 
@@ -165,7 +207,8 @@ class FlameGraph {
   highlight(names) {
     this.matches = names && { names, turn: 0, ...this.tree.search(names) };
     const { nodes, width } = this.matches ?? {};
-    const found = () => `${counted(nodes.length, "frame")}, ${formatShare(width, this.tree.width[0])} of all. Enter zooms to each.`;
+    const found = () =>
+      `${counted(nodes.length, "frame")}, ${formatShare(width, this.tree.width[0])} of all. Enter zooms to each.`;
     fill(this.matchCount, nodes && (nodes.length > 0 ? found() : "No frame matches."));
     this.paint();
   }

@@ -9,14 +9,27 @@ for (const f of functions) {
   f.label = data.tree.labels[f.index];
   f.kind = data.tree.kinds[f.index];
 }
-const functionsThatRan = falling(functions.filter((f) => f.ran), (f) => f.self);
+const functionsThatRan = functions.filter((f) => f.ran).sort((a, b) => b.self - a.self || b.total - a.total);
 
 const showFunction = (f) => dispatchEvent(new CustomEvent("showfunction", { detail: f }));
-const functionLink = (f) => el("button.plain.name", { title: f.name, onclick: () => showFunction(f) }, f.label);
+const functionLink = (f, text = f.label) =>
+  el("button.plain.name", { title: f.name, onclick: () => showFunction(f) }, text);
 
-function functionColumn(functionOf = (row) => row) {
-  const cell = (f) => [functionLink(f), f.kind in KIND_TAGS && el("span.tag", KIND_TAGS[f.kind])];
-  return { title: "Function", text: true, wide: true, key: (row) => functionOf(row).name.toLowerCase(), cell: (row) => cell(functionOf(row)) };
+// For narrow places: without parameters and outer scopes.
+function briefLabel({ label, kind }) {
+  const isCode = kind === "program" || kind === "library";
+  return isCode ? withoutParameters(label).replace(/^(\w+::)+(?=\w+::)/, "") : label;
+}
+
+function functionColumn(functionOf = (row) => row, labelOf = (f) => f.label) {
+  const cell = (f) => [functionLink(f, labelOf(f)), f.kind in KIND_TAGS && el("span.tag", KIND_TAGS[f.kind])];
+  return {
+    title: "Function",
+    text: true,
+    wide: true,
+    key: (row) => functionOf(row).name.toLowerCase(),
+    cell: (row) => cell(functionOf(row)),
+  };
 }
 
 const selfColumns = [
@@ -26,7 +39,12 @@ const selfColumns = [
     key: (f) => f.self,
     cell: (f) => shareBar(f.self, data.run.total, functionsThatRan[0].self, f.selfBasis, f.kind),
   },
-  { title: "Self", help: "Time in the function itself", key: (f) => f.self, cell: (f) => timeFigure(f.self, f.selfBasis) },
+  {
+    title: "Self",
+    help: "Time in the function itself",
+    key: (f) => f.self,
+    cell: (f) => timeFigure(f.self, f.selfBasis),
+  },
 ];
 
 function sourceOf(f, path = f.file?.slice(f.file.lastIndexOf("/") + 1)) {
@@ -40,7 +58,10 @@ function imbalanceColumn() {
     help: "How far the rank with the most self time lies above the mean. It sorts by that time.",
     key: (f) => max[f.index] - mean[f.index],
     cell: ({ index }) =>
-      mean[index] > 0 && [`+${formatCount(100 * (max[index] / mean[index] - 1))}% `, el("span.muted", `rank ${maxRank[index]}`)],
+      mean[index] > 0 && [
+        `+${formatCount(100 * (max[index] / mean[index] - 1))}% `,
+        el("span.muted", `rank ${maxRank[index]}`),
+      ],
   };
 }
 
@@ -50,17 +71,36 @@ function edgeTable(f, own, other, empty) {
   const edges = [];
   data.edges[own]?.forEach((end, i) => {
     if (end !== f.index) return;
-    edges.push({ f: functions[data.edges[other][i]], total: total[i], basis: basis[i], calls: calls[i], callsKind: callsKind[i] });
+    edges.push({
+      f: functions[data.edges[other][i]],
+      total: total[i],
+      basis: basis[i],
+      calls: calls[i],
+      callsKind: callsKind[i],
+    });
   });
-  const time = { title: "Total", key: (edge) => edge.total, cell: (edge) => timeFigure(edge.total, edge.basis) };
-  const share = numberColumn("Share", (edge) => (f.total > 0 ? edge.total / f.total : null), formatShare, "Of the chosen function's total");
-  return new Table([time, share, callsColumn, functionColumn((edge) => edge.f)], edges, { pageSize: 8, empty }).element;
+  const time = {
+    title: "Total",
+    key: (edge) => edge.total,
+    cell: (edge) => timeFigure(edge.total, edge.basis),
+  };
+  const share = numberColumn(
+    "Share",
+    (edge) => (f.total > 0 ? edge.total / f.total : null),
+    formatShare,
+    "Of the chosen function's total",
+  );
+  return new Table([time, share, callsColumn, functionColumn((edge) => edge.f)], edges, {
+    pageSize: 8,
+    empty,
+  }).element;
 }
 
 function describeObservation(f) {
   const samples = `${counted(f.samples, "sample")} hit it.`;
   if (f.tier === null) return `It has no sleds, so its calls are not known. ${samples}`;
-  const moves = f.tierChanges > 0 ? ` It changed tier ${counted(f.tierChanges, "time")}, and ended as ${f.tier}.` : "";
+  const moves =
+    f.tierChanges > 0 ? ` It changed tier ${counted(f.tierChanges, "time")}, and ended as ${f.tier}.` : "";
   return `${formatCount(f.timedCalls)} of ${counted(f.calls, "call")} ${f.timedCalls === 1 ? "was" : "were"} timed, and ${samples}${moves}`;
 }
 
@@ -70,30 +110,63 @@ function describeIterations({ count, min, total, max }) {
 
 function functionDetail(f, findInFlameGraph) {
   return [
-    el("div.toolbar",
+    el(
+      "div.toolbar",
       el("h3", el("span.name", f.name)),
-      el("button.end", { onclick: () => findInFlameGraph(f.index) }, "Find in the flame graph")),
-    el("p",
-      "Self ", timeFigure(f.self, f.selfBasis), ", total ", timeFigure(f.total, f.basis), ". ", describeObservation(f),
-      f.iterations && ` ${describeIterations(f.iterations)}`),
-    f.module !== null && el("p.muted", f.file === null ? `In ${f.module}` : `${sourceOf(f, f.file)}, in ${f.module}`,
-      f.aliases.length > 0 && [". The same code is also called ", el("code", f.aliases.join(", "))]),
-    el("div.columns",
+      el("button.end", { onclick: () => findInFlameGraph(f.index) }, "Find in the flame graph"),
+    ),
+    el(
+      "p",
+      "Self ",
+      timeFigure(f.self, f.selfBasis),
+      ", total ",
+      timeFigure(f.total, f.basis),
+      ". ",
+      describeObservation(f),
+      f.iterations && ` ${describeIterations(f.iterations)}`,
+    ),
+    f.module !== null &&
+      el(
+        "p.muted",
+        f.file === null ? `In ${f.module}` : `${sourceOf(f, f.file)}, in ${f.module}`,
+        f.aliases.length > 0 && [". The same code is also called ", el("code", f.aliases.join(", "))],
+      ),
+    el(
+      "div.columns",
       block("Callers", edgeTable(f, "callee", "caller", "None was seen.")),
-      block("Callees", edgeTable(f, "caller", "callee", "None was seen."))),
+      block("Callees", edgeTable(f, "caller", "callee", "None was seen.")),
+    ),
   ];
 }
 
 function functionsSection(findInFlameGraph) {
-  const table = new Table([
-    ...selfColumns,
-    { title: "Total", help: "With its callees", key: (f) => f.total, cell: (f) => timeFigure(f.total, f.basis) },
-    callsColumn,
-    data.job?.ranks.rank.length > 1 && imbalanceColumn(),
-    functionColumn(),
-    { title: "Source", text: true, key: (f) => sourceOf(f), cell: (f) => el("span.muted", sourceOf(f)) },
-  ], functionsThatRan, { sortBy: 1, pageSize: 15, empty: "No function matches." });
-  const filter = (text) => table.setRows(functionsThatRan.filter((f) => `${f.name}\n${sourceOf(f) ?? ""}`.toLowerCase().includes(text)));
+  const table = new Table(
+    [
+      ...selfColumns,
+      {
+        title: "Total",
+        help: "With its callees",
+        key: (f) => f.total,
+        cell: (f) => timeFigure(f.total, f.basis),
+      },
+      callsColumn,
+      data.job?.ranks.rank.length > 1 && imbalanceColumn(),
+      functionColumn(),
+      {
+        title: "Source",
+        text: true,
+        wide: true,
+        key: (f) => sourceOf(f),
+        cell: (f) => el("span.muted", { title: sourceOf(f) }, sourceOf(f)),
+      },
+    ],
+    functionsThatRan,
+    { sortBy: 1, pageSize: 15, empty: "No function matches." },
+  );
+  const filter = (text) =>
+    table.setRows(
+      functionsThatRan.filter((f) => `${f.name}\n${sourceOf(f) ?? ""}`.toLowerCase().includes(text)),
+    );
 
   const detail = el("div.detail", { id: "detail", tabindex: -1 });
   const show = (f) => {
@@ -107,9 +180,19 @@ function functionsSection(findInFlameGraph) {
   });
   show(functionsThatRan[0]);
   return [
-    el("div.toolbar", searchBox("Filter by name or file", filter), el("span.muted", "Choose a function to see its callers and callees.")),
+    el(
+      "div.toolbar",
+      searchBox("Filter by name or file", filter),
+      el("span.muted", "Choose a function to see its callers and callees."),
+    ),
     table.element,
-    el("div.legend", basisSwatches(), el("span", "≥ at least"), el("span", "≤ at most"), el("span", "– not known")),
+    el(
+      "div.legend",
+      basisSwatches(),
+      el("span", "≥ at least"),
+      el("span", "≤ at most"),
+      el("span", "– not known"),
+    ),
     detail,
   ];
 }

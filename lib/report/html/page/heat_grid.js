@@ -1,10 +1,14 @@
 // A grid of coloured cells, for the heat map and the communication matrix.
 
 const AXIS_HEIGHT = 20;
+const AXIS_WIDTH = 44;
 
 // The colour of each level from -1 to 1, as red, green and blue.
 function heatRamp() {
-  const parts = (name) => themeColor(name).match(/\w\w/g).map((digits) => parseInt(digits, 16));
+  const parts = (name) =>
+    themeColor(name)
+      .match(/\w\w/g)
+      .map((digits) => parseInt(digits, 16));
   const [low, none, middle, high] = ["heat-low", "heat-none", "heat-middle", "heat-high"].map(parts);
   const blend = (from, to, share) => from.map((value, i) => Math.round(value + (to[i] - value) * share));
   return (level) => {
@@ -24,7 +28,7 @@ function heatLegend(lowText, highText, hasNegatives = false) {
 class HeatGrid {
   constructor(description) {
     this.cursor = [0, 0];
-    this.canvas = el("canvas", {
+    this.canvas = el("canvas.cells", {
       tabindex: 0,
       role: "application",
       "aria-label": `${description}. The arrow keys move.`,
@@ -47,7 +51,7 @@ class HeatGrid {
   }
 
   get geometry() {
-    const left = this.model.rowName ? 44 : 0;
+    const left = this.model.rowName ? AXIS_WIDTH : 0;
     const width = (this.canvas.clientWidth - left) / this.model.columns;
     return { left, width, height: this.model.rowHeight };
   }
@@ -62,12 +66,17 @@ class HeatGrid {
     const gap = Math.min(width, height) >= 8 ? 1 : 0;
     // Columns thinner than a pixel show their highest level, so that no outlier is lost.
     const step = Math.max(1, Math.ceil(1 / Math.max(width, 0.001)));
+    // Most cells of a large matrix are empty, and are painted in one go.
+    context.fillStyle = themeColor("heat-none");
+    if (gap === 0) context.fillRect(left, AXIS_HEIGHT, columns * width, rows * height);
     for (let row = 0; row < rows; ++row) {
       const y = snap(AXIS_HEIGHT + row * height);
       const bottom = snap(AXIS_HEIGHT + (row + 1) * height);
       for (let column = 0; column < columns; column += step) {
         let highest = -1;
-        for (let i = column; i < Math.min(column + step, columns); ++i) highest = Math.max(highest, level(row, i));
+        for (let i = column; i < Math.min(column + step, columns); ++i)
+          highest = Math.max(highest, level(row, i));
+        if (gap === 0 && highest === 0) continue;
         const [red, green, blue] = ramp(highest);
         const x = snap(left + column * width);
         context.fillStyle = `rgb(${red},${green},${blue})`;
@@ -100,8 +109,13 @@ class HeatGrid {
 
   cellAt({ offsetX, offsetY }) {
     const { left, width, height } = this.geometry;
-    const [row, column] = [Math.floor((offsetY - AXIS_HEIGHT) / height), Math.floor((offsetX - left) / width)];
-    return row >= 0 && row < this.model.rows && column >= 0 && column < this.model.columns ? [row, column] : null;
+    const [row, column] = [
+      Math.floor((offsetY - AXIS_HEIGHT) / height),
+      Math.floor((offsetX - left) / width),
+    ];
+    return row >= 0 && row < this.model.rows && column >= 0 && column < this.model.columns
+      ? [row, column]
+      : null;
   }
 
   moveTo([row, column]) {

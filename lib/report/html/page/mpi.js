@@ -1,26 +1,61 @@
 // What the job spent on MPI, and what it sent.
 
 function efficiencyFindings({ balance, communication, parallel }) {
-  const figure = (share) => marked(formatShare(share), basisOfKind("mpi"));
-  return el("div",
-    finding(figure(balance), el("b", "Load balance"), ": the mean time outside MPI over the longest. If it is low, ranks wait for the slowest."),
-    finding(figure(communication), el("b", "Communication efficiency"), ": the longest time outside MPI over the run time, without starting and ending MPI."),
-    finding(figure(parallel), el("b", "Parallel efficiency"), ": their product."));
+  const figure = (share) => headline(formatShare(share), basisOfKind("mpi"));
+  return el(
+    "div",
+    finding(
+      figure(balance),
+      el("b", "Load balance"),
+      ": the mean time outside MPI over the longest. If it is low, ranks wait for the slowest.",
+    ),
+    finding(
+      figure(communication),
+      el("b", "Communication efficiency"),
+      ": the longest time outside MPI over the run time, without starting and ending MPI.",
+    ),
+    finding(figure(parallel), el("b", "Parallel efficiency"), ": their product."),
+  );
 }
 
 function mpiCallTable() {
   const calls = rowsOf(data.mpi.calls);
   const [total, longest] = [sum(calls, (call) => call.time), greatest(calls, (call) => call.time).time];
   const bytes = (count) => count > 0 && formatBytes(count);
-  return new Table([
-    { title: "Share", help: "Of the time in MPI", key: (call) => call.time, cell: (call) => shareBar(call.time, total, longest, call.basis, "mpi") },
-    { title: "Time", help: "Summed over ranks", key: (call) => call.time, cell: (call) => timeFigure(call.time, call.basis) },
-    callsColumn,
-    ranks.length > 1 && numberColumn("Imbalance", (call) => call.imbalance, (share) => `+${formatCount(100 * share)}%`),
-    numberColumn("Sent", (call) => call.sent, bytes),
-    numberColumn("Received", (call) => call.received, bytes),
-    { title: "Function", text: true, wide: true, key: (call) => call.name, cell: (call) => el("span.name", call.name) },
-  ], calls, { sortBy: 1, pageSize: 8 }).element;
+  return new Table(
+    [
+      {
+        title: "Share",
+        help: "Of the time in MPI",
+        key: (call) => call.time,
+        cell: (call) => shareBar(call.time, total, longest, call.basis, "mpi"),
+      },
+      {
+        title: "Time",
+        help: "Summed over ranks",
+        key: (call) => call.time,
+        cell: (call) => timeFigure(call.time, call.basis),
+      },
+      callsColumn,
+      ranks.length > 1 &&
+        numberColumn(
+          "Imbalance",
+          (call) => call.imbalance,
+          (share) => `+${formatCount(100 * share)}%`,
+        ),
+      numberColumn("Sent", (call) => call.sent, bytes),
+      numberColumn("Received", (call) => call.received, bytes),
+      {
+        title: "Function",
+        text: true,
+        wide: true,
+        key: (call) => call.name,
+        cell: (call) => el("span.name", call.name),
+      },
+    ],
+    calls,
+    { sortBy: 1, pageSize: 8 },
+  ).element;
 }
 
 function matrixModel(figure) {
@@ -28,26 +63,36 @@ function matrixModel(figure) {
   const values = data.mpi.matrix[figure];
   const format = figure === "bytes" ? formatBytes : formatCount;
   const most = greatest(values, (value) => value);
-  const name = (i) => (group === 1 ? `rank ${i}` : `ranks ${i * group} to ${Math.min((i + 1) * group, size) - 1}`);
+  const name = (i) =>
+    group === 1 ? `rank ${i}` : `ranks ${i * group} to ${Math.min((i + 1) * group, size) - 1}`;
   const recorded = new Set(ranks.map(({ rank }) => Math.floor(rank / group)));
   const at = (row, column) => row * side + column;
   return {
     rows: side,
     columns: side,
-    rowHeight: Math.min(100, Math.max(360 / side, 1.5)),
+    rowHeight: clamp(Math.floor(400 / side), 2, 96),
     legend: heatLegend("none", format(most)),
     rowName: (row) => row * group,
     columnName: (column) => column * group,
     // Even the lightest pair stands out from those that never talk.
-    level: (row, column) => (messages[at(row, column)] > 0 ? 0.12 + (0.88 * values[at(row, column)]) / (most || 1) : 0),
-    text: (row, column) => (!recorded.has(row) ? "n/a" : messages[at(row, column)] > 0 ? format(values[at(row, column)]) : ""),
-    describe: (row, column) => el("span", `From ${name(row)} to ${name(column)}: `,
-      recorded.has(row) ? `${counted(messages[at(row, column)], "message")}, ${formatBytes(bytes[at(row, column)])}` : "the sender is not in this profile"),
+    level: (row, column) =>
+      messages[at(row, column)] > 0 ? 0.12 + (0.88 * values[at(row, column)]) / (most || 1) : 0,
+    text: (row, column) =>
+      !recorded.has(row) ? "n/a" : messages[at(row, column)] > 0 ? format(values[at(row, column)]) : "",
+    describe: (row, column) =>
+      el(
+        "span",
+        `From ${name(row)} to ${name(column)}: `,
+        recorded.has(row)
+          ? `${counted(messages[at(row, column)], "message")}, ${formatBytes(bytes[at(row, column)])}`
+          : "the sender is not in this profile",
+      ),
   };
 }
 
 function communicationMatrix() {
-  if (!data.mpi.matrix.messages.some((count) => count > 0)) return el("p.muted", "No rank sent a point-to-point message.");
+  if (!data.mpi.matrix.messages.some((count) => count > 0))
+    return el("p.muted", "No rank sent a point-to-point message.");
   const grid = new HeatGrid("Communication matrix");
   const legend = el("div.legend");
   const update = (figure) => {
@@ -56,25 +101,49 @@ function communicationMatrix() {
     grid.show(model);
   };
   update("bytes");
-  return el("div", { id: "matrix" },
-    el("div.toolbar", choiceBox("Colour by", [["Bytes", "bytes"], ["Messages", "messages"]], update)),
-    grid.element, legend, grid.readout);
+  grid.element.style.maxWidth = `${AXIS_WIDTH + grid.model.rows * grid.model.rowHeight}px`;
+  return el(
+    "div",
+    { id: "matrix" },
+    el(
+      "div.toolbar",
+      choiceBox(
+        "Colour by",
+        [
+          ["Bytes", "bytes"],
+          ["Messages", "messages"],
+        ],
+        update,
+      ),
+    ),
+    grid.element,
+    legend,
+    grid.readout,
+  );
 }
 
 function sizeChart() {
   const { least, transfers } = data.mpi.sizes;
   const series = [{ label: "Transfers", color: "mpi", values: transfers }];
   return chartBox("A histogram of message sizes", () =>
-    barChart({ labels: least.map(formatBytes), series, xTitle: "From this size to below twice that", format: formatCount }));
+    barChart({
+      labels: least.map(formatBytes),
+      series,
+      xTitle: "From this size to below twice that",
+      format: formatCount,
+    }),
+  );
 }
 
 function mpiSection() {
   const { library, efficiency, matrix, sizes } = data.mpi;
   return [
     library !== "" && el("p.muted", library),
-    mpiCallTable(),
-    el("div.columns",
+    el("div.columns.lopsided", mpiCallTable(), efficiency && efficiencyFindings(efficiency)),
+    el(
+      "div.columns",
       matrix && block("Who sends to whom", communicationMatrix()),
-      el("div", sizes.least && block("Message sizes", sizeChart()), efficiency && efficiencyFindings(efficiency))),
+      sizes.least && block("Message sizes", sizeChart()),
+    ),
   ];
 }

@@ -6,7 +6,9 @@ function goTo(id, focused) {
 }
 
 const flameGraph = new FlameGraph(data.tree, {
-  actions: (row) => functions[row].ran === 1 && el("button", { onclick: () => showFunction(functions[row]) }, "Callers and callees"),
+  actions: (row) =>
+    functions[row].ran === 1 &&
+    el("button", { onclick: () => showFunction(functions[row]) }, "Callers and callees"),
 });
 
 function findInFlameGraph(row) {
@@ -20,6 +22,7 @@ const sections = [
   ["functions", "Functions", functionsThatRan.length > 0 && functionsSection(findInFlameGraph)],
   ["ranks", "Ranks", ranks.length > 1 && ranksSection()],
   ["mpi", "MPI", data.mpi && mpiSection()],
+  ["waits", "Wait states", data.waits && waitsSection()],
   ["counters", "Counters", countersSection()],
   ["controller", "Controller", controllerSection()],
   ["notes", "Notes", notesSection()],
@@ -27,8 +30,26 @@ const sections = [
 
 document.title = `${data.run.command} – FLIP`;
 document.body.append(
-  el("nav", el("div", el("strong", "FLIP"), sections.map(([id, title]) => el("a", { href: `#${id}` }, title)), themeButton())),
-  el("main",
+  el(
+    "nav",
+    el(
+      "div",
+      el("strong", "FLIP"),
+      sections.map(([id, title]) => el("a", { href: `#${id}` }, title)),
+      themeButton(),
+    ),
+  ),
+  el(
+    "main",
     pageHeading(),
     sections.map(([id, title, content]) => el("section", { id }, el("h2", title), content)),
-    el("footer", el("details", el("summary", `The bar and line charts are drawn by Chart.js ${Chart.version}. Its licence:`), el("pre", data.license)))));
+    el(
+      "footer",
+      el(
+        "details",
+        el("summary", `The bar and line charts are drawn by Chart.js ${Chart.version}. Its licence:`),
+        el("pre", data.license),
+      ),
+    ),
+  ),
+);

@@ -1,7 +1,20 @@
 // The heading, and what went wrong in the run.
 
 function pageHeading() {
-  const { command, start, wall, host, hosts, processes, threads, samples, onlyRank, onlyThread, incomplete, gaps } = data.run;
+  const {
+    command,
+    start,
+    wall,
+    host,
+    hosts,
+    processes,
+    threads,
+    samples,
+    onlyRank,
+    onlyThread,
+    incomplete,
+    gaps,
+  } = data.run;
   const facts = [
     `${formatTime(wall)} wall time`,
     ranks.length > 0 && counted(ranks.length, "rank"),
@@ -12,17 +25,23 @@ function pageHeading() {
     `${new Date(start / 1e6).toISOString().slice(0, 16).replace("T", " ")} UTC`,
   ];
   const thread = onlyThread === null ? "" : `thread ${onlyThread} of `;
-  const scope = (onlyRank !== null || onlyThread !== null) && `Only ${thread}${onlyRank === null ? "each process" : `rank ${onlyRank}`} is shown.`;
-  return el("header",
+  const scope =
+    (onlyRank !== null || onlyThread !== null) &&
+    `Only ${thread}${onlyRank === null ? "each process" : `rank ${onlyRank}`} is shown.`;
+  return el(
+    "header",
     el("h1", command),
     el("p.muted", facts.filter(Boolean).join(" · ")),
-    [scope, incomplete, gaps].map((text) => Boolean(text) && el("p.alert", text)));
+    [scope, incomplete, gaps].map((text) => Boolean(text) && el("p.alert", text)),
+  );
 }
 
 function runWarnings() {
   const { warnings, notes, lostEvents } = data.run;
   return [
-    ...rowsOf(warnings).map(({ message, occurrences }) => message + (occurrences > 1 ? ` (${formatCount(occurrences)} times)` : "")),
+    ...rowsOf(warnings).map(
+      ({ message, occurrences }) => message + (occurrences > 1 ? ` (${formatCount(occurrences)} times)` : ""),
+    ),
     ...(lostEvents > 0 ? [`${counted(lostEvents, "call")} could be counted, but not timed.`] : []),
     ...notes,
   ];
@@ -44,17 +63,36 @@ function stackList() {
     const { frames } = stacks[0];
     const list = el("ol");
     // A job has thousands of stacks, so a list is made when it is opened.
-    const ontoggle = () => fill(list, frames.map((frame) => el("li", functionLink(functions[frame]))));
-    return el("details", { open: i === 0 && "", ontoggle },
-      el("summary", title(stacks), frames.length > 0 ? [" in ", el("span.name", functions[frames.at(-1)].label)] : ": the stack is not known"),
-      list);
+    const ontoggle = () =>
+      fill(
+        list,
+        frames.map((frame) => el("li", functionLink(functions[frame]))),
+      );
+    return el(
+      "details",
+      { open: i === 0 && "", ontoggle },
+      el(
+        "summary",
+        title(stacks),
+        frames.length > 0
+          ? [" in ", el("span.name", functions[frames.at(-1)].label)]
+          : ": the stack is not known",
+      ),
+      list,
+    );
   });
 }
 
 function notesSection() {
   const [warnings, stacks] = [runWarnings(), stackList()];
-  return warnings.length + stacks.length > 0 && [
-    warnings.length > 0 && el("ul", warnings.map((text) => el("li", text))),
-    stacks.length > 0 && block("Where the unfinished threads were, outermost first", stacks),
-  ];
+  return (
+    warnings.length + stacks.length > 0 && [
+      warnings.length > 0 &&
+        el(
+          "ul",
+          warnings.map((text) => el("li", text)),
+        ),
+      stacks.length > 0 && block("Where the unfinished threads were, outermost first", stacks),
+    ]
+  );
 }

@@ -8,14 +8,22 @@ class Table {
     Object.assign(this, { pageSize, empty, selected: null });
     this.columns = columns.filter(Boolean);
     this.headings = this.columns.map((column) =>
-      el(column.text ? "th" : "th.number", { scope: "col", title: column.help },
-        el("button.plain", { onclick: () => this.sortBy(column) }, column.title)));
+      el(
+        column.text ? "th" : "th.number",
+        { scope: "col", title: column.help },
+        el("button.plain", { onclick: () => this.sortBy(column) }, column.title),
+      ),
+    );
     this.body = el("tbody");
     this.position = el("span");
     this.back = el("button", { onclick: () => this.showPage(this.page - 1) }, "Previous");
     this.forward = el("button", { onclick: () => this.showPage(this.page + 1) }, "Next");
     this.pager = el("div.pager", this.position, this.back, this.forward);
-    this.element = el("div", el("div.scroll", el("table", el("thead", el("tr", this.headings)), this.body)), this.pager);
+    this.element = el(
+      "div",
+      el("div.scroll", el("table", el("thead", el("tr", this.headings)), this.body)),
+      this.pager,
+    );
     this.rows = rows;
     this.sortBy(this.columns[sortBy]);
   }
@@ -24,7 +32,10 @@ class Table {
     this.rising = column === this.sorted ? !this.rising : Boolean(column.text);
     this.sorted = column;
     for (const heading of this.headings) heading.removeAttribute("aria-sort");
-    this.headings[this.columns.indexOf(column)].setAttribute("aria-sort", this.rising ? "ascending" : "descending");
+    this.headings[this.columns.indexOf(column)].setAttribute(
+      "aria-sort",
+      this.rising ? "ascending" : "descending",
+    );
     this.setRows(this.rows);
   }
 
@@ -41,10 +52,18 @@ class Table {
     this.page = page;
     const first = page * this.pageSize;
     const shown = this.rows.slice(first, first + this.pageSize);
-    const cell = (column, row) => el(column.wide ? "td.wide" : column.text ? "td" : "td.number", column.cell(row));
-    fill(this.body,
-      shown.map((row) => el(row === this.selected ? "tr.selected" : "tr", this.columns.map((column) => cell(column, row)))),
-      shown.length === 0 && el("tr", el("td.muted", { colspan: this.columns.length }, this.empty)));
+    const cell = (column, row) =>
+      el(column.wide ? "td.wide" : column.text ? "td" : "td.number", column.cell(row));
+    fill(
+      this.body,
+      shown.map((row) =>
+        el(
+          row === this.selected ? "tr.selected" : "tr",
+          this.columns.map((column) => cell(column, row)),
+        ),
+      ),
+      shown.length === 0 && el("tr", el("td.muted", { colspan: this.columns.length }, this.empty)),
+    );
     this.pager.hidden = this.rows.length <= this.pageSize;
     this.position.textContent = `${formatCount(first + 1)} to ${formatCount(first + shown.length)} of ${formatCount(this.rows.length)}`;
     this.back.disabled = page === 0;
@@ -69,5 +88,9 @@ const callsColumn = {
 };
 
 // `pairs` are of a label and its value.
-const factList = (pairs) => el("dl", pairs.filter(Boolean).map(([label, value]) => [el("dt", label), el("dd", value)]));
+const factList = (pairs) =>
+  el(
+    "dl",
+    pairs.filter(Boolean).map(([label, value]) => [el("dt", label), el("dd", value)]),
+  );
 const block = (title, ...content) => el("div.block", el("h3", title), content);

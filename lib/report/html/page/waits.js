@@ -1,0 +1,97 @@
+// Where the ranks of a traced job waited for each other.
+
+const waitGroups = falling(rowsOf(data.waits?.groups ?? {}), (group) => group.time);
+const allWaiting = sum(waitGroups, (group) => group.time);
+
+// The innermost calls, which tell the most.
+function callPath(path) {
+  const shown = path.slice(-3).map((row) => functionLink(functions[row], briefLabel(functions[row])));
+  const title = path.map((row) => functions[row].label).join(" › ");
+  return el(
+    "span.path",
+    { title },
+    path.length > shown.length && "… › ",
+    shown.map((link, i) => [i > 0 && " › ", link]),
+  );
+}
+
+function waitFinding() {
+  if (waitGroups.length === 0) return null;
+  const [worst] = waitGroups;
+  return finding(
+    headline(formatTime(allWaiting), MEASURED),
+    `is spent by ranks waiting for each other. The largest part, ${formatTime(worst.time)}, is “${worst.kind}” in `,
+    callPath(worst.path),
+    `, where rank ${worst.causeRank} is the one most waited for.`,
+    data.waits.notes.length > 0 && [" The trace has ", el("a", { href: "#waits" }, "limits"), "."],
+  );
+}
+
+function waitTable() {
+  const time = (group) => group.time;
+  const pathKey = (group) => group.path.map((row) => functions[row].name).join();
+  return new Table(
+    [
+      {
+        title: "Share",
+        help: "Of all waiting",
+        key: time,
+        cell: (group) => shareBar(group.time, allWaiting, waitGroups[0].time, MEASURED, "waiting"),
+      },
+      numberColumn("Wait", time, formatTime),
+      numberColumn("Calls", (group) => group.calls, formatCount),
+      { title: "Kind", text: true, key: (group) => group.kind, cell: (group) => group.kind },
+      {
+        title: "Who waits, and where",
+        text: true,
+        key: pathKey,
+        cell: (group) => el("span.wraps", `${group.ranks} in `, callPath(group.path)),
+      },
+      {
+        title: "Mostly for",
+        text: true,
+        key: (group) => group.causeRank,
+        cell: (group) =>
+          el(
+            "span.wraps",
+            `rank ${group.causeRank} to reach `,
+            callPath(group.causePath),
+            ` (${formatShare(group.causeTime, group.time)})`,
+          ),
+      },
+    ],
+    waitGroups,
+    { sortBy: 1 },
+  ).element;
+}
+
+function waitChart(title, color, values) {
+  const labels = data.waits.ranks.rank.map(String);
+  return block(
+    title,
+    chartBox(title, () =>
+      barChart({ labels, series: [{ label: "Wait", color, values }], xTitle: "Rank", format: formatTime }),
+    ),
+  );
+}
+
+function waitsSection() {
+  const { problem, matched, analyzed, notes, ranks: byRank } = data.waits;
+  if (problem) return el("p.alert", problem);
+  const outcome =
+    allWaiting > 0
+      ? `Waiting is ${formatShare(allWaiting, analyzed)} of the time in the traced calls that can wait. All of it is measured.`
+      : matched > 0 && "None of them waited.";
+  return [
+    el("p", `The trace holds both sides of ${counted(matched, "operation")}. `, outcome),
+    allWaiting > 0 && [
+      waitTable(),
+      el(
+        "div.columns",
+        waitChart("How long each rank waited", "purple", byRank.waited),
+        waitChart("How long each kept others waiting", "program", byRank.caused),
+      ),
+    ],
+    notes.map((note) => el("p.note", note)),
+  ];
+}

@@ -1,0 +1,101 @@
+#include "report/html/wait_data.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "analysis/trace/waits.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "format/profile_directory.h"
+#include "format/trace_reader.h"
+#include "report/rank_list.h"
+#include "report/trace/notes.h"
+#include "report/trace/waits.h"
+
+namespace flip::report::html {
+namespace {
+
+using analysis::AddSaturating;
+using analysis::PathId;
+using analysis::Wait;
+using analysis::Waits;
+
+// The waits of one kind at one call path.
+struct Group {
+  uint64_t ns = 0;
+  uint64_t calls = 0;
+  std::set<uint32_t> ranks;
+  std::map<std::pair<uint32_t, PathId>, uint64_t> ns_by_cause;
+};
+
+bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
+  const auto used_mpi = [](const analysis::Process& process) { return process.mpi_state.has_value(); };
+  const auto has_trace = [](const std::string& file) { return format::FindTraceFile(file).has_value(); };
+  return profile.scope == analysis::Scope{} && profile.job.ranks.size() > 1 &&
+         std::ranges::any_of(profile.processes, used_mpi) &&
+         std::ranges::any_of(format::ListProcessFiles(path), has_trace);
+}
+
+Json GroupData(const Waits& waits, const FunctionRows& rows) {
+  std::map<std::pair<analysis::WaitKind, PathId>, Group> groups;
+  for (const Wait& wait : waits.waits) {
+    Group& group = groups[{wait.kind, wait.path}];
+    AddSaturating(group.ns, wait.ns);
+    AddSaturating(group.calls, wait.calls);
+    group.ranks.insert(wait.rank);
+    AddSaturating(group.ns_by_cause[{wait.cause_rank, wait.cause_path}], wait.ns);
+  }
+  const auto path_data = [&](PathId path) {
+    return Json::List(waits.paths[path], [&](analysis::FunctionId id) { return rows[id]; });
+  };
+  JsonTable table;
+  for (const auto& [key, group] : groups) {
+    RankList ranks;
+    for (const uint32_t rank : group.ranks) ranks.Add(rank);
+    const auto& [cause, cause_ns] =
+        *std::ranges::max_element(group.ns_by_cause, {}, [](const auto& entry) { return entry.second; });
+    table.Add({{"kind", WaitKindTitle(key.first)},
+               {"path", path_data(key.second)},
+               {"time", group.ns},
+               {"calls", group.calls},
+               {"ranks", ranks.Text()},
+               {"causeRank", cause.first},
+               {"causePath", path_data(cause.second)},
+               {"causeTime", cause_ns}});
+  }
+  return table.Finish();
+}
+
+Json RankData(const Waits& waits, const analysis::Job& job) {
+  std::map<uint32_t, uint64_t> waited_ns;
+  std::map<uint32_t, uint64_t> caused_ns;
+  for (const Wait& wait : waits.waits) {
+    AddSaturating(waited_ns[wait.rank], wait.ns);
+    AddSaturating(caused_ns[wait.cause_rank], wait.ns);
+  }
+  JsonTable table;
+  for (const analysis::Rank& rank : job.ranks)
+    table.Add(
+        {{"rank", rank.number}, {"waited", waited_ns[rank.number]}, {"caused", caused_ns[rank.number]}});
+  return table.Finish();
+}
+
+}  // namespace
+
+Json WaitData(const std::string& path, const analysis::Profile& profile, const FunctionRows& rows) {
+  if (!CanHaveWaits(path, profile)) return {};
+  try {
+    const Waits waits = analysis::FindWaits(path, profile);
+    return Json::Object({{"matched", waits.operations.matched},
+                         {"analyzed", waits.analyzed_ns},
+                         {"notes", Json::List(WaitNotes(waits))},
+                         {"groups", GroupData(waits, rows)},
+                         {"ranks", RankData(waits, profile.job)}});
+  } catch (const Error& error) {
+    return Json::Object({{"problem", "The trace cannot be read: " + Printable(error.what())}});
+  }
+}
+
+}  // namespace flip::report::html
