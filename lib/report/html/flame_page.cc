@@ -57,9 +57,11 @@ void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
 }
 
 void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
-  Write(html::CommandLine(profile),
-        std::string(Trim(DescribeIncomplete(profile) + " " + DescribeGaps(profile))),
-        FlameGraph::Unit::kNanoseconds, html::TreeData(profile, html::FunctionRows(profile)), out);
+  std::string caption = DescribeIncomplete(profile);
+  if (const std::string gaps = DescribeGaps(profile); !gaps.empty())
+    caption += (caption.empty() ? "" : ". ") + gaps;
+  Write(html::CommandLine(profile), caption, FlameGraph::Unit::kNanoseconds,
+        html::TreeData(profile, html::FunctionRows(profile)), out);
 }
 
 }  // namespace flip::report
