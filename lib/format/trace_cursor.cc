@@ -39,6 +39,7 @@ class EventCursor::Decoder {
     uint32_t place;
     uint64_t begin_ns;
     uint64_t unseen;
+    uint64_t flags = 0;
   };
 
   struct Gap {
@@ -81,6 +82,13 @@ class EventCursor::Decoder {
     event_.time_ns = time_ns_;
   }
 
+  void Describe(const Call& call) {
+    event_.place = call.place;
+    event_.call_begin_ns = call.begin_ns;
+    event_.is_team = (call.flags & kTeamFlag) != 0;
+    event_.is_resumed = (call.flags & kResumedFlag) != 0;
+  }
+
   // Returns whether there is an event to show.
   bool Decode() {
     const std::optional<uint64_t> head = TakeNumber();
@@ -107,9 +115,9 @@ class EventCursor::Decoder {
     if (kind == EventKind::kGapBegin) is_in_gap_ = true;
     if (kind == EventKind::kThread) event_.tid = Below(UINT32_MAX, fields_[0]);
     if (kind == EventKind::kEnter) {
-      event_.place = Below(places_, fields_[0]);
-      event_.call_begin_ns = time_ns_;
-      calls_.push_back({event_.place, time_ns_, 0});
+      const auto place = static_cast<uint32_t>(Below(places_, fields_[0] >> kEnterFlagBits));
+      calls_.push_back({place, time_ns_, 0, fields_[0] % (1U << kEnterFlagBits)});
+      Describe(calls_.back());
     }
     return true;
   }
@@ -128,8 +136,7 @@ class EventCursor::Decoder {
     }
     calls_.pop_back();
     Begin(EventKind::kLeave);
-    event_.place = call.place;
-    event_.call_begin_ns = call.begin_ns;
+    Describe(call);
     event_.is_cut = is_cut;
     return true;
   }
@@ -172,8 +179,7 @@ class EventCursor::Decoder {
     if (mpi.peer == kOwnRoot) event_.world_peer = communicator.group[communicator.rank];
 
     if (calls_.empty() || calls_.back().unseen > 0) return false;
-    event_.place = calls_.back().place;
-    event_.call_begin_ns = calls_.back().begin_ns;
+    Describe(calls_.back());
     return true;
   }
 

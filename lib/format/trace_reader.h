@@ -47,10 +47,13 @@ struct Event {
   // The call that is entered or left, or the MPI call that an MPI event belongs to.
   uint32_t place = 0;
   uint64_t call_begin_ns = 0;
-  bool is_cut = false;           // kLeave: the real end lies in a gap, or after the end of the trace.
-  uint32_t tid = 0;              // kThread
-  uint64_t lost_events = 0;      // kGapEnd
-  MpiEvent mpi;                  // If IsMpiEvent(kind).
+  // Neither of these is a new call. They are set for a kEnter and its kLeave.
+  bool is_team = false;      // The thread's part in an OpenMP parallel region, which was opened at `place`.
+  bool is_resumed = false;   // It goes on after a break, since a region and a call did not nest.
+  bool is_cut = false;       // kLeave: the real end lies in a gap, or after the end of the trace.
+  uint32_t tid = 0;          // kThread
+  uint64_t lost_events = 0;  // kGapEnd
+  MpiEvent mpi;              // If IsMpiEvent(kind).
   int32_t world_peer = kNoRank;  // `mpi.peer` as a rank of MPI_COMM_WORLD. kOwnRoot gives the process's own.
 };
 

@@ -80,6 +80,10 @@ struct StreamHeader {
 // An event is a row of LEB128 numbers. The first holds its kind, and above that the ticks since the last
 // event.
 inline constexpr unsigned kEventKindBits = 4;
+// Below the place of an enter.
+inline constexpr unsigned kEnterFlagBits = 2;
+inline constexpr uint64_t kTeamFlag = 1;
+inline constexpr uint64_t kResumedFlag = 2;
 // Added to a rank or tag, so that none is negative.
 inline constexpr int32_t kRankBias = 3;
 inline constexpr int32_t kTagBias = 1;

@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from checks import NO_TAIL_CALLS
+from checks import NO_TAIL_CALLS, skip_unless_supported
 from harness import (
     FLIP,
     REPOSITORY,
@@ -78,6 +78,17 @@ def test_each_thread_has_its_own_events(program, profile):
             tid = event.tid
         leaves_by_tid[tid] += event.path[-1:] == ("leaf",)
     assert sorted(leaves_by_tid.values()) == [0, 10, 10, 10, 300, 300]
+
+
+def test_a_team_and_a_region_that_outlives_its_call_are_no_further_calls(build, profile):
+    skip_unless_supported("-fopenmp")
+    flags = ["-O1", NO_TAIL_CALLS, f"-I{REPOSITORY / 'include'}", "-fopenmp"]
+    assert run_profiled([build("traced.c", flags=flags), "unnested"], profile, env=TIME_ALL).returncode == 0
+    [trace] = read_traces(profile)
+    assert [trace.calls()[name] for name in ("unnested", "outliving", "leaf")] == [1, 1, 2]
+    for kind in (Kind.ENTER, Kind.LEAVE):
+        assert sum(event.is_team for event in trace.events(kind)) == 2
+        assert [event.path[-1] for event in trace.events(kind) if event.is_resumed] == ["outliving"]
 
 
 def test_fork_and_exec_begin_traces_of_their_own(program, profile):

@@ -38,6 +38,8 @@ class Event(NamedTuple):
     is_cut: int
     tid: int
     lost_events: int
+    is_team: int
+    is_resumed: int
     communicator: int = 0
     peer: int = 0
     world_peer: int = 0
@@ -72,7 +74,7 @@ class Trace:
         return [event for thread in self.threads for event in thread if event.kind in kinds]
 
     def calls(self) -> Counter[str]:
-        return Counter(event.path[-1] for event in self.events(Kind.ENTER))
+        return Counter(e.path[-1] for e in self.events(Kind.ENTER) if not e.is_team and not e.is_resumed)
 
 
 def _check_nesting(events: list[Event]) -> None:

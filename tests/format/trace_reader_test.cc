@@ -44,11 +44,11 @@ std::vector<Chunk> Example() {
        BytesOf(CommunicatorHeader{9, 0, 2, 0, 0}, RankRun{6, -2, 3}, RankRun{7, 0, 1})},
       {ChunkTag::kPlaces, BytesOf(StreamHeader{0, 1}, PlaceRecord{MakeFunctionKey(0, 16), 0, 0},
                                   PlaceRecord{MakeFunctionKey(1, 16), 1, 0})},
-      {ChunkTag::kEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 100, {1}) + Encoded(kEnter, 50, {2}) +
+      {ChunkTag::kEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 100, {4}) + Encoded(kEnter, 50, {8}) +
                               Encoded(kSend, 50, {0, 2 + kRankBias, 1, 0, 8, 0, 0, 1, 0}) +
                               Encoded(kGapBegin, 50) + Encoded(kGapEnd, 50, {40, 1, 1}) +
                               Encoded(kLeave, 50)},
-      {ChunkTag::kCutEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 50, {2}) + Encoded(kEnter, 50)}};
+      {ChunkTag::kCutEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 50, {8}) + Encoded(kEnter, 50)}};
 }
 
 std::string FileOf(const std::vector<Chunk>& chunks) {

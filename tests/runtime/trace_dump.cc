@@ -21,6 +21,7 @@ void PrintGroup(const RankGroup& group) {
 void PrintEvent(const Event& event) {
   std::printf("event\t%d\t%" PRIu64 "\t%u\t%" PRIu64 "\t%d\t%u\t%" PRIu64, static_cast<int>(event.kind),
               event.time_ns, event.place, event.call_begin_ns, event.is_cut, event.tid, event.lost_events);
+  std::printf("\t%d\t%d", event.is_team, event.is_resumed);
   const MpiEvent& mpi = event.mpi;
   if (IsMpiEvent(event.kind)) {
     std::printf("\t%u\t%d\t%d\t%d\t%d\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64,

@@ -25,7 +25,9 @@ class CallTracer final : public CallObserver {
     TraceStream* stream = TraceStream::Of(thread);
     if (stream == nullptr) return;
     if (event.kind == CallEvent::Kind::kEnter) {
-      stream->Add(EventKind::kEnter, event.tick, {event.place});
+      const uint64_t flags = (event.function == kProbeFunction ? format::kTeamFlag : 0) |
+                             (event.resumed ? format::kResumedFlag : 0);
+      stream->Add(EventKind::kEnter, event.tick, {uint64_t{event.place} << format::kEnterFlagBits | flags});
     } else {
       stream->Add(EventKind::kLeave, event.tick);
     }

@@ -46,6 +46,15 @@ TRACED void threads(void) {
   for (int i = 0; i < 3; ++i) join(start_thread(worker, (void*)10));
 }
 
+TRACED void opener(void) { flip_region_begin("outliving"); }
+
+TRACED void unnested(void) {
+  opener();
+#pragma omp parallel num_threads(2)
+  leaf();
+  flip_region_end("outliving");
+}
+
 TRACED void replaced(void) { leaves(7); }
 
 TRACED void family(void) {
@@ -100,6 +109,7 @@ TRACED void stalled(void) {
 int main(int argc, char** argv) {
   CASE(story)
   CASE(threads)
+  CASE(unnested)
   CASE(family)
   CASE(replaced)
   CASE(crash)
