@@ -185,6 +185,16 @@ def test_the_compiler_rt_engine_is_switched_too(launch, build):
     assert calls(app.end(), "leaf") == (10, False)
 
 
+def test_a_patched_binary_is_switched_too(launch, build):
+    program = build("steered.c", flags=[*FLAGS, f"-I{BUILD_DIR / 'include'}"], sleds=False)
+    app = launch("--paused", "--patch-binary", program=program)
+    for count, word in [(1, "on"), (10, "off"), (100, "on")]:
+        app.do("work", count)
+        app.ctl(word)
+    assert "cannot be timed in this run" in refusal("ctl", app.pid, "pin", "other", "timed")
+    assert calls(app.end(), "other") == (10, False)
+
+
 def test_four_threads_keep_their_results_through_hundreds_of_switches(launch, program, tmp_path):
     app = launch(case="threads")
     for _ in range(150):

@@ -154,8 +154,9 @@ Request PinRequests::For(Connection& process) {
 const std::set<std::string>& PinRequests::RequireMatches() const {
   if (!matches_.empty()) return matches_;
   throw Error(absl::StrCat("no function with sleds, and no region so far, is called ", Quoted(name_),
-                           similar_.empty() ? "; it may be inlined, or lie in a plug-in that is not open"
-                                            : "; similar ones: " + absl::StrJoin(similar_, "; ")));
+                           similar_.empty()
+                               ? "; it may be inlined, unpatched, or in a plug-in that is not open"
+                               : "; similar ones: " + absl::StrJoin(similar_, "; ")));
 }
 
 }  // namespace flip::cli::live
