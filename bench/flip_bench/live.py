@@ -12,7 +12,7 @@ from .places import REPOSITORY
 from .recipes import CLANG
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
 from .table import Table, spread
-from .tools import call, flip, own_program, progress
+from .tools import Command, call, flip, own_program, progress
 from .workloads import WORKLOADS
 
 SWITCH_LIMIT_MS = 100
@@ -78,7 +78,7 @@ def _paused(table: Table, parent: Path, options: Namespace) -> None:
         noise, slowdowns = [], []
         for number in range(options.rounds):
             progress(f"{name}: round {number + 1} of {options.rounds}")
-            prefixes = ([], [], under_flip("3%", "--paused"))
+            prefixes: list[Command] = [[], [], under_flip("3%", "--paused")]
             runs = [Run.of(workload, options.seconds, parent, [*prefix, program]) for prefix in prefixes]
             on_own_cores(run_together, [runs], jobs=1)
             base, again, paused = (run.cpu_seconds for run in runs)
