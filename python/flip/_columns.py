@@ -43,6 +43,7 @@ MPI_CALLS = {
     "bytes_received": WHOLE,
 }
 MESSAGES = {"from": WHOLE, "to": WHOLE, "messages": WHOLE, "bytes": WHOLE}
+WAITS = {"kind": TEXT, "rank": WHOLE, "cause_rank": WHOLE, "calls": WHOLE, "wait_s": REAL, "longest_s": REAL}
 COUNTERS = {"name": TEXT, "symbol": TEXT, "module": TEXT, "calls": WHOLE, "basis": TEXT, "time_s": REAL}
 METRICS = {"name": TEXT, "unit": TEXT, "basis": TEXT, "reason": TEXT, "whole_socket": TRUTH}
 CURVE = {"target": REAL, "predicted_overhead": REAL, "coverage": REAL, "functions": WHOLE}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,16 @@ class Profile:
     def messages(self) -> pd.DataFrame:
         """What each rank has sent to each other."""
         return table(self._report.get("mpi", {}).get("peers", []), _columns.MESSAGES)
+
+    @cached_property
+    def waits(self) -> pd.DataFrame:
+        """Who waited for whom in a run with `--trace`. It warns of what the trace lacks."""
+        if self.rank is not None or self.thread is not None:
+            raise Error(f"waits lie between ranks; load {self.path} without `rank` and `thread`")
+        report = json.loads(self._reader.waits())
+        for note in report["notes"]:
+            warnings.warn(note, stacklevel=3)
+        return table(report["waits"], _columns.WAITS)
 
     @cached_property
     def metrics(self) -> pd.DataFrame:

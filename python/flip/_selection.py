@@ -35,7 +35,7 @@ def select(
     profiles: Source | Iterable[Source],
     target: str | None = None,
     *,
-    tool: str = "scorep",
+    tool: str | None = None,
     output: Text | None = None,
     cost_ns: float | None = None,
     calibration: Text | None = None,
@@ -43,6 +43,7 @@ def select(
     graph: Text | None = None,
     allow_gaps: bool = False,
     strategy: str = "best",
+    min_duration: str | None = None,
     keep: str | Iterable[str] = (),
     drop: str | Iterable[str] = (),
     keep_queries: Text | Iterable[Text] = (),
@@ -59,11 +60,13 @@ def select(
         output or keep or drop or keep_queries or drop_queries or strategy != "best"
     ):
         raise TypeError("evaluate takes a filter as it is: leave out output, strategy, keep and drop")
+    if min_duration is not None and (evaluate is not None or strategy != "best"):
+        raise TypeError("min_duration is a way to choose: leave out strategy and evaluate")
     return Selection(
         *_native.select(
             profiles=words(profiles),
             target=percent("target", target),
-            tool=tool.lower(),
+            tool=(tool or ("flip" if min_duration else "scorep")).lower(),
             output=word(output),
             cost_ns=None if cost_ns is None else str(cost_ns),
             calibration=word(calibration),
@@ -71,6 +74,7 @@ def select(
             graph=word(graph),
             allow_gaps=bool(allow_gaps),
             strategy=strategy.lower(),
+            min_duration=min_duration,
             keep=words(keep),
             drop=words(drop),
             keep_queries=words(keep_queries),

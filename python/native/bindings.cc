@@ -63,6 +63,7 @@ py::tuple Select(const py::kwargs& given) {
   Read(given, "graph", options.graph);
   Read(given, "allow_gaps", options.allow_gaps);
   ReadChoice(given, "strategy", cli::SelectStrategyNames(), options.strategy);
+  Read(given, "min_duration", options.min_duration);
   Read(given, "keep", options.keep);
   Read(given, "drop", options.drop);
   Read(given, "keep_queries", options.keep_queries);
@@ -109,6 +110,7 @@ PYBIND11_MODULE(_native, module) {
       .def("report", Document<&Reader::Report>)
       .def("nodes", Document<&Reader::Nodes>)
       .def("counters", Document<&Reader::Counters>)
+      .def("waits", Document<&Reader::Waits>)
       .def("flame_page", Document<&Reader::FlamePage>)
       .def("edges", Edges);
   module.def("select", Select);

@@ -7,10 +7,12 @@
 #include "analysis/diff/diff.h"
 #include "analysis/load.h"
 #include "analysis/names.h"
+#include "analysis/trace/waits.h"
 #include "report/counters.h"
 #include "report/diff/diff_report.h"
 #include "report/html/flame_page.h"
 #include "report/json.h"
+#include "report/trace/waits.h"
 
 namespace flip::python {
 namespace {
@@ -53,6 +55,11 @@ std::string Reader::Edges(const std::string& name) const {
 std::string Reader::Counters() const {
   const analysis::Counters counters = analysis::LoadCounters(path_, profile_);
   return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, counters, {}, out); });
+}
+
+std::string Reader::Waits() const {
+  const analysis::Waits waits = analysis::FindWaits(path_, profile_);
+  return Written([&](std::ostream& out) { report::WriteWaitsJson(profile_, waits, out); });
 }
 
 std::string Reader::FlamePage() const {

@@ -21,6 +21,7 @@ class Reader {
   [[nodiscard]] std::string Nodes() const;
   [[nodiscard]] std::string Edges(const std::string& name) const;
   [[nodiscard]] std::string Counters() const;
+  [[nodiscard]] std::string Waits() const;
   [[nodiscard]] std::string FlamePage() const;
 
   [[nodiscard]] const analysis::Profile& profile() const { return profile_; }

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD_DIR, FLIP, PROGRAMS, REPOSITORY, Report, run, run_profiled, succeed
+from test_mpi import installed
 
 PACKAGES = BUILD_DIR / "python"
 if not (PACKAGES / "flip" / f"_native{sysconfig.get_config_var('EXT_SUFFIX')}").exists():
@@ -88,6 +89,13 @@ def test_callers_ranks_and_messages():
     assert_same(flip.load(SERIAL).callees("flux"), edges["callees"])
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # A loaded machine may leave gaps in the trace.
+def test_waits(build, profile):
+    mpi = installed("openmpi", build)
+    assert mpi.profile(3, [mpi.build("waits.c")], profile, {"FLIP_TRACE": 1}).returncode == 0
+    assert_same(flip.load(profile).waits, command_json("waits", profile)["waits"])
+
+
 def test_counters(build, profile):
     environment = {"FLIP_METRICS": "perf::PAGE-FAULTS", "FLIP_OVERHEAD_TARGET": "off"}
     run_profiled([build("echo.c")], profile, env=environment)
@@ -122,6 +130,7 @@ def test_a_path_that_is_not_utf8(tmp_path):
         (lambda: flip.load(__file__), flip.Error, "test_python.py"),
         (lambda: flip.load(JOB, rank=99), flip.Error, "rank 99"),
         (lambda: flip.load(JOB, rank=-1), flip.Error, "count from 0"),
+        (lambda: flip.load(JOB).waits, flip.Error, "--trace"),
         (lambda: flip.load(SERIAL).callers("nobody"), flip.Error, "nobody"),
         (lambda: flip.select(SERIAL, "5%", tool="gprof"), flip.Error, "choose from scorep"),
         (lambda: flip.select(SERIAL, "5%", strategy="luck"), flip.Error, "choose from best"),
@@ -152,6 +161,8 @@ def test_selection_is_that_of_the_command(build, profile, capfd):
     assert "main" in selection.selected and not any("nap" in symbol for symbol in selection.selected)
     assert_same(selection.curve, expected["curve"])
     assert "Predicted overhead" in repr(selection)
+    long_calls = flip.select(profile, min_duration="10ms")
+    assert long_calls.summary == command_json("select", profile, "--min-duration", "10ms")
     assert capfd.readouterr() == ("", "")
 
 
