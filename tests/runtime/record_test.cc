@@ -3,6 +3,7 @@
 #include <execinfo.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <random>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "runtime/modules/loader.h"
+#include "runtime/record/call_mirror.h"
 #include "runtime/record/recorder.h"
 
 namespace flip::runtime {
@@ -75,6 +77,74 @@ class RecorderTest : public testing::Test {
   std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
   Recorder recorder_;
 };
+
+class MirrorTest : public RecorderTest {
+ protected:
+  // Such as "+a-a".
+  std::string Follow() {
+    std::string events;
+    mirror_.Follow(recorder_, 0, [&](const CallEvent& event) {
+      events += event.kind == CallEvent::Kind::kEnter ? '+' : '-';
+      events += PathOf(event.place).back();
+    });
+    return events;
+  }
+
+  void Demote(char name) {
+    Functions()[IdOf(name)].tier = Tier::kCounted;
+    recorder_.DropUntimedFrames(0);
+    Functions()[IdOf(name)].tier = Tier::kTimed;
+  }
+
+  CallMirror mirror_;
+};
+
+TEST_F(MirrorTest, ACallThatReplacesItselfIsANewOne) {
+  Enter('a', 1, 0);
+  EXPECT_EQ(Follow(), "+a");
+  Enter('a', 1, 0);
+  EXPECT_EQ(Follow(), "-a+a");
+}
+
+TEST_F(MirrorTest, ADroppedCallLastsUntilThoseInsideItEnd) {
+  Enter('a', 1, 0);
+  Enter('b', 2, 0);
+  Enter('c', 3, 0);
+  EXPECT_EQ(Follow(), "+a+b+c");
+  Demote('b');
+  EXPECT_EQ(Follow(), "");
+  Enter('d', 4, 0);
+  EXPECT_EQ(Follow(), "+d");
+  Exit(3, 0);
+  EXPECT_EQ(Follow(), "-d-c-b");
+}
+
+TEST_F(MirrorTest, EachCallIsEnteredOnceAndLeftInOrderWhateverHappens) {
+  std::minstd_rand dice(1);
+  std::string open;
+  for (int step = 0; step < 20000; ++step) {
+    const auto name = static_cast<char>('a' + dice() % 5);
+    const size_t depth = 1 + (dice() % 4 == 0 ? dice() % 12 : step % 12);
+    const unsigned action = dice() % 8;
+    if (action < 6) Enter(name, depth, 0);
+    if (action == 6) Exit(depth, 0);
+    if (action == 7) Demote(name);
+
+    const std::string events = Follow();
+    ASSERT_EQ(std::ranges::count(events, '+'), action < 6 ? 1 : 0);
+    for (size_t i = 0; i < events.size(); i += 2) {
+      if (events[i] == '+') {
+        open += events[i + 1];
+      } else {
+        ASSERT_TRUE(open.ends_with(events[i + 1]));
+        open.pop_back();
+      }
+    }
+    ASSERT_EQ(open.size(), mirror_.calls().size());
+    ASSERT_EQ(std::ranges::count(mirror_.calls(), false, &CallMirror::Call::dropped),
+              std::ssize(recorder_.open_frames()));
+  }
+}
 
 TEST_F(RecorderTest, ChargesEachTickToTheInnermostCall) {
   Enter('a', 1, 0);

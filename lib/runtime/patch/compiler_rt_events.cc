@@ -68,7 +68,8 @@ void HandleXRayEvent(int32_t id, int event) {
       OnCountedCall(*thread, sp);
     }
   } else if (timed && (event == kExit || event == kTailExit)) {
-    Exit(*thread, function, sp, exit_distances[event - kExit]);
+    // The probe calls the trampoline that a sled jumps to.
+    Exit(*thread, function, is_probe ? sp + kPushedByCall : sp, exit_distances[event - kExit]);
   }
 }
 

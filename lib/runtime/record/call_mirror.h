@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <utility>
 
 #include "runtime/record/recorder.h"
 #include "runtime/record/recording.h"
@@ -49,7 +48,6 @@ class CallMirror {
       if (call.recorded) emit(EventOf(call, CallEvent::Kind::kExit));
     }
     unchanged_ = std::min(unchanged_, size_);
-    old_ = std::min(old_, size_);
     last_tick_ = std::max(last_tick_, now);
     for (uint32_t i = size_ > 0 ? calls_[size_ - 1].depth : 0; i < frames.size() && Reserve(); ++i) {
       Call& call = calls_[size_];
@@ -67,8 +65,6 @@ class CallMirror {
   // For one reader that cannot keep up with every event: how many calls have stayed since NoteSeen().
   [[nodiscard]] size_t unchanged() const { return unchanged_; }
   void NoteSeen() { unchanged_ = size_; }
-  // Whether an open call has begun since this was last asked.
-  bool TakeHasNewCall() { return std::exchange(old_, size_) < size_; }
 
  private:
   // The number of calls that stay open.
@@ -85,7 +81,6 @@ class CallMirror {
   size_t size_ = 0;
   size_t capacity_ = 0;
   size_t unchanged_ = 0;
-  size_t old_ = 0;
   uint64_t last_tick_ = 0;
 };
 

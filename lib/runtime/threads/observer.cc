@@ -1,7 +1,5 @@
 #include "runtime/threads/observer.h"
 
-#include <utility>
-
 #include "runtime/os/clock.h"
 
 namespace flip::runtime {
@@ -47,7 +45,7 @@ void EndObservedThread(ThreadState& thread, uint64_t now) {
 }
 
 void ChargeObserver(ThreadState& thread, uint64_t begin, bool recurs) {
-  const uint64_t end = Ticks();
+  const uint64_t end = thread.observed.last_event_tick = Ticks();
   thread.recorder.Discount(end - begin);
   thread.spending.calls_ns += thread.observed.cost.EndStep(begin, end, recurs);
   // The next timed call then asks for a checkpoint.
@@ -56,7 +54,9 @@ void ChargeObserver(ThreadState& thread, uint64_t begin, bool recurs) {
 
 bool PutOffCheckpoint(ThreadState& thread, bool is_timer) {
   Observed& observed = thread.observed;
-  const bool has_young_call = observed.mirror.TakeHasNewCall();
+  // Only short calls are likely to be dropped, and putting off costs another tick.
+  constexpr uint64_t kShortCallTicks = 200'000;
+  const bool has_young_call = Ticks() - observed.last_event_tick < kShortCallTicks;
   observed.has_put_off =
       is_timer && has_young_call && !observed.has_put_off && observers.after_event != nullptr;
   if (observed.has_put_off) thread.recorder.Grant(0);

@@ -50,7 +50,8 @@ uint64_t ObserverCost::CostOfLongStep(uint64_t begin, uint64_t elapsed_ns) {
 uint64_t ObserverCost::EndStep(uint64_t begin, uint64_t end, bool recurs) {
   uint64_t ns = ToNs(end - std::min(begin, end));
   if (ns > kLongStepNs) ns = CostOfLongStep(begin, ns);
-  if (recurs) recent_ns_ += ns;
+  // One long step may be an accident. In the mean it would stop all timing, and so never be put right.
+  if (recurs) recent_ns_ += ns > kLongStepNs ? std::min(ns, std::exchange(last_long_ns_, ns)) : ns;
   ns_since_alarm_ += ns;
   return ns;
 }

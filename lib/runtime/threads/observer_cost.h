@@ -44,6 +44,7 @@ class ObserverCost {
   Clocks anchor_;
   uint64_t recent_ns_ = 0;
   uint64_t recent_calls_ = 0;
+  uint64_t last_long_ns_ = 0;
   uint64_t ns_since_alarm_ = 0;
 };
 

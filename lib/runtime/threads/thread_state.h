@@ -47,9 +47,10 @@ struct ControlState {
 struct Observed {
   CallMirror mirror;
   ObserverCost cost;
-  bool is_open = false;      // The thread has begun, and its end has not been seen.
-  bool has_put_off = false;  // The latest tick's checkpoint.
-  void* trace = nullptr;     // The CallObserver's own.
+  uint64_t last_event_tick = 0;  // When the observers were done with it.
+  bool is_open = false;          // The thread has begun, and its end has not been seen.
+  bool has_put_off = false;      // The latest tick's checkpoint.
+  void* trace = nullptr;         // The CallObserver's own.
 };
 
 // What pthread_create() was given, on its way to the new thread.
