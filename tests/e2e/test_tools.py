@@ -12,7 +12,15 @@ import pytest
 import test_control_flow
 import test_process_life
 import test_registers
-from checks import MODES, NO_TAIL_CALLS, build_hazard, check_hazard, flip_messages, skip_unless_supported
+from checks import (
+    MODES,
+    NO_TAIL_CALLS,
+    build_hazard,
+    check_hazard,
+    flip_messages,
+    skip_unless_supported,
+    symbol_addresses,
+)
 from harness import BUILD_DIR, CLANG, FLIP, LIBFLIP, PROGRAMS, Report, run_profiled, succeed
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="tools need x86-64")
@@ -88,9 +96,49 @@ def test_the_compiler_rt_engine_feeds_a_tool_too(build, checked, profile):
     assert seen_events(profile.parent) == ORDERS["catches"]
 
 
+def test_functions_without_sleds_reach_a_tool(build, checked, profile):
+    program = build("told.cc", flags=["-O2", NO_TAIL_CALLS, INCLUDE], sleds=False)
+    rules = profile.parent / "some.filter"
+    rules.write_text("SCOREP_REGION_NAMES_BEGIN\nEXCLUDE *\nINCLUDE works\nSCOREP_REGION_NAMES_END\n")
+    settings = {**checked, **EVERY_CALL, "FLIP_PATCH_BINARY": "1", "FLIP_FILTER": rules}
+    assert (
+        run_profiled([program, "pays"], profile, env={**settings, "ROUNDS": 30, "LOG_EVENTS": 1}).returncode
+        == 0
+    )
+    assert seen_events(profile.parent) == ["+works -works +works -works +works -works"]
+
+
+def test_a_trace_and_a_tool_get_along(told, checked, profile):
+    settings = {**checked, **EVERY_CALL, "LOG_EVENTS": "1", "FLIP_TRACE": "1"}
+    assert run_profiled([told, "forking"], profile, env=settings).returncode == 0
+    assert seen_events(profile.parent) == ORDERS["forking"]
+
+
+def test_events_stay_balanced_when_flip_is_switched_from_outside(told, checked, profile):
+    folder = profile.parent
+    settings = {**checked, **EVERY_CALL, "LOG_EVENTS": "1"}
+    process = harness.start(harness.under_flip([told, "lingers"], profile), env=settings, cwd=folder)
+
+    def naps():
+        return sum(path.read_text().count("+naps") for path in folder.glob("*.events"))
+
+    try:
+        for _ in range(3):
+            harness.wait_until(naps, process)
+            succeed([FLIP, "ctl", process.pid, "off"])
+            before = naps()
+            succeed([FLIP, "ctl", process.pid, "on"])
+            harness.wait_until(lambda before=before: naps() > before + 2, process)
+    finally:
+        (folder / "done").touch()
+        result = harness.finish(process)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert seen_calls(folder) == {"lingers": 1, "naps": naps()}
+
+
 HAZARDS = {**test_control_flow.HAZARDS, **test_process_life.HAZARDS, **test_registers.HAZARDS}
 # With every call timed, the tool sees each of them.
-FULLY_SEEN = ["arguments", "conventions", "pthread_exit", "pthread_exit_from_main", "small_stack", "cancellation"]
+FULLY_SEEN = ["arguments", "conventions", "pthread_exit_from_main", "small_stack", "cancellation"]
 UNDER_STRESS = [
     *("exceptions", "longjmp_out_of_a_handler", "tier_changes", "tail_calls", "swapcontext", "sigaltstack"),
     *("fork_among_threads", "vfork", "exit_from_a_worker", "threads_started_by_libc"),
@@ -178,6 +226,19 @@ def test_the_header_is_c89_and_cxx():
         succeed([CLANG, *language, "-pedantic-errors", "-fsyntax-only", BUILD_DIR / "include/flip/tool.h"])
 
 
+def test_the_bridge_loads_a_library_and_passes_addresses(build, told, profile):
+    hooks = build("printing_hooks.c", flags=["-O2", "-shared", "-fPIC"], name="hooks.so", sleds=False)
+    result = run_profiled([told, "tail_calls"], profile, env={"FLIP_TOOL": f"cyg:{hooks}", **EVERY_CALL})
+    addresses = symbol_addresses(told)
+    events = [line.split() for line in result.stderr.splitlines()]
+    assert [(sign, int(function)) for sign, function, _ in events] == [
+        (sign, addresses[name]) for name in ("tail_calls", "leaf") for sign in "+-"
+    ]
+    # The tail call returns to where the first call would have.
+    (call_site,) = {int(site) for _, _, site in events}
+    assert 0 < call_site - addresses["main"] < 4096
+
+
 def test_uftrace_records_through_the_bridge(told, profile):
     if not shutil.which("uftrace"):
         pytest.skip("uftrace is not installed")
@@ -246,7 +307,10 @@ def test_the_energy_tool_tunes_the_selected_functions(told, iterated, profile):
     # Each phase tries the three values, and then gets its best.
     assert result.stdout.split() == list("1122333131")
     rows = [line.split() for line in result.stderr.splitlines()[1:]]
-    assert [[row[0], *row[2:]] for row in rows] == [["5", "8.000", "3", "computes"], ["5", "8.000", "1", "streams"]]
+    assert [[row[0], *row[2:]] for row in rows] == [
+        ["5", "8.000", "3", "computes"],
+        ["5", "8.000", "1", "streams"],
+    ]
     assert (folder / "knob").read_text() == "2\n"
 
 

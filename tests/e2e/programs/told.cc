@@ -78,6 +78,11 @@ TRACED void exits() {
   exit(0);
 }
 
+TRACED void naps() { usleep(1000); }
+TRACED void lingers() {
+  while (access("done", F_OK) != 0) naps();
+}
+
 // The checking tool takes 200 us for each call of it.
 TRACED void dear() { spin(1); }
 TRACED void works() { burn_ms(1); }
@@ -128,6 +133,7 @@ UNTRACED int main(int argc, char** argv) {
   CASE(forking)
   CASE(forking_in_tool)
   CASE(exits)
+  CASE(lingers)
   CASE(pays)
   CASE(iterates)
   return 1;
