@@ -11,7 +11,7 @@ from .workloads import Workload
 
 _SOLVER = "applications/solvers/incompressible/icoFoam"
 _LIBRARY_FOLDER = "platforms/objects/lib"
-_MESH_HEADERS = ["polyMesh.H", "Time.H"]
+_MESH_HEADERS = ["polyMesh.H", "Time.H", "SubField.H"]  # One file lacks the last, which Clang 19 minds.
 
 # In the order of their dependencies, each with the headers that most of its files include.
 _LIBRARIES = {
@@ -39,7 +39,7 @@ class IcoFoam(Recipe):
         call(*environment, "make", "-C", build.folder / "wmake/src", "CC=c++", "cc=cc")
         for library in ("OSspecific/POSIX", *_LIBRARIES):
             call(*environment, "wmakeLnInclude", build.folder / "src" / library)
-        wmake = [*environment, "wmake", "-j", str(CORES)]
+        wmake = [*environment, "wmake", "-k", "-j", str(CORES)]
         call(*wmake, "libo", build.folder / "src/OSspecific/POSIX")
         call(*wmake, "libo", build.folder / "src/Pstream/dummy")
         for library, headers in _LIBRARIES.items():
