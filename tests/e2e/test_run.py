@@ -80,14 +80,14 @@ def test_script_runs_with_a_notice(echo, tmp_path):
     script = tmp_path / "job.sh"
     script.write_text(f"#!/bin/sh\n{echo}\n{echo}\n")
     script.chmod(0o755)
-    assert "only code with sleds" in flip("run", script).stderr
+    assert "has no sleds itself" in flip("run", script).stderr
     assert Report(tmp_path / "job.sh.flip").calls() == {"main": 2}
 
 
 def test_python_runs_with_a_notice():
     result = flip("run", sys.executable, "-c", "print(6 * 7)")
     assert (result.returncode, result.stdout) == (0, "42\n")
-    assert "only code with sleds" in result.stderr
+    assert "has no sleds itself" in result.stderr
 
 
 def test_program_without_sleds_runs_only_on_request(build):
