@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 import viewers
-from harness import FLIP, Report, flip, run, run_profiled, succeed
+from harness import FLIP, PROGRAMS, Report, flip, run, run_profiled, succeed
 from test_mpi import installed, peers, summary
 
 TIME_ALL = {"FLIP_TRACE": 1, "FLIP_OVERHEAD_TARGET": "off"}
+TEAM = "(OpenMP parallel region)"
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,10 @@ def timed_calls(profile):
         calls[function["name"]] += function["timed_calls"]
     assert calls.total() > 0
     return +calls
+
+
+def without_teams(names):
+    return Counter(name for name in Counter(names).elements() if name != TEAM)
 
 
 def export_otf2(profile, directory):
@@ -72,7 +77,7 @@ def otf2_calls(events):
 def test_otf2_has_the_profiles_calls_and_messages(job, tmp_path):
     assert export_otf2(job, tmp_path / "out") == ""
     events = otf2_events(tmp_path / "out")
-    assert otf2_calls(events) == timed_calls(job)
+    assert without_teams(otf2_calls(events)) == timed_calls(job)
 
     definitions = otf2_print(tmp_path / "out", "-G")
     ranks = {
@@ -83,13 +88,13 @@ def test_otf2_has_the_profiles_calls_and_messages(job, tmp_path):
     for name, location, ns, rest in events:
         if name in ("MPI_SEND", "MPI_ISEND", "MPI_RECV", "MPI_IRECV"):
             # otf2-print itself turns the rank in the communicator into a location.
-            other, *envelope, size = map(
+            other, communicator, tag, size = map(
                 int, re.search(r"<(\d+)>\).*<(\d+)>, Tag: (\d+), Length: (\d+)", rest).groups()
             )
             if "SEND" in name:
-                sent[ranks[location], ranks[other], *envelope].append((ns, size))
+                sent[ranks[location], ranks[other], communicator, tag].append((ns, size))
             else:
-                received[ranks[other], ranks[location], *envelope].append((ns, size))
+                received[ranks[other], ranks[location], communicator, tag].append((ns, size))
         elif found := re.search(r"Operation: (\w+),.*Sent: (\d+), Received: (\d+)", rest):
             collective_bytes[found[1]] += int(found[2]) + int(found[3])
 
@@ -156,7 +161,7 @@ def export_perfetto(profile, folder):
 
 def test_perfetto_has_the_profiles_calls_and_a_flow_for_each_message(job, tmp_path):
     slices, flows, names = read_perfetto(export_perfetto(job, tmp_path))
-    assert Counter(s.name for s in slices) == timed_calls(job)
+    assert without_teams(s.name for s in slices) == timed_calls(job)
     ranks = {pid: int(name.split()[1]) for pid, name in names.items() if name.startswith("rank ")}
     assert Counter((ranks[start.pid], ranks[end.pid]) for start, end in flows) == {
         pair: messages for pair, (messages, _) in peers(summary(job)).items()
@@ -169,7 +174,7 @@ def test_speedscope_imports_the_json(job, tmp_path):
     (saved,) = viewers.speedscope(export_perfetto(job, tmp_path))
     frames = saved["shared"]["frames"]
     opened = (frames[e["frame"]]["name"] for p in saved["profiles"] for e in p["events"] if e["type"] == "O")
-    assert Counter(opened) == timed_calls(job)
+    assert without_teams(opened) == timed_calls(job)
 
 
 def test_flows_follow_the_order_of_posting_in_a_long_trace(build, profile, tmp_path):
@@ -197,6 +202,17 @@ def test_a_rank_without_a_trace_is_told_and_the_archive_stays_valid(job, profile
         r"flip: warning: There is no trace of rank \d+\.\n", export_otf2(profile, tmp_path / "out")
     )
     assert "MPI_SEND" in otf2_print(tmp_path / "out")
+
+
+def test_a_threads_part_in_a_team_is_not_a_call_of_its_opener(profile, tmp_path):
+    succeed([FLIP, "cc", "gcc", "-O1", "-fopenmp", PROGRAMS / "openmp.c", "-o", tmp_path / "openmp"])
+    env = {**TIME_ALL, "OMP_WAIT_POLICY": "passive"}
+    assert run_profiled([tmp_path / "openmp", "two_paths"], profile, env=env).returncode == 0
+    calls = Counter(s.name for s in read_perfetto(export_perfetto(profile, tmp_path))[0])
+    expected = timed_calls(profile)
+    assert calls[TEAM] > 0 and calls["solve"] == expected["solve"] > 0
+    export_otf2(profile, tmp_path / "out")
+    assert otf2_calls(otf2_events(tmp_path / "out")) == calls
 
 
 NAMES = ["</script>", "operator<<", "=1+1", 'a "b" \\c', "größe→"]

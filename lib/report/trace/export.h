@@ -10,6 +10,9 @@
 
 namespace flip::report {
 
+// A thread's part in an OpenMP team, which is no call of the function that opened the region.
+inline constexpr const char* kTeamName = "(OpenMP parallel region)";
+
 // `profile` is what LoadProfile() and NameFunctions() made of `path`. Both return what the trace lacks, as
 // sentences, and throw Error.
 

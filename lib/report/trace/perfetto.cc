@@ -66,11 +66,9 @@ class PerfettoWriter {
       analysis::CountGap(*event, coverage_);
       const Moment now{.tid = tid_, .ns = event->time_ns};
       if (event->kind == EventKind::kEnter) {
-        Write('B', now, LabelOf(process.FunctionAt(thread, event->place)));
+        Write('B', now, LabelOf(process, thread, *event));
       } else if (event->kind == EventKind::kLeave) {
-        Write('E', now,
-              LabelOf(process.FunctionAt(thread, event->place)) +
-                  Arguments(*event, std::exchange(transfer, {})));
+        Write('E', now, LabelOf(process, thread, *event) + Arguments(*event, std::exchange(transfer, {})));
       } else if (event->kind == EventKind::kGapBegin) {
         Write('i', now, R"("s":"t","cat":"flip","name":"events are lost")");
       } else if (event->kind == EventKind::kGapEnd) {
@@ -125,7 +123,9 @@ class PerfettoWriter {
                         transfer.received, "}");
   }
 
-  const std::string& LabelOf(FunctionId id) {
+  const std::string& LabelOf(const TracedProcess& process, size_t thread, const Event& event) {
+    if (event.is_team) return team_label_;
+    const FunctionId id = process.FunctionAt(thread, event.place);
     if (labels_[id].empty()) {
       const analysis::Function& function = profile_.functions[id];
       labels_[id] = absl::StrCat(R"("cat":")", function.role ? RoleName(*function.role) : "function",
@@ -160,6 +160,7 @@ class PerfettoWriter {
   analysis::TraceCoverage& coverage_;
   std::ostream& out_;
   std::vector<std::string> labels_;  // By function.
+  std::string team_label_ = R"("cat":"team","name":)" + JsonString(kTeamName);
   std::string line_;
   const char* separator_ = "\n";
   uint64_t pid_ = 0;

@@ -10,6 +10,7 @@
 #include "analysis/mpi_names.h"
 #include "analysis/trace/matching.h"
 #include "base/error.h"
+#include "report/trace/export.h"
 
 namespace flip::report::otf2 {
 namespace {
@@ -79,7 +80,8 @@ Definitions::Definitions(const analysis::Profile& profile, analysis::Sources& so
     : profile_(profile),
       sources_(sources),
       archive_(archive),
-      regions_by_function_(profile.functions.size(), OTF2_UNDEFINED_REGION) {
+      team_(profile.functions.size()),
+      regions_by_function_(team_ + 1, OTF2_UNDEFINED_REGION) {
   CheckSize(profile.job.size);
 }
 
@@ -175,6 +177,13 @@ void Definitions::WriteLocations() {
 
 void Definitions::WriteRegions() {
   for (OTF2_RegionRef region = 0; region < regions_.size(); ++region) {
+    if (regions_[region] == team_) {
+      archive_.Check(OTF2_GlobalDefWriter_WriteRegion(archive_.definitions(), region, String(kTeamName),
+                                                      String(kTeamName), String(""),
+                                                      OTF2_REGION_ROLE_PARALLEL, OTF2_PARADIGM_OPENMP,
+                                                      OTF2_REGION_FLAG_NONE, OTF2_UNDEFINED_STRING, 0, 0));
+      continue;
+    }
     const Function& function = profile_.functions[regions_[region]];
     const auto [role, paradigm] = Classify(function);
     // Tools know MPI's functions by their names in C.

@@ -23,6 +23,7 @@ class Definitions {
   Definitions(const analysis::Profile& profile, analysis::Sources& sources, Archive& archive);
 
   OTF2_RegionRef Region(analysis::FunctionId function);
+  OTF2_RegionRef TeamRegion() { return Region(team_); }
   OTF2_CommRef Communicator(const format::Communicator& communicator);
 
   // Its threads follow. The first of them stands for `mpi_rank`.
@@ -49,6 +50,7 @@ class Definitions {
   const analysis::Profile& profile_;
   analysis::Sources& sources_;
   Archive& archive_;
+  analysis::FunctionId team_;  // One past the profile's functions.
   std::map<std::string, OTF2_StringRef> strings_;
   std::vector<OTF2_RegionRef> regions_by_function_;
   std::vector<analysis::FunctionId> regions_;

@@ -134,6 +134,7 @@ class ThreadWriter {
   OTF2_TimeStamp End(const Event& event) { return now_ns_ = std::max(now_ns_, event.time_ns); }
 
   OTF2_RegionRef RegionOf(const Event& event) {
+    if (event.is_team) return definitions_.TeamRegion();
     return definitions_.Region(process_.FunctionAt(thread_, event.place));
   }
 
