@@ -65,9 +65,9 @@ struct flip_tool {
   /* The first call. `arguments` is what follows the colon in FLIP_TOOL, and stays valid. Returns null, or a
    * message with which FLIP stops the program before it starts. */
   const char* (*process_begin)(const char* arguments);
-  /* The first call in the child of a fork. The forking thread goes on with its open regions; the other
-   * threads are gone without an end. */
-  void (*process_forked)(void);
+  /* The first call in the child of a fork, on any of its threads. `survivor` has forked, and goes on with its
+   * open regions; it is null if that thread has had no event. The others are gone without an end. */
+  void (*process_forked)(struct flip_tool_thread* survivor);
   /* The last call, after every thread's end. There is none after exec or a fatal signal. */
   void (*process_end)(void);
 

@@ -168,7 +168,10 @@ static const char* process_begin(const char* arguments) {
 }
 
 // The knob is the parent's.
-static void process_forked(void) { is_forked = true; }
+static void process_forked(struct flip_tool_thread* survivor) {
+  (void)survivor;
+  is_forked = true;
+}
 
 // No filter leaves out MPI's calls, and they are too short to retune for.
 static int region_registered(struct flip_tool_region* region) { return region->kind != FLIP_TOOL_MPI_CALL; }

@@ -141,7 +141,7 @@ HAZARDS = {**test_control_flow.HAZARDS, **test_process_life.HAZARDS, **test_regi
 FULLY_SEEN = ["arguments", "conventions", "pthread_exit_from_main", "small_stack", "cancellation"]
 UNDER_STRESS = [
     *("exceptions", "longjmp_out_of_a_handler", "tier_changes", "tail_calls", "swapcontext", "sigaltstack"),
-    *("fork_among_threads", "vfork", "exit_from_a_worker", "threads_started_by_libc"),
+    *("fork_twice", "fork_among_threads", "vfork", "exit_from_a_worker", "threads_started_by_libc"),
     *("avx", "avx512", "errno", "floating_point_flags", "floating_point_traps"),
 ]
 

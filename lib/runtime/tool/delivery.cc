@@ -17,6 +17,7 @@ constinit std::atomic<void (*)()> first_event_step = nullptr;
 constinit std::atomic<uint32_t> next_thread_id = 0;
 constinit bool is_forked = false;
 constinit Once fork_announcement{};
+constinit flip_tool_thread* survivor = nullptr;
 
 template <typename... Parameters, typename... Arguments>
 void Call(void (*function)(Parameters...), Arguments... arguments) noexcept {
@@ -42,7 +43,7 @@ class ProgramsLibcState {
 // Returns whether it was due.
 bool AnnounceFork() {
   if (!is_forked || fork_announcement.done()) return false;
-  fork_announcement.Run([] { Call(tool.process_forked); });
+  fork_announcement.Run([] { Call(tool.process_forked, survivor); });
   return true;
 }
 
@@ -166,6 +167,7 @@ void NoteFork() {
   is_forked = true;
   fork_announcement.Reset();
   ToolThread* thread = OwnToolThread();
+  survivor = thread != nullptr && thread->begun ? &thread->shown : nullptr;
   if (thread == nullptr) return;
   thread->shown.tid = ThreadId();
   for (ToolThread::OpenCall& call : thread->open) call.mirror_size = 0;

@@ -82,13 +82,14 @@ static const char* process_begin(const char* arguments) {
 
 static __thread __attribute__((tls_model("initial-exec"))) struct Thread* own;
 
-static void process_forked(void) {
+static void process_forked(struct flip_tool_thread* survivor) {
   begin_call();
   REQUIRE(getpid() != pid);
   begin_process();
-  threads = own != NULL;
+  const struct Thread* thread = survivor != NULL ? survivor->data : NULL;
+  threads = thread != NULL;
   for (int i = 0; i < kMaxRegions; ++i) enters[i] = exits[i] = 0;
-  for (uint32_t i = 0; own != NULL && i < own->depth; ++i) --exits[own->open[i]->id];
+  for (uint32_t i = 0; thread != NULL && i < thread->depth; ++i) --exits[thread->open[i]->id];
   end_call();
 }
 
