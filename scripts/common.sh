@@ -3,10 +3,12 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohmann-json3-dev libdw-dev libelf-dev
-  libxxhash-dev libzydis-dev libre2-dev python3 clang-19 libclang-rt-19-dev)
+  libxxhash-dev libzydis-dev libre2-dev libarchive-dev libpugixml-dev libprotozero-dev zlib1g-dev
+  libotf2-trace-dev libjs-chart.js python3 clang-19 libclang-rt-19-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-19 python3-dev python3-pytest
   python3-pytest-xdist gfortran flang-22 llvm-22-dev libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
-  libpapi-dev libpfm4-dev valgrind graphviz uftrace)
+  libpapi-dev libpfm4-dev valgrind graphviz uftrace otf2-tools golang-go chromium chromium-driver
+  python3-selenium python3-pandas pybind11-dev sqlite3)
 
 fail() {
   echo "$(basename "$0"): $*" >&2

@@ -13,7 +13,7 @@ TARGET = 0.03
 SLOWDOWN_MARGIN = 0.01
 
 
-def _seconds_of(runs: list[Run], is_parallel: bool) -> list[float]:
+def seconds_of(runs: list[Run], is_parallel: bool) -> list[float]:
     if is_parallel:
         return run_in_turns(runs)
     on_own_cores(run_together, [runs], jobs=1)
@@ -31,7 +31,7 @@ def _add_row(table: Table, name: str, application: Application, options: Namespa
         progress(f"{name}: round {number + 1} of {options.rounds}")
         with scratch() as parent:
             runs = [Run.of(workload, options.seconds, parent, command) for command in commands]
-            base, again, profiled = _seconds_of(runs, application.is_parallel)
+            base, again, profiled = seconds_of(runs, application.is_parallel)
             noise.append(again / base)
             slowdowns.append(2 * profiled / (base + again))
             estimates.append(1 + read_profile(runs[-1].profile).estimated_overhead)

@@ -15,8 +15,12 @@ from . import (
     applications,
     calls,
     counts,
+    diff,
+    exports,
     graph,
+    live,
     overhead,
+    page,
     peer_calls,
     peers,
     ranks,
@@ -25,6 +29,7 @@ from . import (
     selection,
     solver,
     tenfold,
+    tracing,
 )
 from .application_workloads import APPLICATIONS
 from .recipes import RECIPES
@@ -145,6 +150,24 @@ def _parser() -> ArgumentParser:
     command.add_argument("--ranks", type=count, default=4096, help="default: %(default)s")
     command.add_argument("--functions", type=count, default=5000, help="in each rank (default: %(default)s)")
     _add_rounds(command, 3)
+
+    command = add("page", page.run, page.__doc__)
+    command.add_argument("--nodes", type=count, default=100_000, help="default: %(default)s")
+    command.add_argument("--ranks", type=count, default=256, help="default: %(default)s")
+    _add_rounds(command, 5)
+
+    _add_length(add("diff", diff.run, diff.__doc__), 20, 1, "rough time of one run")
+    add("exports", exports.run, exports.__doc__).add_argument("--seconds", type=positive, default=1)
+
+    command = add("tracing", tracing.run, tracing.__doc__)
+    _add_selection(command, "--programs", tracing.SUBJECTS)
+    _add_length(command, 3, 5, "rough time of one run without FLIP")
+
+    command = add("live", live.run, live.__doc__)
+    _add_selection(command, "--parts", live.PARTS)
+    _add_selection(command, "--programs", WORKLOADS)
+    command.add_argument("--switches", type=count, default=10_000, help="off and on (default: %(default)s)")
+    _add_length(command, 3, 2, "rough CPU time of one run without FLIP")
     return parser
 
 

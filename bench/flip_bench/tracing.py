@@ -4,7 +4,7 @@ from argparse import Namespace
 from statistics import median
 
 from .application_workloads import APPLICATIONS, Application
-from .applications import SLOWDOWN_MARGIN, TARGET, _seconds_of
+from .applications import SLOWDOWN_MARGIN, TARGET, seconds_of
 from .profiles import read_profile
 from .recipes import CLANG
 from .runs import Run, scratch, under_flip
@@ -30,7 +30,7 @@ def _add_row(table: Table, name: str, application: Application, options: Namespa
         progress(f"{name}: round {number + 1} of {options.rounds}")
         with scratch() as parent:
             runs = [Run.of(workload, options.seconds, parent, command) for command in commands]
-            base, again, with_profile, with_trace = _seconds_of(runs, application.is_parallel)
+            base, again, with_profile, with_trace = seconds_of(runs, application.is_parallel)
             noise.append(again / base)
             profiled.append(2 * with_profile / (base + again))
             traced.append(2 * with_trace / (base + again))
