@@ -10,7 +10,7 @@ from statistics import median
 
 from .places import BENCH
 from .profiles import read_profile
-from .recipes import CLANG, GCC, Compilers
+from .recipes import CLANG, GCC
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
 from .table import Table, spread
 from .tools import BenchError, Command, call, flip, progress
@@ -59,13 +59,13 @@ class Outcome:
     calls: int = 0  # That FLIP counted in the last round.
 
 
-def _compare(task: Task, commands: Mapping[str, Command], options: Namespace) -> dict[str, Outcome]:
+def _compare(task: Task, commands: Mapping[str, Command], rounds: int, seconds: float) -> dict[str, Outcome]:
     outcomes = {name: Outcome([], set()) for name in commands}
-    for _ in range(options.rounds):
+    for _ in range(rounds):
         with scratch() as parent:
             runs = {name: Run(parent, command) for name, command in commands.items()}
             for run in runs.values():
-                run.command += task.prepare(run.folder, options.seconds)
+                run.command += task.prepare(run.folder, seconds)
             on_own_cores(run_together, [runs.values()], jobs=1)
             for name, run in runs.items():
                 outcomes[name].seconds.append(run.cpu_seconds)
@@ -101,32 +101,32 @@ def _share(part: int, reach: Reach) -> str:
 
 
 def _debian_programs(options: Namespace) -> bool:
-    table = Table(
-        "Program", "Functions", "Patched", "Calls a second", "No FLIP again", "Patched run", "Output"
-    )
+    table = Table("Program", "Functions", "Patched", "Calls a second", "First run", "Later runs", "Output")
     for package, (program, task) in DEBIAN.items():
         if not program.exists():
             raise BenchError(f"{program} is missing; install the package {package}")
         progress(str(program))
         patched = [*under_flip("3%", "--patch-binary"), program]
-        outcomes = _compare(task, {"plain": [program], "again": [program], "patched": patched}, options)
-        plain, again, profiled = outcomes.values()
+        uncached: Command = ["env", "FLIP_PATCH_CACHE=off", *patched]
+        commands: dict[str, Command] = {"plain": [program], "first": uncached, "later": patched}
+        call(flip(), "check", "--patch-binary", program)  # Fills the cache.
+        plain, first, later = _compare(task, commands, options.rounds, options.seconds).values()
         reach = _reach(program)
-        slowdowns = _ratios(profiled, plain)
-        same = len(plain.results | profiled.results) == 1
+        slowdowns = [_ratios(first, plain), _ratios(later, plain)]
+        same = len(plain.results | first.results | later.results) == 1
         table.add(
             program.name,
             f"{reach.functions:,}",
             _share(reach.counted, reach),
-            f"{profiled.calls / median(plain.seconds):,.0f}",
-            spread(_ratios(again, plain)),
-            spread(slowdowns),
+            f"{first.calls / median(plain.seconds):,.0f}",
+            *map(spread, slowdowns),
             "same" if same else "differs",
-            holds=same and profiled.calls > 0 and median(slowdowns) <= MAX_SLOWDOWN,
+            holds=same and first.calls > 0 and all(median(ratios) <= MAX_SLOWDOWN for ratios in slowdowns),
         )
     return table.show(
         "Ratios of CPU time to a run without FLIP, with start-up: median and range of "
         f"{options.rounds} rounds of about {options.seconds:g} s on one core. "
+        "Later runs find their plans in the cache. "
         f"A row holds up to {MAX_SLOWDOWN:.2f}, with the same output."
     )
 
@@ -176,39 +176,45 @@ def _against_callgrind() -> bool:
         *(f"{number:,}" for number in (len(+counted), counted.total(), len(wrong))),
         holds=reach.counted >= MIN_PATCHED * reach.functions and counted.total() > 0 and not wrong,
     )
-    return table.show(f"Against callgrind. It holds if {MIN_PATCHED:.0%} are patched and no count differs.")
+    return table.show(
+        f"Against callgrind, which cannot name {len(NAMELESS_IN_VALGRIND)} functions of the start files. "
+        f"It holds if {MIN_PATCHED:.0%} are patched and no other count differs."
+    )
 
 
 def _add_ways(table: Table, workload: Workload, options: Namespace) -> None:
+    progress(workload.name)
     recipe = workload.recipe
     with scratch() as folder:
         (folder / "all.filter").write_text(PICK_ALL)
-        ways: dict[str, tuple[Compilers, Path, Command]] = {
-            "Clang's sleds": (CLANG, recipe.sleds(CLANG), []),
-            "GCC's sites": (GCC, recipe.sleds(GCC), []),
-            "patched": (GCC, recipe.plain(GCC), ["--patch-binary"]),
-            "patched, all picked": (
-                GCC,
-                recipe.plain(GCC),
-                ["--patch-binary", "--filter", folder / "all.filter"],
-            ),
+        picking = ["--patch-binary", "--filter", str(folder / "all.filter")]
+        # The plain build, the build that is profiled, and the options.
+        ways: dict[str, tuple[Path, Path, list[str]]] = {
+            "Clang's sleds": (recipe.plain(CLANG), recipe.sleds(CLANG), []),
+            "GCC's sites": (recipe.plain(GCC), recipe.sleds(GCC), []),
+            "patched": (recipe.plain(GCC), recipe.plain(GCC), ["--patch-binary"]),
+            "patched, all picked": (recipe.plain(GCC), recipe.plain(GCC), picking),
         }
-        for name, (compilers, program, flags) in ways.items():
-            progress(f"{workload.name}: {name}")
-            commands: dict[str, Command] = {"plain": [recipe.plain(compilers)], "idle": [program]}
-            commands["profiled"] = [*under_flip("3%", *flags), program]
-            plain, idle, profiled = _compare(_task_of(workload), commands, options).values()
-            reach = _reach(program)
-            table.add(
-                workload.name,
-                name,
-                spread(_ratios(idle, plain)),
-                spread(_ratios(profiled, plain)),
-                _share(reach.counted, reach),
-                "none" if name == "patched" else _share(reach.timeable, reach),
-                f"{profiled.calls:,}",
-                holds=len(plain.results | profiled.results) == 1,
-            )
+        commands: dict[str, Command] = {}
+        for name, (plain, program, flags) in ways.items():
+            commands |= {
+                str(plain): [plain],
+                str(program): [program],
+                name: [*under_flip("3%", *flags), program],
+            }
+        outcomes = _compare(_task_of(workload), commands, options.rounds, options.seconds / 2)
+    for name, (plain, program, _) in ways.items():
+        base, profiled, reach = outcomes[str(plain)], outcomes[name], _reach(program)
+        table.add(
+            workload.name,
+            name,
+            spread(_ratios(outcomes[str(program)], base)) if program != plain else "the plain build",
+            spread(_ratios(profiled, base)),
+            _share(reach.counted, reach),
+            "none" if name == "patched" else _share(reach.timeable, reach),
+            f"{profiled.calls:,}",
+            holds=len(base.results | profiled.results) == 1,
+        )
 
 
 def _three_ways(options: Namespace) -> bool:

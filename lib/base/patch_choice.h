@@ -10,6 +10,7 @@
 namespace flip {
 
 inline constexpr const char* kPatchModulesVariable = "FLIP_PATCH_MODULES";
+inline constexpr const char* kPatchCacheVariable = "FLIP_PATCH_CACHE";
 
 enum class ModuleVerdict { kPatched, kForbidden, kDeselected, kLauncher, kRuntime, kIndirect };
 

@@ -6,7 +6,7 @@ find_library(FLIP_ZYDIS Zydis REQUIRED)
 find_path(FLIP_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 
 add_executable(flip_plan_patches
-  code_file.cc code_map.cc decoder.cc main.cc planner.cc stub_assembler.cc unwind_tables.cc windows.cc
+  code_file.cc code_map.cc decoder.cc main.cc plan_cache.cc planner.cc stub_assembler.cc unwind_tables.cc windows.cc
   ../runtime/record/frame_rule.cc)
 target_include_directories(flip_plan_patches SYSTEM PRIVATE ${FLIP_ZYDIS_INCLUDE_DIR})
 target_link_libraries(flip_plan_patches PRIVATE flip_base ${FLIP_ZYDIS})

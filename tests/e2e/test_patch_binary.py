@@ -7,7 +7,20 @@ import shutil
 
 import pytest
 from checks import build_plugin, flip_messages, symbol_addresses
-from harness import FLIP, LIBFLIP, PROGRAMS, Report, facts, flip, run, succeed
+from harness import (
+    FLIP,
+    LIBFLIP,
+    PROGRAMS,
+    REPOSITORY,
+    Report,
+    facts,
+    finish,
+    flip,
+    run,
+    start,
+    succeed,
+    wait_until,
+)
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="patches x86-64 instructions")
 
@@ -71,6 +84,12 @@ def awkward(tmp_path_factory):
     for way, flags in ways.items():
         succeed(["g++", *flags, "-rdynamic", "-pthread", *folder.glob("*.o"), "-o", way], cwd=folder)
     return {way: folder / way for way in ways}
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
+    return tmp_path / "caches/flip"
 
 
 def picking(folder, *names):
@@ -222,6 +241,33 @@ def test_patterns_choose_the_modules(build, profile):
     assert modules == {"plugin_host", "libtwo.so"}
 
 
+def test_a_tool_hears_of_picked_functions_and_is_not_patched_itself(build, profile):
+    flags = ["-O2", "-shared", "-fPIC", f"-I{REPOSITORY}/include"]
+    tool = build("tallying_tool.c", flags=flags, name="libtally.so", sleds=False)
+    host = build("plugin_host.c", flags=["-O2", "-rdynamic"], sleds=False)
+    command = [host, "in_turn", plain_plugin(build, "one"), plain_plugin(build, "two")]
+    picks = picking(profile.parent, "one_run", "two_run", "tally_*")
+    told = facts(run_patched(command, profile, "--tool", tool, "--filter", picks, "--target", "off"))
+    assert (told["enters"], told["returns"]) == ([20], [20])
+    assert Report(profile).calls() == {"one_run": 10, "two_run": 10}
+
+    assert "pick those to be timed with --filter" in run_patched(command, profile, "--tool", tool).stderr
+
+
+def test_a_paused_program_is_counted_once_it_is_switched_on(build, profile):
+    program = build("endless.c", sleds=False)
+    options = ["--patch-binary", "--paused", "--snapshot-interval", "20ms"]
+    process = start([FLIP, "run", *options, "-o", profile, "--", program], cwd=profile.parent)
+    try:
+        wait_until(lambda: list(profile.glob("*.process")), process)
+        assert Report(profile).calls() == {}
+        succeed([FLIP, "ctl", process.pid, "on"])
+        wait_until(lambda: "leaf" in Report(profile).calls(), process)
+    finally:
+        process.kill()
+        finish(process)
+
+
 def test_check_says_why_a_module_is_not_patched(awkward):
     output = succeed([FLIP, "check", "--patch-modules", "libgcc_s*,libc.so.6,-libm.*,absent", awkward["pie"]])
     assert re.search(r"libgcc_s\.so\.1: \d+ of \d+ functions", output)
@@ -269,16 +315,49 @@ def test_a_damaged_unwind_table_keeps_its_module_from_being_patched(build, tmp_p
     )
 
 
+def test_a_plan_is_kept_only_while_it_is_whole_and_its_module_unchanged(cache, tmp_path):
+    library = tmp_path / "liblarge.so"
+
+    def become(name):
+        shutil.copyfile(succeed(["g++", f"-print-file-name={name}"]).strip(), library)
+        return plan(FLIP_PATCH_CACHE="off")
+
+    def plan(**env):
+        return re.search(
+            r"(?s)Patched.*Without", succeed([FLIP, "check", "--patch-binary", library], env=env)
+        )[0]
+
+    first = become("libm.so.6")
+    assert not cache.exists()
+    assert plan() == first
+    (kept,) = cache.iterdir()
+    whole, inode = kept.read_bytes(), kept.stat().st_ino
+    assert (plan(), kept.stat().st_ino) == (first, inode)
+
+    kept.write_bytes(whole[:-100] + bytes(byte ^ 1 for byte in whole[-100:]))
+    assert (plan(), kept.read_bytes()[-100:]) == (first, whole[-100:])
+    kept.chmod(0o666)
+    assert (plan(), kept.stat().st_mode & 0o777) == (first, 0o600)
+
+    second = become("libstdc++.so.6")
+    assert plan() == second != first
+    assert list(cache.iterdir()) == [kept]
+    assert plan(FLIP_PATCH_CACHE=kept / "no directory") == second
+
+
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="sqlite3 is not installed")
-def test_sqlite3_is_counted_and_its_profile_feeds_select(profile):
+def test_sqlite3_is_counted_and_its_profile_feeds_select(profile, cache):
     query = (
         "with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000) "
         "select count(distinct printf('%x', i * i % 9973)) from n; "
         "with recursive n(i) as (select 1 union all select i + 1 from n where i < 777) select i from n;"
     )
-    result = run_patched(["sqlite3", "-batch", "-init", "/dev/null", ":memory:", query], profile)
-    assert flip_messages(result) == []
-    assert Report(profile)["sqlite3_step"]["calls"] == 2 + 778  # One for each row, and one for each end.
+    for _ in ("planned now", "from the cache"):
+        shutil.rmtree(profile, ignore_errors=True)
+        result = run_patched(["sqlite3", "-batch", "-init", "/dev/null", ":memory:", query], profile)
+        assert flip_messages(result) == []
+        assert Report(profile)["sqlite3_step"]["calls"] == 2 + 778  # One for each row, and one for each end.
+        assert list(cache.iterdir())
 
     options = ["--target", "5%", "--cost-ns", "100", "--allow-gaps", "--format", "json"]
     selection = json.loads(

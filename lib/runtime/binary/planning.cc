@@ -30,7 +30,7 @@ struct Planning {
   PatchChoice choice;
   bool with_exits;
   std::string planner;
-  std::string library_path;                  // As NAME=VALUE.
+  std::vector<std::string> environment;      // The planner's.
   std::set<std::string> own_libraries = {};  // By the loader's names.
   size_t modules_judged = 0;  // A module that is opened again keeps its plan, or its lack of one.
 };
@@ -45,6 +45,14 @@ bool HasShadowStack() {
   asm volatile("rdsspq %0" : "+r"(pointer));
 #endif
   return pointer != 0;
+}
+
+std::vector<std::string> PlannerEnvironment() {
+  std::vector<std::string> environment;
+  for (const char* name : {"LD_LIBRARY_PATH", "HOME", "XDG_CACHE_HOME", kPatchCacheVariable}) {
+    if (const char* value = std::getenv(name)) environment.push_back(name + ("=" + std::string(value)));
+  }
+  return environment;
 }
 
 Planning* ReadSettings() {
@@ -63,11 +71,10 @@ Planning* ReadSettings() {
          "timed with --filter"});
   }
   const std::optional<ElfImage>& program = Modules().front()->image;
-  const char* library_path = std::getenv("LD_LIBRARY_PATH");
   return new Planning{.choice = PatchChoice(program ? &*program : nullptr),
                       .with_exits = !settings.filter_path.empty(),
                       .planner = planner,
-                      .library_path = "LD_LIBRARY_PATH=" + std::string(library_path ? library_path : "")};
+                      .environment = PlannerEnvironment()};
 }
 
 void WarnOnlySampled(const Module& module, std::string_view reason) {
@@ -97,9 +104,9 @@ std::vector<PatchPlan> RunPlanner(std::span<Module* const> modules) {
   if (file < 0)
     throw Error("cannot share memory with " + planning->planner + ": " + std::string(ErrorText(file)));
   HelperCall call{.words = {planning->planner.c_str(), planning->with_exits ? "time" : "count"},
-                  .environment = {planning->library_path.c_str()},
                   .file = file,
                   .as_descriptor = STDOUT_FILENO};
+  for (const std::string& variable : planning->environment) call.environment.push_back(variable.c_str());
   for (const Module* module : modules) call.words.push_back(module->path.c_str());
   modules.front()->planning_ns = RunHelper(call);
   const long size = Syscall(SYS_lseek, file, 0, SEEK_END);
