@@ -29,6 +29,7 @@ from . import (
     selection,
     solver,
     tenfold,
+    tool_overhead,
     tracing,
 )
 from .application_workloads import APPLICATIONS
@@ -168,6 +169,10 @@ def _parser() -> ArgumentParser:
     _add_selection(command, "--programs", WORKLOADS)
     command.add_argument("--switches", type=count, default=10_000, help="off and on (default: %(default)s)")
     _add_length(command, 3, 2, "rough CPU time of one run without FLIP")
+
+    command = add("tool", tool_overhead.run, tool_overhead.__doc__)
+    _add_workloads(command, rounds=3, seconds=4, programs=tool_overhead.PROGRAMS)
+    command.add_argument("--targets", nargs="+", type=percent, default=[3, 10], help="default: 3 10")
     return parser
 
 
