@@ -68,7 +68,8 @@ bool CoverExit(const CodeMap& map, Code code, size_t exit, std::vector<Cover>& c
   if (exit < taken) return true;
   // The hook before may reach into padding.
   const uint64_t free = covers.empty() ? 0 : code[covers.back().first].address + Hook::kBytes;
-  for (size_t first = exit + 1; first-- > taken && code[first].address >= free;) {
+  for (size_t back = 0; back <= exit - taken && code[exit - back].address >= free; ++back) {
+    const size_t first = exit - back;
     if (const Cover cover = CoverFrom(map, code, first, exit); cover.obstacle == PatchObstacle::kNone) {
       covers.push_back(cover);
       return true;
