@@ -21,6 +21,7 @@ from . import (
     live,
     overhead,
     page,
+    patch_binary,
     peer_calls,
     peers,
     ranks,
@@ -173,6 +174,10 @@ def _parser() -> ArgumentParser:
     command = add("tool", tool_overhead.run, tool_overhead.__doc__)
     _add_workloads(command, rounds=3, seconds=4, programs=tool_overhead.PROGRAMS)
     command.add_argument("--targets", nargs="+", type=percent, default=[3, 10], help="default: 3 10")
+
+    command = add("patch-binary", patch_binary.run, patch_binary.__doc__)
+    _add_selection(command, "--parts", patch_binary.PARTS)
+    _add_length(command, 3, 3, "rough CPU time of one run without FLIP")
     return parser
 
 

@@ -115,8 +115,10 @@ void AddRuntime(const CompilerCall& call, SledFlags& flags) {
 
 void SilenceIfUnused(Words& flags) {
   if (flags.empty()) return;
-  flags.insert(flags.begin(), "--start-no-unused-arguments");
-  flags.emplace_back("--end-no-unused-arguments");
+  Words silenced = {"--start-no-unused-arguments"};
+  Append(silenced, flags);
+  silenced.emplace_back("--end-no-unused-arguments");
+  flags = std::move(silenced);
 }
 
 }  // namespace

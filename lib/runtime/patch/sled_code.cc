@@ -98,6 +98,15 @@ SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
     return code;
   }
 
+  if (site.kind == SledKind::kTailExit && RoomInBlock(site.address) >= kJumpBytes) {
+    code.head = kJumpBytes;
+    from_start()
+        .Bytes({0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84, 0x00})
+        .Word(0);  // Cheaper than a jump over the sled.
+    if (tier == Tier::kTimed) from_start().Branch(kJump, stub);
+    return code;
+  }
+
   const bool counts_in_stub = IsNarrow(site) && tier == Tier::kCounted;
   from_start().Branch(kJump, counts_in_stub ? stub + kEntryStubBytes : stub);
   if (tier == Tier::kTimed || counts_in_stub) return code;
