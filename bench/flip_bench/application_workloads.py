@@ -106,5 +106,5 @@ APPLICATIONS = {
     "lapack-flang": Application(_LAPACK, CLANG),
     "calculix": Application(_CALCULIX, GCC),
     "calculix-2-threads": Application(_CALCULIX, GCC, threads=2),
-    "openfoam": Application(Cavity("cavity", IcoFoam(), units_per_second=25), CLANG_WITHOUT_DEBUG),
+    "openfoam": Application(Cavity("cavity", IcoFoam(), units_per_second=12), CLANG_WITHOUT_DEBUG),
 }
