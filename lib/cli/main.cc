@@ -1,5 +1,5 @@
 // bin/flip. It starts before every compilation and every run, so it holds only those two commands and loads
-// only libc. It hands all else to lib/flip/flip-offline.
+// only glibc. It hands all else to lib/flip/flip-offline.
 
 #include <cstdio>
 #include <exception>

@@ -63,9 +63,9 @@ def test_no_installed_file_leads_back(prefix):
         assert not (prefix / file).is_symlink(), file
 
 
-def test_cc_and_run_load_only_libc():
+def test_cc_and_run_load_only_glibc():
     needed = re.findall(r"Shared library: \[(.*)\]", succeed(["readelf", "--dynamic", FLIP]))
-    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+    assert [name for name in needed if not name.startswith(("ld-linux", "libm."))] == ["libc.so.6"]
 
 
 def test_a_missing_half_is_named(tmp_path):

@@ -100,9 +100,8 @@ SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
 
   if (site.kind == SledKind::kTailExit && RoomInBlock(site.address) >= kJumpBytes) {
     code.head = kJumpBytes;
-    from_start()
-        .Bytes({0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84, 0x00})
-        .Word(0);  // Cheaper than a jump over the sled.
+    // One no-op is cheaper than a jump over the sled.
+    from_start().Bytes({0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84, 0x00}).Word(0);
     if (tier == Tier::kTimed) from_start().Branch(kJump, stub);
     return code;
   }

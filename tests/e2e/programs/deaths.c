@@ -9,9 +9,11 @@ static sem_t waiting;
 TRACED void leaf(void) { spin(20); }
 
 TRACED void wait_forever(void) {
+  // Bound at start-up: a thread that is stopped in the loader's lazy binding has no known callers.
+  int (*volatile wait_for_signal)(void) = pause;
   burn_ms(20);
   sem_post(&waiting);
-  for (;;) pause();
+  for (;;) wait_for_signal();
 }
 
 TRACED void* bystander(void* unused) {
