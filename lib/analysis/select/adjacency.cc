@@ -69,6 +69,20 @@ Adjacency::Adjacency(size_t nodes, std::span<const Arc> arcs) : starts_(nodes + 
   targets_.resize(kept);
 }
 
+std::vector<uint32_t> Reach(const Adjacency& graph, std::span<const uint32_t> starts) {
+  std::vector<uint32_t> reached;
+  std::vector<bool> is_reached(graph.size());
+  const auto add = [&](std::span<const uint32_t> nodes) {
+    for (const uint32_t node : nodes) {
+      if (!is_reached[node]) reached.push_back(node);
+      is_reached[node] = true;
+    }
+  };
+  add(starts);
+  for (size_t at = 0; at < reached.size();) add(graph[reached[at++]]);
+  return reached;
+}
+
 Condensation Condense(const Adjacency& graph) {
   std::vector<uint32_t> component_of(graph.size(), kNone);
   const uint32_t components = NumberComponents(graph, component_of);

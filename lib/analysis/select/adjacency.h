@@ -27,6 +27,9 @@ class Adjacency {
   std::vector<uint32_t> targets_;
 };
 
+// The nodes that `starts` lead to, each once: first themselves, then the nearer before the farther.
+std::vector<uint32_t> Reach(const Adjacency& graph, std::span<const uint32_t> starts);
+
 // A graph with each cycle drawn together into one node.
 struct Condensation {
   std::vector<uint32_t> component_of;

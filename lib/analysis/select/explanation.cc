@@ -6,22 +6,6 @@
 namespace flip::analysis::selection {
 namespace {
 
-using Reason = Explanation::Reason;
-
-// The unit comes first.
-std::vector<UnitId> Reach(const Adjacency& graph, UnitId unit) {
-  std::vector<UnitId> reached{unit};
-  UnitSet is_reached(graph.size());
-  is_reached[unit] = true;
-  for (size_t at = 0; at < reached.size(); ++at) {
-    for (const UnitId next : graph[reached[at]]) {
-      if (!is_reached[next]) reached.push_back(next);
-      is_reached[next] = true;
-    }
-  }
-  return reached;
-}
-
 // The selected unit below this one that matters most.
 std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selected, UnitId unit) {
   const Model& model = selector.model();
@@ -29,7 +13,7 @@ std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selec
   for (UnitId callee = 0; callee < selected.size(); ++callee) {
     for (const UnitId caller : model.callers[callee]) arcs.emplace_back(caller, callee);
   }
-  std::vector<UnitId> callees = Reach(Adjacency(selected.size(), arcs), unit);
+  std::vector<UnitId> callees = Reach(Adjacency(selected.size(), arcs), {&unit, 1});
   std::erase_if(callees, [&](UnitId callee) { return callee == unit || !selected[callee]; });
   if (callees.empty()) return std::nullopt;
   return std::ranges::max(callees, {}, [&](UnitId callee) {
@@ -39,7 +23,7 @@ std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selec
 
 Explanation::Addition Add(const Model& model, Choice choice, UnitId unit, bool with_callers) {
   Explanation::Addition addition;
-  for (const UnitId next : with_callers ? Reach(model.callers, unit) : std::vector{unit}) {
+  for (const UnitId next : with_callers ? Reach(model.callers, {&unit, 1}) : std::vector{unit}) {
     if (choice.units[next] || (next != unit && !model.units[next].is_seen())) continue;
     choice.units[next] = true;
     if (choice.rules) *choice.rules += model.units[next].rules;

@@ -18,20 +18,6 @@ bool IsOneOf(const Names& names, std::string_view symbol) {
   return std::ranges::find(names, symbol) != names.end();
 }
 
-// What lies one step or more from `pending`.
-std::vector<bool> Beyond(const Adjacency& steps, std::vector<uint32_t> pending) {
-  std::vector<bool> reached(steps.size());
-  while (!pending.empty()) {
-    const uint32_t from = pending.back();
-    pending.pop_back();
-    for (const uint32_t to : steps[from]) {
-      if (!reached[to]) pending.push_back(to);
-      reached[to] = true;
-    }
-  }
-  return reached;
-}
-
 }  // namespace
 
 UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t units) {
@@ -53,12 +39,16 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
   }
   if (setters.empty() || jumpers.empty()) return left;
 
-  const std::vector<bool> below_setter = Beyond(Adjacency(functions.size(), calls), setters);
+  const Adjacency callees(functions.size(), calls);
+  std::vector<uint32_t> called_by_setters;
+  for (const GraphIndex setter : setters) {
+    called_by_setters.insert(called_by_setters.end(), callees[setter].begin(), callees[setter].end());
+  }
+  std::vector<bool> below_setter(functions.size());
+  for (const GraphIndex index : Reach(callees, called_by_setters)) below_setter[index] = true;
   for (auto& [from, to] : calls) std::swap(from, to);
-  std::vector<bool> leads_to_jump = Beyond(Adjacency(functions.size(), calls), jumpers);
-  for (const GraphIndex jumper : jumpers) leads_to_jump[jumper] = true;
-  for (GraphIndex index = 0; index < functions.size(); ++index) {
-    if (below_setter[index] && leads_to_jump[index]) left[*ran[index]] = true;
+  for (const GraphIndex index : Reach(Adjacency(functions.size(), calls), jumpers)) {
+    if (below_setter[index]) left[*ran[index]] = true;
   }
   return left;
 }
