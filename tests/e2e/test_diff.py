@@ -141,6 +141,17 @@ def test_incomplete_profile_is_compared_but_not_judged():
     assert result.returncode == 2 and "first profile is incomplete" in result.stderr
 
 
+def test_run_that_was_switched_off_is_not_judged_and_has_no_count_of_zero(build, base, profile):
+    program = build("compared.c", flags=["-O2", NO_TAIL_CALLS])
+    assert run_profiled([program], profile, env={"ROUNDS": 1, "FLIP_PAUSED": 1}).returncode == 0
+    found, functions = diff(base, profile)
+    assert "Recording was off for a part of the second run." in found["notes"]
+    assert (functions["solve"]["calls"]["after"], functions["solve"]["calls"]["verdict"]) == (None, "unknown")
+    for before, message in {base: "a part of the second run", profile: "use --gate time"}.items():
+        result = flip("diff", before, profile, "--fail-above", "5%")
+        assert result.returncode == 2 and message in result.stderr
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

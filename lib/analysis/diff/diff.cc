@@ -7,6 +7,7 @@
 #include <cmath>
 #include <string_view>
 #include <tuple>
+#include <utility>
 
 #include "analysis/diff/matching.h"
 #include "analysis/diff/noise.h"
@@ -42,11 +43,36 @@ bool IsPolled(const MatchedFunction& function) {
   return std::ranges::any_of(kPolls, [&](std::string_view poll) { return name.starts_with(poll); });
 }
 
-CallsChange CompareCalls(const MatchedFunction& function) {
-  // A function with sleds that a run does not mention was never called.
+bool WasSwitchedOff(const Profile& profile) {
+  return std::ranges::any_of(profile.processes,
+                             [](const Process& process) { return process.gaps.off_ns > 0; });
+}
+
+bool WasReset(const Profile& profile) {
+  return std::ranges::any_of(profile.processes,
+                             [](const Process& process) { return process.gaps.reset_ns > 0; });
+}
+
+// Of what a run would have noticed every call.
+struct Watched {
+  bool functions = false;
+  bool labels = false;  // Regions, MPI calls and waits, which need no sleds.
+};
+
+Watched WatchedBy(const Profile& profile) {
+  if (WasSwitchedOff(profile)) return {};
+  const auto has_sleds = [](const Function& function) {
+    return function.module && !function.role && function.figures.calls.kind != Calls::Kind::kUnknown;
+  };
+  return {.functions = std::ranges::any_of(profile.functions, has_sleds), .labels = true};
+}
+
+CallsChange CompareCalls(const MatchedFunction& function, const std::array<Watched, 2>& watched) {
+  // A function with sleds that a run does not mention was never called, if that run would have noticed.
   const auto calls_in = [&](size_t run) {
     const bool has_sleds = function.calls[1 - run].value_or(Calls{}).kind != Calls::Kind::kUnknown;
-    return function.calls[run].value_or(has_sleds ? Calls{0, Calls::Kind::kExact} : Calls{});
+    const bool is_watched = function.role ? watched.at(run).labels : watched.at(run).functions;
+    return function.calls[run].value_or(has_sleds && is_watched ? Calls{0, Calls::Kind::kExact} : Calls{});
   };
   CallsChange change{.before = calls_in(0), .after = calls_in(1)};
   const bool exact_before = change.before.kind == Calls::Kind::kExact;
@@ -80,14 +106,21 @@ void RefuseUndecidableGate(const Profile& before, const Profile& after, const Di
         absl::StrCat("the ", before.complete() ? "second" : "first",
                      " profile is incomplete, so --fail-above cannot judge it; `flip report` says why"));
   }
+  if (WasSwitchedOff(before) != WasSwitchedOff(after)) {
+    throw Error(absl::StrCat("recording was off for a part of the ",
+                             WasSwitchedOff(before) ? "first" : "second",
+                             " run, so --fail-above cannot judge it; record both runs alike"));
+  }
+  if (WasSwitchedOff(before) && gate != Gate::kTime) {
+    throw Error("recording was off for a part of both runs, so calls are not exact; use --gate time");
+  }
   if (std::ranges::none_of(diff.functions, [&](const FunctionChange& function) {
         return function.ran_before && function.ran_after &&
                (gate == Gate::kTime || function.calls.verdict != Verdict::kUnknown);
       })) {
     throw Error(
         "no function was counted in both runs, so --fail-above has nothing to judge; build both programs "
-        "with "
-        "`flip cc`, and keep their symbols");
+        "with `flip cc`, and keep their symbols");
   }
 }
 
@@ -146,8 +179,13 @@ std::vector<std::string> NotesOn(const Profile& before, const Profile& after) {
   if (before.Leader().target != after.Leader().target) {
     notes.emplace_back("The overhead targets differ, which can change the times of short functions.");
   }
-  if (!before.complete()) notes.emplace_back("The first profile is incomplete.");
-  if (!after.complete()) notes.emplace_back("The second profile is incomplete.");
+  for (const auto& [profile, which] : {std::pair(&before, "first"), std::pair(&after, "second")}) {
+    if (!profile->complete()) notes.push_back(absl::StrCat("The ", which, " profile is incomplete."));
+    if (WasSwitchedOff(*profile))
+      notes.push_back(absl::StrCat("Recording was off for a part of the ", which, " run."));
+    if (WasReset(*profile))
+      notes.push_back(absl::StrCat("The ", which, " profile was reset, and covers only what came later."));
+  }
   return notes;
 }
 
@@ -184,6 +222,7 @@ Diff Compare(const Profile& before, const Profile& after, const DiffOptions& opt
   diff.machine_factor = noise.machine_factor();
   diff.notes = NotesOn(before, after);
 
+  const std::array watched = {WatchedBy(before), WatchedBy(after)};
   std::vector<const MatchedFunction*> matched;
   std::vector<bool> steady;
   std::vector<Verdict> calls(matching.functions.size());
@@ -194,7 +233,7 @@ Diff Compare(const Profile& before, const Profile& after, const DiffOptions& opt
                               .role = function.role,
                               .ran_before = function.ran[0],
                               .ran_after = function.ran[1],
-                              .calls = CompareCalls(function),
+                              .calls = CompareCalls(function, watched),
                               .self = noise.Judge(function.self, id),
                               .total = noise.Judge(function.total, id)});
     calls[id] = diff.functions.back().calls.verdict;
