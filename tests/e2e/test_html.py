@@ -298,6 +298,9 @@ def test_wait_states_of_a_trace_are_shown(open_report, build, profile):
         "rank 1 to reach … › planted › late_sender › MPI_Send (100.0%)",
     ] in [row[3:] for row in rows]
 
+    next(profile.glob("*.trace")).unlink()
+    assert len(open_report(profile).run("return data.waits.ranks.rank")) == 2
+
     next(profile.glob("*.trace")).write_bytes(b"This is not a trace, though it has the name of one.")
     page = open_report(profile)
     assert "The trace cannot be read" in page.text("#waits")

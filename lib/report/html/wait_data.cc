@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
-#include <utility>
 
 #include "analysis/trace/waits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "format/profile_directory.h"
 #include "format/trace_reader.h"
-#include "report/rank_list.h"
 #include "report/trace/notes.h"
+#include "report/trace/wait_groups.h"
 #include "report/trace/waits.h"
 
 namespace flip::report::html {
@@ -22,14 +20,6 @@ using analysis::PathId;
 using analysis::Wait;
 using analysis::Waits;
 
-// The waits of one kind at one call path.
-struct Group {
-  uint64_t ns = 0;
-  uint64_t calls = 0;
-  std::set<uint32_t> ranks;
-  std::map<std::pair<uint32_t, PathId>, uint64_t> ns_by_cause;
-};
-
 bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
   const auto used_mpi = [](const analysis::Process& process) { return process.mpi_state.has_value(); };
   const auto has_trace = [](const std::string& file) { return format::FindTraceFile(file).has_value(); };
@@ -39,31 +29,19 @@ bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
 }
 
 Json GroupData(const Waits& waits, const FunctionRows& rows) {
-  std::map<std::pair<analysis::WaitKind, PathId>, Group> groups;
-  for (const Wait& wait : waits.waits) {
-    Group& group = groups[{wait.kind, wait.path}];
-    AddSaturating(group.ns, wait.ns);
-    AddSaturating(group.calls, wait.calls);
-    group.ranks.insert(wait.rank);
-    AddSaturating(group.ns_by_cause[{wait.cause_rank, wait.cause_path}], wait.ns);
-  }
   const auto path_data = [&](PathId path) {
     return Json::List(waits.paths[path], [&](analysis::FunctionId id) { return rows[id]; });
   };
   JsonTable table;
-  for (const auto& [key, group] : groups) {
-    RankList ranks;
-    for (const uint32_t rank : group.ranks) ranks.Add(rank);
-    const auto& [cause, cause_ns] =
-        *std::ranges::max_element(group.ns_by_cause, {}, [](const auto& entry) { return entry.second; });
-    table.Add({{"kind", WaitKindTitle(key.first)},
-               {"path", path_data(key.second)},
+  for (const WaitGroup& group : GroupWaits(waits, WaitsBy::kKindAndPath)) {
+    table.Add({{"kind", WaitKindTitle(group.longest.kind)},
+               {"path", path_data(group.longest.path)},
                {"time", group.ns},
                {"calls", group.calls},
-               {"ranks", ranks.Text()},
-               {"causeRank", cause.first},
-               {"causePath", path_data(cause.second)},
-               {"causeTime", cause_ns}});
+               {"ranks", group.ranks.Text()},
+               {"causeRank", group.cause_rank},
+               {"causePath", path_data(group.cause_path)},
+               {"causeTime", group.cause_ns}});
   }
   return table.Finish();
 }
@@ -76,9 +54,14 @@ Json RankData(const Waits& waits, const analysis::Job& job) {
     AddSaturating(caused_ns[wait.cause_rank], wait.ns);
   }
   JsonTable table;
-  for (const analysis::Rank& rank : job.ranks)
+  for (const analysis::Rank& rank : job.ranks) {
+    const auto holds_it = [&](const analysis::RankRange& range) {
+      return range.first <= rank.number && rank.number <= range.last;
+    };
+    if (std::ranges::any_of(waits.coverage.untraced_ranks, holds_it)) continue;  // Its waits are unknown.
     table.Add(
         {{"rank", rank.number}, {"waited", waited_ns[rank.number]}, {"caused", caused_ns[rank.number]}});
+  }
   return table.Finish();
 }
 

@@ -6,10 +6,7 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
-#include <map>
 #include <ostream>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,9 +14,9 @@
 #include "analysis/names.h"
 #include "base/text.h"
 #include "report/grid.h"
-#include "report/rank_list.h"
 #include "report/terminal.h"
 #include "report/trace/notes.h"
+#include "report/trace/wait_groups.h"
 #include "report/trace/waits.h"
 
 namespace flip::report {
@@ -33,43 +30,6 @@ using analysis::WaitKind;
 using analysis::Waits;
 
 constexpr size_t kDetailIndent = 11;
-
-struct Group {
-  const Wait* largest = nullptr;
-  uint64_t ns = 0;
-  uint64_t calls = 0;
-  std::set<uint32_t> ranks;
-  std::map<std::pair<uint32_t, PathId>, uint64_t> ns_by_cause;
-};
-
-// In order of falling time.
-template <typename KeyOf>
-std::vector<Group> GroupBy(const Waits& waits, KeyOf key_of) {
-  std::map<decltype(key_of(Wait{})), Group> by_key;
-  for (const Wait& wait : waits.waits) {
-    Group& group = by_key[key_of(wait)];
-    if (group.largest == nullptr) group.largest = &wait;
-    AddSaturating(group.ns, wait.ns);
-    AddSaturating(group.calls, wait.calls);
-    group.ranks.insert(wait.rank);
-    AddSaturating(group.ns_by_cause[{wait.cause_rank, wait.cause_path}], wait.ns);
-  }
-  std::vector<Group> groups;
-  groups.reserve(by_key.size());
-  for (auto& [key, group] : by_key) groups.push_back(std::move(group));
-  std::ranges::stable_sort(groups, std::greater{}, &Group::ns);
-  return groups;
-}
-
-std::string Share(uint64_t part, uint64_t whole) {
-  return absl::StrFormat("%.1f%%", 100.0 * static_cast<double>(part) / static_cast<double>(whole));
-}
-
-std::string RanksText(const std::set<uint32_t>& ranks) {
-  RankList list;
-  for (const uint32_t rank : ranks) list.Add(rank);
-  return list.Text();
-}
 
 class WaitsPage {
  public:
@@ -96,7 +56,8 @@ class WaitsPage {
                                     Counted(matched, "operation", "operations"), " matched");
     if (all_ns_ > 0) {
       absl::StrAppend(&text, "; measured ", FormatDuration(all_ns_), " of waiting, ",
-                      Share(all_ns_, waits_.analyzed_ns), " of the time in the traced calls that can wait");
+                      ShareCell(all_ns_, waits_.analyzed_ns),
+                      " of the time in the traced calls that can wait");
     } else if (matched > 0) {
       text += "; none of them waited";
     }
@@ -110,41 +71,39 @@ class WaitsPage {
 
   void WriteKinds() const {
     Grid grid({"wait", "share", "calls"}, "kind");
-    for (const Group& group : GroupBy(waits_, [](const Wait& wait) { return wait.kind; })) {
-      grid.Add(Figures(group), ShortName::OfText(WaitKindTitle(group.largest->kind)));
+    for (const WaitGroup& group : GroupWaits(waits_, WaitsBy::kKind)) {
+      grid.Add(Figures(group), ShortName::OfText(WaitKindTitle(group.longest.kind)));
     }
     out_ << '\n';
     grid.Write(columns_, out_);
   }
 
   void WritePaths() const {
-    const std::vector<Group> groups =
-        GroupBy(waits_, [](const Wait& wait) { return std::pair(wait.kind, wait.path); });
+    const std::vector<WaitGroup> groups = GroupWaits(waits_, WaitsBy::kKindAndPath);
     out_ << "\nWhere ranks waited\n";
     for (size_t i = 0; i < Shown(groups); ++i) {
-      const Group& group = groups[i];
-      const auto& [cause, ns] =
-          *std::ranges::max_element(group.ns_by_cause, {}, [](const auto& entry) { return entry.second; });
+      const WaitGroup& group = groups[i];
       const std::string indent(kDetailIndent, ' ');
-      WritePath(absl::StrFormat("%*s  ", kDetailIndent - 2, FormatDuration(group.ns)), group.largest->path);
+      WritePath(absl::StrFormat("%*s  ", kDetailIndent - 2, FormatDuration(group.ns)), group.longest.path);
       out_ << indent
-           << Abbreviate(absl::StrCat(WaitKindTitle(group.largest->kind), " in ",
-                                      Counted(group.calls, "call", "calls"), " on ", RanksText(group.ranks)),
+           << Abbreviate(absl::StrCat(WaitKindTitle(group.longest.kind), " in ",
+                                      Counted(group.calls, "call", "calls"), " on ", group.ranks.Text()),
                          columns_ - kDetailIndent)
            << '\n';
-      WritePath(absl::StrCat(indent, Share(ns, group.ns), " for rank ", cause.first, " to reach "),
-                cause.second);
+      WritePath(absl::StrCat(indent, ShareCell(group.cause_ns, group.ns), " for rank ", group.cause_rank,
+                             " to reach "),
+                group.cause_path);
     }
     WriteRest(groups);
   }
 
   void WriteCauses() const {
-    const std::vector<Group> groups = GroupBy(waits_, [](const Wait& wait) { return wait.cause_rank; });
+    const std::vector<WaitGroup> groups = GroupWaits(waits_, WaitsBy::kCauseRank);
     Grid grid({"wait", "share", "calls", "rank"}, "kept waiting");
     for (size_t i = 0; i < Shown(groups); ++i) {
       std::vector<std::string> figures = Figures(groups[i]);
-      figures.push_back(absl::StrCat(groups[i].largest->cause_rank));
-      grid.Add(std::move(figures), ShortName::OfText(RanksText(groups[i].ranks)));
+      figures.push_back(absl::StrCat(groups[i].cause_rank));
+      grid.Add(std::move(figures), ShortName::OfText(groups[i].ranks.Text()));
     }
     out_ << "\nWho was late\n";
     grid.Write(columns_, out_);
@@ -171,15 +130,15 @@ class WaitsPage {
     out_ << prefix << Abbreviate(text, width) << '\n';
   }
 
-  [[nodiscard]] std::vector<std::string> Figures(const Group& group) const {
-    return {FormatDuration(group.ns), Share(group.ns, all_ns_), FormatCount(group.calls)};
+  [[nodiscard]] std::vector<std::string> Figures(const WaitGroup& group) const {
+    return {FormatDuration(group.ns), ShareCell(group.ns, all_ns_), FormatCount(group.calls)};
   }
 
-  [[nodiscard]] size_t Shown(const std::vector<Group>& groups) const {
+  [[nodiscard]] size_t Shown(const std::vector<WaitGroup>& groups) const {
     return std::min(groups.size(), limit_.value_or(groups.size()));
   }
 
-  void WriteRest(const std::vector<Group>& groups) const {
+  void WriteRest(const std::vector<WaitGroup>& groups) const {
     if (Shown(groups) == groups.size()) return;
     out_ << " and " << FormatCount(groups.size() - Shown(groups)) << " more; -n 0 shows all\n";
   }

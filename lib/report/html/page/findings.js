@@ -92,7 +92,7 @@ function unattributedFinding() {
 function overheadFinding() {
   const { estimate, target, startup, program } = data.run.overhead;
   if (estimate === null)
-    return finding("n/a", "FLIP's overhead is not known, as the program used no CPU time.");
+    return finding("n/a", "FLIP's overhead is not known, as no CPU time of the program was recorded.");
   const isOver = target !== null && estimate > target;
   const verdict =
     target === null

@@ -92,7 +92,7 @@ function matrixModel(figure) {
 
 function communicationMatrix() {
   if (!data.mpi.matrix.messages.some((count) => count > 0))
-    return el("p.muted", "No rank sent a point-to-point message.");
+    return el("p.muted", "No point-to-point message was recorded.");
   const grid = new HeatGrid("Communication matrix");
   const legend = el("div.legend");
   const update = (figure) => {
