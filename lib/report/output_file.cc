@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "format/records.h"
+#include "format/trace_records.h"
 
 namespace flip::report {
 namespace {
@@ -28,6 +29,15 @@ void Fill(const fs::path& file, const std::string& name, const std::function<voi
   write(out);
   out.close();
   if (!out) FailToWrite(name);
+}
+
+// Elsewhere, NAME.trace is a fair name for an export.
+bool IsPartOfProfile(const std::string& path) {
+  std::error_code ignored;
+  const fs::path file = fs::is_symlink(path, ignored) ? fs::weakly_canonical(path, ignored) : fs::path(path);
+  return file.native().ends_with(format::kProcessSuffix) || file.filename() == format::kRunFile ||
+         (file.extension() == format::kTraceSuffix &&
+          fs::exists(fs::path(file).replace_extension(format::kProcessSuffix), ignored));
 }
 
 }  // namespace
@@ -48,7 +58,7 @@ void WriteOutput(const std::string& path, const std::function<void(std::ostream&
     if (!std::cout.flush()) FailToWrite("to standard output");
     return;
   }
-  if (path.ends_with(format::kProcessSuffix) || fs::path(path).filename() == format::kRunFile) {
+  if (IsPartOfProfile(path)) {
     throw Error("will not write " + path + ": such a file is part of a profile; choose another name");
   }
 
