@@ -25,8 +25,6 @@ using analysis::Function;
 using analysis::FunctionId;
 using analysis::Profile;
 
-const char* Boolean(bool value) { return value ? "true" : "false"; }
-
 std::string StringOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
 
 class JsonWriter {
@@ -64,7 +62,7 @@ class JsonWriter {
     for (const analysis::Node& node : std::span(profile_.nodes).subspan(1)) {
       Add(std::exchange(separator, ",\n"));
       OpenRow(node.function, node.figures);
-      Add(R"(, "recursive": )", Boolean(node.recursive), R"(, "depth": )", node.depth - 1);
+      Add(R"(, "recursive": )", JsonBoolean(node.recursive), R"(, "depth": )", node.depth - 1);
       Add(R"(, "parent": )", node.parent == analysis::kRootNode ? "null" : absl::StrCat(node.parent - 1));
       Add(R"(, "function": )", rows[node.function], "}");
       FlushIfFull();
@@ -107,7 +105,7 @@ class JsonWriter {
     Add(R"({"wall_s": )", Seconds(profile_.wall_ns), R"(, "ranks": )",
         std::max<size_t>(profile_.job.ranks.size(), 1));
     Add(R"(, "processes": )", profile_.processes.size(), R"(, "threads": )", profile_.threads);
-    Add(R"(, "complete": )", Boolean(profile_.complete()));
+    Add(R"(, "complete": )", JsonBoolean(profile_.complete()));
     Add(R"(, "ending": )", JsonString(unfinished != nullptr ? EndingName(*unfinished)
                                       : profile_.complete() ? "exit"
                                                             : "unknown"));
@@ -163,7 +161,7 @@ class JsonWriter {
     } else {
       Add(openings_[id], figures.calls.count);
     }
-    Add(R"(, "calls_exact": )", Boolean(figures.calls.kind == Calls::Kind::kExact), R"(, "self_s": )");
+    Add(R"(, "calls_exact": )", JsonBoolean(figures.calls.kind == Calls::Kind::kExact), R"(, "self_s": )");
     AppendSeconds(text_, figures.self_ns);
     Add(R"(, "total_s": )");
     AppendSeconds(text_, figures.total_ns);
@@ -201,7 +199,7 @@ class JsonWriter {
       for (; open >= node.depth; --open) Add("]}");
       Add(follows_sibling ? ",\n  " : "\n  ");
       OpenRow(node.function, node.figures);
-      Add(R"(, "recursive": )", Boolean(node.recursive), R"(, "children": [)");
+      Add(R"(, "recursive": )", JsonBoolean(node.recursive), R"(, "children": [)");
       ++open;
       FlushIfFull();
     }

@@ -13,6 +13,7 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "report/fields.h"
+#include "report/marked_figures.h"
 #include "report/prefetch.h"
 #include "report/terminal.h"
 
@@ -134,24 +135,17 @@ const TextTable::Label& TextTable::LabelOf(analysis::FunctionId id) {
 }
 
 std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
-  if (ns == 0) {
-    used_marks_ |= 1U << (basis == Basis::kMeasured ? kNearZero : kUnseen);
-    return basis == Basis::kMeasured ? "≈0 " : "unseen ";
-  }
   const Mark mark = basis == Basis::kMeasured ? kMeasured : basis == Basis::kSampled ? kSampled : kMixed;
-  used_marks_ |= 1U << mark;
-  return FormatDuration(ns) + " ~+"[mark];
+  const Mark mark_of_zero = basis == Basis::kMeasured ? kNearZero : kUnseen;
+  used_marks_ |= 1U << (ns == 0 ? mark_of_zero : mark);
+  return MarkedTime(ns, basis);
 }
 
 std::string TextTable::CallsCell(Calls calls) {
-  if (calls.kind == Calls::Kind::kExact) return FormatCount(calls.count);
-  if (calls.kind == Calls::Kind::kUnknown) {
-    used_marks_ |= 1U << kUnknown;
-    return "-";
-  }
-  const bool at_least = calls.kind == Calls::Kind::kAtLeast;
-  used_marks_ |= 1U << (at_least ? kAtLeast : kAtMost);
-  return (at_least ? "≥" : "≤") + FormatCount(calls.count);
+  if (calls.kind == Calls::Kind::kUnknown) used_marks_ |= 1U << kUnknown;
+  if (calls.kind == Calls::Kind::kAtLeast) used_marks_ |= 1U << kAtLeast;
+  if (calls.kind == Calls::Kind::kAtMost) used_marks_ |= 1U << kAtMost;
+  return MarkedCalls(calls);
 }
 
 // The name on the left and the source on the right share the width, and the name has the first claim.

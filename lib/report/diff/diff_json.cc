@@ -11,8 +11,6 @@ namespace {
 
 using analysis::Calls;
 
-const char* Boolean(bool value) { return value ? "true" : "false"; }
-
 std::string Count(Calls calls) {
   return calls.kind == Calls::Kind::kUnknown ? "null" : absl::StrCat(calls.count);
 }
@@ -20,8 +18,9 @@ std::string Count(Calls calls) {
 std::string CallsObject(const analysis::CallsChange& calls) {
   const bool exact = calls.before.kind == Calls::Kind::kExact && calls.after.kind == Calls::Kind::kExact;
   return absl::StrCat(R"({"before": )", Count(calls.before), R"(, "after": )", Count(calls.after),
-                      R"(, "exact": )", Boolean(exact), R"(, "change": )", JsonNumberOrNull(calls.Change()),
-                      R"(, "verdict": ")", VerdictName(calls.verdict), R"("})");
+                      R"(, "exact": )", JsonBoolean(exact), R"(, "change": )",
+                      JsonNumberOrNull(calls.Change()), R"(, "verdict": ")", VerdictName(calls.verdict),
+                      R"("})");
 }
 
 std::string TimeObject(const analysis::TimeChange& time) {
@@ -38,16 +37,16 @@ void WriteDiffJson(const DiffedRuns& runs, std::ostream& out) {
   const analysis::Diff& diff = runs.diff;
   out << R"({"before": )" << JsonString(runs.before) << R"(, "after": )" << JsonString(runs.after)
       << ",\n \"fail_above\": " << JsonNumberOrNull(runs.fail_above) << R"(, "fails": )"
-      << Boolean(diff.fails()) << ",\n \"machine_factor\": " << JsonNumberOrNull(diff.machine_factor)
+      << JsonBoolean(diff.fails()) << ",\n \"machine_factor\": " << JsonNumberOrNull(diff.machine_factor)
       << ",\n \"notes\": " << JsonStrings(diff.notes)
       << ",\n \"total\": " << TimeObject(diff.paths.front().total) << ",\n \"functions\": [";
   const char* separator = "\n  ";
   for (const analysis::FunctionChange& function : diff.functions) {
     out << separator << R"({"name": )" << JsonString(function.name) << R"(, "role": )"
         << (function.role ? JsonString(RoleName(*function.role)) : "null") << R"(, "ran_before": )"
-        << Boolean(function.ran_before) << R"(, "ran_after": )" << Boolean(function.ran_after)
-        << R"(, "changed": )" << Boolean(function.changed()) << R"(, "calls_fail": )"
-        << Boolean(function.calls_fail) << R"(, "time_fails": )" << Boolean(function.time_fails)
+        << JsonBoolean(function.ran_before) << R"(, "ran_after": )" << JsonBoolean(function.ran_after)
+        << R"(, "changed": )" << JsonBoolean(function.changed()) << R"(, "calls_fail": )"
+        << JsonBoolean(function.calls_fail) << R"(, "time_fails": )" << JsonBoolean(function.time_fails)
         << ",\n   \"calls\": " << CallsObject(function.calls)
         << ",\n   \"self\": " << TimeObject(function.self)
         << ",\n   \"total\": " << TimeObject(function.total) << '}';

@@ -3,7 +3,6 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <ostream>
@@ -12,12 +11,12 @@
 #include "base/text.h"
 #include "report/diff/diff_report.h"
 #include "report/grid.h"
+#include "report/marked_figures.h"
 #include "report/terminal.h"
 
 namespace flip::report {
 namespace {
 
-using analysis::Calls;
 using analysis::FunctionChange;
 using analysis::TimeChange;
 using analysis::Verdict;
@@ -25,11 +24,6 @@ using analysis::Verdict;
 std::string SignedPercent(double fraction) {
   if (fraction >= 9) return absl::StrFormat("×%.0f", 1 + fraction);
   return absl::StrFormat("%+.*f%%", std::abs(fraction) < 1 ? 1 : 0, 100 * fraction);
-}
-
-std::string CallsCell(Calls calls) {
-  if (calls.kind == Calls::Kind::kUnknown) return "-";
-  return (calls.kind == Calls::Kind::kExact ? "" : "≥") + FormatCount(calls.count);
 }
 
 std::string CallsChangeCell(const analysis::CallsChange& calls) {
@@ -42,12 +36,6 @@ std::string CallsChangeCell(const analysis::CallsChange& calls) {
                                : absl::StrFormat("%+.0f", static_cast<double>(calls.after.count) -
                                                               static_cast<double>(calls.before.count));
   return calls.verdict == Verdict::kNoise ? "(" + cell + ")" : cell;
-}
-
-std::string TimeCell(const TimeChange& time) {
-  if (time.after_ns == 0 && time.basis != analysis::Basis::kMeasured) return "unseen ";
-  constexpr std::array kMarks = {" ", "~", "+"};
-  return FormatDuration(time.after_ns) + kMarks.at(static_cast<size_t>(time.basis));
 }
 
 std::string TimeChangeCell(const TimeChange& time) {
@@ -76,9 +64,9 @@ void WriteSection(const std::string& title, std::span<const FunctionChange> func
   Grid grid({"calls", "change", "self ", "change", "noise"}, "function");
   for (const FunctionChange& function : functions.first(std::min(rows, functions.size()))) {
     const bool is_text = function.role && function.role != format::Role::kMpi;
-    grid.Add({CallsCell(function.calls.after), CallsChangeCell(function.calls),
-              function.ran_after ? TimeCell(function.self) : "", TimeChangeCell(function.self),
-              NoiseCell(function.self)},
+    grid.Add({MarkedCalls(function.calls.after), CallsChangeCell(function.calls),
+              function.ran_after ? MarkedTime(function.self.after_ns, function.self.basis) : "",
+              TimeChangeCell(function.self), NoiseCell(function.self)},
              is_text ? ShortName::OfText(function.name) : ShortName(function.name), Tag(function));
   }
   out << '\n' << title << '\n';
@@ -131,8 +119,7 @@ void WriteDiffText(const DiffedRuns& runs, std::optional<size_t> rows, size_t co
   out << '\n'
       << Wrap(
              "Figures are of the second run. A change in parentheses is noise. Unmarked times are measured, "
-             "~ "
-             "sampled, + mixed.",
+             "~ sampled, + mixed.",
              columns);
   if (runs.fail_above) out << '\n' << Wrap(DescribeGate(runs), columns);
 }

@@ -81,7 +81,7 @@ const char* WaitKindName(WaitKind kind) {
 
 void WriteWaitsJson(const Profile& profile, const Waits& waits, std::ostream& out) {
   const std::vector<std::string> notes = WaitNotes(waits);
-  out << R"({"ranks": )" << profile.job.size << R"(, "complete": )" << (notes.empty() ? "true" : "false")
+  out << R"({"ranks": )" << profile.job.size << R"(, "complete": )" << JsonBoolean(notes.empty())
       << R"(, "notes": )" << JsonStrings(notes) << ",\n";
   WriteTotals(waits, out);
   WriteOperations(waits.operations, out);

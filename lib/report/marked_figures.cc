@@ -1,0 +1,22 @@
+#include "report/marked_figures.h"
+
+#include <array>
+
+#include "report/terminal.h"
+
+namespace flip::report {
+
+std::string MarkedTime(uint64_t ns, analysis::Basis basis) {
+  if (ns == 0) return basis == analysis::Basis::kMeasured ? "≈0 " : "unseen ";
+  constexpr std::array kMarks = {' ', '~', '+'};
+  return FormatDuration(ns) + kMarks.at(static_cast<size_t>(basis));
+}
+
+std::string MarkedCalls(analysis::Calls calls) {
+  using Kind = analysis::Calls::Kind;
+  if (calls.kind == Kind::kUnknown) return "-";
+  if (calls.kind == Kind::kExact) return FormatCount(calls.count);
+  return (calls.kind == Kind::kAtLeast ? "≥" : "≤") + FormatCount(calls.count);
+}
+
+}  // namespace flip::report
