@@ -8,17 +8,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <iostream>
 #include <string_view>
 
-#include "analysis/load.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/named_profile.h"
+#include "cli/warning.h"
 #include "report/export/exports.h"
 #include "report/export/extrap.h"
-#include "report/incomplete.h"
 #include "report/output_file.h"
-#include "report/progress_bar.h"
 #include "report/terminal.h"
 #include "report/trace/export.h"
 
@@ -26,8 +24,6 @@ namespace flip::cli {
 namespace {
 
 using report::ExportedRun;
-
-void Warn(const std::string& message) { std::cerr << "flip: warning: " << Printable(message) << '\n'; }
 
 template <void (*kWrite)(const ExportedRun&, std::ostream&)>
 void ToFile(const ExportedRun& run, const std::string& output) {
@@ -82,24 +78,9 @@ void CheckOptions(const ExportOptions& options, const Format& format) {
   for (const std::string& profile : options.profiles) report::RefuseToOverwrite(options.output, profile);
 }
 
-std::optional<uint32_t> ParseIndex(const std::string& option, const std::optional<std::string>& text) {
-  uint32_t number = 0;
-  if (text && !absl::SimpleAtoi(*text, &number)) {
-    throw Error(option + " " + Quoted(*text) + " is not a number; give one, counting from 0");
-  }
-  return text ? std::optional(number) : std::nullopt;
-}
-
-analysis::Profile Load(const ExportOptions& options, const std::string& path) {
-  const analysis::Scope scope{.rank = ParseIndex("--rank", options.rank),
-                              .thread = ParseIndex("--thread", options.thread)};
-  report::ProgressBar bar("Merging");
-  return analysis::LoadProfile(path, scope, bar.Listener());
-}
-
 // Most viewers have no place to say so.
 void WarnOfGaps(const std::string& path, const analysis::Profile& profile, const analysis::Sources& sources) {
-  if (!profile.complete()) Warn(path + ": " + report::DescribeIncomplete(profile));
+  WarnOfMissingParts(profile, path + ": ");
   for (const std::string& note : sources.Notes()) Warn(note);
 }
 
@@ -135,9 +116,7 @@ void ExportSeries(const ExportOptions& options) {
   const bool by_ranks = names.empty();
   report::ExtrapSeries series(by_ranks ? std::vector<std::string>{"p"} : names);
   for (size_t i = 0; i < points.size(); ++i) {
-    analysis::Profile profile = Load(options, options.profiles[i]);
-    analysis::Sources sources(profile.modules);
-    analysis::NameFunctions(profile, sources);
+    const auto [profile, sources] = LoadNamed(options.profiles[i], ParseScope(options.rank, options.thread));
     if (by_ranks) points[i] = {static_cast<double>(std::max<uint64_t>(profile.job.size, 1))};
     series.Add(profile, points[i]);
     WarnOfGaps(options.profiles[i], profile, sources);
@@ -169,9 +148,7 @@ void Export(const ExportOptions& options) {
     return;
   }
   const std::string& path = options.profiles.front();
-  analysis::Profile profile = Load(options, path);
-  analysis::Sources sources(profile.modules);
-  analysis::NameFunctions(profile, sources);
+  auto [profile, sources] = LoadNamed(path, ParseScope(options.rank, options.thread));
   format->write({path, profile, report::CallTree(profile), sources}, options.output);
   WarnOfGaps(path, profile, sources);
 }

@@ -2,27 +2,24 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <iostream>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "analysis/counters.h"
-#include "analysis/load.h"
 #include "analysis/names.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/named_profile.h"
+#include "cli/text_size.h"
 #include "report/counters.h"
 #include "report/csv.h"
 #include "report/html/report_page.h"
-#include "report/incomplete.h"
 #include "report/json.h"
 #include "report/output_file.h"
-#include "report/progress_bar.h"
 #include "report/text.h"
 
 namespace flip::cli {
@@ -36,23 +33,6 @@ std::map<std::string, report::Sort> SortsByName() {
           {"imbalance", report::Sort::kImbalance}};
 }
 
-std::optional<size_t> ParseRowLimit(const std::string& text) {
-  size_t limit = 0;
-  if (!absl::SimpleAtoi(text, &limit)) {
-    throw Error("--limit " + Quoted(text) + " is not a number of rows; give one such as 50, or 0 for all");
-  }
-  return limit == 0 ? std::nullopt : std::optional(limit);
-}
-
-std::optional<uint32_t> ParseNumber(const std::string& option, const std::optional<std::string>& text) {
-  if (!text) return std::nullopt;
-  uint32_t number = 0;
-  if (!absl::SimpleAtoi(*text, &number)) {
-    throw Error(option + " " + Quoted(*text) + " is not a number; give one, counting from 0");
-  }
-  return number;
-}
-
 double ParseThreshold(const std::string& text) {
   double percent = 0;
   if (!absl::SimpleAtod(absl::StrReplaceAll(text, {{"%", " "}, {",", "."}}), &percent) ||
@@ -64,18 +44,18 @@ double ParseThreshold(const std::string& text) {
 
 report::TextLayout ChooseLayout(const ReportOptions& options) {
   report::TextLayout layout{.profile_path = options.profile};
-  winsize window{};
-  if (report::IsStandardOutput(options.output) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 &&
-      window.ws_col > 0) {
-    constexpr int kLinesAroundTable = 13;
-    layout.columns = std::clamp<size_t>(window.ws_col, 60, 160);
-    layout.limit = std::max(window.ws_row - kLinesAroundTable, 10);
+  const TextSize size = TextSizeFor(options.output);
+  if (size.terminal_lines) {
+    constexpr size_t kLinesAroundTable = 13;
+    constexpr size_t kLeastRows = 10;
+    layout.columns = size.columns;
+    layout.limit = std::max(*size.terminal_lines, kLeastRows + kLinesAroundTable) - kLinesAroundTable;
   }
   if (options.threshold) {
     layout.threshold = ParseThreshold(*options.threshold);
     layout.limit.reset();
   }
-  if (options.limit) layout.limit = ParseRowLimit(*options.limit);
+  layout.limit = ChooseRows(options.limit, options.format, layout.limit);
   return layout;
 }
 
@@ -92,13 +72,6 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
   if (options.callers) view.callers_of = analysis::FindFunction(profile, *options.callers);
   if (options.callees) view.callees_of = analysis::FindFunction(profile, *options.callees);
   return view;
-}
-
-analysis::Profile Load(const ReportOptions& options) {
-  const analysis::Scope scope{.rank = ParseNumber("--rank", options.rank),
-                              .thread = ParseNumber("--thread", options.thread)};
-  report::ProgressBar bar("Merging");
-  return analysis::LoadProfile(options.profile, scope, bar.Listener());
 }
 
 void WriteTimes(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
@@ -146,9 +119,9 @@ void Report(const ReportOptions& options) {
   }
   if (options.format == "html") CheckPageOptions(options);
   const report::TextLayout layout = ChooseLayout(options);
-  analysis::Profile profile = Load(options);
-  analysis::Sources sources(profile.modules);
-  analysis::NameFunctions(profile, sources);
+  NamedProfile named = LoadNamed(options.profile, ParseScope(options.rank, options.thread));
+  const analysis::Profile& profile = named.profile;
+  analysis::Sources& sources = named.sources;
   const report::View view = ChooseView(options, profile);
 
   if (options.format == "html") {
@@ -160,10 +133,7 @@ void Report(const ReportOptions& options) {
   } else {
     WriteTimes(options, profile, view, layout, sources);
   }
-  // CSV has no place to say so.
-  if (options.format == "csv" && !profile.complete()) {
-    std::cerr << "flip: warning: " << report::DescribeIncomplete(profile) << '\n';
-  }
+  if (options.format == "csv") WarnOfMissingParts(profile);
 }
 
 }  // namespace flip::cli

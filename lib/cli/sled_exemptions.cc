@@ -9,11 +9,11 @@
 #include <set>
 
 #include "analysis/costly_sleds.h"
-#include "analysis/load.h"
 #include "base/error.h"
 #include "base/filter/lines.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "cli/named_profile.h"
 #include "report/output_file.h"
 
 namespace flip::cli {
@@ -28,10 +28,13 @@ bool IsPlainSymbol(std::string_view symbol) {
 }
 
 void WriteList(const std::string& path, const fs::path& list) {
-  analysis::Profile profile = analysis::LoadProfile(path);
+  const analysis::Profile profile = LoadNamed(path).profile;
   if (!fs::is_directory(path)) throw Error(path + " is one file of a profile; give its whole directory");
-  analysis::Sources sources(profile.modules);
-  analysis::NameFunctions(profile, sources);
+  if (std::ranges::none_of(profile.functions, [](const analysis::Function& function) {
+        return !function.role && function.figures.calls.count > 0;
+      })) {
+    throw Error(path + " has counted no call; give the profile of a build with all sleds, with recording on");
+  }
   report::WriteOutput(list, [&](std::ostream& out) {
     out << "# `flip cc --profile` gives these functions no sleds. One symbol a line.\n";
     for (const analysis::FunctionId id : analysis::FunctionsWithCostlySleds(profile)) {
@@ -44,10 +47,7 @@ void WriteList(const std::string& path, const fs::path& list) {
   });
 }
 
-std::string TextOf(const fs::path& path) {
-  const MappedFile file(path);
-  return {reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()};
-}
+std::string TextOf(const fs::path& path) { return std::string(AsText(MappedFile(path).bytes())); }
 
 std::set<std::string> ReadList(const fs::path& list) {
   std::set<std::string> symbols;

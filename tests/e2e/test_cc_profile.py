@@ -1,7 +1,7 @@
 """flip cc --profile."""
 
 import pytest
-from harness import CLANG, PROGRAMS, flip
+from harness import CLANG, PROGRAMS, flip, run_profiled
 from test_compilers import FLANG, cc, in_empty_directory, profile_of, with_sleds  # noqa: F401
 
 SOURCE = PROGRAMS / "tiny_hot.c"
@@ -52,3 +52,10 @@ def test_what_is_no_profile_is_refused(first_profile):
         result = flip("cc", "--profile", path, CLANG, SOURCE)
         assert result.returncode == 2
         assert message in result.stderr
+
+
+def test_a_profile_without_counts_is_refused(build, profile):
+    assert run_profiled([build("simple.c")], profile, env={"FLIP_PAUSED": 1}).returncode == 0
+    result = flip("cc", "--profile", profile, CLANG, SOURCE)
+    assert result.returncode == 2 and "has counted no call" in result.stderr
+    assert not (profile / "without-sleds.txt").exists()

@@ -369,3 +369,22 @@ def test_no_profile_is_overwritten_or_mixed_in(job, tmp_path):
     copy = Path(shutil.copy(original_file, tmp_path))
     assert flip("export", copy, "--format", "folded", "-o", copy).returncode == 2
     assert copy.read_bytes() == original_file.read_bytes()
+
+
+def test_a_paused_run_is_exported_with_a_warning(build, profile):
+    assert run_profiled([build("simple.c")], profile, env={"FLIP_PAUSED": 1}).returncode == 0
+    for command, kind in (("export", "folded"), ("report", "csv")):
+        result = flip(command, profile, "--format", kind)
+        assert result.returncode == 0 and "every count is a lower bound" in result.stderr
+
+
+def test_no_export_takes_the_place_of_a_trace(build, profile, tmp_path):
+    assert run_profiled([build("simple.c")], profile, env={"FLIP_TRACE": 1}).returncode == 0
+    (trace,) = profile.glob("*.trace")
+    recorded = trace.read_bytes()
+    (tmp_path / "link").symlink_to(trace)
+    for output in (trace, tmp_path / "link"):
+        result = flip("export", profile, "--format", "perfetto", "-o", output)
+        assert result.returncode == 2 and "is part of a profile" in result.stderr
+    assert trace.read_bytes() == recorded
+    assert flip("export", profile, "--format", "perfetto", "-o", tmp_path / "app.trace").returncode == 0

@@ -1,0 +1,26 @@
+// Reading the profile that a command was given.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/profile.h"
+#include "analysis/sources.h"
+
+namespace flip::cli {
+
+struct NamedProfile {
+  analysis::Profile profile;  // Its functions have names.
+  analysis::Sources sources;
+};
+
+// From the texts of --rank and --thread. Throws Error.
+analysis::Scope ParseScope(const std::optional<std::string>& rank, const std::optional<std::string>& thread);
+
+// Shows its progress on a terminal. Throws Error.
+NamedProfile LoadNamed(const std::string& path, const analysis::Scope& scope = {});
+
+// For formats that have no place to say that the run is incomplete, or was not all recorded.
+void WarnOfMissingParts(const analysis::Profile& profile, const std::string& prefix = "");
+
+}  // namespace flip::cli
