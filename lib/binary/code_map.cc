@@ -181,7 +181,7 @@ void CodeMap::NotePointer(uint64_t address) {
   if (Part* part = PartAt(address)) part->has_table_targets = true;
 }
 
-// Position-independent code has tables of 32-bit distances from the table. Nothing tells their length, so
+// Position-independent code has tables of distances from the table. Nothing tells their length, so
 // each is read for as long as it leads to instructions.
 void CodeMap::FollowTables() {
   std::ranges::sort(possible_tables_, {}, &Reference::target);
@@ -190,7 +190,9 @@ void CodeMap::FollowTables() {
   size_t entries_left = file_.image().file_size();
   for (const Reference& table : possible_tables_) {
     const std::span<const std::byte> entries = file_.BytesFrom(table.target);
-    for (size_t index = 0; index < entries.size() / sizeof(int32_t); ++index) {
+    // The distances have 64 bits in the large code model.
+    const size_t stride = EntryAt<int64_t>(entries, 0) == EntryAt<int32_t>(entries, 0) ? 2 : 1;
+    for (size_t index = 0; index < entries.size() / sizeof(int32_t); index += stride) {
       const uint64_t target = table.target + EntryAt<int32_t>(entries, index);
       if (!instruction_starts_.Contains(target)) break;
       if (entries_left-- == 0) throw Error("its jump tables overlap");

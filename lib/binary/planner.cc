@@ -29,12 +29,15 @@ EntryState ExamineEntry(const CodeMap& code, uint64_t address) {
   return EntryState::kMayMatter;
 }
 
-bool LeadsStraightToCall(const Window& window) {
+// Counting on the way to the callee changes the flags.
+bool CanCountAtCall(const CodeMap& code, const Window& window) {
   const Instruction& last = window.instructions.back();
   return last.flow == Flow::kCall && last.length == Hook::kBytes &&
-         std::ranges::none_of(window.instructions, [](const Instruction& instruction) {
-           return instruction.flow == Flow::kBranch;
-         });
+         std::ranges::none_of(
+             window.instructions,
+             [](const Instruction& instruction) { return instruction.flow == Flow::kBranch; }) &&
+         ExamineEntry(code, last.target()) != EntryState::kIsRead &&
+         ExamineEntry(code, last.end()) != EntryState::kIsRead;
 }
 
 class Planner {
@@ -110,7 +113,7 @@ class Planner {
     if (timing.obstacle == PatchObstacle::kNone) {
       assembler_.AddEntry(timing.list.front(), false);
       for (const Window& window : std::span(timing.list).subspan(1)) assembler_.AddExit(window);
-    } else if (const Window& window = counting.list.front(); LeadsStraightToCall(window)) {
+    } else if (const Window& window = counting.list.front(); CanCountAtCall(code_, window)) {
       assembler_.AddCountingCall(window.instructions.back());
     } else {
       assembler_.AddEntry(Lengthened(code_, function, window), entry != EntryState::kFlagsDead);

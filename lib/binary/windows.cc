@@ -116,6 +116,24 @@ bool RunsOffItsEnd(Code code) {
   return !code.empty() && !code.back().ends_flow() && !code.back().is_call();
 }
 
+bool HasUnreachedCode(const CodeMap& map, const Part& part) {
+  bool is_reached = true;
+  for (const Instruction& instruction : map.InstructionsOf(part)) {
+    is_reached = is_reached || map.HasTarget(instruction.address, instruction.end());
+    if (!is_reached && !instruction.is_padding && instruction.flow != Flow::kTrap) return true;
+    is_reached = is_reached && !instruction.ends_flow();
+  }
+  return false;
+}
+
+// Code that nothing is seen to lead to betrays a jump table of an unknown form.
+bool MayJumpToUnknownLabels(const CodeMap& map, const Part& function) {
+  return function.has_indirect_jump && (function.has_taken_labels || HasUnreachedCode(map, function) ||
+                                        std::ranges::any_of(function.cold_parts, [&](size_t part) {
+                                          return HasUnreachedCode(map, map.parts()[part]);
+                                        }));
+}
+
 PatchObstacle AddWindows(const CodeMap& map, const Part& function, const Part& part,
                          std::vector<Window>& list) {
   const std::vector<Instruction> code = map.InstructionsOf(part);
@@ -149,9 +167,9 @@ Windows FindEntryWindow(const CodeMap& code, const Part& function) {
   const Cover cover = CoverEntry(code, start);
   if (cover.obstacle != PatchObstacle::kNone) return {.obstacle = cover.obstacle};
   const Window window{{start.begin() + cover.first, start.begin() + cover.end}};
-  // Labels that are computed from one another are unknown, but compilers put none into a prologue.
-  if (function.has_taken_labels && function.has_indirect_jump && window.instructions.size() > 1 &&
-      !window.instructions.front().grows_stack) {
+  // Compilers put no label into a prologue.
+  if (window.instructions.size() > 1 && !window.instructions.front().grows_stack &&
+      MayJumpToUnknownLabels(code, function)) {
     return {.obstacle = PatchObstacle::kComputedJumps};
   }
   return {{window}};
@@ -174,7 +192,8 @@ Window Lengthened(const CodeMap& code, const Part& function, Window window) {
 }
 
 Windows FindAllWindows(const CodeMap& code, const Part& function) {
-  if (function.has_taken_labels) return {.obstacle = PatchObstacle::kComputedJumps};
+  if (function.has_taken_labels || MayJumpToUnknownLabels(code, function))
+    return {.obstacle = PatchObstacle::kComputedJumps};
   Windows windows;
   windows.obstacle = AddWindows(code, function, function, windows.list);
   for (const size_t part : function.cold_parts) {
