@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/patch_choice.h"
@@ -45,6 +46,13 @@ std::string VersionOf(const struct stat& file) {
 
 std::string Digest(std::string_view bytes) { return std::to_string(XXH64(bytes.data(), bytes.size(), 0)); }
 
+// Container images can give different files the same status, and some file systems count whole seconds.
+std::string ContentOf(const std::string& path) {
+  const MappedFile file(path);
+  const std::span<const std::byte> build_id = ElfImage(file.bytes(), path).BuildId();
+  return Digest(AsText(build_id.empty() ? file.bytes() : build_id)) + " ";
+}
+
 void RemoveOldPlans(const fs::path& directory) {
   const auto oldest = fs::file_time_type::clock::now() - kLongestStay;
   std::error_code error;
@@ -64,11 +72,15 @@ CachedPlan::CachedPlan(const std::string& module, std::string_view mode) {
       stat("/proc/self/exe", &planner) != 0) {
     return;
   }
+  try {
+    versions_ = VersionOf(file) + ContentOf(module) + VersionOf(planner);
+  } catch (const Error&) {
+    return;  // The planner is going to say why.
+  }
   // Named after the path, so that a rebuilt module's plan replaces its old one.
   std::error_code ignored;
   file_ = directory /
           (std::string(kPrefix) + Digest(fs::canonical(module, ignored).native()) + "." + std::string(mode));
-  versions_ = VersionOf(file) + VersionOf(planner);
 }
 
 std::optional<std::string> CachedPlan::Load() const {
