@@ -140,12 +140,6 @@ class Inspector {
   bool lists_functions_;
 };
 
-PatchChoice ChoiceFor(const ProgramFile& program) {
-  const MappedFile file(program.path);
-  const ElfImage image(file.bytes(), std::filesystem::canonical(program.path).native());
-  return PatchChoice(program.kind == ProgramFile::Kind::kLibrary ? nullptr : &image);
-}
-
 void PrintModule(const Module& module, bool filtered, std::ostream& out) {
   out << "  " << Printable(module.path);
   if (module.way == Module::Way::kSampled) {
@@ -217,7 +211,7 @@ void CheckProgram(const std::string& name, const Settings& settings, bool list_f
   const ProgramFile program = FindProgramToCheck(name);
   const StartupLibraries libraries = FindStartupLibraries(program);
   std::optional<PatchChoice> choice;
-  if (settings.patch_binary) choice = ChoiceFor(program);
+  if (settings.patch_binary) choice = PatchChoiceFor(program);
   Inspector inspector(filter, choice, list_functions);
   std::vector<Module> modules = {inspector.Inspect(program.path, true)};
   for (const std::string& path : libraries.paths) modules.push_back(inspector.Inspect(path, false));

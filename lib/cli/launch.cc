@@ -26,6 +26,15 @@ bool StartsWithSleds(const ProgramFile& program) {
 
 bool IsWorthPatching(const ProgramFile& program) { return !IsLauncher(fs::canonical(program.path).native()); }
 
+bool StartsWithChosenModule(const ProgramFile& program) {
+  PatchChoice choice = PatchChoiceFor(program);
+  const auto is_chosen = [&](const std::string& path) {
+    return choice.Judge(path, fs::canonical(path).native()) == ModuleVerdict::kPatched ||
+           InspectProgram(path).has_sleds;
+  };
+  return is_chosen(program.path) || std::ranges::any_of(FindStartupLibraries(program).paths, is_chosen);
+}
+
 // The first wanted program among the arguments of a launcher such as taskset.
 std::optional<ProgramFile> FindLaunchedProgram(const Words& command, bool (*is_wanted)(const ProgramFile&)) {
   for (const std::string& argument : std::span(command).subspan(1)) {
@@ -65,6 +74,13 @@ std::string ProfiledProgram(const Words& command, const std::string& path, bool 
     throw Error(path + " is a shared library; run the program that loads it");
   }
   RequirePreloadable(program);
+  if (patches && is_profiled && program.kind == ProgramFile::Kind::kDynamic &&
+      !StartsWithChosenModule(program)) {
+    std::fprintf(stderr,
+                 "flip: --patch-modules chooses nothing that %s loads at start-up, so only its plug-ins and "
+                 "the programs that it starts can be profiled\n",
+                 Printable(command.front()).c_str());
+  }
   if (is_profiled) return path;
   if (patches) {
     if (PatchChoice(nullptr).Judge(path, fs::canonical(path).native()) == ModuleVerdict::kLauncher) {

@@ -68,6 +68,12 @@ StartupLibraries FindStartupLibraries(const ProgramFile& program) {
   return libraries;
 }
 
+PatchChoice PatchChoiceFor(const ProgramFile& program) {
+  const MappedFile file(program.path);
+  const ElfImage image(file.bytes(), std::filesystem::canonical(program.path).native());
+  return PatchChoice(program.kind == ProgramFile::Kind::kLibrary ? nullptr : &image);
+}
+
 std::optional<std::string> ObstacleToPreloading(const ProgramFile& program) {
   if (program.privileged) {
     return program.path +

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/patch_choice.h"
+
 namespace flip::cli {
 
 struct ProgramFile {
@@ -27,6 +29,9 @@ struct StartupLibraries {
 
 // Asks the dynamic loader, as ldd does, so RUNPATH and the environment count as they will in a run.
 StartupLibraries FindStartupLibraries(const ProgramFile& program);
+
+// Not for a script. Throws Error.
+PatchChoice PatchChoiceFor(const ProgramFile& program);
 
 // Why libflip.so cannot be loaded into the program, with the remedy.
 std::optional<std::string> ObstacleToPreloading(const ProgramFile& program);

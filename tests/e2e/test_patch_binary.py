@@ -1,6 +1,7 @@
 """--patch-binary: programs and libraries that were built without sleds."""
 
 import json
+import mmap
 import platform
 import re
 import shutil
@@ -40,14 +41,16 @@ PATCHED = {
     "passes_flags": ROUNDS,
     "passes_red_zone": ROUNDS,
     "relies_on_flags": ROUNDS,
+    "relies_on_flags_early": ROUNDS,
     "has_cramped_exit": ROUNDS,
+    "has_wide_table": ROUNDS,
     "enters_sideways": ROUNDS,
 }
 CALLED_BY_THOSE = {
     "return_address": ROUNDS,
     "takes_flags": ROUNDS,
     "takes_red_zone": ROUNDS,
-    "keeps_flags": ROUNDS,
+    "keeps_flags": 2 * ROUNDS,
     "callback": 3 * ROUNDS,
 }
 LEADS_INSIDE = "a branch, jump table, landing pad or return leads into its first bytes"
@@ -61,6 +64,7 @@ LEFT_ALONE = {
     "is_entered_sideways": LEADS_INSIDE,
     "returns_inside": LEADS_INSIDE,
     "starts_with_jrcxz": "it starts with an instruction that cannot move",
+    "has_byte_table": "addresses inside it are used as values",
     "has_data_inside": "it has bytes that do not decode",
 }
 OWN_CONVENTION = "it takes or returns values in the flags or below the stack pointer"
@@ -71,6 +75,7 @@ NOT_TIMED = {
     "takes_red_zone": OWN_CONVENTION,
     "keeps_flags": OWN_CONVENTION,
     "has_cramped_exit": "an exit has no room for a jump",
+    "has_wide_table": "an exit has no room for a jump",
 }
 
 
@@ -118,8 +123,8 @@ def only(names, mapping):
     return {name: value for name, value in mapping.items() if name in names}
 
 
-def plain_plugin(build, name):
-    flags = ["-O2", "-shared", "-fPIC", f"-DPLUGIN={name}", f"-Wl,-soname,lib{name}.so"]
+def plain_plugin(build, name, *more_flags):
+    flags = ["-O2", "-shared", "-fPIC", f"-DPLUGIN={name}", f"-Wl,-soname,lib{name}.so", *more_flags]
     return build("plugin.c", flags=flags, name=f"lib{name}.so", sleds=False)
 
 
@@ -233,6 +238,31 @@ def test_plugins_with_and_without_sleds_come_and_go(build, profile, case, leaves
     assert [Report(profile)[name]["calls"] for name in ("one_leaf", "two_leaf")] == leaves
 
 
+def test_a_plugin_that_may_be_running_is_left_alone(build, profile, tmp_path):
+    host = build("plugin_host.c", flags=["-O2", "-rdynamic"], sleds=False)
+    source = tmp_path / "own_init.c"
+    source.write_text("void own_init(void) {}\n")
+    unannounced = plain_plugin(build, "one", source, "-Wl,-init,own_init")
+    result = run_patched([host, "from_many_threads", unannounced, plain_plugin(build, "two")], profile)
+    assert "libone.so is not patched, since it was linked with -init" in result.stderr
+    assert only(["one_leaf", "two_leaf"], Report(profile).calls()) == {"two_leaf": 320_000}
+
+
+def test_a_child_that_cannot_be_planned_still_runs(awkward, profile):
+    script = '(ulimit -f 1; "$0" exceptions; echo $? >&3) 3>&1 2>&1 | grep -v ^flip:'
+    run_patched(["sh", "-c", script, awkward["pie"]], profile)
+
+
+def test_a_run_that_patches_nothing_says_so(awkward, profile):
+    result = run_patched([awkward["pie"], "exceptions"], profile, "--patch-modules=-*,absent")
+    assert "--patch-modules chooses nothing that" in result.stderr
+
+    source, program = profile.parent / "writable.c", profile.parent / "writable"
+    source.write_text('asm(".pushsection .own, \\"awx\\"; ret; .popsection"); int main(void) { return 0; }\n')
+    succeed(["gcc", source, "-o", program])
+    assert "is not patched, since its code is writable" in run_patched([program], profile).stderr
+
+
 def test_patterns_choose_the_modules(build, profile):
     host = build("plugin_host.c", flags=["-O2", "-rdynamic"], sleds=False)
     command = [host, "in_turn", plain_plugin(build, "one"), plain_plugin(build, "two")]
@@ -343,6 +373,25 @@ def test_a_plan_is_kept_only_while_it_is_whole_and_its_module_unchanged(cache, t
     assert plan() == second != first
     assert list(cache.iterdir()) == [kept]
     assert plan(FLIP_PATCH_CACHE=kept / "no directory") == second
+
+
+def test_a_plan_is_made_again_for_other_code_with_the_same_time_stamps(build, cache, tmp_path):
+    library = tmp_path / "libpadded.so"
+    library.write_bytes(plain_plugin(build, "one", "-Wl,--build-id=none").read_bytes() + bytes(1 << 20))
+    entry = symbol_addresses(library)["one_run"]
+    header = re.search(r"\.text +PROGBITS +(\w+) (\w+)", succeed(["readelf", "-SW", library]))
+    offset = entry - int(header[1], 16) + int(header[2], 16)
+
+    def left_alone():
+        return listed(succeed([FLIP, "check", "--patch-binary", library]), "left alone")
+
+    # Only the first write to a mapped page changes the file's times.
+    with library.open("r+b") as file, mmap.mmap(file.fileno(), 0) as content:
+        content[offset] = content[offset]
+        assert "one_run" not in left_alone()
+        assert list(cache.iterdir())
+        content[offset] = 0x06  # No instruction.
+        assert "one_run" in left_alone()
 
 
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="sqlite3 is not installed")

@@ -13,6 +13,7 @@ namespace flip::runtime {
 
 FLIP_EXPORT int _dl_find_object(void* address, dl_find_object* result) noexcept {
   const auto find = Real().find_object;
+  if (find == nullptr) return -1;  // FLIP was built with a newer glibc than it runs on.
   if (find(address, result) == 0) return 0;
   const Module* module = ModuleWithMovedCodeAt(reinterpret_cast<uintptr_t>(address));
   if (module == nullptr || find(reinterpret_cast<void*>(module->extent.begin), result) != 0) return -1;

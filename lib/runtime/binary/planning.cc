@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "base/patch_choice.h"
 #include "base/patch_plan.h"
@@ -77,14 +78,27 @@ Planning* ReadSettings() {
                       .environment = PlannerEnvironment()};
 }
 
-void WarnOnlySampled(const Module& module, std::string_view reason) {
-  WarnLater({module.path, " is only sampled, since ", reason});
+// At once: if no other module has sleds, no profiler starts that could print it later.
+void WarnNotPatched(const Module& module, std::string_view reason) {
+  Warn({module.path, " is not patched, since ", reason});
+}
+
+// The linker's -init puts another function in its place.
+bool RunsUsualInit(const ElfImage& image) {
+  const std::optional<ElfSection> init = image.FindSection(".init");
+  const std::span<const std::byte> entries = image.FindSection(".dynamic").value_or(ElfSection{}).bytes;
+  for (size_t index = 0; init && index < entries.size() / sizeof(Elf64_Dyn); ++index) {
+    const auto entry = EntryAt<Elf64_Dyn>(entries, index);
+    if (entry.d_tag == DT_INIT) return entry.d_un.d_ptr == init->address;
+  }
+  return false;
 }
 
 // Otherwise FLIP hears of it only with a later plug-in, when threads may be inside the bytes to be changed.
 bool AnnouncesItself(const ElfImage& image) {
-  return AsText(image.FindSection(".dynstr").value_or(ElfSection{}).bytes).find("__gmon_start__") !=
-         std::string_view::npos;
+  return RunsUsualInit(image) &&
+         AsText(image.FindSection(".dynstr").value_or(ElfSection{}).bytes).find("__gmon_start__") !=
+             std::string_view::npos;
 }
 
 bool IsToBePatched(const Module& module) {
@@ -94,7 +108,7 @@ bool IsToBePatched(const Module& module) {
     return false;
   }
   if (!module.is_plugin || AnnouncesItself(*module.image)) return true;
-  WarnOnlySampled(module, "it was linked without start files and may be running already");
+  WarnNotPatched(module, "it was linked with -init or without start files, and may be running already");
   return false;
 }
 
@@ -118,9 +132,9 @@ std::vector<PatchPlan> RunPlanner(std::span<Module* const> modules) {
 }
 
 void Adopt(Module& module, const PatchPlan& plan) {
-  if (!plan.error.empty()) return WarnOnlySampled(module, {plan.error.data(), plan.error.size()});
+  if (!plan.error.empty()) return WarnNotPatched(module, {plan.error.data(), plan.error.size()});
   if (!std::ranges::equal(plan.build_id, module.build_id))
-    return WarnOnlySampled(module, "its file was replaced after it had been loaded");
+    return WarnNotPatched(module, "its file was replaced after it had been loaded");
   if (plan.functions.empty()) return;
   module.plan = new PatchPlan(plan);
   module.sleds = plan.ToSledMap();
@@ -141,8 +155,13 @@ void PlanPatches(std::span<Module* const> modules) {
                        [](Module* module) { return IsToBePatched(*module); });
   planning->modules_judged = Modules().size();
   if (chosen.empty()) return;
-  const std::vector<PatchPlan> plans = RunPlanner(chosen);
-  for (size_t i = 0; i < chosen.size(); ++i) Adopt(*chosen[i], plans[i]);
+  try {
+    const std::vector<PatchPlan> plans = RunPlanner(chosen);
+    for (size_t i = 0; i < chosen.size(); ++i) Adopt(*chosen[i], plans[i]);
+  } catch (const Error& error) {
+    // Not a bad setting: a program may start its children under any limits.
+    for (const Module* module : chosen) WarnNotPatched(*module, error.what());
+  }
 }
 
 void SpareUnlistedLibraries() {

@@ -32,6 +32,9 @@ label:  .quad   .Lpointed_at
 .Lcases:        .long   .Leven - .Lcases, .Lodd - .Lcases
 .Lcases_after_entry:
                 .long   .Lcase_after_entry - .Lcases_after_entry
+        .p2align 3
+.Lwide_cases:   .quad   .Lwide_even - .Lwide_cases, .Lwide_odd - .Lwide_cases
+.Lbyte_cases:   .byte   .Lbyte_first - has_byte_table, .Lbyte_last - has_byte_table
 
         .section .gcc_except_table, "a"
 .Lpads: .byte   0xff, 0xff, 1, 4, 0, 1, 2, 0            // One call site, whose landing pad is at byte 2.
@@ -156,6 +159,13 @@ FUNCTION relies_on_flags
         ret
 END relies_on_flags
 
+FUNCTION relies_on_flags_early                          // Its call starts within its first five bytes.
+        xorl    %eax, %eax
+        call    keeps_flags
+        setz    %al
+        ret
+END relies_on_flags_early
+
 FUNCTION keeps_flags
         movl    $0, %edx
         ret
@@ -169,7 +179,36 @@ FUNCTION has_cramped_exit                               // A branch leads to its
 1:      ret
 END has_cramped_exit
 
+FUNCTION has_wide_table, 0                              // As with -mcmodel=large. It leads to the last 2 bytes.
+        pushq   %rbx
+        .cfi_adjust_cfa_offset 8
+        movl    %edi, %eax
+        andl    $1, %edi
+        leaq    .Lwide_cases(%rip), %rdx
+        addq    (%rdx,%rdi,8), %rdx
+        jmp     *%rdx
+.Lwide_even:
+        addq    $9, %rax
+.Lwide_odd:
+        popq    %rbx
+        .cfi_adjust_cfa_offset -8
+        ret
+END has_wide_table
+
 // ---- These cannot. ----
+
+FUNCTION has_byte_table, 0                              // Of no known form, and it leads to the third byte.
+        xorl    %eax, %eax
+.Lbyte_first:
+        movl    %eax, %ecx
+        incl    %eax
+        leaq    .Lbyte_cases(%rip), %rdx
+        movzbl  (%rdx,%rcx), %ecx
+        addq    has_byte_table@GOTPCREL(%rip), %rcx
+        jmp     *%rcx
+.Lbyte_last:
+        ret
+END has_byte_table
 
 FUNCTION too_short, 0
         movl    %edi, %eax
