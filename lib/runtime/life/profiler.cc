@@ -17,6 +17,7 @@
 #include "runtime/metrics/start.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/patch/code_pages.h"
 #include "runtime/regions/api.h"
 #include "runtime/tool/life.h"
 #include "runtime/trace/trace.h"
@@ -71,6 +72,8 @@ std::string AbsolutePath(const std::string& path) {
 
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = SettingsFromEnvironment();
+  // The first call registers with the kernel, which takes over 10 ms once there is a second thread.
+  SynchronizeCores();
   StartMetrics(settings);
   StartClock(settings.clock != ClockChoice::kMonotonic);
   StartTool(settings, origin.before_main);

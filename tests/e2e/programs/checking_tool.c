@@ -4,7 +4,9 @@
 #define _GNU_SOURCE
 #include <fenv.h>
 #include <flip/tool.h>
+#include <linux/membarrier.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 
 #include "common.h"
 
@@ -74,6 +76,10 @@ static void begin_process(void) {
 }
 
 static const char* process_begin(const char* arguments) {
+  // FLIP registers before any thread is started. Later, that would put the program to sleep for 10 ms.
+  const long commands = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+  if (commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) != 0)
+    REQUIRE(syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == 0);
   directory = arguments;
   if (access(directory, W_OK) != 0) return "no such directory";
   begin_process();
