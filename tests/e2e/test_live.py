@@ -381,6 +381,16 @@ def test_garbled_and_stuck_clients_stall_nothing(launch):
         assert app.end().json["complete"]
 
 
+def test_looking_at_a_run_does_not_wait_for_its_trace(launch):
+    running = launch("--trace", "--paused", "--snapshot-interval", "off")
+    running.ctl("status")
+    succeed([FLIP, "top", running.pid, "--count", "1", "-d", "10ms"])
+    assert not list(running.profile.glob("*.trace"))
+    running.ctl("snapshot")
+    assert list(running.profile.glob("*.trace"))
+    running.end()
+
+
 def test_an_order_to_a_stopped_process_is_withdrawn(launch):
     app = launch()
     os.kill(app.pid, signal.SIGSTOP)

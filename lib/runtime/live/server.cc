@@ -156,6 +156,8 @@ bool Server::TryToAnswer(size_t index) {
 
 std::optional<channel::Answer> Server::Perform(const Request& request) {
   switch (request.command) {
+    case Command::kStatus:
+      return TellStatus(request.parcel);
     case Command::kReset:
       ResetIterations();
       return Outcome(snapshot_.Write({.resets = true, .is_for_client = true}));
@@ -173,8 +175,6 @@ std::optional<channel::Answer> Server::Perform(const Request& request) {
 
 channel::Answer Server::Steer(const Request& request) {
   switch (request.command) {
-    case Command::kStatus:
-      return Outcome(WriteStatus(Emptied(request.parcel)));
     case Command::kSwitchOn:
     case Command::kSwitchOff:
       return Patched(steering_.Switch(request.command == Command::kSwitchOn));
@@ -211,10 +211,17 @@ channel::Answer Server::Pin(const Request& request) {
                                unpins ? std::nullopt : std::optional(static_cast<Tier>(request.argument))));
 }
 
-long Server::WriteStatus(long parcel) {
+std::optional<channel::Answer> Server::TellStatus(long parcel) {
+  constexpr size_t kRoom = sizeof(channel::Path) - 1;
+  channel::Status status{};
+  // Only briefly: the controller, fork and dlopen need this lock, and the totals take a while.
+  if (const std::unique_lock lock(steering_.mutex(), std::try_to_lock); lock) {
+    steering_.filter_path().copy(status.filter.data(), kRoom);
+  } else {
+    return std::nullopt;
+  }
   RankFinder finder;
   AddRecordsOfSources(finder);
-  channel::Status status{};
   status.rank = finder.rank().value_or(channel::Status::kNoRank);
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->RunningCpuNs()) ++status.threads;
@@ -225,11 +232,9 @@ long Server::WriteStatus(long parcel) {
   status.pinned = steering_.orders().pins();
   status.excluded = steering_.orders().exclusions();
   status.life = snapshot_.Totals();
-  constexpr size_t kRoom = sizeof(channel::Path) - 1;
   std::string_view(Modules().front()->path).copy(status.program.data(), kRoom);
   std::string_view(snapshot_.directory().path()).copy(status.profile.data(), kRoom);
-  steering_.filter_path().copy(status.filter.data(), kRoom);
-  return WriteAll(parcel, std::as_bytes(std::span(&status, 1)));
+  return Outcome(WriteAll(Emptied(parcel), std::as_bytes(std::span(&status, 1))));
 }
 
 channel::Answer Server::Outcome(long result) {

@@ -36,7 +36,7 @@ class Server final : public SideJob {
   Answer Steer(const Request& request);
   Answer SetFilter(const Request& request);
   Answer Pin(const Request& request);
-  long WriteStatus(long parcel);
+  std::optional<Answer> TellStatus(long parcel);
   Answer Outcome(long result);
 
   Steering& steering_;

@@ -9,6 +9,7 @@ namespace flip::runtime {
 namespace {
 
 constinit std::array<std::atomic<format::RecordSource>, 16> sources{};
+constinit std::atomic<void (*)()> service_flush = nullptr;
 
 }  // namespace
 
@@ -16,6 +17,12 @@ void AddRecordsOfSources(format::RecordSink& sink) {
   for (const format::RecordSource source : sources) {
     if (source != nullptr) source(sink);
   }
+}
+
+void FlushWithSnapshots(void (*flush)()) { service_flush = flush; }
+
+void FlushServices() {
+  if (const auto flush = service_flush.load()) flush();
 }
 
 }  // namespace flip::runtime

@@ -96,6 +96,7 @@ void Snapshot::BeginProcess(uint64_t start_ns) {
 long Snapshot::Write(const Occasion& occasion) {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   if (occasion.resets) Reset();
+  FlushServices();  // First, so that the snapshot names all that they have written.
   long result = run_.directory.Open();
   if (const long directory = result; directory >= 0) {
     run_.directory.NoteIdentity(directory);

@@ -93,7 +93,7 @@ void TraceStream::Add(EventKind kind, uint64_t tick, std::initializer_list<uint6
     gap_ = {};
     return true;
   }
-  if (trace_streams.may_wait) WaitForRoom();
+  WaitForRoom();
   if (ring_.room() >= kRoomForEvent) return true;
   Put(EventKind::kGapBegin, tick, {});
   gap_.is_open = true;
@@ -105,7 +105,8 @@ void TraceStream::WaitForRoom() {
   for (;;) {
     const uint32_t flushes = trace_streams.flushes;
     const uint64_t now_ns = MonotonicNs();
-    if (ring_.room() >= kRoomForEvent || !trace_streams.are_open || now_ns >= deadline_ns) return;
+    const bool may_wait = trace_streams.may_wait && trace_streams.are_open && now_ns < deadline_ns;
+    if (ring_.room() >= kRoomForEvent || !may_wait) return;
     WaitWhileEqual(trace_streams.flushes, flushes, deadline_ns - now_ns);
   }
 }

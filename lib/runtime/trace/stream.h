@@ -70,7 +70,7 @@ class TraceStream {
 struct TraceStreams {
   std::atomic<TraceStream*> first = nullptr;
   std::atomic<bool> are_open = false;
-  bool may_wait = false;  // For room, rather than lose events.
+  std::atomic<bool> may_wait = false;  // For room, rather than lose events.
   std::atomic<uint32_t> wake_ups = 0;
   std::atomic<uint32_t> flushes = 0;
 };

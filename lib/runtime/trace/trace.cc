@@ -4,6 +4,7 @@
 
 #include "format/record_sink.h"
 #include "runtime/os/warnings.h"
+#include "runtime/output/record_sources.h"
 #include "runtime/trace/trace_writer.h"
 
 namespace flip::runtime {
@@ -12,11 +13,13 @@ namespace {
 constinit uint64_t limit_bytes = 0;  // 0 without a trace.
 constinit std::atomic<TraceWriter*> writer = nullptr;
 
-// Every snapshot thus has the trace up to its own time, and tells what that lacks.
-void FlushAndAddLosses(format::RecordSink& sink) {
-  TraceWriter* trace = writer;
+void Flush() {
+  if (TraceWriter* trace = writer) trace->Flush();
+}
+
+void AddLosses(format::RecordSink& sink) {
+  const TraceWriter* trace = writer;
   if (trace == nullptr) return;
-  trace->Flush();
   uint64_t lost_events = 0;
   for (const TraceStream* stream = trace_streams.first; stream != nullptr; stream = stream->next())
     lost_events += stream->lost_events();
@@ -38,7 +41,8 @@ void PrepareTrace(const Settings& settings) {
   limit_bytes = settings.trace_limit_bytes;
   trace_streams.may_wait = !settings.target;
   ObserveCalls(TraceObserver());
-  flip_add_record_source(FlushAndAddLosses);
+  FlushWithSnapshots(Flush);
+  flip_add_record_source(AddLosses);
 }
 
 void StartTrace(const Snapshot& snapshot) {

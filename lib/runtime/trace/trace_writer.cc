@@ -102,9 +102,11 @@ void TraceWriter::Serve() {
     const bool is_requested = request != served_;
     const bool is_due = is_requested || now_ns >= next_ns;
     if (is_due) next_ns = now_ns + kFlushPeriodNs;
+    // The target can change while the program runs.
+    const bool could_wait = trace_streams.may_wait.exchange(!snapshot_.target());
     WriteStreams(is_due ? 1 : TraceStream::kBytesPerWakeUp / 2, is_requested);
     ++trace_streams.flushes;
-    if (trace_streams.may_wait) WakeAll(trace_streams.flushes);
+    if (could_wait || trace_streams.may_wait) WakeAll(trace_streams.flushes);
     served_ = request;
     if (is_requested) WakeAll(served_);
     WaitWhileEqual(trace_streams.wake_ups, wake_ups, next_ns - now_ns);
