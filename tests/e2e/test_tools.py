@@ -75,6 +75,7 @@ ORDERS = {
     "pauses": ["+pauses +stops -stops +leaf -leaf -pauses"],
     "unwanted": ["+leaf -leaf"],
     "signals": ["+signals +leaf -leaf -signals"],
+    "shares": ["+shares +shared +leaf -leaf -shared -shares"],
     "forking": ["+forking +forks -forks -forking", "-forks +leaf -leaf -forking(inferred)"],
     "forking_in_tool": ["+forking_in_tool +leaf -leaf -forking_in_tool"],
     "exits": ["+exits -exits(inferred)", "+quits -quits(inferred)", "+waits -waits(inferred)(other)"],
@@ -237,6 +238,14 @@ def test_the_bridge_loads_a_library_and_passes_addresses(build, told, profile):
     # The tail call returns to where the first call would have.
     (call_site,) = {int(site) for _, _, site in events}
     assert 0 < call_site - addresses["main"] < 4096
+
+
+@pytest.mark.parametrize("path", ["./hooks.so", "hooks.so"])
+def test_the_bridge_finds_its_library_from_another_directory(build, told, profile, path):
+    hooks = build("printing_hooks.c", flags=["-O2", "-shared", "-fPIC"], name="hooks.so", sleds=False)
+    shutil.copy(hooks, profile.parent / "hooks.so")
+    result = run_profiled([told, "moves"], profile, env={"FLIP_TOOL": f"cyg:{path}", **EVERY_CALL})
+    assert (result.returncode, [line[0] for line in result.stderr.splitlines()]) == (0, list("+-+-"))
 
 
 def test_uftrace_records_through_the_bridge(told, profile):

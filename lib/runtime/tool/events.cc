@@ -22,12 +22,26 @@ bool IsOver(const ToolThread::OpenCall& call, const CallMirror& mirror, uintptr_
   return call.function < kFirstSledFunction || call.sp <= sp;
 }
 
-// Where the tool has been called before, it can be called again: no walk need go beyond that.
-FunctionKey InnermostFunction(OpenCalls calls) {
+const ToolThread::OpenCall* InnermostFunction(OpenCalls calls) {
   for (size_t i = calls.size(); i-- > 0;) {
-    if (calls[i].function >= kFirstSledFunction) return Functions()[calls[i].function].key;
+    if (calls[i].function >= kFirstSledFunction) return &calls[i];
   }
-  return FunctionKey::kRoot;
+  return nullptr;
+}
+
+// Where the tool has been called before, it can be called again: no walk need go beyond that call.
+Stack WalkUpTo(const ToolThread::OpenCall* call, Unwinder& unwinder, Unwinder::Request& request) {
+  if (call == nullptr) return unwinder.Walk(request);
+  // compiler-rt's events come from below its trampolines.
+  constexpr uintptr_t kMaxBytesBelowFrame = 1024;
+  request.stop_at = Functions()[call->function].key;
+  const Stack stack = unwinder.Walk(request);
+  if (stack.frames.empty()) return stack;
+  const StackFrame& last = stack.frames.back();
+  if (last.function != request.stop_at || last.cfa - call->sp <= kMaxBytesBelowFrame) return stack;
+  // That is another call of the function, perhaps by a signal handler.
+  request.stop_at = FunctionKey::kRoot;
+  return unwinder.Walk(request);
 }
 
 [[gnu::noinline]] bool CanCallTool(ThreadState& thread, const News& news, OpenCalls open) {
@@ -38,15 +52,14 @@ FunctionKey InnermostFunction(OpenCalls calls) {
 
   Unwinder::Request request{.registers = FLIP_CALLER_REGISTERS(),
                             .pc_is_return_address = true,
-                            .own_stack = thread.recorder.stack(),
-                            .stop_at = InnermostFunction(open.first(news.staying))};
+                            .own_stack = thread.recorder.stack()};
   if (site.kind == EventSite::Kind::kEnter) {
     const FunctionKey entered = Functions()[site.function].key;
     if (IsAllocatorFunction(entered)) return false;
     if (site.entry != nullptr) request.registers = site.entry->registers;
     if (site.entry == nullptr || !site.entry->in_caller) request.start_after = entered;
   }
-  return MayCallLibc(*thread.unwinder, request);
+  return MayCallLibc(WalkUpTo(InnermostFunction(open.first(news.staying)), *thread.unwinder, request));
 }
 
 // Returns whether the tool has heard them.

@@ -108,7 +108,7 @@ void Start(const std::string& setting, bool before_main) {
   FindProgramsAllocator();
 
   const LoadedTool& tool = *new LoadedTool(LoadTool(setting));
-  // Programs that this one starts may run elsewhere.
+  // With its paths absolute, for the programs that this one starts.
   if (before_main) setenv(kToolVariable, (tool.name + ":" + tool.arguments).c_str(), 1);
   const auto begin = tool.definition->process_begin;
   if (const char* fault = begin != nullptr ? begin(tool.arguments.c_str()) : nullptr)
@@ -142,9 +142,8 @@ void EndToolIfSafe() {
     const BlockedSignals blocked;
     const std::lock_guard lock(exit_unwinder_mutex);
     const AddressRange stack = current_thread != nullptr ? current_thread->recorder.stack() : AddressRange{};
-    if (!MayCallLibc(
-            *exit_unwinder,
-            {.registers = FLIP_CALLER_REGISTERS(), .pc_is_return_address = true, .own_stack = stack}))
+    if (!MayCallLibc(exit_unwinder->Walk(
+            {.registers = FLIP_CALLER_REGISTERS(), .pc_is_return_address = true, .own_stack = stack})))
       return;
   }
   EndTool();

@@ -29,6 +29,12 @@ size_t EndOfName(std::string_view setting) {
   return std::min(setting.find(':'), setting.size());
 }
 
+// Programs that this one starts may run elsewhere.
+void MakeAbsolute(std::string& path) {
+  std::array<char, PATH_MAX> absolute;
+  if (realpath(path.c_str(), absolute.data()) != nullptr) path = absolute.data();
+}
+
 std::string ShippedPath(std::string name) {
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
@@ -45,9 +51,10 @@ LoadedTool LoadTool(std::string_view setting) {
   const std::string shown = "the tool " + Quoted(tool.name);
   std::string path = ShippedPath(tool.name);
   if (tool.name.find('/') != std::string::npos || !IsFile(path)) {
-    std::array<char, PATH_MAX> absolute;
-    if (realpath(tool.name.c_str(), absolute.data()) != nullptr) tool.name = absolute.data();
+    MakeAbsolute(tool.name);
     path = tool.name;
+  } else if (path == ShippedPath("cyg") && !tool.arguments.starts_with('/')) {
+    MakeAbsolute(tool.arguments);
   }
 
   // Binding now keeps the loader's locks out of the tool's events.

@@ -20,8 +20,7 @@ bool IsAllocatorFunction(FunctionKey function) {
   return std::ranges::find(functions, function) != functions.end();
 }
 
-bool MayCallLibc(Unwinder& unwinder, const Unwinder::Request& request) {
-  const Stack stack = unwinder.Walk(request);
+bool MayCallLibc(const Stack& stack) {
   return !stack.in_signal_handler &&
          (allocator_size == 0 ||
           std::ranges::none_of(stack.frames, IsAllocatorFunction, &StackFrame::function));

@@ -10,6 +10,6 @@ void AddAllocatorFunction(FunctionKey function);
 bool IsAllocatorFunction(FunctionKey function);
 
 // False in a signal handler, and in the program's own allocator, as far as the walk shows.
-bool MayCallLibc(Unwinder& unwinder, const Unwinder::Request& request);
+bool MayCallLibc(const Stack& stack);
 
 }  // namespace flip::runtime

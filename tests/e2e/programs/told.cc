@@ -52,6 +52,15 @@ TRACED void signals() {
   leaf();
 }
 
+TRACED void shared(int in_handler) {
+  if (in_handler == 0) raise(SIGUSR1);
+  leaf();
+}
+TRACED void shares() {
+  handle(SIGUSR1, shared, 0);
+  shared(0);
+}
+
 TRACED pid_t forks() { return fork(); }
 TRACED void forking() {
   const pid_t child = forks();
@@ -61,6 +70,11 @@ TRACED void forking() {
   }
   leaf();
   _exit(0);
+}
+
+UNTRACED static void moves(char* program) {
+  REQUIRE(chdir("/") == 0);
+  execl(program, program, "tail_calls", nullptr);
 }
 
 TRACED void forking_in_tool() { leaf(); }
@@ -130,11 +144,13 @@ UNTRACED int main(int argc, char** argv) {
   CASE(pauses)
   CASE(unwanted)
   CASE(signals)
+  CASE(shares)
   CASE(forking)
   CASE(forking_in_tool)
   CASE(exits)
   CASE(lingers)
   CASE(pays)
   CASE(iterates)
+  if (strcmp(argv[1], "moves") == 0) moves(argv[0]);
   return 1;
 }
