@@ -18,7 +18,7 @@ set(documents share/doc/${CPACK_PACKAGE_NAME})
 install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${documents})
 install(DIRECTORY docs DESTINATION ${documents})
 # The licences of what is compiled in, where the system keeps them as Debian does.
-foreach(library IN ITEMS libabsl-dev libarchive-dev libcli11-dev libjs-chart.js libotf2-trace-dev libprotozero-dev
+foreach(library IN ITEMS libabsl-dev libcli11-dev libjs-chart.js libotf2-trace-dev libprotozero-dev
     libpugixml-dev libre2-dev libxxhash-dev nlohmann-json3-dev pybind11-dev)
   install(FILES /usr/share/doc/${library}/copyright DESTINATION ${documents}/licenses RENAME ${library} OPTIONAL)
 endforeach()

@@ -6,6 +6,8 @@
 namespace flip::analysis::selection {
 namespace {
 
+using Reason = Explanation::Reason;
+
 // The selected unit below this one that matters most.
 std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selected, UnitId unit) {
   const Model& model = selector.model();
