@@ -182,6 +182,11 @@ def test_the_tools_time_is_flips_and_not_the_programs(told, checked, profile):
     assert report.json["overhead"]["estimated"] > 1
 
 
+def test_sampling_goes_on_after_a_tool_has_started_the_first_thread(told, checked, profile):
+    assert run_profiled([told, "threading_in_tool"], profile, env={**checked, **EVERY_CALL}).returncode == 0
+    assert Report(profile).json["samples"] > 0
+
+
 def test_a_dear_tool_hears_only_of_what_the_target_pays_for(told, checked, profile):
     result = run_profiled([told, "pays"], profile, env={**checked, **MODES["3%"], "ROUNDS": 2000})
     assert result.returncode == 0

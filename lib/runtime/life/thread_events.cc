@@ -80,6 +80,12 @@ int CreateWatchedThread(ThreadState& state, const ThreadStart& start, const pthr
   return result;
 }
 
+// glibc takes the tick's signal at its first thread, even if that is a tool's.
+int AfterUnwatchedThread(int result) {
+  ReclaimTickSignal();
+  return result;
+}
+
 // libc starts a thread for each SIGEV_THREAD notification, bypassing pthread_create(). A stand-in for each
 // distinct function leaves the program's value alone, and needs no memory for each timer.
 using Notification = void (*)(sigval);
@@ -118,7 +124,8 @@ bool WatchThreads() {
 FLIP_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
                                void* argument) noexcept {
   ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
-  if (state == nullptr) return Real().pthread_create(thread, attributes, routine, argument);
+  if (state == nullptr)
+    return AfterUnwatchedThread(Real().pthread_create(thread, attributes, routine, argument));
   return CreateWatchedThread(
       *state, {.routine = routine, .argument = argument}, attributes,
       [&](void* start) { return Real().pthread_create(thread, attributes, RunThread, start); });
@@ -135,7 +142,7 @@ FLIP_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) n
 
 FLIP_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
   ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
-  if (state == nullptr) return Real().thrd_create(thread, routine, argument);
+  if (state == nullptr) return AfterUnwatchedThread(Real().thrd_create(thread, routine, argument));
   // Both kinds of routine return in the same register, and RunC11Thread keeps only the int.
   auto* as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine));
   static_assert(thrd_success == 0);

@@ -150,6 +150,8 @@ static struct Thread* begin_event(const struct flip_tool_event* event, char sign
   return event->thread->data;
 }
 
+static void* do_nothing(void* argument) { return argument; }
+
 static void enter(const struct flip_tool_event* event) {
   struct Thread* thread = begin_event(event, '+');
   REQUIRE(event->depth == thread->depth);
@@ -160,6 +162,7 @@ static void enter(const struct flip_tool_event* event) {
   thread->open[thread->depth++] = event->region;
   ++enters[event->region->id];
   if (strncmp(event->region->name, "dear", strlen("dear")) == 0) burn_us(200);
+  if (strcmp(event->region->name, "threading_in_tool") == 0) start_thread(do_nothing, NULL);
   if (strcmp(event->region->name, "forking_in_tool") == 0) {
     const pid_t child = fork();
     if (child == 0) _exit(0);

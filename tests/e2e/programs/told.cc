@@ -78,6 +78,7 @@ UNTRACED static void moves(char* program) {
 }
 
 TRACED void forking_in_tool() { leaf(); }
+TRACED void threading_in_tool() { burn_ms(100); }
 
 static sem_t is_waiting;
 TRACED void* waits(void*) {
@@ -147,6 +148,7 @@ UNTRACED int main(int argc, char** argv) {
   CASE(shares)
   CASE(forking)
   CASE(forking_in_tool)
+  CASE(threading_in_tool)
   CASE(exits)
   CASE(lingers)
   CASE(pays)
