@@ -15,7 +15,7 @@ add_library(flip_base STATIC
   patch_choice.cc
   patch_plan.cc
   run_id.cc
-  settings.cc
+  quantity.cc settings.cc
   sled_map.cc
   text.cc)
 

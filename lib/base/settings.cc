@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 #include <initializer_list>
 #include <utility>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 namespace flip {
@@ -18,32 +18,6 @@ constexpr double kMinTraceBytes = 0x1p14;
 constexpr double kMaxTraceBytes = 0x1p40;
 constexpr double kMinIntervalS = 0.001;
 constexpr double kMaxIntervalS = 7 * 24 * 3600;
-
-[[noreturn]] void Refuse(std::string_view origin, std::string_view text, const std::string& fault) {
-  throw Error(std::string(origin) + ": " + Quoted(text) + " " + fault);
-}
-
-struct Quantity {
-  double value = 0;
-  std::string_view unit;
-};
-
-// A number that is not negative, with a decimal point or comma, and whatever follows it.
-std::optional<Quantity> ParseQuantity(std::string_view text, std::string_view origin) {
-  const std::string_view trimmed = Trim(text);
-  std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.,")));
-  if (const size_t comma = number.find(','); comma != std::string::npos) {
-    if (comma > 0 && number[0] != '0' && number.size() - comma == 4) {
-      Refuse(origin, text, "is ambiguous: the comma may group thousands; use a decimal point, or no comma");
-    }
-    number[comma] = '.';
-  }
-  Quantity quantity{.unit = Trim(trimmed.substr(number.size()))};
-  const char* end = number.data() + number.size();
-  const auto [stop, fault] = std::from_chars(number.data(), end, quantity.value, std::chars_format::fixed);
-  if (fault != std::errc() || stop != end) return std::nullopt;
-  return quantity;
-}
 
 template <typename Choice>
 Choice ParseChoice(std::string_view text, std::string_view origin,
@@ -70,19 +44,14 @@ bool IsSwitchedOn(const char* variable) {
 
 std::optional<double> ParseTarget(std::string_view text, std::string_view origin) {
   if (EqualsIgnoringCase(Trim(text), "off")) return std::nullopt;
-  const std::optional<Quantity> percent = ParseQuantity(text, origin);
-  if (!percent || !(percent->unit.empty() || percent->unit == "%")) {
+  const std::optional<double> percent = ParsePercent(text, origin);
+  if (!percent) {
     Refuse(origin, text,
            "is not an overhead target; give a percentage such as 3%, 0 to only count and sample, or off to "
            "time everything");
   }
-  if (percent->unit.empty() && percent->value > 0 && percent->value < 1) {
-    Refuse(origin, text,
-           "is ambiguous: it could be a fraction or a percentage; write it with a percent sign, as in 5% or "
-           "0.5%");
-  }
-  if (percent->value > kMaxTargetPercent) Refuse(origin, text, "is above 10000%; use off to time everything");
-  return percent->value / 100;
+  if (*percent > kMaxTargetPercent) Refuse(origin, text, "is above 10000%; use off to time everything");
+  return *percent / 100;
 }
 
 std::optional<double> ParseInterval(std::string_view text, std::string_view origin) {

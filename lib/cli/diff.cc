@@ -1,14 +1,10 @@
 #include "cli/diff.h"
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
-#include <absl/strings/strip.h>
-
-#include <cmath>
 #include <iostream>
 
 #include "analysis/diff/diff.h"
 #include "base/error.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/named_profile.h"
 #include "cli/text_size.h"
@@ -20,19 +16,10 @@ namespace {
 
 using Gate = analysis::DiffOptions::Gate;
 
-// Spelled as the overhead target is.
-double ParsePercent(const std::string& option, const std::string& text) {
-  const std::string trimmed(Trim(text));
-  const std::string number = absl::StrReplaceAll(absl::StripSuffix(trimmed, "%"), {{",", "."}});
-  double percent = 0;
-  if (!absl::SimpleAtod(number, &percent) || !std::isfinite(percent) || percent < 0) {
-    throw Error(option + " " + Quoted(text) + " is not a percentage; give one such as 5%");
-  }
-  if (!trimmed.ends_with('%') && percent > 0 && percent < 1) {
-    throw Error(option + " " + Quoted(text) +
-                " could be a fraction or a percentage; write it with %, as in 5%");
-  }
-  return percent / 100;
+double Fraction(const std::string& option, const std::string& text) {
+  const std::optional<double> percent = ParsePercent(text, option);
+  if (!percent) Refuse(option, text, "is not a percentage; give one such as 5%");
+  return *percent / 100;
 }
 
 }  // namespace
@@ -40,8 +27,8 @@ double ParsePercent(const std::string& option, const std::string& text) {
 analysis::DiffOptions DiffOptionsOf(const DiffArguments& arguments) {
   analysis::DiffOptions options;
   options.ignore = arguments.ignore;
-  if (arguments.fail_above) options.fail_above = ParsePercent("--fail-above", *arguments.fail_above);
-  if (arguments.drift) options.drift = ParsePercent("--drift", *arguments.drift);
+  if (arguments.fail_above) options.fail_above = Fraction("--fail-above", *arguments.fail_above);
+  if (arguments.drift) options.drift = Fraction("--drift", *arguments.drift);
   if (arguments.gate != "all") options.gate = arguments.gate == "calls" ? Gate::kCalls : Gate::kTime;
   return options;
 }

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "cli/process.h"
 #include "cli/program.h"
+#include "cli/warning.h"
 #include "format/records.h"
 #include "report/dot.h"
 #include "report/metacg.h"
@@ -220,7 +221,7 @@ void WriteGraph(const GraphOptions& options) {
   Narrow(graph, options, AddProfiles(graph, profiles, input));
 
   const std::string format = ChooseFormat(options);
-  for (const std::string& note : notes) std::cerr << "flip: warning: " << Printable(note) << '\n';
+  for (const std::string& note : notes) Warn(note);
   report::WriteOutput(options.output, [&](std::ostream& out) {
     if (format == "text") {
       Summarise(graph, out);

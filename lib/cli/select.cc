@@ -20,6 +20,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/graph.h"
+#include "cli/warning.h"
 #include "report/filter_caveats.h"
 #include "report/output_file.h"
 #include "report/progress_bar.h"
@@ -157,9 +158,7 @@ void Print(const SelectOptions& options, const selection::Plan& plan,
       report::WriteToolFilter(plan.model, plan.choice.units, summary.OneLine(), out);
     });
   }
-  for (const std::string& warning : summary.Warnings()) {
-    std::cerr << "flip: warning: " << Printable(warning) << '\n';
-  }
+  for (const std::string& warning : summary.Warnings()) Warn(warning);
   if (prints_filter) {
     summary.WriteText(std::cerr);
     return;

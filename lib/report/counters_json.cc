@@ -18,7 +18,6 @@ using analysis::Counters;
 using analysis::Counts;
 
 std::string TextOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
-const char* Truth(bool value) { return value ? "true" : "false"; }
 std::string Object(const std::vector<std::string>& members) {
   return "{" + absl::StrJoin(members, ", ") + "}";
 }
@@ -76,14 +75,14 @@ void WriteFunctions(const analysis::Profile& profile, const Counters& counters,
 
 void WriteCountersJson(const analysis::Profile& profile, const Counters& counters, const View& view,
                        std::ostream& out) {
-  out << R"({"complete": )" << Truth(profile.complete()) << ",\n"
+  out << R"({"complete": )" << JsonBoolean(profile.complete()) << ",\n"
       << R"( "usage": )" << Usage(profile, counters) << ",\n"
       << R"( "metrics": [)";
   for (const analysis::Metric& metric : counters.metrics) {
     out << (&metric == counters.metrics.data() ? "\n  " : ",\n  ")
         << absl::StrFormat(R"({"name": %s, "unit": %s, "basis": "%s", "reason": %s, "whole_socket": %s})",
                            JsonString(metric.name), TextOrNull(metric.unit), CountBasisName(metric.basis),
-                           TextOrNull(metric.reason), Truth(metric.whole_socket));
+                           TextOrNull(metric.reason), JsonBoolean(metric.whole_socket));
   }
   const std::vector<analysis::FunctionId> rows = FlatRows(profile, view);
   out << "],\n \"run\": {" << Totals(counters, counters.run) << "},\n \"regions\": [";

@@ -20,7 +20,6 @@ Value Whole(std::optional<Number> number) {
 
 Value Time(std::optional<uint64_t> ns) { return ns ? Value(Seconds(*ns)) : std::nullopt; }
 Value Real(std::optional<double> number) { return number ? Value(JsonNumberOrNull(number)) : std::nullopt; }
-Value Boolean(bool value) { return value ? "true" : "false"; }
 Value If(bool known, Value value) { return known ? std::move(value) : std::nullopt; }
 
 Fields SpreadFields(Value min, Value mean, Value max, const analysis::Spread& spread,
@@ -42,7 +41,7 @@ Fields RankFields(const analysis::RankFigures& rank) {
           {"ending", EndingName(process), true},
           {"abort_code", If(process.aborted(), absl::StrCat(process.abort_code))},
           {"finalized",
-           If(process.mpi_state.has_value(), Boolean(process.mpi_state == format::MpiState::kFinalized))},
+           If(process.mpi_state.has_value(), JsonBoolean(process.mpi_state == format::MpiState::kFinalized))},
           {"wall_s", Seconds(process.wall_ns)},
           {"mpi_s", Time(rank.mpi_ns)},
           {"outside_mpi_s", Time(rank.outside_mpi_ns)},
@@ -58,7 +57,7 @@ Fields MpiCallFields(const analysis::MpiCall& call, const analysis::Job& job) {
   const bool has_ranks = !job.ranks.empty();
   return {{"name", call.name, true},
           {"calls", If(call.calls.kind != Kind::kUnknown, absl::StrCat(call.calls.count))},
-          {"calls_exact", Boolean(call.calls.kind == Kind::kExact)},
+          {"calls_exact", JsonBoolean(call.calls.kind == Kind::kExact)},
           {"time_s", Seconds(call.ns)},
           {"time", BasisName(call.time), true},
           {"min_s", If(has_ranks, Seconds(call.ns_by_rank.min))},

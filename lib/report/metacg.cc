@@ -17,8 +17,6 @@ using analysis::GraphCall;
 using analysis::GraphFunction;
 using analysis::GraphIndex;
 
-const char* Boolean(bool value) { return value ? "true" : "false"; }
-
 // A JSON object or array whose members come as text.
 class List {
  public:
@@ -114,10 +112,10 @@ class Writer {
     if (function.bytes > 0) {
       own.Set("bytes", function.bytes);
       own.Set("loops", function.loops);
-      own.Set("hasSleds", Boolean(function.has_sleds));
-      own.Set("hasIndirectTailCalls", Boolean(function.has_indirect_tail_calls));
+      own.Set("hasSleds", JsonBoolean(function.has_sleds));
+      own.Set("hasIndirectTailCalls", JsonBoolean(function.has_indirect_tail_calls));
     }
-    own.Set("inlinedAnywhere", function.inlined ? Boolean(*function.inlined) : "null");
+    own.Set("inlinedAnywhere", function.inlined ? JsonBoolean(*function.inlined) : "null");
     if (!function.inlined_into.empty()) own.Set("inlinedInto", Ids(function.inlined_into));
     for (const analysis::CallKind& kind : analysis::kCallKinds) {
       List callees;
@@ -134,7 +132,7 @@ class Writer {
     List meta;
     List file;
     if (by_name_) file.Set("origin", JsonString(function.file));
-    file.Set("systemInclude", Boolean(function.in_system_header));
+    file.Set("systemInclude", JsonBoolean(function.in_system_header));
     meta.Set("fileProperties", file.AsObject());
     if (function.has_body) {
       List operations;
@@ -145,9 +143,9 @@ class Writer {
       meta.Set("numStatements", function.statements);
       meta.Set("loopDepth", function.loop_depth);
       meta.Set("numOperations", operations.AsObject());
-      meta.Set("containsPointerCall", Boolean(function.has_indirect_calls));
+      meta.Set("containsPointerCall", JsonBoolean(function.has_indirect_calls));
     }
-    if (function.declared_inline) meta.Set("isInlined", Boolean(*function.declared_inline));
+    if (function.declared_inline) meta.Set("isInlined", JsonBoolean(*function.declared_inline));
     meta.Set("flip", OwnFields(index));
     return meta.AsObject();
   }
@@ -158,7 +156,7 @@ class Writer {
     List callees;
     for (const GraphCall& call : function.calls) callees.Add(ids_[call.callee]);
     List node;
-    node.Set("hasBody", Boolean(function.has_body));
+    node.Set("hasBody", JsonBoolean(function.has_body));
     node.Add(R"("isVirtual": false, "doesOverride": false, "overrides": [], "overriddenBy": [])");
     node.Set("callees", callees.AsArray());
     node.Set("callers", Ids(callers_[index]));
@@ -173,7 +171,7 @@ class Writer {
     List node;
     node.Set("functionName", JsonString(function.symbol));
     node.Set("origin", function.file.empty() ? "null" : JsonString(function.file));
-    node.Set("hasBody", Boolean(function.has_body));
+    node.Set("hasBody", JsonBoolean(function.has_body));
     node.Set("callees", callees.AsObject());
     node.Set("meta", Meta(index));
     return node.AsObject();

@@ -28,8 +28,6 @@ std::string Array(const std::vector<std::string>& values) {
   return "[" + absl::StrJoin(values, ",\n  ") + "]";
 }
 
-std::string Boolean(bool value) { return value ? "true" : "false"; }
-
 std::string Worst(const Plan& plan) {
   const auto& thread = plan.prediction.all.worst;
   return Object({{"profile", JsonString(plan.model.runs[plan.prediction.worst_run].path)},
@@ -54,7 +52,7 @@ Fields PredictedFields(const Plan& plan) {
                                  {"startup", JsonNumberOrNull(all.overhead.startup)}})},
       {"worst", is_known ? Worst(plan) : ""},
       {"least_overhead", JsonNumberOrNull(plan.least_overhead)},
-      {"reachable", Boolean(plan.reachable())},
+      {"reachable", JsonBoolean(plan.reachable())},
       {"calls", absl::StrCat(all.visits)},
       {"visits", absl::StrCat(all.visits)},
       {"filtered_visits", absl::StrCat(all.filtered_visits)},
@@ -87,7 +85,7 @@ std::string Explanations(const Plan& plan) {
     rows.push_back(
         Object({{"name", JsonString(unit.name)},
                 {"symbols", JsonStrings(unit.symbols)},
-                {"selected", Boolean(explanation.selected)},
+                {"selected", JsonBoolean(explanation.selected)},
                 {"reason", JsonString(Describe(plan, explanation))},
                 {"overhead_if_added",
                  can_be_added ? JsonNumberOrNull(explanation.addition->prediction.overhead.total()) : "null"},
@@ -133,7 +131,7 @@ void SelectionSummary::WriteJson(std::ostream& out) const {
       {"cost_ns", JsonNumberOrNull(tool.costs.visit_ns)},
       {"costs_from", JsonString(tool.calibration.empty() ? unmeasured : tool.calibration)},
       {"rules", absl::StrCat(plan.prediction.rules)},
-      {"complete", Boolean(complete)},
+      {"complete", JsonBoolean(complete)},
       {"command", JsonString(Command())},
       {"profiles", Profiles(plan)},
       {"why", Explanations(plan)},

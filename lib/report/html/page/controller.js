@@ -65,7 +65,7 @@ function costList() {
     ["Choosing tiers", cost(control)],
     ["Writing snapshots", cost(writing)],
     ["Starting, which the target leaves out", cost(startup)],
-    ["The program's own CPU time", formatTime(program)],
+    ["The program's own CPU time", program > 0 ? formatTime(program) : "not recorded"],
   ]);
 }
 

@@ -1,0 +1,41 @@
+#include "base/quantity.h"
+
+#include <charconv>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace flip {
+
+void Refuse(std::string_view origin, std::string_view text, const std::string& fault) {
+  throw Error(std::string(origin) + ": " + Quoted(text) + " " + fault);
+}
+
+std::optional<Quantity> ParseQuantity(std::string_view text, std::string_view origin) {
+  const std::string_view trimmed = Trim(text);
+  std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.,")));
+  if (const size_t comma = number.find(','); comma != std::string::npos) {
+    if (comma > 0 && number[0] != '0' && number.size() - comma == 4) {
+      Refuse(origin, text, "is ambiguous: the comma may group thousands; use a decimal point, or no comma");
+    }
+    number[comma] = '.';
+  }
+  Quantity quantity{.unit = Trim(trimmed.substr(number.size()))};
+  const char* end = number.data() + number.size();
+  const auto [stop, fault] = std::from_chars(number.data(), end, quantity.value, std::chars_format::fixed);
+  if (fault != std::errc() || stop != end) return std::nullopt;
+  return quantity;
+}
+
+std::optional<double> ParsePercent(std::string_view text, std::string_view origin) {
+  const std::optional<Quantity> percent = ParseQuantity(text, origin);
+  if (!percent || !(percent->unit.empty() || percent->unit == "%")) return std::nullopt;
+  if (percent->unit.empty() && percent->value > 0 && percent->value < 1) {
+    Refuse(origin, text,
+           "is ambiguous: it could be a fraction or a percentage; write it with a percent sign, as in 5% or "
+           "0.5%");
+  }
+  return percent->value;
+}
+
+}  // namespace flip
