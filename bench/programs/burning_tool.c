@@ -54,7 +54,8 @@ static void enter(const struct flip_tool_event* event) {
 
 static void leave(const struct flip_tool_event* event) {
   struct Thread* thread = burn(event);
-  if (thread->depth == 0 || thread->open[--thread->depth % kMaxDepth] != event->region) ++unbalanced;
+  if (thread->depth == 0 || thread->open[(thread->depth - 1) % kMaxDepth] != event->region) ++unbalanced;
+  if (thread->depth > 0) --thread->depth;
 }
 
 static void process_end(void) {

@@ -134,7 +134,7 @@ def test_totals_in_scorep_score(subject, tmp_path):
     assert groups["ALL"][0] == sum(f["calls"] or 0 for f in report.functions)
     # It rounds to hundredths, and leaves out the root unless a sample has hit it.
     assert -report.json["unattributed_s"] - 0.011 <= groups["ALL"][1] - report.json["total_s"] <= 0.006
-    assert groups.get("MPI", [0])[0] == sum(f["calls"] for f in report.functions if f["role"] == "mpi")
+    assert groups.get("MPI", [0])[0] == sum(f["calls"] or 0 for f in report.functions if f["role"] == "mpi")
 
 
 def test_totals_in_own_reader_of_cube(subject, tmp_path):

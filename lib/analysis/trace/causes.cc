@@ -49,8 +49,8 @@ std::span<const Arrival> Until(std::span<const Arrival> arrivals, uint64_t ns) {
 }
 
 const Arrival* LastOfLowerRanks(std::span<const Arrival> arrivals, const Event& event, uint32_t member) {
-  for (size_t i = arrivals.size(); i-- > 0 && arrivals[i].ns > event.call_begin_ns;) {
-    if (arrivals[i].member < member) return &arrivals[i];
+  for (size_t i = arrivals.size(); i > 0 && arrivals[i - 1].ns > event.call_begin_ns; --i) {
+    if (arrivals[i - 1].member < member) return &arrivals[i - 1];
   }
   return nullptr;
 }

@@ -55,7 +55,9 @@ class FunctionList {
       if (bytes == 0) break;
       if (bytes < 0 || bytes % sizeof keys[0] != 0) return;
       for (const FunctionKey key : std::span(keys).first(bytes / sizeof keys[0])) {
-        if (size_ == capacity_ || (ids_[size_++] = FunctionOf(key)) == kNoFunction) return;
+        const FunctionId id = FunctionOf(key);
+        if (size_ == capacity_ || id == kNoFunction) return;
+        ids_[size_++] = id;
       }
     }
     std::sort(ids_, ids_ + size_);
