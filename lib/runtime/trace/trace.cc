@@ -29,8 +29,8 @@ void AddLosses(format::RecordSink& sink) {
               "the profile to a faster disk"});
   }
   if (const uint64_t untimed = trace->untimed_mpi_events()) {
-    sink.Add(format::WarningRecord{untimed},
-             {"the trace lacks an MPI event, since its call was not timed; raise --target"});
+    sink.Add(format::WarningRecord{untimed}, {"the trace lacks an MPI event, since its call was not timed; "
+                                              "unless recording was off then, raise --target"});
   }
 }
 
