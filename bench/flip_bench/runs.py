@@ -68,7 +68,8 @@ class Run:
             return subprocess.Popen(
                 self.command,
                 cwd=self.folder,
-                env=clean_environment(),
+                # Two mpiruns that start together race to create their directory there.
+                env=clean_environment() | {"TMPDIR": str(self.folder)},
                 stdin=source,
                 stdout=output,
                 stderr=errors,
