@@ -156,7 +156,7 @@ def test_run_that_was_switched_off_is_not_judged_and_has_no_count_of_zero(build,
     ("options", "message"),
     [
         (["--fail-above", "0.05"], "it could be a fraction or a percentage"),
-        (["--fail-above", "much"], "--fail-above 'much' is not a percentage"),
+        (["--fail-above", "much"], "--fail-above: 'much' is not a percentage"),
         (["--fail-above", "nan"], "is not a percentage"),
         (["--fail-above", "1,000%"], "is ambiguous"),
         (["--fail-above=-5%"], "is not a percentage"),

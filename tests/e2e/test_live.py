@@ -96,6 +96,7 @@ class Running:
         return Report(self.profile)
 
     def channel(self):
+        self.ctl("status")  # It waits for FLIP's thread, which opens the channel while the program runs.
         (thread,) = (t for t in Path(f"/proc/{self.pid}/task").iterdir() if t.name != str(self.pid))
         return next(link for link in (thread / "fd").iterdir() if "flip-channel" in os.readlink(link))
 
