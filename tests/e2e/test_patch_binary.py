@@ -243,9 +243,9 @@ def test_a_plugin_that_may_be_running_is_left_alone(build, profile, tmp_path):
     source = tmp_path / "own_init.c"
     source.write_text("void own_init(void) {}\n")
     unannounced = plain_plugin(build, "one", source, "-Wl,-init,own_init")
-    result = run_patched([host, "from_many_threads", unannounced, plain_plugin(build, "two")], profile)
+    result = run_patched([host, "both_open", unannounced, plain_plugin(build, "two")], profile)
     assert "libone.so is not patched, since it was linked with -init" in result.stderr
-    assert only(["one_leaf", "two_leaf"], Report(profile).calls()) == {"two_leaf": 320_000}
+    assert only(["one_leaf", "two_leaf"], Report(profile).calls()) == {"two_leaf": 1000}
 
 
 def test_a_child_that_cannot_be_planned_still_runs(awkward, profile):

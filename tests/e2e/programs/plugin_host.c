@@ -27,6 +27,11 @@ UNTRACED static void left_open(void) {
   printf("%ld\n", call_plugin(open_plugin(paths[0]), 0, rounds_or(500000)));
 }
 
+UNTRACED static void both_open(void) {
+  void* plugins[] = {open_plugin(paths[0]), open_plugin(paths[1])};
+  for (int which = 0; which < 2; ++which) printf("%ld\n", call_plugin(plugins[which], which, 1000));
+}
+
 // The two have the same size, so the loader puts each where the other was.
 UNTRACED static void in_turn(void) {
   void* previous = NULL;
@@ -88,6 +93,7 @@ UNTRACED static void after_clearenv(void) {
 int main(int argc, char** argv) {
   paths = argv + 2;
   CASE(left_open)
+  CASE(both_open)
   CASE(in_turn)
   CASE(under_one_path)
   CASE(from_many_threads)
