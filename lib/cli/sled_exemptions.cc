@@ -10,7 +10,7 @@
 
 #include "analysis/costly_sleds.h"
 #include "base/error.h"
-#include "base/filter/lines.h"
+#include "base/lines.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "cli/named_profile.h"
@@ -28,8 +28,8 @@ bool IsPlainSymbol(std::string_view symbol) {
 }
 
 void WriteList(const std::string& path, const fs::path& list) {
+  if (fs::is_regular_file(path)) throw Error(path + " is a single file; give a profile's whole directory");
   const analysis::Profile profile = LoadNamed(path).profile;
-  if (!fs::is_directory(path)) throw Error(path + " is one file of a profile; give its whole directory");
   if (std::ranges::none_of(profile.functions, [](const analysis::Function& function) {
         return !function.role && function.figures.calls.count > 0;
       })) {
@@ -52,7 +52,7 @@ std::string TextOf(const fs::path& path) { return std::string(AsText(MappedFile(
 std::set<std::string> ReadList(const fs::path& list) {
   std::set<std::string> symbols;
   const std::string text = TextOf(list);
-  filter::Lines lines(text);
+  Lines lines(text);
   while (const std::optional<std::string_view> line = lines.Next()) {
     const std::string symbol(Trim(line->substr(0, line->find('#'))));
     if (symbol.empty()) continue;

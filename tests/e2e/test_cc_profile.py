@@ -48,7 +48,8 @@ def test_the_list_can_be_edited(first_profile):
 
 def test_what_is_no_profile_is_refused(first_profile):
     (process,) = first_profile.glob("*.process")
-    for path, message in {"missing.flip": "does not exist", process: "give its whole directory"}.items():
+    messages = {"missing.flip": "does not exist", process: "whole directory", SOURCE: "whole directory"}
+    for path, message in messages.items():
         result = flip("cc", "--profile", path, CLANG, SOURCE)
         assert result.returncode == 2
         assert message in result.stderr

@@ -1,7 +1,7 @@
 #include "base/filter/parser.h"
 
 #include "base/error.h"
-#include "base/filter/lines.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 namespace flip::filter {

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/filter/lines.h"
 #include "base/filter/parser.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 namespace flip::filter {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace flip::filter {
+namespace flip {
 
 // The lines of a text, which may end in LF, CRLF or CR.
 class Lines {
@@ -21,7 +21,7 @@ class Lines {
     if (rest_.starts_with('\r')) rest_.remove_prefix(1);
     if (rest_.starts_with('\n')) rest_.remove_prefix(1);
     ++number_;
-    // On any line, since filters get joined with cat.
+    // On any line, since files get joined with cat.
     constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     return line;
@@ -34,4 +34,4 @@ class Lines {
   uint32_t number_ = 0;
 };
 
-}  // namespace flip::filter
+}  // namespace flip
