@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <set>
 
 #include "analysis/costly_sleds.h"
@@ -47,12 +48,10 @@ void WriteList(const std::string& path, const fs::path& list) {
   });
 }
 
-std::string TextOf(const fs::path& path) { return std::string(AsText(MappedFile(path).bytes())); }
-
 std::set<std::string> ReadList(const fs::path& list) {
   std::set<std::string> symbols;
-  const std::string text = TextOf(list);
-  Lines lines(text);
+  const MappedFile file(list);
+  Lines lines(AsText(file.bytes()));
   while (const std::optional<std::string_view> line = lines.Next()) {
     const std::string symbol(Trim(line->substr(0, line->find('#'))));
     if (symbol.empty()) continue;
@@ -65,11 +64,11 @@ std::set<std::string> ReadList(const fs::path& list) {
   return symbols;
 }
 
-// Build systems and compiler caches watch the file, so it is left alone unless the list has changed.
-std::string Updated(const fs::path& path, const std::string& text) {
-  if (!fs::exists(path) || TextOf(path) != text) {
-    report::WriteOutput(path, [&](std::ostream& out) { out << text; });
-  }
+// Its name follows its text, since ccache does not read the file behind -fxray-attr-list.
+std::string FileBeside(const fs::path& list, const char* extension, const std::string& text) {
+  const std::string name = absl::StrCat(list.stem().string(), "-", absl::Hex(std::hash<std::string>()(text)));
+  const fs::path path = list.parent_path() / (name + extension);
+  if (!fs::exists(path)) report::WriteOutput(path, [&](std::ostream& out) { out << text; });
   return path;
 }
 
@@ -81,14 +80,13 @@ Words SledExemptionFlags(const std::string& profile, CompilerFamily family) {
   if (!fs::exists(list)) WriteList(profile, list);
   const std::set<std::string> symbols = ReadList(list);
   if (symbols.empty()) return {};
-  const auto beside_list = [&](const char* extension) { return fs::path(list).replace_extension(extension); };
   if (family == CompilerFamily::kClang) {
     const std::string text = absl::StrCat("[never]\nfun:", absl::StrJoin(symbols, "\nfun:"), "\n");
-    return {"-Xclang", "-fxray-attr-list=" + Updated(beside_list("xray"), text)};
+    return {"-Xclang", "-fxray-attr-list=" + FileBeside(list, ".xray", text)};
   }
   if (family == CompilerFamily::kGcc) {
     const std::string text = absl::StrCat("*flip_without_sleds:\n", absl::StrJoin(symbols, " "), "\n\n");
-    return {"-specs=" + Updated(beside_list("specs"), text)};
+    return {"-specs=" + FileBeside(list, ".specs", text)};
   }
   Words flags;
   // The mark that lib/flang looks for. LLVM forces only attributes that it knows, and this one changes no

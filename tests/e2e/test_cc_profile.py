@@ -1,5 +1,7 @@
 """flip cc --profile."""
 
+import shutil
+
 import pytest
 from harness import CLANG, PROGRAMS, flip, run_profiled
 from test_compilers import FLANG, cc, in_empty_directory, profile_of, with_sleds  # noqa: F401
@@ -44,6 +46,16 @@ def test_the_list_can_be_edited(first_profile):
     result = flip("cc", *options, CLANG, SOURCE)
     assert result.returncode == 2
     assert f"{listed}:2: " in result.stderr
+
+
+@pytest.mark.skipif(not shutil.which("ccache"), reason="ccache is not installed")
+def test_a_compiler_cache_notices_an_edited_list(first_profile, tmp_path, monkeypatch):
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "cache"))
+    for symbol in ("tiny", "main"):
+        (first_profile / "without-sleds.txt").write_text(symbol)
+        cc("ccache", CLANG, "-O2", "-c", SOURCE, "-o", "app.o", options=["--profile", first_profile])
+        cc(CLANG, "app.o", "-o", "app")
+        assert with_sleds("app") == {"tiny", "round_of_calls", "main"} - {symbol}
 
 
 def test_what_is_no_profile_is_refused(first_profile):
