@@ -122,6 +122,8 @@ CompilerCall ParseCompilerCall(const Words& command) {
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
     call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
+    if (word.starts_with("-fpatchable-function-entry="))
+      call.pads_entries = word.find("=0") == std::string::npos;
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
   }

@@ -20,6 +20,7 @@ struct CompilerCall {
   bool links_statically = false;
   bool gold_collects_sections = false;
   bool folds_functions = false;  // The linker's --icf.
+  bool pads_entries = false;     // -fpatchable-function-entry
   bool declines_sleds = false;   // -fno-xray-instrument
   bool sets_threshold = false;   // -fxray-instruction-threshold
   bool uses_xray_flags = false;  // Any other -fxray flag.

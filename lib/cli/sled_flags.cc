@@ -23,6 +23,9 @@ void PassToLinker(Words& words, const Words& linker_words) {
 }
 
 Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
+  // LLVM would put that padding in place of each entry sled, and only its driver objects.
+  if (call.pads_entries)
+    throw Error("Clang cannot add sleds under -fpatchable-function-entry; build without it");
   // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.
   if (!compiler_rt && !call.uses_xray_flags && !call.sets_threshold) {
     // Going past the driver keeps compiler-rt's XRay runtime out of the link.

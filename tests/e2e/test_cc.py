@@ -102,6 +102,13 @@ def test_own_xray_flags_count(tmp_path, flag, expected):
     assert with_sleds("app") == expected
 
 
+def test_padding_that_would_replace_the_entry_sleds_is_refused():
+    result = flip("cc", CLANG, "-fpatchable-function-entry=5", "app.c")
+    assert result.returncode == 2 and "-fpatchable-function-entry; build without it" in result.stderr
+    cc("-fpatchable-function-entry=5", "-fpatchable-function-entry=0", "app.c", "-o", "app")
+    assert with_sleds("app") == ALL
+
+
 def test_compiler_behind_ccache(tmp_path):
     need("ccache")
     succeed([FLIP, "cc", "ccache", CLANG, "app.c", "-o", "app"], env={"CCACHE_DIR": tmp_path / "cache"})
