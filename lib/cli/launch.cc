@@ -59,6 +59,33 @@ void RequirePreloadable(const ProgramFile& program) {
   if (const auto obstacle = ObstacleToPreloading(program)) throw Error(*obstacle);
 }
 
+void Tell(const std::string& notice) { std::fprintf(stderr, "flip: %s\n", Printable(notice).c_str()); }
+
+// `name` is what the user has called the program.
+void TellWhatIsNotPatched(const ProgramFile& program, const std::string& name) {
+  if (!IsWorthPatching(program)) {
+    if (PatchChoice(nullptr).Judge(program.path, fs::canonical(program.path).native()) ==
+        ModuleVerdict::kLauncher)
+      Tell("only the programs that " + name + " starts are patched; --patch-modules can add it");
+  } else if (program.kind == ProgramFile::Kind::kDynamic && !StartsWithChosenModule(program)) {
+    Tell("--patch-modules chooses nothing that " + name +
+         " loads at start-up, so only its plug-ins and the programs that it starts can be profiled");
+  }
+}
+
+void RequireOtherCode(const ProgramFile& program, const std::string& name) {
+  if (RunsOtherCode(program)) {
+    return Tell(name +
+                " has no sleds itself, so only named regions, and code with sleds that it loads or starts, "
+                "are profiled");
+  }
+  if (const Words missing = FindStartupLibraries(program).missing; !missing.empty()) {
+    throw Error(MissingLibraryMessage(program.path, missing.front()));
+  }
+  throw Error(NoSledsMessage(program.path) +
+              ", or pass --allow-no-sleds if the sleds are in plug-ins or in programs that it starts");
+}
+
 // The path of the program that the profile will be about.
 std::string ProfiledProgram(const Words& command, const std::string& path, bool patches) {
   const ProgramFile program = InspectProgram(path);
@@ -74,33 +101,12 @@ std::string ProfiledProgram(const Words& command, const std::string& path, bool 
     throw Error(path + " is a shared library; run the program that loads it");
   }
   RequirePreloadable(program);
-  if (patches && is_profiled && program.kind == ProgramFile::Kind::kDynamic &&
-      !StartsWithChosenModule(program)) {
-    std::fprintf(stderr,
-                 "flip: --patch-modules chooses nothing that %s loads at start-up, so only its plug-ins and "
-                 "the programs that it starts can be profiled\n",
-                 Printable(command.front()).c_str());
-  }
-  if (is_profiled) return path;
   if (patches) {
-    if (PatchChoice(nullptr).Judge(path, fs::canonical(path).native()) == ModuleVerdict::kLauncher) {
-      std::fprintf(stderr, "flip: only the programs that %s starts are patched; --patch-modules can add it\n",
-                   Printable(command.front()).c_str());
-    }
-    return path;
+    TellWhatIsNotPatched(program, command.front());
+  } else if (!is_profiled) {
+    RequireOtherCode(program, command.front());
   }
-  if (RunsOtherCode(program)) {
-    std::fprintf(stderr,
-                 "flip: %s has no sleds itself, so only named regions, and code with sleds that it loads or "
-                 "starts, are profiled\n",
-                 Printable(command.front()).c_str());
-    return path;
-  }
-  if (const Words missing = FindStartupLibraries(program).missing; !missing.empty()) {
-    throw Error(MissingLibraryMessage(path, missing.front()));
-  }
-  throw Error(NoSledsMessage(path) +
-              ", or pass --allow-no-sleds if the sleds are in plug-ins or in programs that it starts");
+  return path;
 }
 
 std::string Variable(const char* name) {
@@ -117,13 +123,25 @@ std::string JoinPaths(const std::string& first, const std::string& second) {
 std::string ChooseRun() {
   // Rank 1 speaks for all, and a job without it has nothing to fear.
   if (const std::optional<Rank> rank = RankFromLauncher(); rank && rank->run.empty() && rank->rank == 1) {
-    std::fputs(
-        "flip: the launcher does not say which job this is, so each rank writes a profile of its own; give "
-        "the "
-        "job a name of its own with --run\n",
-        stderr);
+    Tell(
+        "the launcher does not say which job this is, so each rank writes a profile of its own; give the job "
+        "a name of its own with --run");
   }
   return NewRunId();
+}
+
+// The program may change directory before it starts another.
+void MakePathsAbsolute(const Settings& settings) {
+  if (!settings.filter_path.empty()) SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
+  // Arguments follow the colon. A plain word such as `energy` is one of FLIP's tools, whatever file lies
+  // here.
+  const std::string tool = settings.tool.substr(0, settings.tool.find(':'));
+  std::error_code ignored;
+  if (tool.find_first_of("/.") != std::string::npos && fs::is_regular_file(tool, ignored))
+    SetVariable(kToolVariable, fs::absolute(settings.tool));
+  const std::string cache = Variable(kPatchCacheVariable);
+  if (!cache.empty() && !EqualsIgnoringCase(Trim(cache), "off"))
+    SetVariable(kPatchCacheVariable, fs::absolute(cache));
 }
 
 // LD_PRELOAD is split at spaces and colons, LD_LIBRARY_PATH at colons and semicolons, and neither has
@@ -143,11 +161,8 @@ void PreloadRuntime() {
 }  // namespace
 
 void Launch(const Words& command, const Settings& settings, const LaunchOptions& options) {
-  // Paths become absolute, since the program may change directory before it starts another.
-  if (!settings.filter_path.empty()) {
-    Filter::Load(settings.filter_path);
-    SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
-  }
+  if (!settings.filter_path.empty()) Filter::Load(settings.filter_path);
+  MakePathsAbsolute(settings);
   const std::string path = RequireProgram(command.front());
   const fs::path profiled =
       options.allow_no_sleds ? path : ProfiledProgram(command, path, settings.patch_binary);

@@ -50,6 +50,24 @@ def test_flags_beat_variables_and_paths_become_absolute(echo, tmp_path):
     assert Report(tmp_path / "out").json["overhead"]["target"] == 0.025
 
 
+@pytest.mark.parametrize(
+    ("variable", "given", "is_path"),
+    [
+        ("FLIP_TOOL", "./tool.so:a/../b", True),
+        ("FLIP_TOOL", "tool.so", True),
+        ("FLIP_TOOL", "energy", False),
+        ("FLIP_TOOL", "libelsewhere.so", False),
+        ("FLIP_PATCH_CACHE", "plans", True),
+        ("FLIP_PATCH_CACHE", "off", False),
+    ],
+)
+def test_tool_and_cache_are_found_after_a_change_of_directory(tmp_path, variable, given, is_path):
+    for name in ("tool.so", "energy"):
+        (tmp_path / name).write_text("")
+    result = flip("run", "--allow-no-sleds", "printenv", variable, env={variable: given})
+    assert result.stdout == (f"{tmp_path}/{given}\n" if is_path else f"{given}\n")
+
+
 def test_program_is_found_on_path_even_if_named_like_a_command(echo, tmp_path):
     (tmp_path / "bin").mkdir()
     shutil.copy(echo, tmp_path / "bin" / "report")
