@@ -11,7 +11,8 @@ void Refuse(std::string_view origin, std::string_view text, const std::string& f
   throw Error(std::string(origin) + ": " + Quoted(text) + " " + fault);
 }
 
-std::optional<Quantity> ParseQuantity(std::string_view text, std::string_view origin) {
+std::optional<double> ParseQuantity(std::string_view text, std::string_view origin,
+                                    std::initializer_list<Unit> units) {
   const std::string_view trimmed = Trim(text);
   std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.,")));
   if (const size_t comma = number.find(','); comma != std::string::npos) {
@@ -20,22 +21,24 @@ std::optional<Quantity> ParseQuantity(std::string_view text, std::string_view or
     }
     number[comma] = '.';
   }
-  Quantity quantity{.unit = Trim(trimmed.substr(number.size()))};
+  double value = 0;
   const char* end = number.data() + number.size();
-  const auto [stop, fault] = std::from_chars(number.data(), end, quantity.value, std::chars_format::fixed);
+  const auto [stop, fault] = std::from_chars(number.data(), end, value, std::chars_format::fixed);
   if (fault != std::errc() || stop != end) return std::nullopt;
-  return quantity;
+  for (const Unit& unit : units) {
+    if (EqualsIgnoringCase(Trim(trimmed.substr(number.size())), unit.name)) return value * unit.factor;
+  }
+  return std::nullopt;
 }
 
 std::optional<double> ParsePercent(std::string_view text, std::string_view origin) {
-  const std::optional<Quantity> percent = ParseQuantity(text, origin);
-  if (!percent || !(percent->unit.empty() || percent->unit == "%")) return std::nullopt;
-  if (percent->unit.empty() && percent->value > 0 && percent->value < 1) {
+  const std::optional<double> bare = ParseQuantity(text, origin, {{"", 1}});
+  if (bare && *bare > 0 && *bare < 1) {
     Refuse(origin, text,
            "is ambiguous: it could be a fraction or a percentage; write it with a percent sign, as in 5% or "
            "0.5%");
   }
-  return percent->value;
+  return bare ? bare : ParseQuantity(text, origin, {{"%", 1}});
 }
 
 }  // namespace flip

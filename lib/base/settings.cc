@@ -1,7 +1,5 @@
 #include "base/settings.h"
 
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <initializer_list>
 #include <utility>
@@ -56,39 +54,33 @@ std::optional<double> ParseTarget(std::string_view text, std::string_view origin
 
 std::optional<double> ParseInterval(std::string_view text, std::string_view origin) {
   if (EqualsIgnoringCase(Trim(text), "off")) return std::nullopt;
-  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits = {
-      {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}};
-  const std::optional<Quantity> interval = ParseQuantity(text, origin);
-  const auto* unit = std::ranges::find_if(
-      kUnits, [&](const auto& known) { return interval && EqualsIgnoringCase(interval->unit, known.first); });
-  if (!interval || unit == kUnits.end()) {
+  const std::optional<double> seconds =
+      ParseQuantity(text, origin, {{"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}});
+  if (!seconds) {
     Refuse(origin, text, "is not an interval; give seconds, a time such as 50ms, 2s or 5m, or off");
   }
-  const double seconds = interval->value * unit->second;
-  if (seconds < kMinIntervalS || seconds > kMaxIntervalS) {
+  if (*seconds < kMinIntervalS || *seconds > kMaxIntervalS) {
     Refuse(origin, text, "is not between 1ms and 168h; use off for no periodic snapshots");
   }
   return seconds;
 }
 
 uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
-  constexpr std::array<std::pair<std::string_view, double>, 10> kUnits = {{{"", 1},
-                                                                           {"K", 0x1p10},
-                                                                           {"KiB", 0x1p10},
-                                                                           {"kB", 1e3},
-                                                                           {"M", 0x1p20},
-                                                                           {"MiB", 0x1p20},
-                                                                           {"MB", 1e6},
-                                                                           {"G", 0x1p30},
-                                                                           {"GiB", 0x1p30},
-                                                                           {"GB", 1e9}}};
-  const std::optional<Quantity> size = ParseQuantity(text, origin);
-  const auto* unit = std::ranges::find_if(
-      kUnits, [&](const auto& known) { return size && EqualsIgnoringCase(size->unit, known.first); });
-  if (!size || unit == kUnits.end()) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
-  const double bytes = size->value * unit->second;
-  if (bytes < kMinTraceBytes || bytes > kMaxTraceBytes) Refuse(origin, text, "is not between 16K and 1024G");
-  return static_cast<uint64_t>(bytes);
+  const std::optional<double> bytes = ParseQuantity(text, origin,
+                                                    {{"", 1},
+                                                     {"K", 0x1p10},
+                                                     {"KiB", 0x1p10},
+                                                     {"kB", 1e3},
+                                                     {"M", 0x1p20},
+                                                     {"MiB", 0x1p20},
+                                                     {"MB", 1e6},
+                                                     {"G", 0x1p30},
+                                                     {"GiB", 0x1p30},
+                                                     {"GB", 1e9}});
+  if (!bytes) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
+  if (*bytes < kMinTraceBytes || *bytes > kMaxTraceBytes)
+    Refuse(origin, text, "is not between 16K and 1024G");
+  return static_cast<uint64_t>(*bytes);
 }
 
 EngineChoice ParseEngine(std::string_view text, std::string_view origin) {

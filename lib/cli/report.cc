@@ -1,7 +1,5 @@
 #include "cli/report.h"
 
-#include <absl/strings/numbers.h>
-#include <absl/strings/str_replace.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,7 +10,7 @@
 #include "analysis/counters.h"
 #include "analysis/names.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "base/quantity.h"
 #include "cli/named_profile.h"
 #include "cli/text_size.h"
 #include "report/counters.h"
@@ -34,12 +32,10 @@ std::map<std::string, report::Sort> SortsByName() {
 }
 
 double ParseThreshold(const std::string& text) {
-  double percent = 0;
-  if (!absl::SimpleAtod(absl::StrReplaceAll(text, {{"%", " "}, {",", "."}}), &percent) ||
-      !(percent >= 0 && percent <= 100)) {
-    throw Error("--threshold " + Quoted(text) + " is not a percentage from 0 to 100, such as 0.5%");
-  }
-  return percent / 100;
+  const std::optional<double> percent = ParsePercent(text, "--threshold");
+  if (!percent || *percent > 100)
+    Refuse("--threshold", text, "is not a percentage from 0 to 100, such as 0.5%");
+  return *percent / 100;
 }
 
 report::TextLayout ChooseLayout(const ReportOptions& options) {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <filesystem>
 #include <iostream>
@@ -17,6 +16,7 @@
 #include "analysis/select/plan.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/quantity.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/graph.h"
@@ -46,26 +46,19 @@ std::optional<double> ParseCallCost(const std::optional<std::string>& text) {
 
 std::optional<uint64_t> ParseMinDuration(const std::optional<std::string>& text) {
   if (!text) return std::nullopt;
-  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits = {{{"ns", 1},
-                                                                          {"us", 1e3},
-                                                                          {"\u00b5s", 1e3},
-                                                                          {"ms", 1e6},
-                                                                          {"s", 1e9},
-                                                                          {"m", 60e9},
-                                                                          {"min", 60e9},
-                                                                          {"h", 3600e9}}};
   constexpr double kMostNs = 1e18;
-  const std::string_view trimmed = Trim(*text);
-  const std::string number(trimmed.substr(0, trimmed.find_first_not_of("0123456789.")));
-  const auto* unit = std::ranges::find_if(kUnits, [&](const auto& known) {
-    return EqualsIgnoringCase(Trim(trimmed.substr(number.size())), known.first);
-  });
-  double value = 0;
-  if (unit == kUnits.end() || !absl::SimpleAtod(number, &value) || value * unit->second > kMostNs) {
-    throw Error("--min-duration " + Quoted(*text) +
-                " is not a time with a unit, such as 500us, 100ms or 1.5s");
-  }
-  return std::llround(value * unit->second);
+  const std::optional<double> ns = ParseQuantity(*text, "--min-duration",
+                                                 {{"ns", 1},
+                                                  {"us", 1e3},
+                                                  {"\u00b5s", 1e3},
+                                                  {"ms", 1e6},
+                                                  {"s", 1e9},
+                                                  {"m", 60e9},
+                                                  {"min", 60e9},
+                                                  {"h", 3600e9}});
+  if (!ns || *ns > kMostNs)
+    Refuse("--min-duration", *text, "is not a time with a unit, such as 500us, 100ms or 1.5s");
+  return std::llround(*ns);
 }
 
 // Every query calls a selector or names a set, so any other word can only be a file.

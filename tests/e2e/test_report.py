@@ -140,6 +140,7 @@ def test_damaged_profile_is_refused(profile, damage, message):
         (["--format", "xml"], "xml"),
         (["--limit", "-1"], "--limit"),
         (["--tree", "--threshold", "nan"], "--threshold"),
+        (["--tree", "--threshold", "0.05"], "is ambiguous"),
         (["--format", "json", "--limit", "3"], "only the text report"),
         (["-o", "/dev/full"], "No space left"),
         (["-o", FIXTURE / "missing" / "report.txt"], "No such file"),

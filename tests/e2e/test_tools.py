@@ -291,7 +291,7 @@ def iterated(told, tmp_path_factory):
     return profile
 
 
-@pytest.mark.parametrize("duration", ["15ms", "0.015 S", "15000us"])
+@pytest.mark.parametrize("duration", ["15ms", "0.015 S", "0,015s", "15000us"])
 def test_select_picks_the_functions_with_long_calls(iterated, duration):
     summary = json.loads(succeed([FLIP, "select", iterated, "--min-duration", duration, "--format", "json"]))
     assert summary["selected"] == ["computes", "streams"]
@@ -304,7 +304,7 @@ def test_select_says_how_long_calls_take(iterated):
     assert re.search(r"leaf is out: its calls take \S+ on average", result.stdout)
 
 
-@pytest.mark.parametrize("duration", ["100", "ms", "1,5s", "-1s", "3 days"])
+@pytest.mark.parametrize("duration", ["100", "ms", "-1s", "3 days"])
 def test_select_refuses_an_unclear_duration(iterated, duration):
     result = harness.flip("select", iterated, f"--min-duration={duration}")
     assert result.returncode != 0 and "is not a time with a unit" in result.stderr
