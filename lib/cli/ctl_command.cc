@@ -13,7 +13,8 @@ void AddCtlCommand(CLI::App& app) {
   command->add_option("ACTION", options->action, "One of those below; status by default")->type_name("");
   command->add_flag("--no-children", options->address.no_children, live::kNoChildrenHelp);
   command->add_option("--format", options->format, "Of the status: text (the default) or json")
-      ->type_name("FORMAT");
+      ->type_name("FORMAT")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
   command->footer(live::kActionHelp);
   command->callback([=] { live::Ctl(*options); });
 }

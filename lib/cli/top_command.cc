@@ -18,7 +18,8 @@ void AddTopCommand(CLI::App& app) {
       ->add_option("-n,--rows", options->rows,
                    "Show this many functions: 20 by default, or what fits the terminal")
       ->type_name("N");
-  command->add_option("--sort", options->sort, "self (the default), total or calls")->type_name("KEY");
+  command->add_option("--sort", options->sort, "The default is self")
+      ->transform(CLI::IsMember({"self", "total", "calls"}, CLI::ignore_case));
   command->add_flag("--plain", options->plain, "Print one view after the other, as into a pipe");
   command->callback([=] { live::Top(*options); });
 }

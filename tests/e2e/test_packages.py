@@ -189,6 +189,8 @@ def test_man_page_has_every_option(prefix):
         ("report --cal", ["--callers", "--callees"]),
         ("report app.flip --format j", ["json"]),
         ("report --format = j", ["json"]),
+        ("ctl 1 --format j", ["json"]),
+        ("top 1 --sort c", ["calls"]),
         ("select --tool scorep", ["scorep", "scorep-compile"]),
         ("completion z", ["zsh"]),
         ("run -o [a,b] --ta", ["--target"]),

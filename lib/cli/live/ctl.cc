@@ -103,7 +103,7 @@ void ShowStatus(const CtlOptions& options, Words) {
       [&](Connection& process) { processes.push_back({process.endpoint().pid, process.Status()}); });
   std::ranges::stable_sort(processes, {}, [](const ProcessStatus& process) { return process.status.rank; });
   if (!processes.empty())
-    (EqualsIgnoringCase(options.format, "json") ? WriteStatusJson : WriteStatusText)(processes, std::cout);
+    (options.format == "json" ? WriteStatusJson : WriteStatusText)(processes, std::cout);
   group.Finish();
 }
 
@@ -171,8 +171,6 @@ constexpr std::array<Action, 8> kActions = {{
 }  // namespace
 
 void Ctl(const CtlOptions& options) {
-  if (!EqualsIgnoringCase(options.format, "text") && !EqualsIgnoringCase(options.format, "json"))
-    throw Error("--format: " + Quoted(options.format) + " is not one of text, json");
   if (options.action.empty()) return ShowStatus(options, {});
   const auto* action = std::ranges::find_if(kActions, [&](const Action& known) {
     return EqualsIgnoringCase(options.action.front(), known.name());

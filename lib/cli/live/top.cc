@@ -39,11 +39,9 @@ std::optional<size_t> ParseCount(const std::string& text, const std::string& fla
   return count;
 }
 
-TopSort ParseSort(const std::string& text) {
-  if (EqualsIgnoringCase(text, "self")) return TopSort::kSelf;
-  if (EqualsIgnoringCase(text, "total")) return TopSort::kTotal;
-  if (EqualsIgnoringCase(text, "calls")) return TopSort::kCalls;
-  throw Error("--sort: " + Quoted(text) + " is not one of self, total, calls");
+TopSort SortNamed(const std::string& name) {
+  if (name == "self") return TopSort::kSelf;
+  return name == "total" ? TopSort::kTotal : TopSort::kCalls;
 }
 
 Plan PlanOf(const TopOptions& options) {
@@ -52,7 +50,7 @@ Plan PlanOf(const TopOptions& options) {
   return {.interval = std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(*interval_s)),
           .count = ParseCount(options.count, "--count"),
           .rows = ParseCount(options.rows, "--rows"),
-          .sort = ParseSort(options.sort)};
+          .sort = SortNamed(options.sort)};
 }
 
 // It connects anew for each look, so it follows processes that come and go, and holds no slot in between.
