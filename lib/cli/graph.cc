@@ -11,11 +11,11 @@
 
 #include "analysis/graph/load_graph.h"
 #include "analysis/graph/subgraph.h"
-#include "analysis/load.h"
 #include "base/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "cli/named_profile.h"
 #include "cli/process.h"
 #include "cli/program.h"
 #include "cli/warning.h"
@@ -34,7 +34,7 @@ using analysis::GraphCall;
 using analysis::GraphFunction;
 using analysis::Module;
 
-struct NamedProfile {
+struct GivenProfile {
   std::string path;
   analysis::Profile profile;
 };
@@ -98,13 +98,6 @@ void WantLibrary(const std::string& library, std::vector<Module>& modules, std::
   wanted.push_back(true);
 }
 
-NamedProfile ReadProfile(const std::string& path) {
-  NamedProfile read{path, analysis::LoadProfile(path)};
-  analysis::Sources sources(read.profile.modules);
-  analysis::NameFunctions(read.profile, sources);
-  return read;
-}
-
 bool IsProfile(const std::string& path) {
   return fs::is_directory(path) || path.ends_with(format::kProcessSuffix);
 }
@@ -115,7 +108,7 @@ bool IsProgram(const std::string& path) {
 }
 
 CallGraph MakeGraph(const GraphOptions& options, const std::string& input,
-                    std::span<const NamedProfile> profiles, std::vector<std::string>& notes) {
+                    std::span<const GivenProfile> profiles, std::vector<std::string>& notes) {
   const bool from_profile = IsProfile(input);
   if (!from_profile && !IsProgram(input)) {
     if (options.all_libraries || !options.libraries.empty()) {
@@ -141,7 +134,7 @@ CallGraph MakeGraph(const GraphOptions& options, const std::string& input,
 }
 
 // Returns which functions ran.
-std::vector<bool> AddProfiles(CallGraph& graph, std::span<const NamedProfile> profiles,
+std::vector<bool> AddProfiles(CallGraph& graph, std::span<const GivenProfile> profiles,
                               const std::string& input) {
   std::vector<bool> ran(graph.functions.size());
   for (const auto& [path, profile] : profiles) {
@@ -208,9 +201,9 @@ CallGraph GraphOfProgram(const std::string& program) {
 void WriteGraph(const GraphOptions& options) {
   const std::string input =
       fs::exists(options.input) ? options.input : FindProgram(options.input).value_or(options.input);
-  std::vector<NamedProfile> profiles;
-  if (IsProfile(input)) profiles.push_back(ReadProfile(input));
-  for (const std::string& path : options.profiles) profiles.push_back(ReadProfile(path));
+  std::vector<GivenProfile> profiles;
+  if (IsProfile(input)) profiles.push_back({input, LoadNamed(input).profile});
+  for (const std::string& path : options.profiles) profiles.push_back({path, LoadNamed(path).profile});
   if (options.only_ran && profiles.empty())
     throw Error("--only-ran needs a profile; give one with --profile");
 

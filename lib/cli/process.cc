@@ -24,13 +24,6 @@ bool IsExecutableFile(const std::string& path) {
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-std::vector<char*> Pointers(const Words& words) {
-  std::vector<char*> pointers;
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::string ReadToEnd(int descriptor) {
   std::string text;
   std::array<char, 4096> buffer{};
@@ -41,6 +34,13 @@ std::string ReadToEnd(int descriptor) {
 }
 
 }  // namespace
+
+std::vector<char*> Pointers(const Words& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 std::optional<std::string> FindProgram(const std::string& name) {
   if (name.find('/') != std::string::npos) return IsExecutableFile(name) ? std::optional(name) : std::nullopt;

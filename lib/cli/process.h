@@ -9,6 +9,9 @@ namespace flip::cli {
 
 using Words = std::vector<std::string>;
 
+// For exec and posix_spawn: pointers into `words`, and then null.
+std::vector<char*> Pointers(const Words& words);
+
 // The executable file that a shell would run for `name`.
 std::optional<std::string> FindProgram(const std::string& name);
 

@@ -4,9 +4,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 #include <utility>
@@ -54,21 +52,13 @@ Finished Compile(Words command, const std::string& program) {
 
 }  // namespace
 
-Probe::Probe(Words compiler) : compiler_(std::move(compiler)) {
+Probe::Probe(Words compiler)
+    : compiler_(std::move(compiler)),
+      directory_(fs::absolute(fs::temp_directory_path()) / "flip-calibrate-", "set TMPDIR to another one") {
   RequireProgram(compiler_.front());
-  std::string name = fs::absolute(fs::temp_directory_path()) / "flip-calibrate-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw Error("cannot make " + name + ": " + std::strerror(errno) + "; set TMPDIR to another directory");
-  }
-  directory_ = name;
 }
 
-Probe::~Probe() {
-  std::error_code ignored;
-  fs::remove_all(directory_, ignored);
-}
-
-std::string Probe::NewPath() { return directory_ / ("probe" + std::to_string(++files_)); }
+std::string Probe::NewPath() { return directory_.path() / ("probe" + std::to_string(++files_)); }
 
 std::string Probe::WriteFilter(const std::string& rules) {
   const std::string path = NewPath() + ".filter";
@@ -100,11 +90,12 @@ std::optional<std::string> Probe::BuildWithFilter(const std::string& filter) {
 Finished Probe::Run(const Words& command, const std::string& filter) const {
   // The user's own settings may name a directory that holds real results.
   const Words variables = {"SCOREP_FILTERING_FILE=" + filter,
-                           "SCOREP_EXPERIMENT_DIRECTORY=" + (directory_ / "results").string(),
-                           "SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY=true", "PROFILEDIR=" + directory_.string(),
-                           "TRACEDIR=" + directory_.string()};
+                           "SCOREP_EXPERIMENT_DIRECTORY=" + (directory_.path() / "results").string(),
+                           "SCOREP_OVERWRITE_EXPERIMENT_DIRECTORY=true",
+                           "PROFILEDIR=" + directory_.path().string(),
+                           "TRACEDIR=" + directory_.path().string()};
   Finished finished =
-      RunToEnd(command, {.variables = variables, .directory = directory_, .keeps_errors = true});
+      RunToEnd(command, {.variables = variables, .directory = directory_.path(), .keeps_errors = true});
   if (!finished.succeeded) {
     throw Error("the program that `" + absl::StrJoin(compiler_, " ") + "` built fails" + Said(finished) +
                 "; calibrate on a node where it can run, with the tool's libraries on the search path");

@@ -1,11 +1,11 @@
 // Builds and runs probe.c through the user's tool, in a temporary directory. Everything throws Error.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 
 #include "cli/process.h"
+#include "cli/temporary_directory.h"
 
 namespace flip::cli {
 
@@ -23,9 +23,6 @@ struct VisitCosts {
 class Probe {
  public:
   explicit Probe(Words compiler);
-  Probe(const Probe&) = delete;
-  Probe& operator=(const Probe&) = delete;
-  ~Probe();
 
   // These return the path of what they made.
   std::string WriteFilter(const std::string& rules);
@@ -42,7 +39,7 @@ class Probe {
   [[nodiscard]] Finished Run(const Words& command, const std::string& filter) const;
 
   Words compiler_;
-  std::filesystem::path directory_;
+  TemporaryDirectory directory_;
   int files_ = 0;
 };
 

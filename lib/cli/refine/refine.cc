@@ -12,12 +12,13 @@
 #include <set>
 
 #include "analysis/graph/load_graph.h"
-#include "analysis/load.h"
 #include "analysis/strategy/refinement.h"
 #include "analysis/tool_costs.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "cli/dispatch.h"
+#include "cli/named_profile.h"
 #include "cli/refine/repeated_run.h"
 #include "cli/refine/round_files.h"
 #include "report/output_file.h"
@@ -33,7 +34,6 @@ namespace strategy = analysis::strategy;
 using analysis::FunctionId;
 using Matches = std::vector<std::optional<analysis::GraphIndex>>;
 
-constexpr int kRefusalStatus = 2;
 constexpr uint64_t kFewSamples = 25;
 
 std::optional<strategy::ImbalanceRule> ChooseImbalanceRule(const RefineOptions& options) {
@@ -167,7 +167,7 @@ class Loop {
   [[noreturn]] void FailRound(size_t round, int status) {
     const std::string last_line = LastLine(files_.Log(round));
     constexpr std::string_view kOwnPrefix = "flip: ";
-    if (WEXITSTATUS(status) == kRefusalStatus && last_line.starts_with(kOwnPrefix) &&
+    if (WEXITSTATUS(status) == kErrorStatus && last_line.starts_with(kOwnPrefix) &&
         !fs::exists(files_.Profile(round))) {
       throw Error(last_line.substr(kOwnPrefix.size()));
     }
@@ -186,9 +186,7 @@ class Loop {
       throw Error(options_.command.front() +
                   " ran no code with sleds; build the program with flip cc, and see " + files_.Log(round));
     }
-    analysis::Profile profile = analysis::LoadProfile(path);
-    analysis::Sources sources(profile.modules);
-    analysis::NameFunctions(profile, sources);
+    const analysis::Profile profile = LoadNamed(path).profile;
     // The first profile names the modules, whatever launcher or script started them, and plug-ins too.
     if (!refinement_) graph_ = GraphOfSledModules(profile);
     const Matches matches = analysis::MatchProfile(graph_, profile, path, "the first round");

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <ctime>
-#include <vector>
 
 #include "base/error.h"
+#include "cli/warning.h"
 
 namespace flip::cli {
 
@@ -21,11 +20,9 @@ RepeatedRun::RepeatedRun() {
   fstat(STDIN_FILENO, &input);
   if (S_ISREG(input.st_mode)) input_start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
   if (S_ISFIFO(input.st_mode)) {
-    std::fputs(
-        "flip: warning: a pipe cannot be read once for each round, so the program's input is empty; if it "
-        "needs "
-        "any, redirect it from a file with <\n",
-        stderr);
+    Warn(
+        "a pipe cannot be read once for each round, so the program's input is empty; if it needs any, "
+        "redirect it from a file with <");
   }
   sigemptyset(&ending_signals_);
   for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
@@ -65,11 +62,9 @@ int RepeatedRun::Run(const Words& command, const std::string& log) {
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &original_mask_);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   pid_t child = 0;
-  const int fault = posix_spawn(&child, words.front(), &actions, &attributes, words.data(), environ);
+  const int fault =
+      posix_spawn(&child, command.front().c_str(), &actions, &attributes, Pointers(command).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (fault != 0) throw Error("cannot run " + command.front() + " into " + log + ": " + std::strerror(fault));

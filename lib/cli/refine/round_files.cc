@@ -1,8 +1,5 @@
 #include "cli/refine/round_files.h"
 
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
 #include "base/error.h"
@@ -11,12 +8,10 @@ namespace flip::cli {
 
 namespace fs = std::filesystem;
 
-RoundFiles::RoundFiles(const std::string& path)
-    : path_(path.empty() ? "flip-refine-XXXXXX" : path), temporary_(path.empty()) {
-  if (temporary_) {
-    if (mkdtemp(path_.data()) != nullptr) return;
-    throw Error(std::string("cannot make a directory for the rounds here: ") + std::strerror(errno) +
-                "; name one with --keep");
+RoundFiles::RoundFiles(const std::string& path) : path_(path) {
+  if (path.empty()) {
+    path_ = temporary_.emplace("flip-refine-", "name one for the rounds with --keep").path();
+    return;
   }
   std::error_code fault;
   fs::create_directories(path_, fault);
@@ -24,13 +19,8 @@ RoundFiles::RoundFiles(const std::string& path)
   if (!fs::is_empty(path_)) throw Error(path_ + " is not empty; give --keep a new directory");
 }
 
-RoundFiles::~RoundFiles() {
-  std::error_code ignored;
-  if (temporary_) fs::remove_all(path_, ignored);
-}
-
 const std::string& RoundFiles::Keep() {
-  temporary_ = false;
+  if (temporary_) temporary_->Keep();
   return path_;
 }
 

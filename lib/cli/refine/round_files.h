@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
+
+#include "cli/temporary_directory.h"
 
 namespace flip::cli {
 
@@ -11,9 +14,6 @@ class RoundFiles {
   // Without a `path` it is a temporary one in the working directory, which ranks on other hosts can reach.
   // Throws Error.
   explicit RoundFiles(const std::string& path);
-  RoundFiles(const RoundFiles&) = delete;
-  RoundFiles& operator=(const RoundFiles&) = delete;
-  ~RoundFiles();
 
   [[nodiscard]] std::string Filter(size_t round) const { return File(round, ".filter"); }
   [[nodiscard]] std::string Profile(size_t round) const { return File(round, ".flip"); }
@@ -25,8 +25,8 @@ class RoundFiles {
  private:
   [[nodiscard]] std::string File(size_t round, const char* suffix) const;
 
+  std::optional<TemporaryDirectory> temporary_;
   std::string path_;
-  bool temporary_;
 };
 
 }  // namespace flip::cli
