@@ -38,39 +38,43 @@ analysis::ToolCosts Measure(const Words& compiler) {
   const std::string nothing = probe.WriteFilter("EXCLUDE *");
   const std::string program = probe.Build(false);
 
-  const VisitCosts recorded = probe.MeasureVisits(program, everything);
-  if (recorded.called_ns < kLeastVisitNs) {
+  const auto unfiltered_ns = [&](const char* name) {
+    return probe.MeasureVisitNs(program, everything, name);
+  };
+  const double called_ns = unfiltered_ns("called");
+  if (called_ns < kLeastVisitNs) {
     throw Error(
         "`" + costs.compiler +
         "` adds no cost to a call, so it does not instrument; put the tool in front of the compiler, as "
         "in flip calibrate scorep g++");
   }
-  const auto is_recorded = [&](double ns) { return ns > recorded.called_ns / 2; };
+  const double first_ns = unfiltered_ns("rare");
+  const auto is_recorded = [&](double ns) { return ns > called_ns / 2; };
 
-  costs.before_inlining = is_recorded(recorded.inlined_ns);
-  costs.skips_inline_functions = !is_recorded(recorded.declared_inline_ns);
-  costs.skips_system_headers = !is_recorded(recorded.system_header_ns);
+  costs.before_inlining = is_recorded(unfiltered_ns("inlined"));
+  costs.skips_inline_functions = !is_recorded(unfiltered_ns("declared-inline"));
+  costs.skips_system_headers = !is_recorded(unfiltered_ns("system-header"));
   if (const std::optional<std::string> filtered_program = probe.BuildWithFilter(nothing))
     costs.filters_at_compile_time =
-        !is_recorded(probe.MeasureVisits(*filtered_program, everything).called_ns);
+        !is_recorded(probe.MeasureVisitNs(*filtered_program, everything, "called"));
 
   const std::string larger_program = probe.Build(true);
   costs.startup_ns = probe.MeasureStartupNs(program, nothing);
   const double larger_ns = probe.MeasureStartupNs(larger_program, nothing);
   costs.function_ns = std::max(larger_ns - costs.startup_ns, 0.0) / kMoreProbeFunctions;
 
-  const double later_ns = probe.MeasureVisits(program, everything).rare_ns;
+  const double later_ns = unfiltered_ns("rare");
 
-  const VisitCosts filtered = probe.MeasureVisits(program, nothing);
-  costs.filters_at_run_time = !is_recorded(filtered.called_ns);
+  const double filtered_ns = probe.MeasureVisitNs(program, nothing, "called");
+  costs.filters_at_run_time = !is_recorded(filtered_ns);
   if (costs.filters_at_run_time) {
-    costs.filtered_ns = std::max(kFilteredInPrograms * filtered.called_ns, 0.0);
+    costs.filtered_ns = std::max(kFilteredInPrograms * filtered_ns, 0.0);
     const double with_rules_ns =
         probe.MeasureStartupNs(larger_program, probe.WriteFilter(RulesThatMatchNothing()));
     costs.rule_ns = std::max(with_rules_ns - larger_ns, 0.0) / kMoreProbeFunctions / kProbeRules;
   }
   // Seconds apart, so that one busy moment of the machine does not decide.
-  std::array visits_ns = {recorded.rare_ns, later_ns, probe.MeasureVisits(program, everything).rare_ns};
+  std::array visits_ns = {first_ns, later_ns, unfiltered_ns("rare")};
   std::ranges::sort(visits_ns);
   costs.visit_ns = visits_ns[1];
   return costs;

@@ -1,11 +1,12 @@
 // What `flip calibrate` builds through the user's tool. It is valid as C and as C++.
 //
 // Each case has a twin that asks not to be instrumented. They take turns, so a busy machine slows both alike.
-// With an argument it only starts and ends, and under MORE_FUNCTIONS it visits a thousand functions in
-// between.
+// It runs the case that its argument names. Without one it only starts and ends, and under MORE_FUNCTIONS it
+// visits a thousand functions in between.
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define UNHOOKED __attribute__((no_instrument_function, scorep_no_instrument))
@@ -91,8 +92,8 @@ static UNHOOKED double TimeOf(void (*visits)(void)) {
   return ((double)(end.tv_sec - begin.tv_sec) * 1e9) + (double)(end.tv_nsec - begin.tv_nsec);
 }
 
-static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*twin)(void), double ns_left) {
-  printf("flip-probe %s", name);
+static UNHOOKED void PrintCosts(void (*hooked)(void), void (*twin)(void), double ns_left) {
+  printf("flip-probe");
   for (int turn = 0; turn < kLeastTurns || (turn < kMostTurns && ns_left > 0); ++turn) {
     const double hooked_ns = TimeOf(hooked);
     printf(" %f", (hooked_ns - TimeOf(twin)) / kVisits);
@@ -103,13 +104,12 @@ static UNHOOKED void PrintCosts(const char* name, void (*hooked)(void), void (*t
 }
 
 int main(int argc, char** argv) {
-  (void)argv;
   VisitEachOnce();
-  if (argc > 1) return 0;
-  PrintCosts("rare", Rare, RareTwin, 4e7);
-  PrintCosts("called", Called, CalledTwin, 4e6);
-  PrintCosts("inlined", Inlined, InlinedTwin, 1e6);
-  PrintCosts("declared-inline", DeclaredInline, CalledTwin, 1e6);
-  PrintCosts("system-header", SystemHeader, CalledTwin, 1e6);
+  const char* name = argc > 1 ? argv[1] : "";
+  if (strcmp(name, "rare") == 0) PrintCosts(Rare, RareTwin, 4e7);
+  if (strcmp(name, "called") == 0) PrintCosts(Called, CalledTwin, 4e6);
+  if (strcmp(name, "inlined") == 0) PrintCosts(Inlined, InlinedTwin, 1e6);
+  if (strcmp(name, "declared-inline") == 0) PrintCosts(DeclaredInline, CalledTwin, 1e6);
+  if (strcmp(name, "system-header") == 0) PrintCosts(SystemHeader, CalledTwin, 1e6);
   return 0;
 }

@@ -36,8 +36,8 @@ std::string Said(const Finished& finished) {
   return output.empty() ? "" : " (" + output + ")";
 }
 
-double MedianOfCase(const std::string& output, const std::string& name) {
-  const std::string label = "flip-probe " + name + " ";
+double MedianOfTurns(const std::string& output) {
+  const std::string label = "flip-probe ";
   const size_t at = output.find(label);
   std::istringstream numbers(at == std::string::npos ? "" : output.substr(at + label.size()));
   std::vector<double> turns{std::istream_iterator<double>(numbers), {}};
@@ -103,24 +103,16 @@ Finished Probe::Run(const Words& command, const std::string& filter) const {
   return finished;
 }
 
-VisitCosts Probe::MeasureVisits(const std::string& program, const std::string& filter) const {
-  Words outputs(kRuns);
-  std::ranges::generate(outputs, [&] { return Run({program}, filter).output; });
-  const auto median = [&](const std::string& name) {
-    std::vector<double> runs;
-    for (const std::string& output : outputs) runs.push_back(MedianOfCase(output, name));
-    return Median(std::move(runs));
-  };
-  return {.rare_ns = median("rare"),
-          .called_ns = median("called"),
-          .inlined_ns = median("inlined"),
-          .declared_inline_ns = median("declared-inline"),
-          .system_header_ns = median("system-header")};
+double Probe::MeasureVisitNs(const std::string& program, const std::string& filter,
+                             const std::string& name) const {
+  std::vector<double> times(kRuns);
+  std::ranges::generate(times, [&] { return MedianOfTurns(Run({program, name}, filter).output); });
+  return Median(std::move(times));
 }
 
 double Probe::MeasureStartupNs(const std::string& program, const std::string& filter) const {
   std::vector<double> times(kRuns);
-  std::ranges::generate(times, [&] { return Run({program, "start"}, filter).cpu_ns; });
+  std::ranges::generate(times, [&] { return Run({program}, filter).cpu_ns; });
   return Median(std::move(times));
 }
 

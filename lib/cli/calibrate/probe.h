@@ -11,15 +11,6 @@ namespace flip::cli {
 
 inline constexpr int kMoreProbeFunctions = 1000;
 
-// What the tool adds to one call of each kind of function: the median of many turns in several runs.
-struct VisitCosts {
-  double rare_ns = 0;  // With other work between the calls. The rest are for a tight loop.
-  double called_ns = 0;
-  double inlined_ns = 0;
-  double declared_inline_ns = 0;
-  double system_header_ns = 0;
-};
-
 class Probe {
  public:
   explicit Probe(Words compiler);
@@ -30,7 +21,9 @@ class Probe {
   // Empty if the tool refuses the option.
   std::optional<std::string> BuildWithFilter(const std::string& filter);
 
-  [[nodiscard]] VisitCosts MeasureVisits(const std::string& program, const std::string& filter) const;
+  // What the tool adds to one call in a case of probe.c: the median of many turns in several runs.
+  [[nodiscard]] double MeasureVisitNs(const std::string& program, const std::string& filter,
+                                      const std::string& name) const;
   // The CPU time of a run that ends at once: the median of several.
   [[nodiscard]] double MeasureStartupNs(const std::string& program, const std::string& filter) const;
 
