@@ -69,13 +69,17 @@ class Profile:
         """The roots of the call tree: `main` and thread functions."""
         return roots_of(json.loads(self._reader.nodes()))
 
+    def _edges(self, name: str) -> Json:
+        edges: Json = json.loads(self._reader.edges(name.encode(errors="surrogateescape")))
+        return edges
+
     def callers(self, name: str) -> pd.DataFrame:
         """The function's time and calls under each of its callers."""
-        return table(json.loads(self._reader.edges(name))["callers"], _columns.FIGURES)
+        return table(self._edges(name)["callers"], _columns.FIGURES)
 
     def callees(self, name: str) -> pd.DataFrame:
         """The time and calls of each function that it calls."""
-        return table(json.loads(self._reader.edges(name))["callees"], _columns.FIGURES)
+        return table(self._edges(name)["callees"], _columns.FIGURES)
 
     @cached_property
     def ranks(self) -> pd.DataFrame:

@@ -124,6 +124,15 @@ def test_a_path_that_is_not_utf8(tmp_path):
     assert len(flip.load(path).functions) == len(flip.load(SERIAL).functions)
 
 
+def test_a_name_that_is_not_utf8(build, profile):
+    name = os.fsdecode(b"gr\xf6\xdfe")
+    run_profiled([build("named_regions.c"), name], profile, env={"FLIP_OVERHEAD_TARGET": "off"})
+    loaded = flip.load(profile)
+    (shown,) = loaded.functions.dropna(subset="role")["name"]
+    assert shown != name
+    assert list(loaded.callers(name)["name"]) == list(loaded.callers(shown)["name"]) == ["main"]
+
+
 @pytest.mark.parametrize(
     ("call", "error", "text"),
     [
