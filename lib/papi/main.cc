@@ -1,6 +1,6 @@
 // flip-papi, the one part of FLIP that links PAPI.
 //
-//   flip-papi plan NAMES     fills in the MetricPlan that is its stdin, and keeps its energy up to date
+//   flip-papi plan NAMES     makes the file that is its stdout a MetricPlan, and keeps its energy up to date
 //   flip-papi list [NAMES]   prints what starts here; the first line is the fault in NAMES, if there is one
 
 #include <fcntl.h>
@@ -34,8 +34,8 @@ uint64_t ClockNs(clockid_t clock) {
 
 // It must not keep the program's pipes open, nor hold the program's lock on the plan.
 MetricPlan* TakePlan() {
-  const int file = open("/proc/self/fd/0", O_RDWR);
-  if (file < 0 || lseek(file, 0, SEEK_END) != sizeof(MetricPlan)) return nullptr;
+  const int file = open("/proc/self/fd/1", O_RDWR);
+  if (file < 0 || ftruncate(file, sizeof(MetricPlan)) != 0) return nullptr;
   dup2(file, STDIN_FILENO);
   closefrom(STDOUT_FILENO);
   dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);

@@ -1,6 +1,5 @@
 #include "runtime/binary/planning.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,8 +58,7 @@ std::vector<std::string> PlannerEnvironment() {
 Planning* ReadSettings() {
   if (!PatchBinaryIsRequested()) return nullptr;
   const Settings settings = SettingsFromEnvironment();
-  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
-  const std::string planner = own_path.substr(0, own_path.rfind('/') + 1) + kPatchPlanner;
+  const std::string planner = InstalledPath(kPatchPlanner);
   const auto refuse = [](const std::string& fault) { throw Error(kPatchBinaryVariable + (": " + fault)); };
   if (settings.engine == EngineChoice::kCompilerRt) refuse("it needs the native engine; unset FLIP_ENGINE");
   if (HasShadowStack()) refuse("the program has a shadow stack; take it out of GLIBC_TUNABLES");
@@ -114,21 +112,12 @@ bool IsToBePatched(const Module& module) {
 
 // The plans stay mapped for ever, like their modules.
 std::vector<PatchPlan> RunPlanner(std::span<Module* const> modules) {
-  const long file = Syscall(SYS_memfd_create, "flip-patches", MFD_CLOEXEC);
-  if (file < 0)
-    throw Error("cannot share memory with " + planning->planner + ": " + std::string(ErrorText(file)));
-  HelperCall call{.words = {planning->planner.c_str(), planning->with_exits ? "time" : "count"},
-                  .file = file,
-                  .as_descriptor = STDOUT_FILENO};
+  HelperCall call{.words = {planning->planner.c_str(), planning->with_exits ? "time" : "count"}};
   for (const std::string& variable : planning->environment) call.environment.push_back(variable.c_str());
   for (const Module* module : modules) call.words.push_back(module->path.c_str());
-  modules.front()->planning_ns = RunHelper(call);
-  const long size = Syscall(SYS_lseek, file, 0, SEEK_END);
-  const long address = Syscall(SYS_mmap, nullptr, size, PROT_READ, MAP_SHARED, file, 0);
-  Syscall(SYS_close, file);
-  return ReadPatchPlans(
-      {reinterpret_cast<const std::byte*>(address), address < 0 ? 0 : static_cast<size_t>(size)},
-      modules.size());
+  const HelperResult result = RunHelper(std::move(call));
+  modules.front()->planning_ns = result.cpu_ns;
+  return ReadPatchPlans(result.output, modules.size());
 }
 
 void Adopt(Module& module, const PatchPlan& plan) {

@@ -142,6 +142,11 @@ std::vector<LoadedObject> ListLoadedObjects() {
   return objects;
 }
 
+std::string InstalledPath(std::string_view name) {
+  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
+  return own_path.substr(0, own_path.rfind('/') + 1).append(name);
+}
+
 uint64_t LoaderAdditions() {
   uint64_t additions = 0;
   dl_iterate_phdr(

@@ -5,6 +5,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/modules/module.h"
@@ -22,6 +23,9 @@ struct LoadedObject {
 };
 
 std::vector<LoadedObject> ListLoadedObjects();
+
+// The path of a file that is installed below the directory of libflip.so, once that is among the modules.
+std::string InstalledPath(std::string_view name);
 
 // Changes whenever the loader maps an object.
 uint64_t LoaderAdditions();

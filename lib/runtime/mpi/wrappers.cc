@@ -76,9 +76,8 @@ void Load(const LinkedObject& library, MpiChoice choice) {
     throw Error(name + " is not the MPI that --mpi or FLIP_MPI names; leave the choice to FLIP");
   }
   const bool is_open_mpi = family == MpiChoice::kOpenMpi || choice == MpiChoice::kOpenMpi;
-  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
-  const std::string path = own_path.substr(0, own_path.rfind('/')) + "/flip/libflip-mpi-" +
-                           (is_open_mpi ? "openmpi" : "mpich") + ".so";
+  const std::string path =
+      InstalledPath(is_open_mpi ? "flip/libflip-mpi-openmpi.so" : "flip/libflip-mpi-mpich.so");
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = handle != nullptr ? dlsym(handle, "flip_mpi_wrappers") : nullptr;
   if (entry == nullptr) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace flip::runtime {
@@ -8,12 +10,17 @@ namespace flip::runtime {
 struct HelperCall {
   std::vector<const char*> words = {};
   std::vector<const char*> environment = {};
-  long file = -1;
-  int as_descriptor = 0;  // The number that `file` has in the helper.
+};
+
+struct HelperResult {
+  // A shared mapping of its stdout, for ever. The mapping holds a shared flock() on that file, from which a
+  // daemon that the helper leaves behind can tell whether it still has a reader.
+  std::span<const std::byte> output;
+  uint64_t cpu_ns;
 };
 
 // Runs one of FLIP's programs to its end, where the profiled program cannot see it: no SIGCHLD, and nothing
-// for wait(). Returns its CPU time. Signals must be blocked.
-uint64_t RunHelper(HelperCall call);
+// for wait(). Signals must be blocked. Throws Error.
+HelperResult RunHelper(HelperCall call);
 
 }  // namespace flip::runtime

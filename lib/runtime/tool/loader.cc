@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "runtime/modules/registry.h"
+#include "runtime/modules/loader.h"
 
 namespace flip::runtime {
 namespace {
@@ -37,8 +37,7 @@ void MakeAbsolute(std::string& path) {
 
 std::string ShippedPath(std::string name) {
   for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
-  return own_path.substr(0, own_path.rfind('/')) + "/flip/tools/" + name + ".so";
+  return InstalledPath("flip/tools/" + name + ".so");
 }
 
 }  // namespace
