@@ -98,7 +98,7 @@ void AlignClocks() {
   int ranks = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks == 1 || !tracer->DoAllRanksTrace(rank, ranks)) return;
+  if (ranks == 1 || !tracer->DoAllRanksTrace(ranks)) return;
   PMPI_Comm_dup(MPI_COMM_WORLD, &clock_communicator);
   PMPI_Barrier(clock_communicator);
   if (rank == 0) tracer->EndRollCall();

@@ -29,7 +29,7 @@ class Tracer {
   // Before and after MPI_Init. All ranks get the same answer. If it is yes, one ends the roll call once all
   // have had it.
   virtual void JoinRollCall() = 0;
-  virtual bool DoAllRanksTrace(uint32_t rank, uint32_t ranks) = 0;
+  virtual bool DoAllRanksTrace(uint32_t ranks) = 0;
   virtual void EndRollCall() = 0;
 
   virtual uint64_t ClockNs() = 0;

@@ -308,6 +308,35 @@ def test_a_job_in_which_one_rank_traces_does_not_hang(build, profile, tracing_ra
     assert occurrences(profile, "not every rank is known to trace") == 1
 
 
+@pytest.mark.parametrize(
+    ("left", "tracing_ranks"), [("all", [0]), ("all", [1]), ("ranks", [0]), ("some", [0, 1])], ids=str
+)
+def test_the_roll_call_of_an_earlier_job_with_the_same_id_does_not_count(build, profile, left, tracing_ranks):
+    mpich = installed("mpich", build)
+    plain = [mpich.build("mpi_traced.c"), "ring"]
+
+    def run_job(tracing_ranks):
+        # FLIP takes these for the job's id, and MPICH ignores them.
+        job = {"OMPI_MCA_orte_precondition_transports": "same", "OMPI_COMM_WORLD_SIZE": 2}
+        tracing = [FLIP, "run", "-o", profile, "--trace"]
+        first, second = (
+            ["env", f"OMPI_COMM_WORLD_RANK={rank}", *(tracing if rank in tracing_ranks else []), *plain]
+            for rank in range(2)
+        )
+        result = mpich.run(1, [*first, ":", "-n", 1, *second], profile.parent, job)
+        assert result.returncode == 0, result.stderr
+        return result.stderr.count("not every rank is known to trace")
+
+    assert run_job([0]) == 1
+    [folder] = profile.glob("flip-roll-call*")
+    (folder / "verdict").unlink()
+    if left == "ranks":
+        (folder / "rank.1").touch()
+    else:
+        (folder / "verdict").symlink_to(left)
+    assert run_job(tracing_ranks) == (1 if len(tracing_ranks) == 1 else 0)
+
+
 def test_threads_that_call_mpi_at_once_keep_their_messages_apart(mpi, profile):
     assert mpi.profile(1, [mpi.build("mpi_life.c"), "threads"], profile, TIME_ALL).returncode == 0
     sends, receives = messages(read_traces(profile))

@@ -95,9 +95,9 @@ class Tracer final : public mpi::Tracer {
       roll_call_ = new RollCall(CurrentTrace()->directory());
   }
 
-  bool DoAllRanksTrace(uint32_t rank, uint32_t ranks) override {
+  bool DoAllRanksTrace(uint32_t ranks) override {
     if (roll_call_ == nullptr) return false;
-    if (roll_call_->AreAllPresent(rank, ranks)) return true;
+    if (roll_call_->AreAllPresent(ranks)) return true;
     WarnLater(
         {"not every rank is known to trace into this profile, so the traces of different hosts agree only "
          "as well as their times of day; trace all ranks, with one -o"});

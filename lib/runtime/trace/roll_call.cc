@@ -6,6 +6,8 @@
 #include <array>
 #include <cerrno>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/run_id.h"
 #include "runtime/os/clock.h"
@@ -19,34 +21,106 @@ constexpr std::string_view kRankPrefix = "rank.";
 constexpr std::string_view kAll = "all";
 constexpr std::string_view kSome = "some";
 constexpr uint64_t kPatienceNs = 1'000'000'000;
+// Rank 0 counts for as long as files keep coming. It is silent only if the folder is an earlier job's.
+constexpr uint64_t kPatienceWithRankZeroNs = 10 * kPatienceNs;
 
 template <typename Condition>
-void WaitUntil(Condition condition) {
-  const uint64_t deadline_ns = MonotonicNs() + kPatienceNs;
-  for (timespec pause{.tv_sec = 0, .tv_nsec = 250'000}; !condition() && MonotonicNs() < deadline_ns;) {
+bool WaitUntil(Condition condition, uint64_t patience_ns = kPatienceNs) {
+  const uint64_t deadline_ns = MonotonicNs() + patience_ns;
+  for (timespec pause{.tv_sec = 0, .tv_nsec = 250'000}; !condition();) {
+    if (MonotonicNs() >= deadline_ns) return false;
     Syscall(SYS_nanosleep, &pause, nullptr);
     pause.tv_nsec = std::min<long>(2 * pause.tv_nsec, kPatienceNs / 10);
   }
+  return true;
 }
 
-uint32_t CountRanks(long folder) {
-  Syscall(SYS_lseek, folder, 0, SEEK_SET);
-  uint32_t ranks = 0;
-  alignas(dirent64) std::array<char, 4096> buffer;
-  for (long size = 0; (size = Syscall(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
-    for (long offset = 0; offset < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&buffer[offset]);
-      ranks += std::string_view(entry->d_name).starts_with(kRankPrefix) ? 1 : 0;
-      offset += entry->d_reclen;
-    }
+class Folder {
+ public:
+  Folder(const RunDirectory& profile, const std::string& name) : profile_(profile.Open()), name_(name) {}
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder() { Syscall(SYS_close, profile_); }
+
+  [[nodiscard]] bool Make() const { return Syscall(SYS_mkdirat, profile_, name_.c_str(), 0777) == 0; }
+
+  void Remove() const {
+    for (const std::string& name : Names()) Unlink(name);
+    Syscall(SYS_unlinkat, profile_, name_.c_str(), AT_REMOVEDIR);
   }
-  return ranks;
+
+  [[nodiscard]] bool Add(const std::string& name) const {
+    const long file =
+        Syscall(SYS_openat, profile_, PathOf(name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    Syscall(SYS_close, file);
+    return file >= 0;
+  }
+
+  void Unlink(const std::string& name) const { Syscall(SYS_unlinkat, profile_, PathOf(name).c_str(), 0); }
+
+  [[nodiscard]] std::vector<std::string> Names() const {
+    std::vector<std::string> names;
+    const long folder = Open();
+    alignas(dirent64) std::array<char, 4096> buffer;
+    for (long size = 0; (size = Syscall(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
+      for (long offset = 0; offset < size;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(&buffer[offset]);
+        if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+        offset += entry->d_reclen;
+      }
+    }
+    Syscall(SYS_close, folder);
+    return names;
+  }
+
+  [[nodiscard]] std::optional<bool> Verdict() const {
+    std::array<char, 8> text{};
+    const long folder = Open();
+    const long size = Syscall(SYS_readlinkat, folder, kVerdictLink, text.data(), text.size() - 1);
+    Syscall(SYS_close, folder);
+    return size > 0 ? std::optional(text.data() == kAll) : std::nullopt;
+  }
+
+  // Returns the verdict, which is the first that any rank has proposed.
+  [[nodiscard]] bool Propose(bool are_all) const {
+    const long result = Syscall(SYS_symlinkat, std::string(are_all ? kAll : kSome).c_str(), profile_,
+                                PathOf(kVerdictLink).c_str());
+    if (result == 0) return are_all;
+    return result == -EEXIST && WaitUntil([&] { return Verdict().has_value(); }) && Verdict() == true;
+  }
+
+ private:
+  [[nodiscard]] std::string PathOf(const std::string& name) const { return name_ + "/" + name; }
+
+  // Anew for each look, since that makes NFS drop what it has cached.
+  [[nodiscard]] long Open() const {
+    return Syscall(SYS_openat, profile_, name_.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  }
+
+  long profile_;
+  const std::string& name_;
+};
+
+bool CallRoll(const Folder& folder, uint32_t ranks) {
+  size_t present = 1;
+  const auto have_more_come = [&] {
+    const size_t now = 1 + std::ranges::count_if(folder.Names(), [](const std::string& name) {
+                         return name.starts_with(kRankPrefix);
+                       });
+    return std::exchange(present, now) < now;
+  };
+  while (present < ranks && WaitUntil(have_more_come)) {
+  }
+  return folder.Propose(present == ranks);
 }
 
-std::optional<bool> ReadVerdict(long folder) {
-  std::array<char, 8> text{};
-  if (Syscall(SYS_readlinkat, folder, kVerdictLink, text.data(), text.size() - 1) <= 0) return std::nullopt;
-  return text.data() == kAll;
+bool AnswerRoll(const Folder& folder, uint32_t rank) {
+  const std::string own_file = std::string(kRankPrefix) + std::to_string(rank);
+  if (!WaitUntil([&] { return !folder.Verdict().has_value() && folder.Add(own_file); })) return false;
+  WaitUntil([&] { return folder.Verdict().has_value(); }, kPatienceWithRankZeroNs);
+  folder.Unlink(own_file);  // Should there be no verdict yet, a later one must not count on this rank.
+  const std::optional<bool> verdict = folder.Verdict();
+  return verdict ? *verdict : folder.Propose(false);
 }
 
 }  // namespace
@@ -55,57 +129,22 @@ std::optional<bool> ReadVerdict(long folder) {
 RollCall::RollCall(const RunDirectory& directory) : directory_(directory) {
   const std::optional<Rank> rank = RankFromLauncher();
   if (!rank || rank->run.empty() || rank->ranks == 1) return;
-  folder_ = "flip-roll-call." + std::string(SplitRunId(rank->run).job);
-  const long profile = directory_.Open();
-  if (profile < 0) return;
-  Syscall(SYS_mkdirat, profile, folder_.c_str(), 0777);
-  const std::string name = std::string(kRankPrefix) + std::to_string(rank->rank);
-  const long file =
-      Syscall(SYS_openat, profile, (folder_ + "/" + name).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  Syscall(SYS_close, profile);
-  if (file < 0) return;
-  Syscall(SYS_close, file);
-  own_file_ = name;
+  rank_ = rank->rank;
+  const std::string name = "flip-roll-call." + std::string(SplitRunId(rank->run).job);
+  if (rank_ == 0) {
+    const Folder folder(directory_, name);
+    folder.Remove();
+    if (!folder.Make()) return;
+  }
+  folder_ = name;
 }
 
-bool RollCall::AreAllPresent(uint32_t rank, uint32_t ranks) const {
-  const long folder = own_file_.empty() ? -1 : OpenFolder();
-  if (folder < 0) return false;
-  const bool verdict = Decide(folder, rank, ranks);
-  Syscall(SYS_unlinkat, folder, own_file_.c_str(), 0);
-  Syscall(SYS_close, folder);
-  return verdict;
+bool RollCall::AreAllPresent(uint32_t ranks) const {
+  if (folder_.empty()) return false;
+  const Folder folder(directory_, folder_);
+  return rank_ == 0 ? CallRoll(folder, ranks) : AnswerRoll(folder, rank_);
 }
 
-// The others leave the counting to rank 0 for a while, or a large job would list the folder thousands of
-// times.
-bool RollCall::Decide(long folder, uint32_t rank, uint32_t ranks) const {
-  WaitUntil([&] { return ReadVerdict(folder).has_value() || (rank == 0 && CountRanks(folder) == ranks); });
-  if (const std::optional<bool> verdict = ReadVerdict(folder)) return *verdict;
-  const bool are_all = CountRanks(folder) == ranks;
-  const long result =
-      Syscall(SYS_symlinkat, std::string(are_all ? kAll : kSome).c_str(), folder, kVerdictLink);
-  if (result == 0) return are_all;
-  // Should there be no verdict yet, a later one must not count on this rank.
-  Syscall(SYS_unlinkat, folder, own_file_.c_str(), 0);
-  WaitUntil([&] { return result != -EEXIST || ReadVerdict(folder).has_value(); });
-  return ReadVerdict(folder).value_or(false);
-}
-
-void RollCall::Dismiss() const {
-  const long profile = directory_.Open();
-  if (profile < 0) return;
-  Syscall(SYS_unlinkat, profile, (folder_ + "/" + kVerdictLink).c_str(), 0);
-  Syscall(SYS_unlinkat, profile, folder_.c_str(), AT_REMOVEDIR);
-  Syscall(SYS_close, profile);
-}
-
-long RollCall::OpenFolder() const {
-  const long profile = directory_.Open();
-  if (profile < 0) return profile;
-  const long folder = Syscall(SYS_openat, profile, folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  Syscall(SYS_close, profile);
-  return folder;
-}
+void RollCall::Dismiss() const { Folder(directory_, folder_).Remove(); }
 
 }  // namespace flip::runtime

@@ -10,28 +10,28 @@ namespace flip::runtime {
 // Finds out whether all ranks of a job are tracing, through the profile's directory: a message to one that is
 // not would never be answered.
 //
-// Each rank leaves a file in a folder. The first to count them creates a symbolic link that holds the
-// verdict. That is atomic even on a network file system, so all ranks get the same answer, whatever each has
-// seen.
+// Rank 0 makes a new folder, each of the others leaves a file in it, and rank 0 counts those. The verdict is
+// a symbolic link. Creating one is atomic even on a network file system, so all ranks get the same answer,
+// whatever each has seen.
+//
+// An earlier job with the same id may have left its folder. So rank 0 counts only in one that it has made,
+// and the others believe only a verdict that came after their file.
 class RollCall {
  public:
-  // Joins it. Best before MPI_Init, which few ranks leave before all have entered.
+  // Best before MPI_Init, which few ranks leave before all have entered.
   explicit RollCall(const RunDirectory& directory);
   RollCall(const RollCall&) = delete;
   RollCall& operator=(const RollCall&) = delete;
 
   // Waits for about a second if some are missing.
-  [[nodiscard]] bool AreAllPresent(uint32_t rank, uint32_t ranks) const;
+  [[nodiscard]] bool AreAllPresent(uint32_t ranks) const;
   // Once every rank has had its answer.
   void Dismiss() const;
 
  private:
-  [[nodiscard]] bool Decide(long folder, uint32_t rank, uint32_t ranks) const;
-  [[nodiscard]] long OpenFolder() const;
-
   const RunDirectory& directory_;
-  std::string folder_;
-  std::string own_file_;  // Empty unless it has joined.
+  std::string folder_;  // Empty if this rank can take no part.
+  uint32_t rank_ = 0;
 };
 
 }  // namespace flip::runtime
