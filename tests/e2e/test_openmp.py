@@ -11,7 +11,7 @@ from test_compilers import need
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 SHARED = ["-shared", "-fPIC"]
 BARRIER, END, IDLE = "(OpenMP barrier)", "(OpenMP end of region)", "(OpenMP idle)"
-CALLERS = {"main", "two_paths", "first", "second", "nested", "tasks", "solve", "burn"}
+CALLERS = {"main", "two_paths", "first", "second", "nested", "league", "tasks", "solve", "burn"}
 
 
 def libomp():
@@ -82,6 +82,15 @@ def test_nested_regions(program, profile, mode):
     _, report = profile_case([program, "nested"], profile, mode)
     assert set(burns(report)) == {"main nested solve burn"}
     assert report["burn"]["calls"] == 4
+
+
+@pytest.mark.parametrize("mode", ["0", "off"])
+@pytest.mark.parametrize("runtime", ["libomp", "gcc-with-libomp"])  # libgomp runs teams one after another.
+def test_a_league_of_teams(compile_openmp, profile, runtime, mode):
+    program = compile_openmp(runtime)
+    _, report = profile_case([program, "league"], profile, mode, {**PASSIVE, "KMP_TEAMS_THREAD_LIMIT": 2})
+    assert set(burns(report)) == {"main league burn"}
+    assert report["burn"]["calls"] == 2
 
 
 @pytest.mark.parametrize("mode", ["0", "off"])

@@ -55,11 +55,10 @@ FLIP_COUNTING_CODE void OnParallelEnd(Data*, Data*, int, const void*) {
   CloseParallelRegion(AsAddress(__builtin_dwarf_cfa()));
 }
 
-FLIP_COUNTING_CODE void OnImplicitTask(Endpoint endpoint, Data* region, Data*, unsigned,
-                                       unsigned thread_number, int flags) {
-  // The first task of the program, or of a thread of its own, has the number 1.
-  constexpr int kInitialTask = 1;
-  if (endpoint == kBegin && thread_number != 0 && region != nullptr && (flags & kInitialTask) == 0)
+FLIP_COUNTING_CODE void OnImplicitTask(Endpoint endpoint, Data* region, Data*, unsigned size, unsigned number,
+                                       int) {
+  // They count the threads of a team, or the teams of a league. The program's own threads are number 1 of 1.
+  if (endpoint == kBegin && number != 0 && number < size && region != nullptr)
     JoinParallelRegion(Ticket(*region), AsAddress(__builtin_dwarf_cfa()));
 }
 

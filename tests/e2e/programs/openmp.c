@@ -27,6 +27,12 @@ TRACED void nested(void) {
   spin(1);
 }
 
+TRACED void league(void) {
+#pragma omp teams num_teams(2) thread_limit(1)
+  burn(30);
+  spin(1);
+}
+
 TRACED void tasks(void) {
 #pragma omp parallel num_threads(2)
 #pragma omp single nowait
@@ -101,6 +107,7 @@ TRACED void constructs(void) {
 int main(int argc, char** argv) {
   CASE(two_paths)
   CASE(nested)
+  CASE(league)
   CASE(tasks)
   CASE(waits)
   CASE(tiny)
