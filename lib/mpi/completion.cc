@@ -30,16 +30,13 @@ class Scratch {
   T* data_;
 };
 
-bool NeedsNoBooking(const MPI_Request* requests) {
-  return awaited_requests.load(std::memory_order_relaxed) == 0 || requests == nullptr;
-}
-
 // Calls `complete(statuses)` with room for `status_count` statuses, even if the program ignores them. If that
 // succeeds, `list(book)` must call `book(request's index, status's index)` for each completed request.
 template <typename Complete, typename List>
 [[gnu::always_inline]] inline int Completing(int count, const MPI_Request* requests, int status_count,
                                              MPI_Status* statuses, Complete complete, List list) {
-  if (NeedsNoBooking(requests) || count <= 0) return complete(statuses);
+  if (awaited_requests.load(std::memory_order_relaxed) == 0 || requests == nullptr || count <= 0)
+    return complete(statuses);
   const bool are_ignored = statuses == MPI_STATUSES_IGNORE;  // MPI_STATUS_IGNORE is the same.
   const Scratch<MPI_Request> handles(count);
   const Scratch<MPI_Status> own_statuses(are_ignored ? status_count : 0);
@@ -83,20 +80,40 @@ template <typename Complete>
   });
 }
 
-// The usual poll is for one request, amid work that misses the cache, where every store counts. So it keeps
-// only what booking needs, and leaves the rest out of line. `*done` is positive if the request has completed.
-template <typename Complete>
-[[gnu::always_inline]] inline int PollingOne(const MPI_Request* request, const int* done, MPI_Status* status,
-                                             Complete complete) {
-  MPI_Status own;
-  if (status == MPI_STATUS_IGNORE) status = &own;
-  const MPI_Request handle = *request;
-  const Moment start = Now();
-  const int result = complete(status);
-  if (result != MPI_SUCCESS || *done <= 0) [[likely]] {
+// Programs poll amid work that misses the cache, where every store counts. MPI gets a pointer into this, so
+// the compiler stores each member once, and has no register to save.
+template <int kMaxRequests>
+struct Poll {
+  [[nodiscard]] bool has_completed() const { return kMaxRequests == 1 ? *outcome > 0 : *outcome >= 0; }
+
+  [[gnu::noinline]] int Book() const {
+    CompleteRequest(start, handles[kMaxRequests == 1 ? 0 : *outcome], *status);
+    return MPI_SUCCESS;
+  }
+
+  MPI_Status* status;
+  const int* outcome;  // A flag or a count for one request, and an index for several.
+  Moment start;
+  std::array<MPI_Request, kMaxRequests> handles;
+  MPI_Status own_status;
+};
+
+// For a call that completes one request at most. `count` is from 1 to kMaxRequests.
+template <int kMaxRequests, typename Complete>
+[[gnu::always_inline]] inline int Polling(int count, const MPI_Request* requests, const int* outcome,
+                                          MPI_Status* status, Complete complete) {
+  Poll<kMaxRequests> poll;
+  if (status == MPI_STATUS_IGNORE) status = &poll.own_status;
+  poll.status = status;
+  poll.outcome = outcome;
+  poll.start = Now();
+  for (int i = 0; i < count; ++i) poll.handles[i] = requests[i];
+  if (const int result = complete(status); result != MPI_SUCCESS) [[unlikely]] {
     return result;
   }
-  CompleteRequest(start, handle, *status);
+  if (poll.has_completed()) [[unlikely]] {
+    return poll.Book();
+  }
   return MPI_SUCCESS;
 }
 
@@ -118,23 +135,14 @@ template <typename Complete>
   });
 }
 
-// A short list, as for a rank's neighbours, needs no scratch memory.
-constexpr int kFew = 8;
-
 [[gnu::noinline]] int TestanyOfSeveral(int count, MPI_Request* requests, int* index, int* flag,
                                        MPI_Status* status) {
-  if (count > kFew) return TestanyOfMany(count, requests, index, flag, status);
-  MPI_Status own;
-  if (status == MPI_STATUS_IGNORE) status = &own;
-  std::array<MPI_Request, kFew> handles;
-  for (int i = 0; i < count; ++i) handles[i] = requests[i];
-  const Moment start = Now();
-  const int result = PMPI_Testany(count, requests, index, flag, status);
-  if (result != MPI_SUCCESS || *index < 0) [[likely]] {
-    return result;
+  constexpr int kFew = 8;  // As for a rank's neighbours.
+  if (requests == nullptr || count < 1 || count > kFew) [[unlikely]] {
+    return TestanyOfMany(count, requests, index, flag, status);
   }
-  CompleteRequest(start, handles[*index], *status);
-  return MPI_SUCCESS;
+  return Polling<kFew>(count, requests, index, status,
+                       [=](MPI_Status* used) { return PMPI_Testany(count, requests, index, flag, used); });
 }
 
 }  // namespace
@@ -167,8 +175,9 @@ int Wait(MPI_Request* request, MPI_Status* status) {
 }
 
 int Test(MPI_Request* request, int* flag, MPI_Status* status) {
-  if (NeedsNoBooking(request)) return PMPI_Test(request, flag, status);
-  return PollingOne(request, flag, status, [=](MPI_Status* used) { return PMPI_Test(request, flag, used); });
+  if (request == nullptr) return PMPI_Test(request, flag, status);
+  return Polling<1>(1, request, flag, status,
+                    [=](MPI_Status* used) { return PMPI_Test(request, flag, used); });
 }
 
 int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
@@ -177,9 +186,8 @@ int Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
 }
 
 int Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  if (NeedsNoBooking(requests)) return PMPI_Testall(count, requests, flag, statuses);
-  if (count != 1) return TestallOfMany(count, requests, flag, statuses);
-  return PollingOne(requests, flag, statuses,
+  if (count != 1 || requests == nullptr) return TestallOfMany(count, requests, flag, statuses);
+  return Polling<1>(1, requests, flag, statuses,
                     [=](MPI_Status* used) { return PMPI_Testall(count, requests, flag, used); });
 }
 
@@ -189,10 +197,10 @@ int Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
 }
 
 int Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  if (NeedsNoBooking(requests)) return PMPI_Testany(count, requests, index, flag, status);
-  if (count != 1) [[unlikely]]
+  if (count != 1 || requests == nullptr) [[unlikely]] {
     return TestanyOfSeveral(count, requests, index, flag, status);
-  return PollingOne(requests, flag, status,
+  }
+  return Polling<1>(1, requests, flag, status,
                     [=](MPI_Status* used) { return PMPI_Testany(count, requests, index, flag, used); });
 }
 
@@ -203,9 +211,8 @@ int Waitsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Stat
 }
 
 int Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
-  if (NeedsNoBooking(requests)) return PMPI_Testsome(count, requests, done, indices, statuses);
-  if (count != 1) return TestsomeOfMany(count, requests, done, indices, statuses);
-  return PollingOne(requests, done, statuses,
+  if (count != 1 || requests == nullptr) return TestsomeOfMany(count, requests, done, indices, statuses);
+  return Polling<1>(1, requests, done, statuses,
                     [=](MPI_Status* used) { return PMPI_Testsome(count, requests, done, indices, used); });
 }
 

@@ -89,14 +89,16 @@ Neighbors AskGridNeighbors(MPI_Comm communicator) {
   int dimensions = 0;
   PMPI_Cartdim_get(communicator, &dimensions);
   Neighbors answer{.sources = 2 * dimensions, .destinations = 2 * dimensions};
+  bool is_alone = true;
   for (int dimension = 0; dimension < dimensions && dimension < 32; ++dimension) {
     int below = 0;
     int above = 0;
     PMPI_Cart_shift(communicator, dimension, 1, &below, &above);
     const uint64_t edges = (below == MPI_PROC_NULL ? 1 : 0) | (above == MPI_PROC_NULL ? 2 : 0);
     answer.missing |= edges << 2 * dimension;
+    is_alone = is_alone && below == MPI_PROC_NULL && above == MPI_PROC_NULL;
   }
-  return answer;
+  return is_alone ? Neighbors{} : answer;
 }
 
 Neighbors AskNeighbors(MPI_Comm communicator) {

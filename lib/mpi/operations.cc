@@ -258,7 +258,6 @@ void TraceStart(MPI_Request old_handle, MPI_Request request) {
 }
 
 void TraceCompletion(Moment call_start, MPI_Request request, const MPI_Status& status) {
-  if (request == MPI_REQUEST_NULL) return;
   const TraceWork work;
   const Guard guard;
   Pending* pending = pending_requests.Find(KeyOf(request), call_start);

@@ -107,6 +107,7 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
 }
 
 [[gnu::noinline]] void CompleteRequest(Moment call_start, MPI_Request request, const MPI_Status& status) {
+  if (request == MPI_REQUEST_NULL) return;
   if (tracer != nullptr) TraceCompletion(call_start, request, status);
   Request taken;
   {

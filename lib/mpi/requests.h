@@ -18,7 +18,7 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request);
 void CompleteRequest(Moment call_start, MPI_Request request, const MPI_Status& status);
 void ForgetRequest(MPI_Request request);
 
-// While it is 0, completion calls have nothing to book. A trace counts as one, for good.
+// A completion call that begins while it is 0 has nothing to book. A trace counts as one, for good.
 inline constinit std::atomic<size_t> awaited_requests = 0;
 
 }  // namespace flip::mpi

@@ -33,7 +33,7 @@
   call *.Ltarget_\name(%rip)
   add $.Lframe, %rsp
   .cfi_def_cfa_offset 8
-  .balign 2
+  .balign 16, , 1  // The engine swaps a sled's first two bytes within one such block.
   list_sled .L\name, 1
   .byte 0xc3, 0x2e, 0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x02, 0x00, 0x00
   .cfi_endproc

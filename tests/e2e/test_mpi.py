@@ -130,11 +130,11 @@ def assert_same_results(result: Result, plain: Result) -> None:
 # Calls, and integers sent and received, of mpi_traffic.c's three ranks together.
 KNOWN_TRAFFIC = {
     "Send": (12, 30, 0),
-    "Ssend": (19, 36 + 25, 0),
+    "Ssend": (55, 108 + 25, 0),
     "Isend": (306, 300 + 900, 0),
     "Issend": (3, 21, 0),
     "Recv": (7, 0, 900 + 25),
-    "Irecv": (324, 0, 30 + 300 + 36),
+    "Irecv": (360, 0, 30 + 300 + 108),
     "Mrecv": (3, 0, 21),
     "Sendrecv": (3, 9, 9),
     "Sendrecv_replace": (3, 15, 15),
@@ -154,7 +154,7 @@ KNOWN_TRAFFIC = {
     "Exscan": (3, 3, 2),
     "Iallreduce": (3, 33, 33),
     "Neighbor_alltoall": (3, 12, 12),
-    "Neighbor_allgather": (3, 6, 8),
+    "Neighbor_allgather": (6, 6, 8),
     "Put": (3, 36, 0),
     "Get": (3, 0, 39),
     "Accumulate": (3, 6, 0),
@@ -164,11 +164,11 @@ KNOWN_TRAFFIC = {
     "File_read_at": (3, 0, 30),
     "File_iread_at": (3, 0, 90),
     **only_calls(Init=3, Finalize=3, Comm_rank=3, Barrier=6, Mprobe=3, Cancel=3, Recv_init=3, Send_init=3),
-    **only_calls(Wait=21, Waitall=15, Waitany=3, Waitsome=3, Request_free=6, Type_commit=6, Type_free=6),
-    **only_calls(Cart_create=3, Comm_split=9, Comm_dup=3, Intercomm_create=3, Comm_free=18),
+    **only_calls(Wait=21, Waitall=15, Waitany=9, Waitsome=9, Request_free=6, Type_commit=6, Type_free=6),
+    **only_calls(Cart_create=6, Comm_split=9, Comm_dup=3, Intercomm_create=3, Comm_free=21),
     **only_calls(Win_allocate=3, Win_fence=6, Win_free=3, File_open=3, File_sync=3, File_close=3),
 }
-KNOWN_WITH_MPI_4 = {"Start": (3, 9, 9), **only_calls(Allreduce_init_c=3, Waitany=6, Request_free=9)}
+KNOWN_WITH_MPI_4 = {"Start": (3, 9, 9), **only_calls(Allreduce_init_c=3, Waitany=12, Request_free=9)}
 
 
 def test_calls_and_bytes_from_c_are_the_known_ones(mpi: Mpi, profile: Path) -> None:
@@ -188,12 +188,18 @@ def test_calls_and_bytes_from_c_are_the_known_ones(mpi: Mpi, profile: Path) -> N
 
     to_next = (113, 4 * (10 + 3 + 5 + 100 + 7 + 24 + 100 + 12 + 2 + 1))
     expected = {(rank, (rank + 1) % 3): to_next for rank in range(3)}
-    expected |= {(rank, rank): (6, 48) for rank in range(3)}
+    expected |= {(rank, rank): (18, 144) for rank in range(3)}
     expected |= {(0, 2): (1, 800), (1, 0): (1, 800), (2, 1): (2, 900)}
     assert peers(report) == expected
 
     (isend,) = (f for f in report["mpi"]["functions"] if f["name"] == "MPI_Isend")
     assert {size["min_bytes"]: size["messages"] for size in isend["sizes"]} == {4: 300, 256: 3, 512: 3}
+
+
+def test_instructions_that_flip_adds_to_a_poll_in_vain(mpich: Mpi, profile: Path) -> None:
+    result = mpich.profile(1, [mpich.build("mpi_poll_steps.c")], profile, {"FLIP_OVERHEAD_TARGET": 0})
+    test, testany = map(int, result.stdout.split())
+    assert 0 < test <= testany <= 30
 
 
 def test_each_fortran_binding_is_measured_once(mpi: Mpi, profile: Path) -> None:

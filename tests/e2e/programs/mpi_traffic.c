@@ -58,18 +58,24 @@ TRACED void point_to_point(void) {
 // A rank talks to itself here, so that no loop spins for long.
 TRACED void polling(void) {
   long tests = 0, testanys = 0, testalls = 0, testsomes = 0;
-  for (int way = 0; way < 6; ++way) {
-    MPI_Request requests[2] = {MPI_REQUEST_NULL};
-    int done = 0, index[2];
-    MPI_Irecv(in, 500, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[1]);
-    for (int i = 0; way == 0 && i < 200000; ++i, ++tests) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
-    MPI_Ssend(out, 2, MPI_INT, 0, 0, MPI_COMM_SELF);
-    for (; way == 0 && !done; ++tests) MPI_Test(&requests[1], &done, MPI_STATUS_IGNORE);
-    for (; way == 1 && !done; ++testanys) MPI_Testany(2, requests, index, &done, MPI_STATUS_IGNORE);
-    for (; way == 2 && !done; ++testalls) MPI_Testall(2, requests, &done, MPI_STATUSES_IGNORE);
-    for (; way == 3 && !done; ++testsomes) MPI_Testsome(2, requests, &done, index, MPI_STATUSES_IGNORE);
-    if (way == 4) MPI_Waitany(2, requests, index, MPI_STATUS_IGNORE);
-    if (way == 5) MPI_Waitsome(2, requests, &done, index, MPI_STATUSES_IGNORE);
+  for (int round = 0; round < 6 * 3; ++round) {
+    // Lists of one, a few and many requests take different ways through FLIP.
+    const int way = round / 3, count = (int[]){1, 2, 9}[round % 3];
+    MPI_Request requests[9];
+    MPI_Request* last = &requests[count - 1];
+    int done = 0, index[9];
+    for (int i = 0; i < count; ++i) requests[i] = MPI_REQUEST_NULL;
+    MPI_Irecv(in, 500, MPI_INT, 0, 0, MPI_COMM_SELF, last);
+    for (int i = 0; round == 0 && i < 200000; ++i, ++tests) MPI_Test(last, &done, MPI_STATUS_IGNORE);
+    for (int poll = 0; !done; ++poll) {
+      if (poll == (way < 4 ? 1 : 0)) MPI_Ssend(out, 2, MPI_INT, 0, 0, MPI_COMM_SELF);
+      if (way == 0) ++tests, MPI_Test(last, &done, MPI_STATUS_IGNORE);
+      if (way == 1) ++testanys, MPI_Testany(count, requests, index, &done, MPI_STATUS_IGNORE);
+      if (way == 2) ++testalls, MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
+      if (way == 3) ++testsomes, MPI_Testsome(count, requests, &done, index, MPI_STATUSES_IGNORE);
+      if (way == 4) done = MPI_Waitany(count, requests, index, MPI_STATUS_IGNORE) == MPI_SUCCESS;
+      if (way == 5) MPI_Waitsome(count, requests, &done, index, MPI_STATUSES_IGNORE);
+    }
   }
   tell("MPI_Test", tests);
   tell("MPI_Testany", testanys);
@@ -110,6 +116,9 @@ TRACED void collectives(void) {
   MPI_Cart_create(MPI_COMM_WORLD, 1, (int[]){kRanks}, (int[]){0}, 0, &line);
   MPI_Neighbor_alltoall(out, 3, MPI_INT, in, 3, MPI_INT, line);
   MPI_Neighbor_allgather(out, 2, MPI_INT, in + 10, 2, MPI_INT, line);
+  MPI_Comm_free(&line);
+  MPI_Cart_create(MPI_COMM_SELF, 1, (int[]){1}, (int[]){0}, 0, &line);
+  MPI_Neighbor_allgather(out, 2, MPI_INT, in + 10, 2, MPI_INT, line);  // No neighbour exists.
   MPI_Comm_free(&line);
   digest();
 }
