@@ -342,6 +342,17 @@ TEST_F(Select, LeavesOutWhatItCannotNameOrCount) {
   }
 }
 
+TEST_F(Select, LeavesOutAFunctionThatJumpsOutOfItsOwnRecursion) {
+  Add("search", 10, 100, {Add("main", 1, 100)});
+  for (const char* symbol : {"_setjmp", "longjmp"}) {
+    graph->functions.emplace_back().symbol = symbol;
+    Facts("search").calls.push_back({.callee = IndexOf(symbol), .direct = true});
+  }
+  EXPECT_EQ(Chosen(0.5), (Symbols{"main", "search"}));
+  Facts("search").calls.push_back({.callee = IndexOf("search"), .direct = true});
+  EXPECT_EQ(Chosen(0.5), Symbols{"main"});
+}
+
 TEST_F(Select, CostlyRulesAreNotSpentOnNextToNothing) {
   tool.costs.rule_ns = 1e4;
   Add("heavy", 1, 900);

@@ -6,11 +6,12 @@
 #include <map>
 #include <random>
 
+#include "analysis/graph/call_links.h"
+#include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/refinement.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"
-#include "analysis/strategy/walks.h"
 #include "base/errors.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -240,9 +241,9 @@ TEST(Statements, EqualSumsOverEachReachableSet) {
       }
     }
     const std::vector<uint64_t> sums = strategy::InclusiveStatements(graph);
-    const strategy::Links links = strategy::CalleeLinks(graph, strategy::AnyCall);
+    const Adjacency links = CalleeLinks(graph, AnyCall);
     for (GraphIndex start = 0; start < size; start += 1 + (size / 100)) {
-      const FunctionSet reached = strategy::Reach(links, strategy::Only(start, size));
+      const FunctionSet reached = Reach(links, Only(start, size));
       uint64_t expected = 0;
       for (GraphIndex index = 0; index < size; ++index)
         expected += reached[index] ? graph.functions[index].statements : 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analysis/graph/call_links.h"
 #include "analysis/names.h"
 #include "base/demangle.h"
 #include "base/error.h"
@@ -15,22 +16,6 @@ namespace flip::analysis {
 namespace {
 
 constexpr size_t kListedCandidates = 5;
-
-using Links = std::vector<std::vector<GraphIndex>>;
-
-void FlagWithin(const Links& links, std::vector<GraphIndex> front, uint32_t depth, std::vector<bool>& flags) {
-  std::vector<bool> seen(links.size());
-  for (uint32_t distance = 0; !front.empty(); ++distance) {
-    std::vector<GraphIndex> next;
-    for (const GraphIndex function : front) {
-      if (seen[function]) continue;
-      seen[function] = true;
-      flags[function] = true;
-      if (distance < depth) next.insert(next.end(), links[function].begin(), links[function].end());
-    }
-    front = std::move(next);
-  }
-}
 
 }  // namespace
 
@@ -70,17 +55,17 @@ std::vector<GraphIndex> GraphFunctionsNamed(const CallGraph& graph, const std::s
 
 std::vector<bool> Neighbourhood(const CallGraph& graph, const std::vector<GraphIndex>& centres,
                                 uint32_t depth) {
-  Links callers(graph.functions.size());
-  Links callees(graph.functions.size());
-  for (GraphIndex caller = 0; caller < graph.functions.size(); ++caller) {
-    for (const GraphCall& call : graph.functions[caller].calls) {
-      callers[call.callee].push_back(caller);
-      callees[caller].push_back(call.callee);
-    }
+  const Adjacency callees = CalleeLinks(graph, AnyCall);
+  NodeSet starts(callees.size());
+  for (const GraphIndex centre : centres) starts[centre] = true;
+  const NodeSet all(callees.size(), true);
+  const std::vector<uint32_t> below = Distances(callees, starts, all);
+  const std::vector<uint32_t> above = Distances(Reversed(callees), starts, all);
+  NodeSet near(callees.size());
+  for (GraphIndex index = 0; index < near.size(); ++index) {
+    const uint32_t distance = std::min(below[index], above[index]);
+    near[index] = distance != kUnreached && distance <= depth;
   }
-  std::vector<bool> near(graph.functions.size());
-  FlagWithin(callers, centres, depth, near);
-  FlagWithin(callees, centres, depth, near);
   return near;
 }
 

@@ -11,12 +11,11 @@ using Reason = Explanation::Reason;
 // The selected unit below this one that matters most.
 std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selected, UnitId unit) {
   const Model& model = selector.model();
-  std::vector<Arc> arcs;
+  const UnitSet below = Reach(Reversed(model.callers), Only(unit, selected.size()));
+  std::vector<UnitId> callees;
   for (UnitId callee = 0; callee < selected.size(); ++callee) {
-    for (const UnitId caller : model.callers[callee]) arcs.emplace_back(caller, callee);
+    if (below[callee] && selected[callee] && callee != unit) callees.push_back(callee);
   }
-  std::vector<UnitId> callees = Reach(Adjacency(selected.size(), arcs), {&unit, 1});
-  std::erase_if(callees, [&](UnitId callee) { return callee == unit || !selected[callee]; });
   if (callees.empty()) return std::nullopt;
   return std::ranges::max(callees, {}, [&](UnitId callee) {
     return std::pair(selector.wishes().keeps(callee), model.units[callee].value);
@@ -25,8 +24,10 @@ std::optional<UnitId> ChiefCallee(const Selector& selector, const UnitSet& selec
 
 Explanation::Addition Add(const Model& model, Choice choice, UnitId unit, bool with_callers) {
   Explanation::Addition addition;
-  for (const UnitId next : with_callers ? Reach(model.callers, {&unit, 1}) : std::vector{unit}) {
-    if (choice.units[next] || (next != unit && !model.units[next].is_seen())) continue;
+  UnitSet added = Only(unit, model.units.size());
+  if (with_callers) added = Reach(model.callers, added);
+  for (UnitId next = 0; next < added.size(); ++next) {
+    if (!added[next] || choice.units[next] || (next != unit && !model.units[next].is_seen())) continue;
     choice.units[next] = true;
     if (choice.rules) *choice.rules += model.units[next].rules;
     if (next == unit) continue;

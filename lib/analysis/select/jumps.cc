@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
-#include <utility>
+#include <vector>
+
+#include "analysis/graph/call_links.h"
 
 namespace flip::analysis::selection {
 namespace {
@@ -25,30 +27,30 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
   if (!recording.graph) return left;
   const std::vector<GraphFunction>& functions = recording.graph->functions;
   const UnitIds ran = UnitsThatRan(recording, ids);
-  std::vector<uint32_t> setters;
-  std::vector<uint32_t> jumpers;
+  const auto calls_one_of = [&](const GraphFunction& function, const Names& names) {
+    return std::ranges::any_of(function.calls, [&](const GraphCall& call) {
+      return CertainCall(function, call) && IsOneOf(names, functions[call.callee].symbol);
+    });
+  };
+  NodeSet called_by_setter(functions.size());
+  NodeSet jumpers(functions.size());
   std::vector<Arc> calls;
   for (GraphIndex caller = 0; caller < functions.size(); ++caller) {
     if (!ran[caller]) continue;
+    const bool is_setter = calls_one_of(functions[caller], kSetjmp);
+    jumpers[caller] = calls_one_of(functions[caller], kLongjmp);
     for (const GraphCall& call : functions[caller].calls) {
-      const bool is_certain = call.direct || call.tail || call.observed;
-      if (is_certain && IsOneOf(kSetjmp, functions[call.callee].symbol)) setters.push_back(caller);
-      if (is_certain && IsOneOf(kLongjmp, functions[call.callee].symbol)) jumpers.push_back(caller);
-      if (ran[call.callee]) calls.emplace_back(caller, call.callee);
+      if (!ran[call.callee]) continue;
+      calls.emplace_back(caller, call.callee);
+      if (is_setter) called_by_setter[call.callee] = true;
     }
   }
-  if (setters.empty() || jumpers.empty()) return left;
 
   const Adjacency callees(functions.size(), calls);
-  std::vector<uint32_t> called_by_setters;
-  for (const GraphIndex setter : setters) {
-    called_by_setters.insert(called_by_setters.end(), callees[setter].begin(), callees[setter].end());
-  }
-  std::vector<bool> below_setter(functions.size());
-  for (const GraphIndex index : Reach(callees, called_by_setters)) below_setter[index] = true;
-  for (auto& [from, to] : calls) std::swap(from, to);
-  for (const GraphIndex index : Reach(Adjacency(functions.size(), calls), jumpers)) {
-    if (below_setter[index]) left[*ran[index]] = true;
+  const NodeSet below_setter = Reach(callees, called_by_setter);
+  const NodeSet above_jumper = Reach(Reversed(callees), jumpers);
+  for (GraphIndex index = 0; index < functions.size(); ++index) {
+    if (below_setter[index] && above_jumper[index]) left[*ran[index]] = true;
   }
   return left;
 }

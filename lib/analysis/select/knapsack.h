@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/select/adjacency.h"
+#include "analysis/graph/adjacency.h"
 
 namespace flip::analysis::selection {
 

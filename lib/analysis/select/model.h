@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/select/adjacency.h"
+#include "analysis/graph/adjacency.h"
 #include "analysis/select/recording.h"
 #include "analysis/select/tool.h"
 

@@ -5,9 +5,9 @@
 
 #include "analysis/select/durations.h"
 #include "analysis/select/unit_sets.h"
+#include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/strategies.h"
-#include "analysis/strategy/walks.h"
 #include "base/error.h"
 #include "base/text.h"
 

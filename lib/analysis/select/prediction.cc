@@ -127,26 +127,17 @@ Prediction Predict(const Model& model, const Choice& choice) {
 }
 
 size_t CountGaps(const Model& model, const UnitSet& selected) {
-  const auto is_open = [&](UnitId unit) { return !selected[unit] && !model.units[unit].is_seen(); };
-  std::vector<Arc> arcs;
-  for (UnitId unit = 0; unit < selected.size(); ++unit) {
-    for (const UnitId caller : model.callers[unit]) arcs.emplace_back(caller, unit);
-  }
-  const Adjacency callees(selected.size(), arcs);
-  // Walks down from the excluded units, through those that the tool does not see.
-  std::vector<UnitId> pending;
-  for (UnitId unit = 0; unit < selected.size(); ++unit) {
-    if (!selected[unit] && !is_open(unit)) pending.push_back(unit);
-  }
-  UnitSet reached(selected.size());
+  UnitSet excluded(selected.size());
+  UnitSet unseen(selected.size());
+  for (UnitId unit = 0; unit < selected.size(); ++unit)
+    (model.units[unit].is_seen() ? excluded : unseen)[unit] = !selected[unit];
+  // A unit that the tool does not see hands on the gap above it.
+  const UnitSet missing = Reach(Reversed(model.callers), excluded, unseen);
   size_t gaps = 0;
-  for (size_t at = 0; at < pending.size(); ++at) {
-    for (const UnitId callee : callees[pending[at]]) {
-      if (reached[callee]) continue;
-      reached[callee] = true;
-      if (selected[callee]) ++gaps;
-      if (is_open(callee)) pending.push_back(callee);
-    }
+  for (UnitId unit = 0; unit < selected.size(); ++unit) {
+    if (selected[unit] &&
+        std::ranges::any_of(model.callers[unit], [&](UnitId caller) { return missing[caller]; }))
+      ++gaps;
   }
   return gaps;
 }

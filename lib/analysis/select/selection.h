@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/select/adjacency.h"
+#include "analysis/graph/adjacency.h"
 #include "analysis/select/knapsack.h"
 #include "analysis/select/model.h"
 

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/graph/call_links.h"
 #include "analysis/locations.h"
+#include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"
-#include "analysis/strategy/walks.h"
 #include "base/error.h"
 
 namespace flip::analysis {

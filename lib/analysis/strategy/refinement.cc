@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/graph/call_links.h"
+#include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"
-#include "analysis/strategy/walks.h"
 
 namespace flip::analysis::strategy {
 namespace {
@@ -33,16 +34,16 @@ FunctionSet Refinement::Unseen(const FunctionSet& set) const {
 
 // What a callee reaches by a tail call, or calls without having sleds, shows up as the caller's time too.
 FunctionSet Refinement::CalleesOf(const FunctionSet& callers) const {
-  Links links(callers.size());
+  std::vector<Arc> arcs;
   for (GraphIndex caller = 0; caller < callers.size(); ++caller) {
     for (const GraphCall& call : graph_.functions[caller].calls) {
       if (callers[caller] || TailCall(graph_.functions[caller], call) ||
           (call.direct && !instrumentable_[caller])) {
-        links[caller].push_back(call.callee);
+        arcs.emplace_back(caller, call.callee);
       }
     }
   }
-  return Reach(links, callers);
+  return Reach(Adjacency(callers.size(), arcs), callers);
 }
 
 // Where threads, callbacks and OpenMP regions may start.

@@ -5,7 +5,8 @@
 #include <bit>
 #include <span>
 
-#include "analysis/strategy/walks.h"
+#include "analysis/graph/call_links.h"
+#include "analysis/strategy/function_sets.h"
 
 namespace flip::analysis::strategy {
 namespace {
@@ -50,8 +51,8 @@ class BlockWeights {
   std::vector<std::array<uint64_t, 256>> sums_{kBlockBytes};
 };
 
-std::vector<uint64_t> SumOverReach(Links links, std::span<const uint64_t> weights) {
-  for (std::vector<GraphIndex>& callees : links) std::ranges::sort(callees, std::greater());
+std::vector<uint64_t> SumOverReach(const Adjacency& graph, std::span<const uint64_t> weights) {
+  const Adjacency links = Reversed(Reversed(graph));  // In rising order.
   std::vector<uint64_t> sums(links.size());
   std::vector<Block> reached(links.size());
   for (size_t first = 0; first < links.size(); first += kBlockBits) {
@@ -59,10 +60,9 @@ std::vector<uint64_t> SumOverReach(Links links, std::span<const uint64_t> weight
     for (size_t node = first; node < links.size(); ++node) {
       Block block;
       if (node < first + kBlockBits) block.Set(node - first);
-      for (const GraphIndex callee : links[node]) {
-        if (callee < first) break;
-        block.Add(reached[callee]);
-      }
+      const std::span<const uint32_t> callees = links[node];
+      for (auto callee = callees.rbegin(); callee != callees.rend() && *callee >= first; ++callee)
+        block.Add(reached[*callee]);
       reached[node] = block;
       sums[node] += block_weights.Of(block);
     }
@@ -73,13 +73,13 @@ std::vector<uint64_t> SumOverReach(Links links, std::span<const uint64_t> weight
 }  // namespace
 
 std::vector<uint64_t> InclusiveStatements(const CallGraph& graph) {
-  Condensation cycles = Condense(CalleeLinks(graph, LikelyCall));
+  const Condensation cycles = Condense(CalleeLinks(graph, LikelyCall));
   const FunctionSet instrumentable = Instrumentable(graph);
-  std::vector<uint64_t> weights(cycles.links.size());
+  std::vector<uint64_t> weights(cycles.arcs.size());
   for (GraphIndex index = 0; index < graph.functions.size(); ++index) {
     if (instrumentable[index]) weights[cycles.component_of[index]] += graph.functions[index].statements;
   }
-  const std::vector<uint64_t> sums = SumOverReach(std::move(cycles.links), weights);
+  const std::vector<uint64_t> sums = SumOverReach(cycles.arcs, weights);
   std::vector<uint64_t> statements;
   statements.reserve(graph.functions.size());
   for (const uint32_t component : cycles.component_of) statements.push_back(sums[component]);

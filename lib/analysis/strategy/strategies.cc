@@ -4,8 +4,9 @@
 #include <set>
 #include <string_view>
 
+#include "analysis/graph/call_links.h"
+#include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
-#include "analysis/strategy/walks.h"
 #include "base/error.h"
 
 namespace flip::analysis {
@@ -28,8 +29,8 @@ uint64_t MiddleOfDistinct(std::span<const uint64_t> statements, const FunctionSe
 }
 
 // Sums leave out possible calls, so a small function may be the only way to a large one.
-void CloseGaps(const Links& callees, std::span<const uint32_t> depths, FunctionSet& selected) {
-  const Links callers = Reversed(callees);
+void CloseGaps(const Adjacency& callees, std::span<const uint32_t> depths, FunctionSet& selected) {
+  const Adjacency callers = Reversed(callees);
   const FunctionSet chosen = selected;
   for (GraphIndex start = 0; start < chosen.size(); ++start) {
     if (!chosen[start]) continue;
@@ -145,11 +146,11 @@ bool BelongsToParadigm(const GraphFunction& function) {
 
 FunctionSet AggregateStatements(const CallGraph& graph) {
   const size_t functions = graph.functions.size();
-  const strategy::Links callees = strategy::CalleeLinks(graph, strategy::AnyCall);
-  const std::vector<uint32_t> depths = strategy::Distances(
-      callees, strategy::Only(strategy::RequireMain(graph), functions), FunctionSet(functions, true));
+  const Adjacency callees = CalleeLinks(graph, AnyCall);
+  const std::vector<uint32_t> depths =
+      Distances(callees, Only(strategy::RequireMain(graph), functions), FunctionSet(functions, true));
   const FunctionSet reached =
-      strategy::Where(functions, [&](GraphIndex index) { return depths[index] != strategy::kUnreached; });
+      strategy::Where(functions, [&](GraphIndex index) { return depths[index] != kUnreached; });
   const std::vector<uint64_t> statements = strategy::InclusiveStatements(graph);
   if (std::ranges::max(statements) == 0) {
     throw Error(
@@ -174,8 +175,7 @@ FunctionSet KeepLikeScorepScore(const CallGraph& graph, const Observations& obse
   const FunctionSet ran = strategy::Where(functions, [&](GraphIndex index) {
     return observations[index].calls > 0 || observations[index].total_ns > 0;
   });
-  const FunctionSet communicating =
-      strategy::Reach(strategy::Reversed(strategy::CalleeLinks(graph, strategy::CertainCall)), paradigm, ran);
+  const FunctionSet communicating = Reach(Reversed(CalleeLinks(graph, CertainCall)), paradigm, ran);
   // Every visit takes the same room in the trace buffer.
   double all_visits = 0;
   for (const Observation& seen : observations) all_visits += static_cast<double>(seen.calls);

@@ -4,14 +4,15 @@
 #include <array>
 #include <span>
 
+#include "analysis/graph/call_links.h"
+
 namespace flip::analysis::query {
 namespace {
 
-using strategy::kUnreached;
 using strategy::Where;
 
 bool CallInSource(const GraphFunction& caller, const GraphCall& call) {
-  return call.inlined || strategy::CertainCall(caller, call);
+  return call.inlined || CertainCall(caller, call);
 }
 
 FunctionSet Roots(const Paths& paths, const FunctionSet& set) {
@@ -62,17 +63,17 @@ bool IsDistinct(std::span<const GraphIndex> callees, const std::vector<Ancestor>
 }  // namespace
 
 Paths::Paths(const CallGraph& graph, bool with_possible_calls)
-    : callees(strategy::CalleeLinks(graph, with_possible_calls ? strategy::AnyCall : CallInSource)),
-      callers(strategy::Reversed(callees)),
+    : callees(CalleeLinks(graph, with_possible_calls ? AnyCall : CallInSource)),
+      callers(Reversed(callees)),
       main(strategy::FindMain(graph)) {}
 
 std::vector<uint32_t> CallDepths(const Paths& paths, const FunctionSet& set) {
-  return strategy::Distances(paths.callees, Roots(paths, set), set);
+  return Distances(paths.callees, Roots(paths, set), set);
 }
 
 FunctionSet Coarse(const Paths& paths, const FunctionSet& set, const FunctionSet& keep) {
   const FunctionSet roots = Roots(paths, FunctionSet(set.size(), true));
-  const FunctionSet reached = strategy::Reach(paths.callees, roots);
+  const FunctionSet reached = Reach(paths.callees, roots);
   const auto has_one_caller = [&](GraphIndex function) {
     return !roots[function] && paths.callers[function].size() == 1;
   };
@@ -89,8 +90,8 @@ FunctionSet CommonCallers(const Paths& paths, const FunctionSet& first, const Fu
   const size_t functions = first.size();
   if (std::ranges::count(first, true) == 0 || std::ranges::count(second, true) == 0)
     return FunctionSet(functions);
-  const strategy::Condensation cycles = strategy::Condense(paths.callees);
-  std::vector<Ancestor> ancestors(cycles.links.size());
+  const Condensation cycles = Condense(paths.callees);
+  std::vector<Ancestor> ancestors(cycles.arcs.size());
   for (GraphIndex function = 0; function < functions; ++function) {
     const uint32_t node = cycles.component_of[function];
     if (first[function]) ancestors[node].partings_below[0] = 0;
@@ -98,15 +99,15 @@ FunctionSet CommonCallers(const Paths& paths, const FunctionSet& first, const Fu
     if (first[function] || second[function]) ancestors[node].gate = node;
   }
   for (uint32_t node = 0; node < ancestors.size(); ++node)
-    LearnFromCallees(node, cycles.links[node], ancestors);
+    LearnFromCallees(node, cycles.arcs[node], ancestors);
 
   const FunctionSet partings = Where(ancestors.size(), [&](uint32_t node) {
     return ancestors[node].parts && std::ranges::max(ancestors[node].partings_below) <= max_distance &&
-           IsDistinct(cycles.links[node], ancestors, distinct);
+           IsDistinct(cycles.arcs[node], ancestors, distinct);
   });
-  const FunctionSet on_paths = strategy::Reach(
-      cycles.links, partings,
-      Where(ancestors.size(), [&](uint32_t node) { return ancestors[node].gate != kUnreached; }));
+  const FunctionSet on_paths =
+      Reach(cycles.arcs, partings,
+            Where(ancestors.size(), [&](uint32_t node) { return ancestors[node].gate != kUnreached; }));
   return Where(functions, [&](GraphIndex function) {
     return first[function] || second[function] || on_paths[cycles.component_of[function]];
   });

@@ -5,19 +5,20 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/strategy/walks.h"
+#include "analysis/graph/adjacency.h"
+#include "analysis/strategy/function_sets.h"
 
 namespace flip::analysis::query {
 
 struct Paths {
   Paths(const CallGraph& graph, bool with_possible_calls);
 
-  strategy::Links callees;
-  strategy::Links callers;
+  Adjacency callees;
+  Adjacency callers;
   std::optional<GraphIndex> main;  // A root even in a binary, where start-up code calls it.
 };
 
-// The fewest calls within `set` from a function that has no caller there; else strategy::kUnreached.
+// The fewest calls within `set` from a function that has no caller there; else kUnreached.
 std::vector<uint32_t> CallDepths(const Paths& paths, const FunctionSet& set);
 
 FunctionSet Coarse(const Paths& paths, const FunctionSet& set, const FunctionSet& keep);

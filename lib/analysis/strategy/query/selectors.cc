@@ -154,10 +154,10 @@ Selector Combining(Arguments& arguments) {
   return Fold(arguments, kCombine);
 }
 
-template <strategy::Links Paths::* kDirection>
+template <Adjacency Paths::* kDirection>
 Selector OnCallPath(Arguments& arguments) {
   arguments.RequireSets(1, 1);
-  return [](Subject& subject, Sets sets) { return strategy::Reach(subject.paths().*kDirection, *sets[0]); };
+  return [](Subject& subject, Sets sets) { return Reach(subject.paths().*kDirection, *sets[0]); };
 }
 
 Selector ByCallDepth(Arguments& arguments) {
