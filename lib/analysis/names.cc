@@ -114,7 +114,9 @@ std::vector<FunctionId> FunctionsNamed(const Profile& profile, const std::string
       profile, [&](const Function& function) { return ("::" + BareNameOf(function)).ends_with(scoped); });
   if (!found.empty()) return found;
   return FunctionsWhere(profile, [&](const Function& function) {
-    return absl::EndsWithIgnoreCase("::" + BareNameOf(function), scoped);
+    // Fortran's `Solve` links as `solve_`.
+    const std::string whole = "::" + BareNameOf(function);
+    return absl::EndsWithIgnoreCase(whole, scoped) || absl::EndsWithIgnoreCase(whole, scoped + '_');
   });
 }
 

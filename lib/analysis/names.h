@@ -21,7 +21,8 @@ std::string BareName(std::string_view name);
 bool Matches(const Function& function, const std::string& pattern);
 
 // The functions that `name` stands for: a full name, a symbol or MODULE+0xADDRESS; failing that a bare name,
-// with or without its leading scopes; failing that the same in any letter case.
+// with or without its leading scopes; failing that the same in any letter case, or without Fortran's
+// underscore.
 std::vector<FunctionId> FunctionsNamed(const Profile& profile, const std::string& name);
 
 // The one function that `name` stands for. Throws Error, which lists candidates.

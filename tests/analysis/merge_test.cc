@@ -272,13 +272,15 @@ TEST_F(Merge, RefusesTimesThatOverflow) {
 }
 
 TEST_F(Merge, FindsFunctionsAsUsersTypeThem) {
-  for (const char* symbol : {"_ZN4Grid5solveEi", "_ZN4Grid5solveEd", "_ZNK4Grid4sizeEv", "_Z4packIiEvT_"}) {
+  for (const char* symbol :
+       {"_ZN4Grid5solveEi", "_ZN4Grid5solveEd", "_ZNK4Grid4sizeEv", "_Z4packIiEvT_", "dgemm_"}) {
     run.Time({run.Function(symbol, Tier::kTimed)}, 1, kMs);
   }
   const Profile profile = Result();
   for (const char* name : {"size", "Grid::size", "grid::SIZE", "Grid::size() const", "app+0x1060"}) {
     EXPECT_EQ(Named(profile, name).symbol, "_ZNK4Grid4sizeEv") << name;
   }
+  EXPECT_EQ(Named(profile, "DGEMM").symbol, "dgemm_");
   EXPECT_EQ(Named(profile, "pack").name, "void pack<int>(int)");
   EXPECT_THAT([&] { FindFunction(profile, "solve"); },
               ThrowsMessage<Error>(HasSubstr("Grid::solve(int) at app+0x1040; Grid::solve(double) at")));

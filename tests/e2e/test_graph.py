@@ -178,6 +178,14 @@ def test_libraries_without_sleds_are_scanned_on_request(build, program, tmp_path
     assert Graph(app, "--library", "plain")["library_entry"]["hasBody"]
 
 
+def test_all_libraries_are_those_of_the_program(recorded):
+    graph = json.loads(succeed([FLIP, "graph", recorded, "--all-libraries"]))
+    modules = [module["name"] for module in graph["flip"]["modules"]]
+    nodes = graph["_CG"]["nodes"].values()
+    scanned = {modules[node["meta"]["flip"]["module"]] for node in nodes if node["hasBody"]}
+    assert "libflip.so" in modules and "libflip.so" not in scanned and "libc.so.6" in scanned
+
+
 def test_a_cloned_function_leads_to_each_version(tmp_path):
     (tmp_path / "clones.c").write_text(
         '__attribute__((target_clones("avx2", "default"))) int twice(int value) { return 2 * value; }\n'

@@ -303,6 +303,17 @@ TEST_F(Select, FilteredVisitsAndStartUpAreCharged) {
   EXPECT_DOUBLE_EQ(plan.least_overhead, (2'001'000 * 10 + 1e6 + 2 * 1e4 + 2 * 1e3) / 1e9);
 }
 
+TEST_F(Select, StartUpCountsEveryLibraryButFlipsOwn) {
+  tool.costs.before_inlining = true;
+  Add("main", 1, 100);
+  for (const char* path : {"/lib/libflipper.so", "/lib/flip/libflip-mpi-mpich.so"}) {
+    run.AddModule(path, path);
+    run.file.modules.back().record.sled_functions = 10;
+  }
+  Chosen(0.5);
+  EXPECT_EQ(plan.model.runs[0].startup_functions, 11);
+}
+
 TEST_F(Select, FunctionsWithoutHooksAreNeitherChargedNorGaps) {
   tool.costs = {
       .compiler = "", .before_inlining = true, .skips_inline_functions = true, .skips_system_headers = true};

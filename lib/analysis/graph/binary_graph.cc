@@ -13,6 +13,7 @@
 #include "analysis/graph/load_graph.h"
 #include "analysis/graph/loops.h"
 #include "analysis/graph/module_file.h"
+#include "analysis/own_modules.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -96,8 +97,7 @@ class GraphBuilder {
  private:
   void Open(uint32_t index, bool wanted) {
     Module& module = graph_.modules[index];
-    // FLIP's own MPI wrappers have sleds, but are no part of the program.
-    if (module.name.starts_with("libflip-mpi-")) return;
+    if (IsFlipsOwn(module)) return;
     if (module.sled_functions > 0 && access(module.path.c_str(), F_OK) != 0) {
       throw Error(module.path + " is gone; restore the build that was profiled, or profile another one");
     }

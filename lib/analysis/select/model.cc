@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/own_modules.h"
 #include "analysis/select/jumps.h"
 #include "analysis/select/loads.h"
 #include "analysis/select/units.h"
@@ -80,7 +81,7 @@ double CountStartupFunctions(const Tool& tool, const Workload& workload, const R
   const Recording& recording = workload.survey ? *workload.survey : workload.run;
   double with_sleds = 0;
   for (const Module& module : recording.profile.modules) {
-    if (!module.name.starts_with("libflip")) with_sleds += static_cast<double>(module.sled_functions);
+    if (!IsFlipsOwn(module)) with_sleds += static_cast<double>(module.sled_functions);
   }
   if (!recording.graph) return std::max(ran, with_sleds);
   const auto unhooked = std::ranges::count_if(recording.graph->functions, [&](const GraphFunction& function) {
