@@ -5,8 +5,6 @@
 namespace flip::analysis {
 namespace {
 
-enum class Side { kCallers, kCallees };
-
 struct EdgeSum {
   Figures figures;
   NodeIndex outermost_end = 0;  // Nodes before this one lie inside a call that is already in the total.
@@ -46,44 +44,17 @@ Figures Conclude(const EdgeSum& sum, const Function& callee, uint32_t callee_nod
   return figures;
 }
 
-std::vector<Edge> EdgesOf(const Profile& profile, FunctionId function, Side side) {
-  std::map<FunctionId, EdgeSum> sums;
-  std::vector<uint32_t> node_counts(profile.functions.size());
-  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
-    const Node& node = profile.nodes[i];
-    ++node_counts[node.function];
-    const FunctionId caller = profile.nodes[node.parent].function;
-    if (caller == kRootFunction || (side == Side::kCallers ? node.function : caller) != function) continue;
-    AddNode(node, i, sums[side == Side::kCallers ? caller : node.function]);
-  }
-
-  std::vector<Edge> edges;
-  edges.reserve(sums.size());
-  for (const auto& [neighbour, sum] : sums) {
-    const FunctionId callee = side == Side::kCallers ? function : neighbour;
-    edges.push_back({neighbour, Conclude(sum, profile.functions[callee], node_counts[callee])});
-  }
-  return edges;
-}
-
-}  // namespace
-
-std::vector<Edge> CallersOf(const Profile& profile, FunctionId function) {
-  return EdgesOf(profile, function, Side::kCallers);
-}
-
-std::vector<Edge> CalleesOf(const Profile& profile, FunctionId function) {
-  return EdgesOf(profile, function, Side::kCallees);
-}
-
-std::vector<std::pair<FunctionId, Edge>> AllEdges(const Profile& profile) {
+// Those for whose caller and callee `wanted` holds, each with its caller.
+template <typename Test>
+std::vector<std::pair<FunctionId, Edge>> EdgesWhere(const Profile& profile, Test wanted) {
   std::map<std::pair<FunctionId, FunctionId>, EdgeSum> sums;
   std::vector<uint32_t> node_counts(profile.functions.size());
   for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
     const Node& node = profile.nodes[i];
     ++node_counts[node.function];
     const FunctionId caller = profile.nodes[node.parent].function;
-    if (caller != kRootFunction) AddNode(node, i, sums[{caller, node.function}]);
+    if (caller != kRootFunction && wanted(caller, node.function))
+      AddNode(node, i, sums[{caller, node.function}]);
   }
 
   std::vector<std::pair<FunctionId, Edge>> edges;
@@ -93,6 +64,28 @@ std::vector<std::pair<FunctionId, Edge>> AllEdges(const Profile& profile) {
     edges.emplace_back(caller, Edge{callee, Conclude(sum, profile.functions[callee], node_counts[callee])});
   }
   return edges;
+}
+
+}  // namespace
+
+std::vector<Edge> CallersOf(const Profile& profile, FunctionId function) {
+  std::vector<Edge> edges;
+  for (const auto& [caller, edge] :
+       EdgesWhere(profile, [&](FunctionId, FunctionId to) { return to == function; }))
+    edges.push_back({caller, edge.figures});
+  return edges;
+}
+
+std::vector<Edge> CalleesOf(const Profile& profile, FunctionId function) {
+  std::vector<Edge> edges;
+  for (const auto& [caller, edge] :
+       EdgesWhere(profile, [&](FunctionId from, FunctionId) { return from == function; }))
+    edges.push_back(edge);
+  return edges;
+}
+
+std::vector<std::pair<FunctionId, Edge>> AllEdges(const Profile& profile) {
+  return EdgesWhere(profile, [](FunctionId, FunctionId) { return true; });
 }
 
 }  // namespace flip::analysis

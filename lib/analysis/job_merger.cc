@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/members.h"
 #include "analysis/mpi_names.h"
 
 namespace flip::analysis {
@@ -75,17 +76,6 @@ void JobMerger::CloseRank(const std::vector<FunctionTotals>& functions) {
   }
 }
 
-void JobMerger::ListMissingRanks() {
-  uint64_t next = 0;
-  const auto skip_to = [&](uint64_t present) {
-    if (next < present)
-      job_.missing.push_back({static_cast<uint32_t>(next), static_cast<uint32_t>(present - 1)});
-    next = present + 1;
-  };
-  for (const Rank& rank : job_.ranks) skip_to(rank.number);
-  skip_to(job_.size);
-}
-
 Job JobMerger::Finish(const std::vector<FunctionTotals>& functions) && {
   CloseRank(functions);
   for (FunctionId id = 0; id < runners_.size(); ++id) {
@@ -96,7 +86,9 @@ Job JobMerger::Finish(const std::vector<FunctionTotals>& functions) && {
     if (runners < job_.ranks.size()) job_.mpi_functions[name].self_ns.min = 0;
   }
   job_.size = std::max(job_.size, mpi_size_ > 0 ? mpi_size_ : launcher_size_);
-  ListMissingRanks();
+  std::set<uint32_t> present;
+  for (const Rank& rank : job_.ranks) present.insert(rank.number);
+  job_.missing = RanksNotIn(present, job_.size);
   return std::move(job_);
 }
 

@@ -28,7 +28,6 @@ class JobMerger {
 
  private:
   void CloseRank(const std::vector<FunctionTotals>& functions);
-  void ListMissingRanks();
 
   Job job_;
   uint64_t mpi_size_ = 0;

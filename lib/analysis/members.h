@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
+#include "analysis/job.h"
 #include "format/reader.h"
 
 namespace flip::analysis {
@@ -20,5 +22,8 @@ struct Member {
 // ancestor, or else the one in its environment. A process that has started other ranks is a launcher, and has
 // none. It is enough that the files come from ParseProcessIdentity().
 std::vector<Member> GroupByRank(std::span<const format::ProcessFile> files);
+
+// Among those of a job of `size` ranks.
+std::vector<RankRange> RanksNotIn(const std::set<uint32_t>& present, uint64_t size);
 
 }  // namespace flip::analysis

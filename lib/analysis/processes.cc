@@ -1,7 +1,6 @@
 #include "analysis/processes.h"
 
 #include "analysis/function_index.h"
-#include "analysis/local_functions.h"
 #include "analysis/profile_files.h"
 
 namespace flip::analysis {
@@ -11,10 +10,11 @@ void ForEachProcess(const std::string& path, const Profile& profile,
   FunctionIndex index(profile);
   ForEachFile(path, profile.scope, {}, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
     LocalFunctions functions(file, index);
-    MappedProcess process{.file = file, .rank = rank, .trees = {}};
+    MappedProcess process{.file = file, .rank = rank, .functions = functions, .trees = {}};
     process.trees.reserve(file.threads.size());
     for (const format::Thread& thread : file.threads)
-      process.trees.push_back(BuildThreadTree(thread, functions));
+      DropSleepOfMpiServiceThread(file, thread,
+                                  process.trees.emplace_back(BuildThreadTree(thread, functions)));
     visit(process);
   });
 }

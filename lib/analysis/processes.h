@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/local_functions.h"
 #include "analysis/profile.h"
 #include "analysis/thread_tree.h"
 #include "format/reader.h"
@@ -16,7 +17,8 @@ namespace flip::analysis {
 struct MappedProcess {
   const format::ProcessFile& file;  // With only the threads in the profile's scope, in order of starting.
   std::optional<uint32_t> rank;
-  std::vector<ThreadTree> trees;  // One for each of those threads, with the profile's function ids.
+  LocalFunctions& functions;      // With the profile's ids.
+  std::vector<ThreadTree> trees;  // One for each of those threads, as the merger saw it.
 };
 
 // Reads the profile at `path` again, in order of rank. `profile` is what LoadProfile() made of it. Throws

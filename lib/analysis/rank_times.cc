@@ -2,27 +2,10 @@
 
 #include <algorithm>
 
+#include "analysis/function_sums.h"
 #include "analysis/processes.h"
 
 namespace flip::analysis {
-namespace {
-
-void AddThread(const ThreadTree& tree, size_t rank_index, const std::vector<RankTimes*>& by_function) {
-  if (tree.nodes.empty()) return;
-  std::vector<uint64_t> self_ns(tree.nodes.size());
-  for (const Share& share : tree.shares) AddSaturating(self_ns[share.to], share.ns);
-  std::vector<uint64_t> total_ns = self_ns;
-  const std::vector<bool> outermost = tree.Outermost();
-  for (NodeIndex i = tree.nodes.size() - 1; i > kRootNode; --i) {
-    AddSaturating(total_ns[tree.nodes[i].parent], total_ns[i]);
-    RankTimes* times = by_function[tree.nodes[i].function];
-    if (times == nullptr) continue;
-    AddSaturating(times->self_ns[rank_index], self_ns[i]);
-    if (outermost[i]) AddSaturating(times->total_ns[rank_index], total_ns[i]);
-  }
-}
-
-}  // namespace
 
 std::vector<RankTimes> LoadRankTimes(const std::string& path, const Profile& profile,
                                      const std::vector<FunctionId>& functions) {
@@ -35,12 +18,20 @@ std::vector<RankTimes> LoadRankTimes(const std::string& path, const Profile& pro
     times[i] = {.function = functions[i], .self_ns = zeros, .total_ns = zeros};
     by_function[functions[i]] = &times[i];
   }
+  FunctionSums sums;
   ForEachProcess(path, profile, [&](const MappedProcess& process) {
     if (!process.rank) return;
     const auto rank = std::ranges::lower_bound(ranks, *process.rank, {}, &Rank::number);
     // In a run that goes on, a rank may have written its first file since the profile was merged.
     if (rank == ranks.end() || rank->number != *process.rank) return;
-    for (const ThreadTree& tree : process.trees) AddThread(tree, rank - ranks.begin(), by_function);
+    for (size_t i = 0; i < process.trees.size(); ++i)
+      sums.Add(process.file.threads[i], process.trees[i], process.functions);
+    for (const LocalFigures& figures : sums.Take()) {
+      RankTimes* wanted = by_function[figures.function];
+      if (wanted == nullptr) continue;
+      AddSaturating(wanted->self_ns[rank - ranks.begin()], figures.self_ns);
+      AddSaturating(wanted->total_ns[rank - ranks.begin()], figures.total_ns);
+    }
   });
   return times;
 }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "report/counters.h"
 #include "report/counters_rows.h"
+#include "report/grid.h"
 #include "report/terminal.h"
 #include "report/text_table.h"
 
@@ -142,29 +143,16 @@ class CountersText {
                              [&](FunctionId id) { return counters_.functions[id].self[metric]; });
     const size_t hidden = Shorten(rows);
 
-    using Cells = std::array<std::string, 3>;
-    std::vector<Cells> cells = {{"Self", "Total", "Timed calls"}};
+    Grid grid({"Self", "Total", "Timed calls"}, "Function");
     for (const FunctionId id : rows) {
       const Counts& counts = counters_.functions[id];
-      cells.push_back(
-          {CountCell(counts, counts.self, metric), CountCell(counts, counts.total, metric), TimedCalls(id)});
-    }
-    std::array<int, 3> widths{};
-    for (const Cells& row : cells) {
-      for (size_t i = 0; i < row.size(); ++i)
-        widths[i] = std::max(widths[i], static_cast<int>(Width(row[i])));
+      grid.Add(
+          {CountCell(counts, counts.self, metric), CountCell(counts, counts.total, metric), TimedCalls(id)},
+          ShortName::Of(profile_.functions[id]));
     }
     out_ << '\n';
     Paragraph(counters_.metrics[metric].name + " by function");
-    for (size_t row = 0; row < cells.size(); ++row) {
-      std::string line;
-      for (size_t i = 0; i < widths.size(); ++i)
-        line.append(2 + widths[i] - Width(cells[row][i]), ' ').append(cells[row][i]);
-      constexpr size_t kNarrowestName = 20;
-      const size_t room = std::max(layout_.columns, Width(line) + 2 + kNarrowestName) - Width(line) - 2;
-      out_ << line << "  "
-           << (row == 0 ? "Function" : ShortName(profile_.functions[rows[row - 1]].name).Fit(room)) << '\n';
-    }
+    grid.Write(layout_.columns, out_);
     WriteHidden(hidden);
   }
 

@@ -30,18 +30,6 @@ void AddToCoverage(const format::ProcessFile& identity, const format::TraceSumma
   }
 }
 
-std::vector<RankRange> RanksNotIn(const std::set<uint32_t>& present, uint64_t size) {
-  std::vector<RankRange> ranges;
-  uint64_t next = 0;
-  const auto skip_to = [&](uint64_t rank) {
-    if (next < rank) ranges.push_back({static_cast<uint32_t>(next), static_cast<uint32_t>(rank - 1)});
-    next = rank + 1;
-  };
-  for (const uint32_t rank : present) skip_to(rank);
-  skip_to(size);
-  return ranges;
-}
-
 }  // namespace
 
 FunctionId TracedProcess::FunctionAt(size_t thread, uint32_t place) const {

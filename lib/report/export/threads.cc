@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/function_index.h"
-#include "analysis/local_functions.h"
-#include "analysis/profile_files.h"
-#include "analysis/thread_tree.h"
+#include "analysis/processes.h"
 
 namespace flip::report {
 namespace {
@@ -101,20 +98,19 @@ std::vector<CounterCosts> CountersOf(const format::ProcessFile& file, const form
 
 void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&&)>& visit) {
   const analysis::Job& job = run.profile.job;
-  analysis::FunctionIndex index(run.profile);
   CostSums sums(run.tree);
   uint64_t next_process =
       job.ranks.empty() ? 0 : std::max<uint64_t>(job.size, job.ranks.back().number + 1ULL);
   std::optional<uint32_t> last_rank;
   uint32_t next_thread = 0;
-  const auto add_process = [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+  analysis::ForEachProcess(run.path, run.profile, [&](const analysis::MappedProcess& mapped) {
+    const auto& [file, rank, functions, trees] = mapped;
     const uint64_t process = rank ? *rank : next_process++;
     if (!rank || rank != last_rank) next_thread = run.profile.scope.thread.value_or(0);
     last_rank = rank;
-    analysis::LocalFunctions functions(file, index);
-    for (const format::Thread& thread : file.threads) {
-      analysis::ThreadTree own = analysis::BuildThreadTree(thread, functions);
-      analysis::DropSleepOfMpiServiceThread(file, thread, own);
+    for (size_t i = 0; i < trees.size(); ++i) {
+      const format::Thread& thread = file.threads[i];
+      const analysis::ThreadTree& own = trees[i];
       const std::vector<NodeIndex> nodes = MapNodes(own, run.tree);
       AddCalls(thread, own, nodes, functions, run.tree, sums);
       for (const analysis::Share& share : own.shares) {
@@ -130,8 +126,7 @@ void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&
              .costs = sums.Take(),
              .counters = CountersOf(file, thread, own, nodes)});
     }
-  };
-  analysis::ForEachFile(run.path, run.profile.scope, {}, add_process);
+  });
 }
 
 }  // namespace flip::report

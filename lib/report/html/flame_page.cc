@@ -41,27 +41,23 @@ Json TreeData(const std::vector<FlameNode>& nodes) {
   return table.Finish({{"names", Json::List(names)}, {"labels", Json::List(names, label)}});
 }
 
-void Write(const std::string& title, const std::string& caption, FlameGraph::Unit unit, const Json& tree,
-           std::ostream& out) {
-  html::WriteDocument(Json::Object({{"title", Printable(title)},
-                                    {"caption", Printable(caption)},
-                                    {"unit", unit == FlameGraph::Unit::kCalls ? "calls" : "ns"},
-                                    {"tree", tree}}),
-                      {html::kCommonScript, html::kFlameScript}, out);
+void Write(const std::string& title, const std::string& caption, const Json& tree, std::ostream& out) {
+  html::WriteDocument(
+      Json::Object({{"title", Printable(title)}, {"caption", Printable(caption)}, {"tree", tree}}),
+      {html::kCommonScript, html::kFlameScript}, out);
 }
 
 }  // namespace
 
 void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
-  Write(graph.title, graph.caption, graph.unit, TreeData(graph.nodes), out);
+  Write(graph.title, graph.caption, TreeData(graph.nodes), out);
 }
 
 void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
   std::string caption = DescribeIncomplete(profile);
   if (const std::string gaps = DescribeGaps(profile); !gaps.empty())
     caption += (caption.empty() ? "" : ". ") + gaps;
-  Write(html::CommandLine(profile), caption, FlameGraph::Unit::kNanoseconds,
-        html::TreeData(profile, html::FunctionRows(profile)), out);
+  Write(html::CommandLine(profile), caption, html::TreeData(profile, html::FunctionRows(profile)), out);
 }
 
 }  // namespace flip::report

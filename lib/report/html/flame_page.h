@@ -11,7 +11,7 @@
 
 namespace flip::report {
 
-// A frame's figure in two runs, in the graph's unit. The frame turns red if it grew, and blue if it shrank.
+// A frame's time in two runs, in nanoseconds. The frame turns red if it grew, and blue if it shrank.
 struct FlameChange {
   uint64_t before = 0;
   uint64_t after = 0;
@@ -27,11 +27,8 @@ struct FlameNode {
 };
 
 struct FlameGraph {
-  enum class Unit : uint8_t { kNanoseconds, kCalls };
-
   std::string title;
-  std::string caption;  // A sentence or two below the title, or empty.
-  Unit unit = Unit::kNanoseconds;
+  std::string caption;           // A sentence or two below the title, or empty.
   std::vector<FlameNode> nodes;  // The first is the root. Siblings are drawn in this order.
 };
 

@@ -19,9 +19,8 @@ function fitLabel(context, label, room) {
 
 class FlameGraph {
   // `actions` gives what to offer beside the selected frame, for the index of its name.
-  constructor(columns, { unit = "ns", actions = () => null } = {}) {
+  constructor(columns, { actions = () => null } = {}) {
     Object.assign(this, { columns, actions, zoomed: 0, selected: 0, frames: [], matches: null });
-    this.format = unit === "ns" ? formatTime : (count) => counted(count, "call");
     this.tree = new FlameTree(columns);
     this.colors = columns.before?.some((value) => value !== null)
       ? colorsByChange(columns)
@@ -80,7 +79,7 @@ class FlameGraph {
       el("span.name", this.nameOf(node)),
       el(
         "span",
-        marked(this.format(width[node]), basis[node]),
+        marked(formatTime(width[node]), basis[node]),
         `, ${formatShare(width[node], width[0])} of all, ${BASES[basis[node]].meaning}`,
       ),
     ];
@@ -101,7 +100,7 @@ class FlameGraph {
       parts.push(
         el(
           "span",
-          `From ${this.format(before[node])} to ${this.format(after[node])}${ratio}`,
+          `From ${formatTime(before[node])} to ${formatTime(after[node])}${ratio}`,
           noise[node] === 1 && ", within the noise",
         ),
       );

@@ -7,6 +7,6 @@ document.body.append(
     "main.alone",
     el("h1", data.title),
     data.caption !== "" && el("p.muted", data.caption),
-    new FlameGraph(data.tree, { unit: data.unit }).element,
+    new FlameGraph(data.tree).element,
   ),
 );
