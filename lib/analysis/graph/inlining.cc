@@ -7,17 +7,16 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
+#include "analysis/graph/dwarf_entries.h"
 #include "analysis/names.h"
 #include "base/demangle.h"
 
 namespace flip::analysis {
 namespace {
 
-constexpr int kMaxReferences = 8;  // From one entry to its origin; compilers need two.
 constexpr int kMaxNesting = 1000;
 
 bool IsSystemHeader(std::string_view file) {
@@ -58,43 +57,11 @@ std::string Unqualified(std::string_view symbol) {
   return scope == std::string::npos ? bare : bare.substr(scope + 2);
 }
 
-std::string_view TextOf(Dwarf_Die& die, int name) {
-  Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-  return text != nullptr ? text : "";
-}
-
-// The entry that describes the function as the source has it.
-Dwarf_Die OriginOf(Dwarf_Die die) {
-  Dwarf_Attribute attribute;
-  Dwarf_Die next;
-  for (int step = 0; step < kMaxReferences && dwarf_hasattr(&die, DW_AT_inline) == 0 &&
-                     dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next) != nullptr;
-       ++step) {
-    die = next;
-  }
-  return die;
-}
-
-// Clang writes DW_INL_inlined for whatever it inlined, however that was declared.
-std::optional<bool> InlineByAttribute(Dwarf_Die& origin, Dwarf_Die& unit) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word code = 0;
-  if (dwarf_formudata(dwarf_attr_integrate(&origin, DW_AT_inline, &attribute), &code) != 0)
-    return std::nullopt;
-  if (code == DW_INL_declared_inlined || code == DW_INL_declared_not_inlined) return true;
-  return TextOf(unit, DW_AT_producer).starts_with("GNU") ? std::optional(false) : std::nullopt;
-}
-
 // A survey hides the functions that are declared inline, and the linker then makes their symbols local. In a
 // library a version script may have done that too, so there it counts only where nothing else can tell.
 bool IsHiddenAsInline(const Body& body, const std::string& symbol, Dwarf_Die& origin, bool in_program) {
-  Dwarf_Die unit;
-  if (body.binding != STB_LOCAL || dwarf_hasattr_integrate(&origin, DW_AT_external) == 0 ||
-      dwarf_diecu(&origin, &unit, nullptr, nullptr) == nullptr) {
-    return false;
-  }
-  const std::string_view flags = TextOf(unit, DW_AT_producer);
+  if (body.binding != STB_LOCAL || dwarf_hasattr_integrate(&origin, DW_AT_external) == 0) return false;
+  const std::string_view flags = ProducerOf(origin);
   return flags.find("-fvisibility-inlines-hidden") != flags.npos &&
          flags.find("-fvisibility=") == flags.npos && WithoutCloneSuffix(symbol) == symbol &&
          (in_program || IsTemplate(symbol));
@@ -202,9 +169,7 @@ class InliningReader {
   }
 
   void SetDeclaration(GraphIndex function, Dwarf_Die& origin) {
-    Dwarf_Die unit;
-    if (dwarf_diecu(&origin, &unit, nullptr, nullptr) == nullptr) return;
-    if (const auto declared = InlineByAttribute(origin, unit))
+    if (const auto declared = InlineByAttribute(origin))
       graph_.functions[function].declared_inline = declared;
   }
 
@@ -232,44 +197,6 @@ class InliningReader {
       if (seen_elsewhere || unit_of_body_[at->second] == unit) found.push_back(first_ + at->second);
     }
     return found;
-  }
-
-  static std::string PlainName(Dwarf_Die& origin) {
-    std::string name = ElideBrackets(TextOf(origin, DW_AT_name), '<', '>', "");
-    return name.substr(0, name.find_last_not_of(' ') + 1);
-  }
-
-  static std::string SymbolOf(Dwarf_Die& origin) {
-    std::string_view symbol = TextOf(origin, DW_AT_linkage_name);
-    if (symbol.empty()) symbol = TextOf(origin, DW_AT_MIPS_linkage_name);
-    if (symbol.empty() && dwarf_hasattr_integrate(&origin, DW_AT_external) != 0 && !IsInCxx(origin)) {
-      symbol = TextOf(origin, DW_AT_name);
-    }
-    return std::string(symbol);
-  }
-
-  static bool IsInCxx(Dwarf_Die& die) {
-    Dwarf_Die unit;
-    const int language = dwarf_srclang(dwarf_diecu(&die, &unit, nullptr, nullptr));
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-  }
-
-  static std::string FileOf(Dwarf_Die& origin) {
-    // dwarf_decl_file() takes file 0 for none, but in DWARF 5 it is the unit's own.
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    Dwarf_Die unit;
-    Dwarf_Files* files = nullptr;
-    if (dwarf_formudata(dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute), &number) != 0 ||
-        dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
-        dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-      return "";
-    }
-    const char* file = dwarf_filesrc(files, number, nullptr, nullptr);
-    if (file == nullptr) return "";
-    const std::string_view directory = TextOf(unit, DW_AT_comp_dir);
-    return (std::filesystem::path(directory.starts_with('/') ? directory : "") / file).lexically_normal();
   }
 
   std::optional<GraphIndex> FunctionWithoutBody(Dwarf_Die& origin, const std::string& symbol) {
@@ -329,11 +256,7 @@ class InliningReader {
     }
     // A copy can be optimised away without a trace, but tools still ask how its function was declared.
     for (Copy& copy : abstract_) {
-      Dwarf_Die unit;
-      if (known.contains(copy.origin.addr) || dwarf_diecu(&copy.origin, &unit, nullptr, nullptr) == nullptr ||
-          !InlineByAttribute(copy.origin, unit).value_or(false)) {
-        continue;
-      }
+      if (known.contains(copy.origin.addr) || !InlineByAttribute(copy.origin).value_or(false)) continue;
       const std::optional<GraphIndex> function = Identify(copy).function;
       if (function && !graph_.functions[*function].has_body) graph_.functions[*function].inlined = true;
     }
