@@ -9,7 +9,7 @@
 #include "analysis/names.h"
 #include "base/text.h"
 #include "report/fields.h"
-#include "report/json_text.h"
+#include "report/json_document.h"
 #include "report/terminal.h"
 #include "report/tool_filters.h"
 
@@ -22,11 +22,7 @@ double Share(uint64_t ns, const RefinementRound& round) {
   return static_cast<double>(ns) / static_cast<double>(std::max<uint64_t>(round.total_ns, 1));
 }
 
-std::string Seconds(uint64_t ns) {
-  std::string text;
-  AppendSeconds(text, ns);
-  return text;
-}
+double InSeconds(uint64_t ns) { return static_cast<double>(ns) / 1e9; }
 
 std::string PercentOrUnknown(std::optional<double> fraction) {
   return fraction ? FormatPercent(*fraction) : "unknown";
@@ -37,39 +33,35 @@ void WriteRow(const std::string& figures, const RoundFunction& function, std::os
       << '\n';
 }
 
-void WriteFunctionsJson(const std::vector<RoundFunction>& functions, const RefinementRound& round,
-                        std::ostream& out) {
-  out << '[';
+JsonDocument FunctionsJson(const std::vector<RoundFunction>& functions, const RefinementRound& round) {
+  JsonDocument rows = JsonDocument::array();
   for (const RoundFunction& function : functions) {
     const analysis::Figures& figures = function.figures;
     const bool counted = figures.calls.kind != analysis::Calls::Kind::kUnknown;
-    out << (&function == functions.data() ? "" : ",")                                             //
-        << "\n    {\"name\": " << JsonString(function.name)                                       //
-        << R"(, "symbol": )" << (function.symbol.empty() ? "null" : JsonString(function.symbol))  //
-        << R"(, "calls": )" << (counted ? std::to_string(figures.calls.count) : "null")           //
-        << R"(, "self_s": )" << Seconds(figures.self_ns)                                          //
-        << R"(, "total_s": )" << Seconds(figures.total_ns)                                        //
-        << R"(, "self_share": )" << JsonNumberOrNull(Share(figures.self_ns, round))               //
-        << R"(, "time": ")" << BasisName(figures.time)                                            //
-        << R"(", "imbalance": )" << JsonNumberOrNull(function.imbalance) << '}';
+    rows.push_back({{"name", function.name},
+                    {"symbol", function.symbol.empty() ? nullptr : JsonDocument(function.symbol)},
+                    {"calls", counted ? JsonDocument(figures.calls.count) : nullptr},
+                    {"self_s", InSeconds(figures.self_ns)},
+                    {"total_s", InSeconds(figures.total_ns)},
+                    {"self_share", Share(figures.self_ns, round)},
+                    {"time", BasisName(figures.time)},
+                    {"imbalance", OrNull(function.imbalance)}});
   }
-  out << ']';
+  return rows;
 }
 
-void WriteRoundJson(const RefinementRound& round, std::ostream& out) {
-  out << "\n  {\"round\": " << round.number                                               //
-      << R"(, "functions": )" << round.selected                                           //
-      << R"(, "calls": )" << round.calls                                                  //
-      << R"(, "wall_s": )" << Seconds(round.wall_ns)                                      //
-      << R"(, "overhead": {"estimated": )" << JsonNumberOrNull(round.estimated_overhead)  //
-      << R"(, "estimated_with_scorep": )" << JsonNumberOrNull(round.scorep_overhead)      //
-      << R"(}, "warnings": )" << JsonStrings(round.warnings) << ",\n   \"hot_spots\": ";
-  WriteFunctionsJson(round.hot_spots, round, out);
-  if (round.imbalanced) {
-    out << ",\n   \"imbalanced\": ";
-    WriteFunctionsJson(*round.imbalanced, round, out);
-  }
-  out << '}';
+JsonDocument RoundJson(const RefinementRound& round) {
+  JsonDocument row = {{"round", round.number},
+                      {"functions", round.selected},
+                      {"calls", round.calls},
+                      {"wall_s", InSeconds(round.wall_ns)},
+                      {"overhead",
+                       {{"estimated", OrNull(round.estimated_overhead)},
+                        {"estimated_with_scorep", OrNull(round.scorep_overhead)}}},
+                      {"warnings", round.warnings},
+                      {"hot_spots", FunctionsJson(round.hot_spots, round)}};
+  if (round.imbalanced) row["imbalanced"] = FunctionsJson(*round.imbalanced, round);
+  return row;
 }
 
 }  // namespace
@@ -110,14 +102,13 @@ void WriteOutcomeText(const RefinementOutcome& outcome, std::ostream& out) {
 }
 
 void WriteOutcomeJson(const RefinementOutcome& outcome, std::ostream& out) {
-  out << R"({"strategy": )" << JsonString(outcome.strategy)              //
-      << R"(, "converged": )" << (outcome.converged ? "true" : "false")  //
-      << ",\n \"rounds\": [";
-  for (const RefinementRound& round : outcome.rounds) {
-    if (round.number > 1) out << ',';
-    WriteRoundJson(round, out);
-  }
-  out << "],\n \"selected\": " << JsonStrings(outcome.selected) << "}\n";
+  JsonDocument rounds = JsonDocument::array();
+  for (const RefinementRound& round : outcome.rounds) rounds.push_back(RoundJson(round));
+  WriteJsonDocument({{"strategy", outcome.strategy},
+                     {"converged", outcome.converged},
+                     {"rounds", rounds},
+                     {"selected", outcome.selected}},
+                    out);
 }
 
 }  // namespace flip::report
