@@ -30,6 +30,9 @@ flip_fuzzer(profile flip_report)
 file(GLOB process_files ${PROJECT_SOURCE_DIR}/tests/format/fixtures/*/*.process)
 file(COPY ${process_files} DESTINATION ${seeds}/profile)
 
+flip_fuzzer(trace flip_format_reader)
+file(COPY seeds/trace DESTINATION ${seeds})
+
 flip_fuzzer(query flip_analysis)
 file(COPY seeds/query DESTINATION ${seeds})
 
