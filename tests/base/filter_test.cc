@@ -257,7 +257,12 @@ TEST(Warnings, StrippedFunctionsMatchOnlyAStar) {
   builder.AddFunction({});
   Filter filter = Parse(Regions("EXCLUDE * INCLUDE ?*"));
   EXPECT_THAT(Apply(filter, builder), ElementsAre(false, true));
-  EXPECT_THAT(filter.Warnings(9), ElementsAre(HasSubstr("1 of the 2 functions in app have no name")));
+  EXPECT_THAT(filter.Warnings(9), IsEmpty());
+
+  Filter missing = Parse(Regions("EXCLUDE hidden"));
+  EXPECT_THAT(Apply(missing, builder), ElementsAre(false, false));
+  EXPECT_THAT(missing.Warnings(9), ElementsAre(HasSubstr("1 of the 2 functions in app have no name"),
+                                               HasSubstr("'hidden' matches no function")));
 }
 
 TEST(PatternIndexTest, AgreesWithTryingEveryPattern) {

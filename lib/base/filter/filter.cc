@@ -17,6 +17,8 @@ using filter::Rule;
 using filter::RuleList;
 
 constexpr int32_t kNoRule = -1;
+constexpr const char* kStrippedHint =
+    " have no name for a rule to match, because it is stripped; use the unstripped file";
 
 // Marks the rules in `matches`, empties it, and returns the last of them.
 int32_t TakeMatches(std::vector<uint32_t>& matches, std::vector<bool>& matched) {
@@ -90,11 +92,8 @@ std::vector<bool> Filter::ExcludedByName(const ElfImage& image, const SledMap& m
       nameless > 0) {
     function_matcher_.Match("", matches);
     rule_for_nameless = TakeMatches(matches, function_rule_matched_);
-    if (image.stripped()) {
-      module_warnings_.insert(
-          ShareOf(nameless, last_rules.size(), image) +
-          " have no name for a rule to match, because it is stripped; use the unstripped file");
-    }
+    if (image.stripped())
+      module_warnings_.insert(ShareOf(nameless, last_rules.size(), image) + kStrippedHint);
   }
   std::vector<bool> excluded;
   excluded.reserve(last_rules.size());
@@ -144,7 +143,11 @@ std::vector<std::string> Filter::GeneralWarnings() const {
   } else if (!CanExclude(rules_.functions) && !CanExclude(rules_.files)) {
     warn("the filter has only INCLUDE rules, so it excludes nothing; put EXCLUDE * first to keep only those");
   }
-  for (const std::string& text : module_warnings_) warn(text);
+  // Most of a system's libraries are stripped, which is worth a word only if a rule has missed its function.
+  const bool all_rules_matched = std::ranges::count(function_rule_matched_, false) == 0;
+  for (const std::string& text : module_warnings_) {
+    if (!all_rules_matched || !text.ends_with(kStrippedHint)) warn(text);
+  }
   lines.insert(lines.end(), rules_.notes.begin(), rules_.notes.end());
   return lines;
 }
