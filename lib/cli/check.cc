@@ -14,6 +14,7 @@
 #include "base/patch_plan.h"
 #include "base/source_locator.h"
 #include "base/text.h"
+#include "cli/check_settings.h"
 #include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/program.h"
@@ -230,6 +231,7 @@ void CheckProgram(const std::string& name, const Settings& settings, bool list_f
   if (functions == 0 && choice)
     throw Error("no function of " + program.path + " would be patched; choose modules with --patch-modules");
   if (functions == 0) throw Error(NoSledsMessage(program.path));
+  CheckSettings(settings, program);
   PrintTarget(settings.target, out);
   out << DescribeMetrics(settings.metrics);
   if (!filter) return;

@@ -48,6 +48,14 @@ def test_says_what_a_stripped_program_lacks(program, tmp_path):
     assert "because it is stripped" in stdout
 
 
+def test_stripping_is_not_blamed_if_every_rule_matches(build, tmp_path):
+    succeed(["strip", build("filtered.cc", flags=["-O0", "-Wl,--export-dynamic-symbol=main"]), "-o", "bare"])
+    (tmp_path / "f").write_text("SCOREP_REGION_NAMES_BEGIN EXCLUDE * INCLUDE main SCOREP_REGION_NAMES_END")
+    stdout = flip("check", "--filter", "f", "bare").stdout
+    assert "excludes 4 of 5 functions" in stdout
+    assert "because it is stripped" not in stdout
+
+
 def test_shows_what_the_filter_does(program, tmp_path):
     (tmp_path / "f").write_text("SCOREP_REGION_NAMES_BEGIN\nEXCLUDE mesh::*\nEXCLUDE absent\n")
     result = flip("check", "--list", program, env={"FLIP_FILTER": "f"})
@@ -82,3 +90,43 @@ def test_names_a_bad_variable(program, name):
     result = flip("check", program, env={f"FLIP_{name}": "maybe"})
     assert result.returncode == 2
     assert result.stderr.startswith(f"flip: FLIP_{name}: 'maybe'")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fault"),
+    [
+        ("TOOL", "nope", "'nope' is not cyg, energy or"),
+        ("TOOL", "./libnope.so:arguments", "'./libnope.so' is not"),
+        ("ENGINE", "compiler-rt", "not linked into"),
+        ("OUTPUT", "missing/x.flip", "No such file"),
+        ("OUTPUT", "full/file/x.flip", "Not a directory"),
+        ("OUTPUT", "full/file", "in the way"),
+        ("OUTPUT", "full", "in the way"),
+    ],
+)
+def test_refuses_a_setting_that_stops_a_run(program, tmp_path, name, value, fault):
+    (tmp_path / "full").mkdir()
+    (tmp_path / "full/file").touch()
+    env = {f"FLIP_{name}": value}
+    result = flip("check", program, env=env)
+    assert result.returncode == flip("run", "--", program, env=env).returncode == 2
+    assert result.stderr.startswith(f"flip: FLIP_{name}: ")
+    assert fault in result.stderr
+
+
+def test_accepts_usable_settings_and_creates_nothing(build, program, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "a:b.so").touch()
+    assert flip("run", "-o", "old.flip", "--", program).returncode == 0
+    before = sorted(tmp_path.rglob("*"))
+    for tool, output in [
+        ("Energy", "new.flip/"),
+        ("cyg:libhooks.so", "empty"),
+        ("./a:b.so:arguments", "old.flip"),
+        ("libsearched.so", "empty/new.flip"),
+    ]:
+        result = flip("check", program, env={"FLIP_TOOL": tool, "FLIP_OUTPUT": output})
+        assert (result.returncode, result.stderr) == (0, "")
+    assert sorted(tmp_path.rglob("*")) == before
+    linked = build("echo.c", engine="compiler-rt")
+    assert flip("check", linked, env={"FLIP_ENGINE": "compiler-rt"}).returncode == 0
