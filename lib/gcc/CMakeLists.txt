@@ -1,7 +1,7 @@
 # What `flip cc` hands to GCC: a spec file, and the program that it puts between the compiler and the assembler.
 set(directory ${PROJECT_BINARY_DIR}/lib/flip/gcc)
 
-add_executable(flip_add_sleds add_sleds.cc main.cc)
+add_executable(flip_add_sleds add_sleds.cc assembly.cc main.cc tight_loops.cc)
 set_target_properties(flip_add_sleds PROPERTIES OUTPUT_NAME flip-add-sleds RUNTIME_OUTPUT_DIRECTORY ${directory})
 if(NOT FLIP_SANITIZE)
   # It starts for every file that is compiled, and under whatever LD_LIBRARY_PATH the user's GCC needs.

@@ -145,6 +145,31 @@ def test_sleds_are_all_that_gcc_adds(tmp_path):
     assert "crowded" in with_sleds("app")
 
 
+def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path):
+    def straddling_loops(path):
+        text = succeed(["objdump", "-d", "--no-show-raw-insn", path])
+        jumps = re.findall(r"(?m)^ *(\w+):\tjne +(\w+)", text)
+        loops = [
+            (int(start, 16), int(jump, 16) + 1) for jump, start in jumps if int(start, 16) < int(jump, 16)
+        ]
+        assert len(loops) == 16
+        return sum(start // 64 != last // 64 for start, last in loops)
+
+    # Each function has one more store before its loop, so that the loops fall all over a line.
+    (tmp_path / "loops.c").write_text(
+        "volatile char sink;\n"
+        + "".join(
+            f"void f{n}(long n, double a, double* x, double* y) {{ {'sink = 1;' * n}"
+            "for (long i = 0; i < n; ++i) y[i] += a * x[i]; }\n"
+            for n in range(16)
+        )
+    )
+    succeed(["gcc", "-O2", "-g", "-c", "loops.c", "-o", "plain.o"])
+    cc("gcc", "-O2", "-g", "-c", "loops.c", "-o", "sleds.o")
+    assert straddling_loops("plain.o") > 0
+    assert straddling_loops("sleds.o") == 0
+
+
 SHARED_INLINE = "__attribute__((noipa)) inline int both(int x) { return x + 1; }\n"
 
 
