@@ -88,9 +88,16 @@ class Application:
         self.workload = workload
         self.compilers = compilers
         self.is_parallel = ranks > 1 or threads > 1
-        self.launcher = ["env", f"OMP_NUM_THREADS={threads}", *workload.environment()]
-        if ranks > 0:
-            self.launcher += ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-n", str(ranks)]
+        self._ranks = ranks
+        self._threads = threads
+
+    @property
+    def launcher(self) -> list[str]:
+        """Made on demand, since the environment may need the program's source, which is then fetched."""
+        words = ["env", f"OMP_NUM_THREADS={self._threads}", *self.workload.environment()]
+        if self._ranks > 0:
+            words += ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-n", str(self._ranks)]
+        return words
 
 
 _LAMMPS = ThreadedLammps("lj", ParallelLammps(), units_per_second=90)

@@ -100,7 +100,8 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     def add(name: str, action: Callable[[Namespace], bool], summary: str | None) -> ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary)
+        # argparse takes a help text for a format.
+        command = commands.add_parser(name, help=summary and summary.replace("%", "%%"), description=summary)
         command.set_defaults(action=action)
         return command
 
