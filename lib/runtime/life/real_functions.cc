@@ -17,7 +17,9 @@ RealFunctions LookUpAll() {
   RealFunctions real{};
   LookUp(real.pthread_create, "pthread_create");
   LookUp(real.thrd_create, "thrd_create");
-  LookUp(real.timer_create, "timer_create");
+  // Before glibc 2.36, dlsym would find the oldest version, whose timer_t is an int (glibc bug 14932).
+  real.timer_create =
+      reinterpret_cast<decltype(real.timer_create)>(dlvsym(RTLD_NEXT, "timer_create", "GLIBC_2.34"));
   LookUp(real.dlclose, "dlclose");
   LookUp(real.sigaction, "sigaction");
   LookUp(real.signal, "signal");
