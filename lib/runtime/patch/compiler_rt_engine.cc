@@ -65,11 +65,9 @@ class CompilerRtEngine final : public Engine {
     while (functions_by_object_.size() < objects) AttachObject(functions_by_object_.size());
   }
 
-  // compiler-rt hears of every dlclose itself, and never uses an object's number again.
-  [[nodiscard]] bool IsInstalled(const Module& module) const override {
-    const int32_t id = module.first_function < sleds_.size() ? sleds_[module.first_function].xray_id : 0;
-    return id == 0 || FunctionCount(static_cast<uint32_t>(id) >> kXRayFunctionBits) > 0;
-  }
+  // compiler-rt does not tell of a closed object. One that is opened again gets a new number, which
+  // FinishInstalls() takes on.
+  [[nodiscard]] bool IsInstalled(const Module&) const override { return true; }
 
   bool Repatch(const Module&, std::span<const FunctionId> functions) override {
     for (const FunctionId function : functions) {
