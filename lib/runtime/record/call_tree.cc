@@ -8,8 +8,12 @@ using format::FunctionKey;
 
 namespace {
 
+// Neighbouring functions under one parent get neighbouring buckets, which spares a large tree cache misses.
 uint64_t HashOf(const Place& parent, FunctionKey function) {
-  return PairKey(parent.index, Scatter(static_cast<uint64_t>(function)));
+  constexpr uint64_t kBlockBits = 0xffffffe0;
+  constexpr uint64_t kBlockBytes = 32;
+  const auto key = static_cast<uint64_t>(function);
+  return PairKey(parent.index, (key & kBlockBits) / kBlockBytes + Scatter(key & ~kBlockBits));
 }
 
 }  // namespace
