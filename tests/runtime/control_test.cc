@@ -43,7 +43,7 @@ class ModelThread {
         const double calls = program[i].calls_per_s * step_ns / kSecond;
         calls_[i] += calls;
         usage_.calls_ns += calls * CallNs(i);
-        shared_[i].samples = static_cast<uint32_t>(program[i].time_share * work_ns_ / kTickNs);
+        shared_[i].sampled_ns = static_cast<uint64_t>(program[i].time_share * work_ns_ + kTickNs);
       }
       work_ns_ += step_ns;
       usage_.fixed_ns += kSampleNs * step_ns / kTickNs;
@@ -103,8 +103,9 @@ TEST(Control, HoldsEveryTargetInHalfASecondOnRandomPrograms) {
   std::mt19937 random(1);
   for (int round = 0; round < 12; ++round) {
     std::vector<ModelFunction> program(20 + random() % 200);
+    // Each calls the next, so any that fits the budget takes long enough to be worth timing.
     for (ModelFunction& function : program)
-      function = {std::pow(10, 7.0 * static_cast<double>(random() % 1000) / 1000), 0};
+      function = {std::pow(10, 7.0 * static_cast<double>(random() % 1000) / 1000), 1};
     for (const double target : {0.01, 0.03, 0.10, 0.25}) {
       std::vector<Candidate> functions(program.size());
       ModelThread thread(target, functions);
@@ -128,6 +129,21 @@ TEST(Control, SpendsOnTheFunctionWithMoreTimePerCall) {
   ModelThread(0.03, functions).Run({{4.0e5, 0.001}, {4.5e5, 0.9}}, 5 * kSecond);
   EXPECT_EQ(functions[0].tier, Tier::kCounted);
   EXPECT_EQ(functions[1].tier, Tier::kTimed);
+}
+
+TEST(Control, LeavesTheBudgetUnspentRatherThanTimeAFloodOfBriefCalls) {
+  // Calls of 100 ns, which would all fit the target together.
+  const std::vector<ModelFunction> program = {{4e5, 0.04}, {1e4, 0.001}};
+  std::vector<Candidate> functions(2);
+  ModelThread thread(0.03, functions);
+  thread.Run(program, 2 * kSecond);
+  EXPECT_EQ(functions[0].tier, Tier::kCounted);
+  EXPECT_EQ(functions[1].tier, Tier::kTimed);
+  EXPECT_LE(thread.overhead(), 0.005);
+
+  functions.assign(2, {.wants_only_time = false});
+  ModelThread(0.03, functions).Run(program, 2 * kSecond);
+  EXPECT_EQ(functions[0].tier, Tier::kTimed);
 }
 
 TEST(Control, FollowsAChangeOfPhaseInBothDirections) {
@@ -185,10 +201,10 @@ TEST(Control, RaisesTheAlarmForDeepDebtOnceButNotForStartUp) {
 
 TEST(Control, TimesAPreferredFunctionFirstButOnlyIfItCanAffordIt) {
   std::vector<Candidate> candidates = {
-      {.window_calls = 1000, .total_calls = 1000, .samples = 50, .id = 0},
-      {.window_calls = 1000, .total_calls = 1000, .id = 1, .preferred = true},
-      {.window_calls = 9000, .total_calls = 9000, .id = 2, .preferred = true}};
-  ChooseTiers(candidates, {.keep_ns = 40'000}, kNativeCosts, {});
+      {.window_calls = 1000, .total_calls = 1000, .sampled_ns = 200'000'000, .id = 0},
+      {.window_calls = 1000, .total_calls = 1000, .sampled_ns = 4'000'000, .id = 1, .preferred = true},
+      {.window_calls = 9000, .total_calls = 9000, .sampled_ns = 4'000'000, .id = 2, .preferred = true}};
+  ChooseTiers(candidates, {.keep_ns = 40'000, .brief_ns = 40'000}, kNativeCosts, {});
   for (const Candidate& candidate : candidates) EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.id == 1);
 }
 

@@ -19,6 +19,7 @@ constexpr double kMaxSavingsNs = 300 * kMs;
 
 // Even in debt, rarely called functions stay timed: they tell the most and cost next to nothing.
 constexpr double kMinRateShare = 1.0 / 8;
+constexpr double kBriefShare = 1.0 / 8;
 // The gap between this and 1 keeps a function at the margin from changing tier at every review.
 constexpr double kPromoteShare = 0.9;
 
@@ -38,7 +39,8 @@ double WorkBetween(const Usage& from, const Usage& to) {
 }  // namespace
 
 Budget::Budget(double target, const Usage& usage, uint32_t edition)
-    : rate_(target * kSpentShare),
+    : target_(target),
+      rate_(target * kSpentShare),
       balance_ns_(kOpeningBalanceNs),
       review_period_ns_(kFirstReviewNs),
       fixed_ns_at_opening_(usage.fixed_ns),
@@ -61,15 +63,19 @@ Budget::Step Budget::Update(const Usage& usage) {
   return cuts_back_ && balance_ns_ < 0 && losing ? Step::kCutBack : Step::kNone;
 }
 
+double Budget::WindowNs() const { return std::max(WorkBetween(at_review_, now_), kMinWindowNs); }
+
 Allowance Budget::AllowanceFor(Step step) const {
-  const double window_ns = std::max(WorkBetween(at_review_, now_), kMinWindowNs);
+  const double window_ns = WindowNs();
   const uint64_t calls = now_.timed_calls - at_review_.timed_calls;
   return {.count_ns = std::max(rate_, CorrectedRate()) * window_ns,
           .keep_ns = CorrectedRate() * window_ns,
           .promote_ns =
               step == Step::kReview ? kPromoteShare * std::min(SteadyRate(), CorrectedRate()) * window_ns : 0,
+          .brief_ns = kBriefShare * rate_ * window_ns,
           .growth_ns_per_call = (now_.growth_ns - at_review_.growth_ns) /
-                                static_cast<double>(std::max<uint64_t>(calls, kMinCredit))};
+                                static_cast<double>(std::max<uint64_t>(calls, kMinCredit)),
+          .target = target_};
 }
 
 void Budget::NotePlan(Step step, double scan_ns) {
@@ -97,8 +103,7 @@ bool Budget::TakeDeepDebtAlarm() {
 }
 
 double Budget::SteadyRate() const {
-  const double fixed_rate =
-      (now_.fixed_ns - at_review_.fixed_ns) / std::max(WorkBetween(at_review_, now_), kMinWindowNs);
+  const double fixed_rate = (now_.fixed_ns - at_review_.fixed_ns) / WindowNs();
   return std::max(rate_ - fixed_rate, rate_ * kMinRateShare);
 }
 

@@ -21,7 +21,9 @@ struct Allowance {
   double count_ns = 0;    // Counts that are not free stay exact within this, debt or no debt.
   double keep_ns = 0;     // Timed functions stay timed within this.
   double promote_ns = 0;  // Others join them within this, which is less.
+  double brief_ns = 0;    // The part of either that functions with brief calls may take.
   double growth_ns_per_call = 0;
+  double target = 0;
 };
 
 // One thread's account. It earns a share of the program's CPU time, pays FLIP's costs, and says when tiers
@@ -44,6 +46,8 @@ class Budget {
   [[nodiscard]] double fixed_ns_at_opening() const { return fixed_ns_at_opening_; }
 
   Step Update(const Usage& usage);
+  // The program's own CPU time since the last review.
+  [[nodiscard]] double WindowNs() const;
   [[nodiscard]] Allowance AllowanceFor(Step step) const;
   void NotePlan(Step step, double scan_ns);
   // For when there is nothing left to demote.
@@ -61,6 +65,7 @@ class Budget {
   [[nodiscard]] double SteadyRate() const;
   [[nodiscard]] double CorrectedRate() const;
 
+  double target_;
   double rate_;
   double balance_ns_;
   double review_period_ns_;

@@ -1,13 +1,16 @@
 #include "runtime/control/controller.h"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "runtime/control/calibration.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
+#include "runtime/threads/observer.h"
 
 namespace flip::runtime {
 namespace {
@@ -28,17 +31,27 @@ double ObserverNs(const ThreadState& thread) {
   return static_cast<double>(thread.observed.cost.ns_per_call());
 }
 
-// Samples tell in lumps what counted labels cost, so it is paid at its mean rate. No tier makes them cheaper,
-// and a debt for them could never be paid off.
-double PayForCountedLabels(ThreadState& thread, uint64_t cpu_ns, double target) {
+// What counting costs is known only in lumps, so it is paid at its mean rate. No tier makes it cheaper, so
+// the rates are capped: a debt for it could never be paid off.
+double PayForCounting(ThreadState& thread, uint64_t cpu_ns, double target) {
   constexpr double kMaxShareOfTarget = 0.6;
+  constexpr double kMaxShareForSleds = 1.0 / 3;
+  // Over a plain build or GCC's idle sled. Calibration cannot see it: an empty function hides it.
+  constexpr double kCountedSledNs = 0.25;
   ControlState& control = thread.control;
   const uint64_t window_ns =
-      cpu_ns - std::min(cpu_ns, std::exchange(control.labels_paid_until_cpu_ns, cpu_ns));
-  const double rate =
+      cpu_ns - std::min(cpu_ns, std::exchange(control.counting_paid_until_cpu_ns, cpu_ns));
+  const double labels_rate =
       static_cast<double>(thread.spending.counted_labels_ns) / static_cast<double>(cpu_ns + 1);
-  return control.paid_labels_ns +=
-         std::min(rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
+  const double sleds_rate = std::min(control.calls_per_ns * kCountedSledNs, kMaxShareForSleds * target);
+  return control.paid_counting_ns +=
+         std::min(labels_rate + sleds_rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
+}
+
+double CallsIn(std::span<const Candidate> candidates) {
+  return std::transform_reduce(
+      candidates.begin(), candidates.end(), 0.0, std::plus(),
+      [](const Candidate& candidate) { return static_cast<double>(candidate.window_calls); });
 }
 
 void StartWindow(ThreadState& thread) {
@@ -97,6 +110,19 @@ uint64_t Controller::tick_period_ns() const {
   return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * target), kShortestNs, kLongestNs));
 }
 
+void Controller::PaceTimer(TickTimer& timer) const {
+  constexpr uint64_t kTicksAtFullRate = 500;
+  constexpr uint64_t kTicksAtHalfRate = 750;
+  const uint64_t ticks = timer.CountTick();
+  const double target = target_;
+  if (target < 0 || (ticks != kTicksAtFullRate && ticks != kTicksAtFullRate + kTicksAtHalfRate)) return;
+  const double slowed_ns = (ticks == kTicksAtFullRate ? 2 : 4) * static_cast<double>(kSampleUnitNs);
+  // Who allows more overhead gets more samples.
+  constexpr double kLowTarget = 0.03;
+  const auto period_ns = static_cast<uint64_t>(slowed_ns * kLowTarget / std::max(target, kLowTarget));
+  timer.SetPeriod(std::max(period_ns, tick_period_ns()));
+}
+
 bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
   constexpr double kAllowanceNs = 5e6;
   constexpr double kShareWithoutTarget = 0.02;
@@ -108,11 +134,11 @@ bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) con
                                        kAllowanceNs + forgiven_ns + share * static_cast<double>(cpu_ns);
 }
 
-uint64_t Controller::LongestSampleNs(uint64_t now, double ns_per_tick) const {
+uint64_t Controller::LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_tick) const {
   const uint64_t on_since = on_since_;
   if (on_since == 0) return UINT64_MAX;
   // Stretches shorter than a tick are sampled only now and then, and that sample stands for all of them.
-  return std::max(TicksToNs(now - std::min(now, on_since), ns_per_tick), 2 * tick_period_ns());
+  return std::max(TicksToNs(now - std::min(now, on_since), ns_per_tick), 2 * thread.timer.period_ns());
 }
 
 uint64_t Controller::CallsNs(const ThreadState& thread) const {
@@ -178,7 +204,7 @@ Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, doub
       .cpu_ns = static_cast<double>(cpu_ns),
       .calls_ns = static_cast<double>(spending.calls_ns),
       .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
-      .fixed_ns = PayForCountedLabels(thread, cpu_ns, target) +
+      .fixed_ns = PayForCounting(thread, cpu_ns, target) +
                   static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
       .loading_ns = static_cast<double>(spending.loading_ns),
       .timed_calls = thread.recorder.timed_calls()};
@@ -210,6 +236,8 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
   if (is_review) control.review_time_ns = now_ns;
 
   const std::span<Candidate> candidates = FindCandidates(thread, is_review);
+  if (is_review && patcher_.engine().counts_for_free())
+    control.calls_per_ns = CallsIn(candidates) / control.budget->WindowNs();
   CallCosts call_costs = costs();
   call_costs.timed_ns += ObserverNs(thread);
   ChooseTiers(candidates, control.budget->AllowanceFor(step), call_costs,
@@ -243,6 +271,7 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
   const std::span<const Function> functions = Functions();
   const uint64_t* calls = thread.calls();
   uint64_t* calls_at_review = thread.calls_at_review();
+  const bool wants_only_time = !IsCountingMetrics() && !IsObserved();
   size_t count = 0;
   for (FunctionId id = 0; id < functions.size(); ++id) {
     // The first test keeps the pages of functions that never ran untouched.
@@ -252,12 +281,13 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
         HighestTier(id) == Tier::kTimed && !patcher_.orders().IsPinned(id)) {
       candidates_[count++] = {.window_calls = calls[id] - calls_at_review[id],
                               .total_calls = calls[id],
-                              .samples = function.samples,
+                              .sampled_ns = (function.samples + uint64_t{1}) * kSampleUnitNs,
                               .id = id,
                               .counted_until_ns = function.counted_until_ns,
                               .tier = function.tier,
                               .demotions = function.demotions,
-                              .preferred = IsPreferred(id)};
+                              .preferred = IsPreferred(id),
+                              .wants_only_time = wants_only_time && id >= kFirstSledFunction};
     }
     if (start_new_window) calls_at_review[id] = calls[id];
   }

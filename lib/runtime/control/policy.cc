@@ -27,10 +27,15 @@ constexpr uint8_t kMaxHoldDoublings = 7;
 
 double Cost(uint64_t calls, double call_ns) { return static_cast<double>(calls) * call_ns; }
 
-// The added sample ranks functions that no sample has hit by their calls alone.
+// The time of one call, raised for a timed function so that two near equals do not keep trading places.
 double Worth(const Candidate& candidate) {
-  const double time_per_call = (candidate.samples + 1.0) / static_cast<double>(candidate.total_calls);
-  return candidate.tier == Tier::kTimed ? 1.5 * time_per_call : time_per_call;
+  const double call_ns =
+      static_cast<double>(candidate.sampled_ns) / static_cast<double>(candidate.total_calls);
+  return candidate.tier == Tier::kTimed ? 1.5 * call_ns : call_ns;
+}
+
+bool IsBrief(const Candidate& candidate, double target, double timed_ns) {
+  return candidate.wants_only_time && Worth(candidate) * target < timed_ns;
 }
 
 // Exact counts come before any timing. Returns their cost.
@@ -66,10 +71,13 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   std::ranges::sort(candidates, std::greater(), [](const Candidate& candidate) {
     return std::pair(candidate.preferred, Worth(candidate));
   });
+  double brief_ns = 0;
   for (Candidate& candidate : candidates) {
     const double cost_ns = Cost(candidate.window_calls, call_ns);
+    const bool is_brief = IsBrief(candidate, allowance.target, costs.timed_ns);
     const double assured_ns = candidate.preferred ? kPreferredShare * allowance.count_ns : 0;
-    const bool affordable = spent_ns + cost_ns <= std::max(allowance.keep_ns, assured_ns);
+    const bool affordable = spent_ns + cost_ns <= std::max(allowance.keep_ns, assured_ns) &&
+                            (!is_brief || brief_ns + cost_ns <= allowance.brief_ns);
     if (candidate.tier == Tier::kTimed) {
       if (affordable || Cost(candidate.total_calls, call_ns) < worth_demoting_ns) {
         spent_ns += cost_ns;
@@ -86,6 +94,7 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
         spent_ns += cost_ns + kPromotionNs;
       }
     }
+    if (is_brief && candidate.tier == Tier::kTimed) brief_ns += cost_ns;
   }
 }
 

@@ -17,13 +17,15 @@ struct CallCosts {
 struct Candidate {
   uint64_t window_calls = 0;  // On this thread since its last review.
   uint64_t total_calls = 0;   // On this thread.
-  uint32_t samples = 0;       // With the function on the stack.
+  // On all threads, with its callees. One more sample is included, to rank those without any by their calls.
+  uint64_t sampled_ns = 0;
   uint32_t id = 0;
   // The policy changes the next three.
   uint64_t counted_until_ns = 0;
   format::Tier tier = format::Tier::kTimed;
   uint8_t demotions = 0;
-  bool preferred = false;  // It is timed before all others.
+  bool preferred = false;       // It is timed before all others.
+  bool wants_only_time = true;  // Samples give that too, but no counters, events or regions.
 };
 
 struct PlanningTime {
@@ -32,6 +34,9 @@ struct PlanningTime {
 };
 
 // Times the functions with the most time per call, as many as the allowance pays for. Reorders `candidates`.
+//
+// Timing a brief call tells little that samples do not. So functions that it would slow by more than the
+// target share a small part of the allowance, and the rest may stay unspent.
 //
 // Threads plan on their own, but share tiers. One that cannot afford a function holds it in the counted tier
 // until after its own next review, so the target holds on the busiest thread.

@@ -36,7 +36,7 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
   const double ns_per_tick = NsPerTick();
   const bool is_sample = cause == TickCause::kTimer && controller.CanAffordSample(*thread, cpu_ns);
-  const uint64_t longest_ns = controller.LongestSampleNs(begin, ns_per_tick);
+  const uint64_t longest_ns = controller.LongestSampleNs(*thread, begin, ns_per_tick);
   const uint64_t sample_cpu_ns = std::min(thread->sampler.CpuSinceSample(cpu_ns), longest_ns);
   const uint64_t weight_ns =
       is_sample ? std::min(thread->sampler.Weigh(cpu_ns, begin, ns_per_tick), longest_ns) : 0;
@@ -47,10 +47,11 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
     return;
   ChargeMetrics(*thread);
   if (is_sample && !InOwnCode(registers.pc)) {
-    Sampler::Sample(recorder, *thread->unwinder, registers, weight_ns, begin);
+    Sampler::Sample(recorder, *thread->unwinder, registers, {sample_cpu_ns, weight_ns}, begin);
   } else if (is_sample && InCountingCode(registers.pc)) {
     thread->spending.counted_labels_ns += sample_cpu_ns;
   }
+  if (cause == TickCause::kTimer) controller.PaceTimer(thread->timer);
   const uint64_t sampled = Ticks();
   if (!IsObserved() || !PutOffCheckpoint(*thread, cause == TickCause::kTimer))
     controller.Checkpoint(*thread, cpu_ns, ns_per_tick);

@@ -14,11 +14,13 @@ namespace flip::runtime {
 using format::FunctionKey;
 using format::Tier;
 
+inline constexpr uint64_t kSampleUnitNs = 4'000'000;
+
 // What all threads share about a function with sleds. Its calls are counted per thread.
 struct Function {
   FunctionKey key;
   uint64_t counted_until_ns;      // The controller's: no promotion before this time.
-  std::atomic<uint32_t> samples;  // Those that had it on the stack.
+  std::atomic<uint32_t> samples;  // Those that had it on the stack, weighed in units of kSampleUnitNs.
   std::atomic<uint32_t> latest_sample;
   uint32_t tier_changes;
   std::atomic<Tier> tier;

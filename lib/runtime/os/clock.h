@@ -23,6 +23,11 @@ std::optional<uint64_t> ReadClockNs(clockid_t clock);
 inline uint64_t MonotonicNs() { return ReadClockNs(CLOCK_MONOTONIC).value_or(0); }
 inline uint64_t OwnCpuNs() { return ReadClockNs(CLOCK_THREAD_CPUTIME_ID).value_or(0); }
 
+constexpr timespec AsTimespec(uint64_t ns) {
+  return {.tv_sec = static_cast<time_t>(ns / 1'000'000'000),
+          .tv_nsec = static_cast<long>(ns % 1'000'000'000)};
+}
+
 // The kernel's encoding, as in pthread_getcpuclockid().
 constexpr clockid_t CpuClockOf(int tid) {
   return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | 6);

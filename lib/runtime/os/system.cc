@@ -7,7 +7,8 @@
 
 #include <cerrno>
 #include <climits>
-#include <ctime>
+
+#include "runtime/os/clock.h"
 
 namespace flip::runtime {
 
@@ -63,8 +64,7 @@ long WriteAll(long descriptor, std::span<const std::byte> bytes) {
 }
 
 void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeout_ns, Reach reach) {
-  const timespec timeout{.tv_sec = static_cast<time_t>(timeout_ns / 1'000'000'000),
-                         .tv_nsec = static_cast<long>(timeout_ns % 1'000'000'000)};
+  const timespec timeout = AsTimespec(timeout_ns);
   Syscall(SYS_futex, &word, reach == Reach::kOwnProcess ? FUTEX_WAIT_PRIVATE : FUTEX_WAIT, value,
           timeout_ns == 0 ? nullptr : &timeout);
 }

@@ -14,11 +14,19 @@ long TickTimer::Start(int tid, uint64_t period_ns) {
   if (const long result = Syscall(SYS_timer_create, CpuClockOf(tid), &event, &id); result < 0) return result;
   if (int none = kNone; !id_.compare_exchange_strong(none, id)) return Syscall(SYS_timer_delete, id);
 
+  ticks_ = 0;
   // The first tick comes early, so that short threads are sampled too.
-  constexpr long kFirstTickNs = 50'000;
-  const itimerspec schedule{.it_interval = {.tv_sec = static_cast<time_t>(period_ns / 1'000'000'000),
-                                            .tv_nsec = static_cast<long>(period_ns % 1'000'000'000)},
-                            .it_value = {.tv_sec = 0, .tv_nsec = kFirstTickNs}};
+  constexpr uint64_t kFirstTickNs = 50'000;
+  return Schedule(id, kFirstTickNs, period_ns);
+}
+
+void TickTimer::SetPeriod(uint64_t period_ns) {
+  if (const int id = id_; id != kNone && period_ns != period_ns_) Schedule(id, period_ns, period_ns);
+}
+
+long TickTimer::Schedule(int id, uint64_t first_ns, uint64_t period_ns) {
+  period_ns_ = period_ns;
+  const itimerspec schedule{.it_interval = AsTimespec(period_ns), .it_value = AsTimespec(first_ns)};
   return Syscall(SYS_timer_settime, id, 0, &schedule, nullptr);
 }
 

@@ -13,9 +13,18 @@ class TickTimer {
   long Start(int tid, uint64_t period_ns);
   void Stop();
 
+  // For the thread itself, at each of the timer's ticks. Returns their number since Start().
+  uint64_t CountTick() { return ++ticks_; }
+  void SetPeriod(uint64_t period_ns);
+  [[nodiscard]] uint64_t period_ns() const { return period_ns_; }
+
  private:
+  long Schedule(int id, uint64_t first_ns, uint64_t period_ns);
+
   static constexpr int kNone = -1;
   std::atomic<int> id_ = kNone;
+  std::atomic<uint64_t> period_ns_ = 0;
+  std::atomic<uint64_t> ticks_ = 0;
 };
 
 }  // namespace flip::runtime

@@ -15,7 +15,8 @@ constexpr size_t kStackBytes = size_t{256} << 10;
 constexpr uint64_t kFirstSnapshotNs = 1'000'000'000;
 constexpr uint64_t kNever = UINT64_MAX;
 
-// Snapshots take at most this share of the target, after a first allowance. The history takes half as much.
+// Snapshots take at most this share of the target, after a first allowance. The history takes a fifth as
+// much.
 constexpr double kShareOfTarget = 0.1;
 constexpr double kShareWithoutTarget = 0.003;
 constexpr double kFreeWritingNs = 5e6;
@@ -85,7 +86,7 @@ void SnapshotThread::Serve() {
     const uint32_t rings = doorbell;
     const uint32_t request = requested_;
     const uint64_t now_ns = MonotonicNs();
-    const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(2 * snapshot_.history_ns()));
+    const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(5 * snapshot_.history_ns()));
     if (request != served_) {
       const Occasion occasion = occasion_;
       snapshot_.Write(occasion);

@@ -11,14 +11,16 @@ namespace flip::runtime {
 namespace {
 
 // The controller ranks functions by time per call.
-void CreditFunctions(const Stack& stack, uint32_t sample) {
+void CreditFunctions(const Stack& stack, uint32_t sample, uint64_t cpu_ns) {
+  const auto units =
+      static_cast<uint32_t>(std::max<uint64_t>((cpu_ns + kSampleUnitNs / 2) / kSampleUnitNs, 1));
   const std::span<Function> functions = Functions();
   for (const StackFrame& frame : stack.frames) {
     if (frame.id == kNoFunction) continue;
     Function& function = functions[frame.id];
     if (function.latest_sample.load(std::memory_order_relaxed) == sample) continue;
     function.latest_sample.store(sample, std::memory_order_relaxed);
-    function.samples.fetch_add(1, std::memory_order_relaxed);
+    function.samples.fetch_add(units, std::memory_order_relaxed);
   }
 }
 
@@ -37,14 +39,14 @@ uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick) {
   return std::exchange(voluntary_switches_, usage.ru_nvcsw) == usage.ru_nvcsw ? elapsed : running;
 }
 
-void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted, uint64_t weight_ns,
+void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted, Weight weight,
                      uint64_t now) {
   const Stack stack =
       unwinder.Walk({.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
   // The controller goes on working while recording is stopped.
   CreditFunctions(
-      IsRecording() ? recorder.AddSample(stack, weight_ns, now) : recorder.NotePosition(stack, now),
-      static_cast<uint32_t>(now));
+      IsRecording() ? recorder.AddSample(stack, weight.wall_ns, now) : recorder.NotePosition(stack, now),
+      static_cast<uint32_t>(now), weight.cpu_ns);
 }
 
 }  // namespace flip::runtime

@@ -33,8 +33,9 @@ struct ControlState {
   std::optional<Budget> budget;
   uint64_t paid_timed_calls = 0;
   uint64_t paid_counted_calls = 0;
-  double paid_labels_ns = 0;
-  uint64_t labels_paid_until_cpu_ns = 0;
+  double paid_counting_ns = 0;
+  uint64_t counting_paid_until_cpu_ns = 0;
+  double calls_per_ns = 0;  // In all tiers, as of the latest review.
   uint64_t review_time_ns = 0;
   uint64_t calibration_cpu_ns = 0;
   uint64_t seen_demotions = 0;
