@@ -83,6 +83,18 @@ def test_a_region_outlives_the_function_that_began_it(program, profile):
     """)
 
 
+def test_a_region_outlives_a_wrapper_without_sleds(program, profile):
+    _, report = profile_case(program, "bare_wrappers", profile)
+    assert calls_below(report, "bare_wrappers") == {
+        ("bare_wrappers",): 1,
+        ("bare_wrappers", "outer"): 3,
+        ("bare_wrappers", "outer", "inner"): 3,
+        ("bare_wrappers", "outer", "inner", "leaf"): 3,
+        ("bare_wrappers", "outer", "leaf"): 3,
+        ("bare_wrappers", "only sampled"): 3,
+    }
+
+
 def test_samples_find_a_counted_region_whose_opener_has_returned(program, profile):
     _, report = profile_case(program, "wrappers", profile, "0")
     assert seconds_at(report, "wrappers", "outer", "inner", "burn") == report["burn"]["total_s"] > 0
@@ -242,3 +254,16 @@ def test_fortran(profile, compiler):
               leaf_ 3
     """)
     assert report["iteration"]["iterations"]["count"] == 3
+
+
+def test_fortran_module_without_sleds(profile):
+    need("gfortran")
+    directory = profile.parent
+    succeed(["gfortran", "-O0", "-c", INCLUDE / "flip" / "flip.f90"], cwd=directory)
+    succeed([FLIP, "cc", "gfortran", "-O0", PROGRAMS / "regions.f90", "flip.o", "-o", "app"], cwd=directory)
+    assert run_profiled([directory / "app"], profile, env=MODES["off"]).returncode == 0
+    paths = {path[-2:] for path, node in Report(profile).nodes() if node["calls"]}
+    assert {path for path in paths if path[-1] in ("iteration", "step")} == {
+        ("MAIN__", "iteration"),
+        ("step_", "step"),
+    }

@@ -157,6 +157,7 @@ Stack Recorder::NotePosition(const Stack& real, uint64_t now) {
   const Stack stack = LogicalStack(*this, *unwinder_, real, StackUse::kPosition);
   CloseFramesMissingFrom(stack);
   const Place* place = stack.frames.empty() ? nullptr : PlaceOf(stack);
+  if (place != nullptr) RaiseRegionsTo(*place);
   sampled_place_ = place != nullptr ? place->index : hot_.current->place;
   sampled_timing_ = hot_.current;
   return stack;
@@ -282,7 +283,9 @@ Timing* Recorder::AddTiming(FunctionId function, const EntryRegisters* entry) {
   if (Timing* known = timings_.Find(key)) return known;
 
   const Place* place = callers ? PlaceOf(*callers) : &tree_[CalleePlace()];
-  if (place != nullptr) place = PlaceUnder(*place, function);
+  if (place == nullptr) return nullptr;
+  RaiseRegionsTo(*place);
+  place = PlaceUnder(*place, function);
   return place != nullptr ? NewTiming(key, function, *place) : nullptr;
 }
 

@@ -195,6 +195,7 @@ class Recorder {
   void CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return);
   void CloseCallsOver(uintptr_t sp);
   void NoteCarriedOver(const Frame& old, uintptr_t return_slot);
+  void RaiseRegionsTo(const Place& position);
   Timing& CarriedOver(Timing& timing, PlaceIndex parent);
   Timing* TimingUnder(PlaceIndex parent, FunctionId function);
   void PushLabel(Timing& timing, uintptr_t sp);

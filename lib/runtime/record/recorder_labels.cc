@@ -26,6 +26,16 @@ void MoveCall(Timing& from, Timing& to) {
   if (from.calls == 0 && from.self_ticks < kWrapperTicks) to.self_ticks += std::exchange(from.self_ticks, 0);
 }
 
+// Whether `shorter` is the path `longer` with some functions left out.
+bool LeavesOutFunctions(const CallTree& tree, const Place& shorter, const Place& longer) {
+  if (shorter.distinct_functions >= longer.distinct_functions) return false;
+  const Place* unmatched = &shorter;
+  for (const Place* place = &longer; place->index != CallTree::kRoot; place = &tree[place->parent]) {
+    if (place->function == unmatched->function) unmatched = &tree[unmatched->parent];
+  }
+  return unmatched->index == CallTree::kRoot;
+}
+
 }  // namespace
 
 void Recorder::SetSledDepth(uintptr_t bytes) { sled_depth = bytes; }
@@ -190,6 +200,22 @@ void Recorder::NoteCarriedOver(const Frame& old, uintptr_t return_slot) {
     region.outlived_timing = old.timing;
     region.outlived_until = return_slot != 0 ? *reinterpret_cast<const uintptr_t*>(return_slot) : 0;
     return MoveCall(*old.timing, *hot_.current);
+  }
+}
+
+// An untimed function that began a region returns without an event, so only the path of a later sample or
+// call shows that the region has outlived it. The timing keeps its keys, which lead to the same callees as
+// before.
+void Recorder::RaiseRegionsTo(const Place& position) {
+  PlaceIndex path = position.index;
+  for (const Frame* frame = hot_.top; frame != frames_ && frame->is_label(); --frame) {
+    Timing& timing = *frame->timing;
+    if (timing.function == kTeam || IsWait(timing.function)) continue;
+    const Place& begun_at = tree_[timing.place];
+    const Place* found_at = tree_.FindOnPath(path, begun_at.function);
+    if (found_at == nullptr) return;
+    if (LeavesOutFunctions(tree_, *found_at, begun_at)) timing.place = found_at->index;
+    path = found_at->parent;
   }
 }
 

@@ -43,6 +43,23 @@ TRACED void wrappers(void) {
   }
 }
 
+TRACED UNTRACED void bare_push(const char* name) { flip_region_begin(name); }
+TRACED UNTRACED void bare_pop(const char* name) { flip_region_end(name); }
+
+TRACED void bare_wrappers(void) {
+  for (int i = 0; i < 3; ++i) {
+    bare_push("outer");
+    bare_push("inner");
+    leaf();
+    bare_pop("inner");
+    leaf();
+    bare_pop("outer");
+    bare_push("only sampled");
+    burn_ms(20);
+    bare_pop("only sampled");
+  }
+}
+
 TRACED void sampled(void) {
   flip_region_begin("own");
   burn_ms(60);
@@ -185,6 +202,7 @@ int main(int argc, char** argv) {
   REQUIRE(dlerror() == NULL);
   CASE(nesting)
   CASE(wrappers)
+  CASE(bare_wrappers)
   CASE(sampled)
   CASE(hot_loop)
   CASE(empty_regions)
