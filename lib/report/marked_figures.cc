@@ -6,10 +6,14 @@
 
 namespace flip::report {
 
+char MarkOf(analysis::Basis basis) {
+  constexpr std::array kMarks = {' ', '~', '+'};
+  return kMarks.at(static_cast<size_t>(basis));
+}
+
 std::string MarkedTime(uint64_t ns, analysis::Basis basis) {
   if (ns == 0) return basis == analysis::Basis::kMeasured ? "≈0 " : "unseen ";
-  constexpr std::array kMarks = {' ', '~', '+'};
-  return FormatDuration(ns) + kMarks.at(static_cast<size_t>(basis));
+  return FormatDuration(ns) + MarkOf(basis);
 }
 
 std::string MarkedCalls(analysis::Calls calls) {

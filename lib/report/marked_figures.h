@@ -8,7 +8,8 @@
 
 namespace flip::report {
 
-std::string MarkedTime(uint64_t ns, analysis::Basis basis);  // Ends in its mark or a space.
+char MarkOf(analysis::Basis basis);  // A space for a measured figure.
+std::string MarkedTime(uint64_t ns, analysis::Basis basis);
 std::string MarkedCalls(analysis::Calls calls);
 
 }  // namespace flip::report

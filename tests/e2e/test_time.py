@@ -57,6 +57,17 @@ def test_counted_function_gets_time_under_each_caller(workload, mode):
     assert under["heavy", "kernel"] > under["light", "kernel"] > 0
 
 
+def test_later_samples_are_rarer_and_stand_for_more_time(workload):
+    kernel = {
+        path[-2]: node for path, node in workload("long_run", MODES["0"]).nodes() if path[-1] == "kernel"
+    }
+    early, late = kernel["early"], kernel["late"]
+    if early["samples"] < 400:
+        pytest.skip("this kernel ticks too rarely for the rate to be lowered so soon")
+    assert late["samples"] < 0.7 * early["samples"]
+    assert late["self_s"] / late["samples"] > 1.2 * early["self_s"] / early["samples"]
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_library_without_sleds_gets_time_under_its_caller(workload, mode):
     report = workload("shares", MODES[mode])

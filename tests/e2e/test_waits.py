@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -110,7 +111,7 @@ def test_all_formats_tell_the_same(job):
         "late receiver in 1 call on rank 1",
         "100.0% for rank 2 to reach main > planted > large_send > MPI_Recv",
     ]
-    assert " more; -n 0 shows all" in succeed([FLIP, "waits", job, "-n", 1])
+    assert re.search(r"… and \d+ more; -n 0 shows all", succeed([FLIP, "waits", job, "-n", 1]))
 
 
 def test_without_one_ranks_trace_nothing_is_guessed(job, profile):

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/grid.h"
+#include "report/marked_figures.h"
 #include "report/terminal.h"
 
 namespace flip::cli::live {
@@ -25,8 +26,7 @@ using report::FormatCount;
 
 std::string ShareCell(uint64_t ns, uint64_t total_ns, Basis basis) {
   if (ns == 0) return "";
-  const char* mark = basis == Basis::kMeasured ? " " : basis == Basis::kSampled ? "~" : "+";
-  return report::ShareCell(std::min(ns, total_ns), total_ns) + mark;
+  return report::ShareCell(std::min(ns, total_ns), total_ns) + report::MarkOf(basis);
 }
 
 std::string RateCell(const FunctionActivity& row) {

@@ -140,7 +140,7 @@ class WaitsPage {
 
   void WriteRest(const std::vector<WaitGroup>& groups) const {
     if (Shown(groups) == groups.size()) return;
-    out_ << " and " << FormatCount(groups.size() - Shown(groups)) << " more; -n 0 shows all\n";
+    out_ << "… and " << FormatCount(groups.size() - Shown(groups)) << " more; -n 0 shows all\n";
   }
 
   const Profile& profile_;

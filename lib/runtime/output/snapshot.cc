@@ -156,6 +156,8 @@ void Snapshot::Reset() {
   baseline_->set_resets(true);
   Copy(kNowhere);
   baseline_->set_resets(false);
+  // With no samples left, they are due at the full rate again.
+  if (patcher_.orders().on()) RestartTimers(controller_.tick_period_ns());
 }
 
 void Snapshot::BeginFile(long file) {

@@ -112,6 +112,14 @@ UNTRACED static void gaps_between_threads(void) {
   }
 }
 
+TRACED void early(void) { call_kernel_for_ms(2000); }
+TRACED void late(void) { call_kernel_for_ms(2000); }
+
+UNTRACED static void long_run(void) {
+  early();
+  late();
+}
+
 int main(int argc, char** argv) {
   CASE(hot_and_rare)
   CASE(two_phases)
@@ -121,5 +129,6 @@ int main(int argc, char** argv) {
   CASE(hot_after_jump)
   CASE(hot_after_jump_from_signal_stack)
   CASE(gaps_between_threads)
+  CASE(long_run)
   return 1;
 }
