@@ -46,7 +46,7 @@ void AddThread(const Shape& shape, uint32_t rank, RecordSink& sink) {
     const uint32_t shift = node > shape.nodes / 10 * 9 ? 7 * (rank % kKindsOfRank) : 0;
     sink.Add(PlaceRecord{Key((kMpiFunctions + node + shift) % shape.functions), (node - 1) / 3, 0});
     sink.Add(TimingRecord{node, 0, 100, static_cast<int64_t>(1 + times() % (2 * kNsPerSample))});
-    if (node % 4 == 0) sink.Add(SampleRecord{node, node, 1, kNsPerSample});
+    if (node % 4 == 0) sink.Add(SampleRecord{node, node, 1, kNsPerSample, kNsPerSample});
   }
   for (uint32_t function = 0; function < shape.functions; ++function) {
     sink.Add(CountRecord{Key(function), 100 * (shape.nodes / shape.functions + 1)});

@@ -90,7 +90,8 @@ std::vector<Share> ShareOutTime(const format::Thread& thread) {
     shares.push_back({.from = thread.timings[sample.timing].place,
                       .to = sample.place,
                       .ns = ns,
-                      .samples = sample.samples});
+                      .samples = sample.samples,
+                      .sampled_cpu_ns = sample.cpu_ns});
   }
   return shares;
 }

@@ -14,6 +14,7 @@ struct Share {
   uint32_t to = 0;
   uint64_t ns = 0;
   uint64_t samples = 0;
+  uint64_t sampled_cpu_ns = 0;
 };
 
 // Shares each timing's self time out over its samples by weight. What the samples cannot account for was

@@ -26,6 +26,7 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   }
   AddSaturating(figures.timed_calls, node.figures.timed_calls);
   AddSaturating(figures.samples, node.figures.samples);
+  AddSaturating(figures.sampled_cpu_ns, node.figures.sampled_cpu_ns);
   figures.self_ns += node.figures.self_ns;
   figures.time = Combine(figures.time, node.figures.time);
   figures.self_time = Combine(figures.self_time, node.figures.self_time);

@@ -174,6 +174,7 @@ class Merger::ProcessMerger {
       NodeTotals& to = totals_.nodes[merged[share.to]];
       to.self_ns += share.ns;
       AddSaturating(to.samples, share.samples);
+      AddSaturating(to.sampled_cpu_ns, share.sampled_cpu_ns);
       if (&from != &to) from.self_is_shared = to.self_is_shared = true;
       if (from.function == to.function) continue;
       TotalsOf(from.function).self_is_shared = true;

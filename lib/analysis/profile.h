@@ -44,7 +44,8 @@ struct Calls {
 struct Figures {
   Calls calls;
   uint64_t timed_calls = 0;
-  uint64_t samples = 0;  // Those that make up self_ns.
+  uint64_t samples = 0;         // Those that make up self_ns.
+  uint64_t sampled_cpu_ns = 0;  // What they stand for. Later ones are rarer, and stand for more.
   uint64_t self_ns = 0;
   uint64_t total_ns = 0;  // Counts recursion once.
   Basis time = Basis::kSampled;

@@ -123,6 +123,7 @@ std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
                            .figures = {.calls = {},
                                        .timed_calls = sums.timed_calls,
                                        .samples = sums.samples,
+                                       .sampled_cpu_ns = sums.sampled_cpu_ns,
                                        .self_ns = sums.self_ns,
                                        .total_ns = total_ns[i],
                                        .time = time,
@@ -147,6 +148,7 @@ std::vector<Presence> SumNodesByFunction(Profile& profile) {
     presence.timed = presence.timed || node.figures.time == Basis::kMeasured;
     AddSaturating(figures.timed_calls, node.figures.timed_calls);
     AddSaturating(figures.samples, node.figures.samples);
+    AddSaturating(figures.sampled_cpu_ns, node.figures.sampled_cpu_ns);
     AddSaturating(profile.samples, node.figures.samples);
     figures.self_ns += node.figures.self_ns;
     if (i >= presence.outermost_end) {

@@ -30,6 +30,7 @@ struct NodeTotals {
   NodeIndex parent = kRootNode;  // Lower than the node's own index.
   uint64_t timed_calls = 0;
   uint64_t samples = 0;
+  uint64_t sampled_cpu_ns = 0;
   uint64_t self_ns = 0;
   bool recursive = false;
   bool timed = false;           // Also for a call that began before a fork, which is not counted again.

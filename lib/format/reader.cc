@@ -111,11 +111,20 @@ class Parser {
     return file_.threads.back();
   }
 
+  SampleRecord TakeSample(Bytes body) const {
+    if (body.size() >= sizeof(SampleRecord)) return Take<SampleRecord>(body);
+    SampleRecord sample{};
+    constexpr size_t kWithoutCpuTime = offsetof(SampleRecord, cpu_ns);
+    std::memcpy(&sample, TakeBytes(body, kWithoutCpuTime).data(), kWithoutCpuTime);
+    sample.cpu_ns = sample.weight_ns;
+    return sample;
+  }
+
   template <typename Record>
-  void AppendBounded(std::vector<Record>& records, Bytes body) const {
+  void AppendBounded(std::vector<Record>& records, const Record& record) const {
     Require(records.size() < kMaxPlaces,
             "a thread is over the limit of 4,194,304 places, timings or samples");
-    records.push_back(Take<Record>(body));
+    records.push_back(record);
   }
 
   template <typename Wanted>
@@ -158,13 +167,13 @@ class Parser {
         file_.threads.emplace_back().record = Take<ThreadRecord>(body);
         break;
       case Tag::kPlace:
-        AppendBounded(CurrentThread().places, body);
+        AppendBounded(CurrentThread().places, Take<PlaceRecord>(body));
         break;
       case Tag::kTiming:
-        AppendBounded(CurrentThread().timings, body);
+        AppendBounded(CurrentThread().timings, Take<TimingRecord>(body));
         break;
       case Tag::kSample:
-        AppendBounded(CurrentThread().samples, body);
+        AppendBounded(CurrentThread().samples, TakeSample(body));
         break;
       case Tag::kCount:
         CurrentThread().counts.push_back(Take<CountRecord>(body));

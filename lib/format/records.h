@@ -159,6 +159,7 @@ struct SampleRecord {
   uint32_t place;
   uint64_t samples;
   uint64_t weight_ns;  // The time that these samples stand for; it leaves out time spent blocked.
+  uint64_t cpu_ns;     // The part of that in which the thread had a core.
 };
 
 // All calls, in any tier.

@@ -131,6 +131,24 @@ TEST_F(DiffTest, SamplesFindATenthOnlyIfThereAreEnough) {
   }
 }
 
+TEST_F(DiffTest, AnEarlyPhaseIsNoRegressionBecauseLaterSamplesAreRarer) {
+  const auto run = [](uint64_t late_samples) {
+    ProcessBuilder builder;
+    const format::FunctionKey main = builder.Function("main", Tier::kTimed);
+    const uint64_t ns = (500 * 4 + late_samples * 16) * 1'000'000;
+    const uint32_t in_main = builder.Time({main}, 1, static_cast<int64_t>(ns));
+    builder.thread().record.cpu_ns = ns;
+    builder.Sample(in_main, {main, builder.Function("set_up", Tier::kCounted)}, 500);
+    builder.Sample(in_main, {main, builder.Function("solve", Tier::kCounted)}, late_samples, 16);
+    return Merged({builder.file});
+  };
+  const Profile brief = run(30);
+  const Profile lengthy = run(4000);
+  const Diff diff = Compare(brief, lengthy, GateAt(0.05));
+  EXPECT_EQ(Failures(diff), Names{"solve"});
+  EXPECT_EQ(Named(diff, "set_up").self.verdict, Verdict::kSame);
+}
+
 TEST_F(DiffTest, EstimatesTheMachineAndTakesNoImprovementForARegression) {
   Simulation after{.slowness = 1.25};
   after.seconds["b"] /= 2;

@@ -58,10 +58,8 @@ def test_counted_function_gets_time_under_each_caller(workload, mode):
 
 
 def test_later_samples_are_rarer_and_stand_for_more_time(workload):
-    kernel = {
-        path[-2]: node for path, node in workload("long_run", MODES["0"]).nodes() if path[-1] == "kernel"
-    }
-    early, late = kernel["early"], kernel["late"]
+    report = workload("long_run", MODES["0"])
+    early, late = report["early"], report["late"]
     if early["samples"] < 400:
         pytest.skip("this kernel ticks too rarely for the rate to be lowered so soon")
     assert late["samples"] < 0.7 * early["samples"]

@@ -90,8 +90,9 @@ uint32_t ProcessBuilder::Time(const Path& path, uint64_t calls, int64_t self_ns)
   return thread().timings.size() - 1;
 }
 
-void ProcessBuilder::Sample(uint32_t timing, const Path& path, uint64_t samples) {
-  thread().samples.push_back({timing, Place(path), samples, samples * 4 * kMs});
+void ProcessBuilder::Sample(uint32_t timing, const Path& path, uint64_t samples, uint64_t each_ms) {
+  const uint64_t ns = samples * each_ms * kMs;
+  thread().samples.push_back({timing, Place(path), samples, ns, ns});
 }
 
 format::ProcessFile RandomProcess(uint64_t seed) {

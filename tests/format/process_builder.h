@@ -32,7 +32,7 @@ class ProcessBuilder {
   using Path = std::vector<format::FunctionKey>;
   uint32_t Place(const Path& path);  // A function that is already on the path makes the place recursive.
   uint32_t Time(const Path& path, uint64_t calls, int64_t self_ns);  // Counts the calls too.
-  void Sample(uint32_t timing, const Path& path, uint64_t samples);  // Each weighs 4 ms.
+  void Sample(uint32_t timing, const Path& path, uint64_t samples, uint64_t each_ms = 4);
 
   format::Thread& thread() { return file.threads.back(); }
 

@@ -55,7 +55,7 @@ class RecorderTest : public testing::Test {
     std::vector<StackFrame> frames;
     for (const char name : outermost_first)
       frames.insert(frames.begin(), {Functions()[IdOf(name)].key, IdOf(name)});
-    recorder_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, 1, now);
+    recorder_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, {1, 1}, now);
   }
 
   [[nodiscard]] std::string PathOf(PlaceIndex index) const {

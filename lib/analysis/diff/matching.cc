@@ -39,6 +39,7 @@ void Add(const Observation& term, Observation& sum) {
   const bool is_first = !sum.basis;
   AddSaturating(sum.ns, term.ns);
   AddSaturating(sum.samples, term.samples);
+  AddSaturating(sum.sampled_cpu_ns, term.sampled_cpu_ns);
   AddSaturating(sum.timed_calls, term.timed_calls);
   sum.basis = is_first || sum.basis == term.basis ? term.basis : Basis::kMixed;
   sum.callees_ns = is_first ? term.callees_ns : std::nullopt;
@@ -52,9 +53,11 @@ std::vector<Observation> TotalsOfNodes(const Profile& profile) {
     total.ns = node.figures.total_ns;
     total.basis = i == kRootNode ? Basis::kMeasured : node.figures.time;
     AddSaturating(total.samples, node.figures.samples);
+    AddSaturating(total.sampled_cpu_ns, node.figures.sampled_cpu_ns);
     AddSaturating(total.timed_calls, node.figures.timed_calls);
     if (i == kRootNode) break;
     AddSaturating(totals[node.parent].samples, total.samples);
+    AddSaturating(totals[node.parent].sampled_cpu_ns, total.sampled_cpu_ns);
     AddSaturating(totals[node.parent].timed_calls, total.timed_calls);
   }
   return totals;
@@ -103,7 +106,7 @@ class Matcher {
           ignore_, [&](const std::string& pattern) { return Matches(function, pattern); });
       const Figures& figures = function.figures;
       const bool all_timed = figures.time == Basis::kMeasured;
-      Add({figures.self_ns, figures.samples, figures.timed_calls, figures.self_time,
+      Add({figures.self_ns, figures.samples, figures.sampled_cpu_ns, figures.timed_calls, figures.self_time,
            all_timed ? std::optional(figures.total_ns - figures.self_ns) : std::nullopt},
           matched.self[run]);
     }

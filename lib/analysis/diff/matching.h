@@ -18,6 +18,7 @@ using BeforeAndAfter = std::array<Value, 2>;
 struct Observation {
   uint64_t ns = 0;
   uint64_t samples = 0;
+  uint64_t sampled_cpu_ns = 0;
   uint64_t timed_calls = 0;
   std::optional<Basis> basis;  // Empty if it is not in the run.
   // For the self time of a function whose calls were all timed: its callees' time, which samples split off.

@@ -29,16 +29,27 @@ double Square(double value) { return value * value; }
 
 uint64_t WholeNs(double ns) { return static_cast<uint64_t>(std::round(std::clamp(ns, 0.0, 1e19))); }
 
+// What one sample of `time` stands for, or the run's mean if that is more.
+double SampleNs(const Observation& time, double mean_sample_ns) {
+  return std::max(
+      static_cast<double>(time.sampled_cpu_ns) / static_cast<double>(std::max<uint64_t>(time.samples, 1)),
+      mean_sample_ns);
+}
+
+double SamplingVariance(const Observation& time, double mean_sample_ns) {
+  const double sample_ns = SampleNs(time, mean_sample_ns);
+  return (static_cast<double>(time.sampled_cpu_ns) + sample_ns) * sample_ns;
+}
+
 // Generous, so that what exceeds it was surely not spent computing.
 double MostCpuNs(const Observation& time, double sample_ns) {
-  const auto samples = static_cast<double>(time.samples);
-  return (samples + 3 * std::sqrt(samples + 1)) * sample_ns;
+  return static_cast<double>(time.sampled_cpu_ns) + 3 * std::sqrt(SamplingVariance(time, sample_ns));
 }
 
 bool Sleeps(const Observation& time, double sample_ns) {
   const auto ns = static_cast<double>(time.ns);
   return time.basis == Basis::kMeasured && ns > MostCpuNs(time, sample_ns) &&
-         static_cast<double>(time.samples) * sample_ns < kSleeperCpuShare * ns;
+         static_cast<double>(time.sampled_cpu_ns) < kSleeperCpuShare * ns;
 }
 
 Basis BasisOf(const BeforeAndAfter<Observation>& times) {
@@ -63,12 +74,12 @@ NoiseModel::Run NoiseModel::Survey(const Profile& profile, const Matching& match
   const double sample_ns = profile.samples < kEnoughSamples
                                ? kUsualSampleNs
                                : std::max(cpu_ns / static_cast<double>(profile.samples), kLeastSampleNs);
-  cpu_ns -= static_cast<double>(profile.nodes[kRootNode].figures.samples) * sample_ns;
+  cpu_ns -= static_cast<double>(profile.nodes[kRootNode].figures.sampled_cpu_ns);
   double wall_ns = 0;
   for (const MatchedFunction& function : matching.functions) {
     const Observation& self = function.self[run];
     if (function.waits_for_others() || Sleeps(self, sample_ns)) {
-      cpu_ns -= static_cast<double>(self.samples) * sample_ns;
+      cpu_ns -= static_cast<double>(self.sampled_cpu_ns);
     } else {
       wall_ns += static_cast<double>(self.ns);
     }
@@ -83,15 +94,16 @@ NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<Observation>& times) co
   for (size_t i = 0; i < times.size(); ++i) {
     const Observation& time = times[i];
     const Run& run = runs_[i];
-    sampled.ns[i] = static_cast<double>(time.samples) * run.sample_ns;
-    sampled.variance[i] = (sampled.ns[i] + run.sample_ns) * run.sample_ns;
+    const double sample_ns = SampleNs(time, run.sample_ns);
+    sampled.ns[i] = static_cast<double>(time.sampled_cpu_ns);
+    sampled.variance[i] = SamplingVariance(time, run.sample_ns);
 
     const auto ns = static_cast<double>(time.ns);
     // The part that samples have decided, and the time whose waits for the CPU may have ended up here.
     double shared_ns = 0;
     double exposed_ns = ns;
     if (time.basis.value_or(Basis::kMeasured) != Basis::kMeasured) {
-      shared_ns = time.callees_ns ? std::min(ns, static_cast<double>(*time.callees_ns)) + run.sample_ns
+      shared_ns = time.callees_ns ? std::min(ns, static_cast<double>(*time.callees_ns)) + sample_ns
                                   : std::numeric_limits<double>::infinity();
       exposed_ns += static_cast<double>(time.callees_ns.value_or(0));
     }
@@ -100,9 +112,8 @@ NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<Observation>& times) co
     clocked.stall_ns[i] = std::min({run.off_cpu_ns, ns, kLongestStallNs});
     const double asleep_ns = std::max(0.0, ns - MostCpuNs(time, run.sample_ns));
     clocked.ns[i] = ns * (1 - run.off_cpu_share);
-    clocked.variance[i] = (shared_ns + off_cpu_ns) * run.sample_ns + Square(off_cpu_ns / 4) +
-                          Square(asleep_ns) + Square(kHiccupNs) +
-                          Square(kCalibrationNs * static_cast<double>(time.timed_calls));
+    clocked.variance[i] = (shared_ns + off_cpu_ns) * sample_ns + Square(off_cpu_ns / 4) + Square(asleep_ns) +
+                          Square(kHiccupNs) + Square(kCalibrationNs * static_cast<double>(time.timed_calls));
   }
   const auto doubt = [](const Work& work) {
     return work.variance[0] + work.variance[1] +

@@ -24,7 +24,7 @@ class NoiseModel {
 
  private:
   struct Run {
-    double sample_ns = 0;      // The CPU time that one sample stands for.
+    double sample_ns = 0;      // The CPU time that one sample stands for on average.
     double off_cpu_ns = 0;     // How long functions that compute were kept from the CPU.
     double off_cpu_share = 0;  // Of their time.
   };

@@ -39,6 +39,7 @@ void Patcher::ResetInChild() {
   // They are the parent's. Testing first leaves most pages shared with it.
   for (Function& function : Functions()) {
     if (function.tier_changes != 0) function.tier_changes = 0;
+    if (function.samples != 0) function.samples = 0;
   }
 }
 

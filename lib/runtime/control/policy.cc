@@ -34,6 +34,7 @@ double Worth(const Candidate& candidate) {
   return candidate.tier == Tier::kTimed ? 1.5 * call_ns : call_ns;
 }
 
+// Other threads' samples make a call seem longer, so with many threads only the allowance limits timing.
 bool IsBrief(const Candidate& candidate, double target, double timed_ns) {
   return candidate.wants_only_time && Worth(candidate) * target < timed_ns;
 }

@@ -21,6 +21,7 @@ class Baseline {
     kSelfTicks,
     kSamples,
     kWeight,
+    kCpuWeight,
     kMetric,
     kTraffic,
     kPeer,

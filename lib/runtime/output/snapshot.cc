@@ -322,7 +322,8 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
     const auto self_ticks = static_cast<double>(since_reset(Kind::kSelfTicks, i, figures.SelfTicks(i)));
-    writer_->Add(format::TimingRecord{timing.place, 0,
+    const PlaceIndex place = std::atomic_ref(recorder.timings()[i].place).load(std::memory_order_relaxed);
+    writer_->Add(format::TimingRecord{place < places ? place : timing.first_place, 0,
                                       since_reset(Kind::kTimedCalls, i, figures.TimedCalls(i)),
                                       static_cast<int64_t>(self_ticks * ns_per_tick_)});
   }
@@ -332,7 +333,8 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
     const SampleTally& tally = recorder.samples()[i];
     const format::SampleRecord sample{tally.timing, tally.place,
                                       since_reset(Kind::kSamples, i, tally.samples),
-                                      since_reset(Kind::kWeight, i, tally.weight_ns)};
+                                      since_reset(Kind::kWeight, i, tally.weight.ns),
+                                      since_reset(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
     if (sample.samples > 0) writer_->Add(sample);
   }
   const std::span<const Function> functions = Functions();

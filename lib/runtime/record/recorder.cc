@@ -62,7 +62,10 @@ void Recorder::EndThread(uint64_t now) {
 
 void Recorder::ForgetFigures(uint64_t now) {
   for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_ticks = 0;
-  for (uint32_t i = 0; i < samples_.size(); ++i) samples_[i].samples = samples_[i].weight_ns = 0;
+  for (uint32_t i = 0; i < samples_.size(); ++i) {
+    samples_[i].samples = 0;
+    samples_[i].weight = {};
+  }
   annotations_->pauses = nullptr;
   granted_ = hot_.credit;
   charged_counted_calls_ = lost_events_ = 0;
@@ -134,19 +137,20 @@ void Recorder::Exit(uintptr_t sp, uint64_t now) {
   CloseCallsAfter(top, sp, true);
 }
 
-Stack Recorder::AddSample(const Stack& real, uint64_t weight_ns, uint64_t now) {
+Stack Recorder::AddSample(const Stack& real, SampleWeight weight, uint64_t now) {
   LeaveFinishedTeam(now);
   // The sample belongs to the call that was charged up to now, even if that turns out to be over.
   const uint32_t timing = hot_.current->index;
   const Stack stack = NotePosition(real, now);
   const uint64_t key = PairKey(timing, sampled_place_);
   SampleTally* tally = samples_.Find(key);
-  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_place_, 0, 0});
+  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_place_, 0, {}});
   if (tally == nullptr) {
     NoteLostEvent();
   } else {
     ++tally->samples;
-    tally->weight_ns += weight_ns;
+    tally->weight.ns += weight.ns;
+    tally->weight.cpu_ns += weight.cpu_ns;
   }
   return stack;
 }
@@ -297,7 +301,8 @@ Timing* Recorder::NewTiming(uint64_t key, FunctionId function, const Place& plac
                                  .self_ticks = 0,
                                  .function = function,
                                  .index = timings_.size(),
-                                 .place = place.index});
+                                 .place = place.index,
+                                 .first_place = place.index});
   hot_.buckets = timings_.buckets();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   hot_.mask = timings_.mask();

@@ -26,6 +26,13 @@ struct Timing {
   FunctionId function;
   uint32_t index;
   PlaceIndex place;
+  PlaceIndex first_place;  // A region's place may change, to one that a snapshot under way has not seen.
+};
+
+// The time that samples stand for.
+struct SampleWeight {
+  uint64_t ns;  // With waits for a core.
+  uint64_t cpu_ns;
 };
 
 // The samples that found the thread at `place` while `timing` was its innermost timed call.
@@ -35,7 +42,7 @@ struct SampleTally {
   uint32_t timing;
   PlaceIndex place;
   uint64_t samples;
-  uint64_t weight_ns;
+  SampleWeight weight;
 };
 
 // From where the callers of an entered function can be found. The pc is a return address.
@@ -117,7 +124,7 @@ class Recorder {
   void NoteLostEvent() { ++lost_events_; }
 
   // These return the call path that they have made of the real stack; see LogicalStack().
-  Stack AddSample(const Stack& real, uint64_t weight_ns, uint64_t now);
+  Stack AddSample(const Stack& real, SampleWeight weight, uint64_t now);
   // Like a sample that stands for no time.
   Stack NotePosition(const Stack& real, uint64_t now);
 

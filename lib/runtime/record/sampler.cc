@@ -39,14 +39,13 @@ uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick) {
   return std::exchange(voluntary_switches_, usage.ru_nvcsw) == usage.ru_nvcsw ? elapsed : running;
 }
 
-void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted, Weight weight,
-                     uint64_t now) {
+void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted,
+                     SampleWeight weight, uint64_t now) {
   const Stack stack =
       unwinder.Walk({.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
   // The controller goes on working while recording is stopped.
-  CreditFunctions(
-      IsRecording() ? recorder.AddSample(stack, weight.wall_ns, now) : recorder.NotePosition(stack, now),
-      static_cast<uint32_t>(now), weight.cpu_ns);
+  CreditFunctions(IsRecording() ? recorder.AddSample(stack, weight, now) : recorder.NotePosition(stack, now),
+                  static_cast<uint32_t>(now), weight.cpu_ns);
 }
 
 }  // namespace flip::runtime

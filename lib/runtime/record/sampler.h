@@ -10,12 +10,6 @@ namespace flip::runtime {
 // Turns one thread's ticks into samples. Called in the tick's handler.
 class Sampler {
  public:
-  // What a sample stands for.
-  struct Weight {
-    uint64_t cpu_ns;
-    uint64_t wall_ns;
-  };
-
   // The time that a sample stands for: all since the one before, unless the thread was blocked.
   uint64_t Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick);
 
@@ -25,8 +19,8 @@ class Sampler {
   void ForgetThread() { last_tick_ = 0; }
 
   // Call with the recorder acquired.
-  static void Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted, Weight weight,
-                     uint64_t now);
+  static void Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted,
+                     SampleWeight weight, uint64_t now);
 
  private:
   uint64_t cpu_ns_ = 0;

@@ -112,8 +112,8 @@ UNTRACED static void gaps_between_threads(void) {
   }
 }
 
-TRACED void early(void) { call_kernel_for_ms(2000); }
-TRACED void late(void) { call_kernel_for_ms(2000); }
+TRACED void early(void) { burn_ms(2000); }
+TRACED void late(void) { burn_ms(2000); }
 
 UNTRACED static void long_run(void) {
   early();
