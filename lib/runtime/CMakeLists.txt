@@ -19,7 +19,7 @@ add_library(flip_private_libc OBJECT os/private_libc.c)
 target_compile_options(flip_private_libc PRIVATE -ffreestanding -fno-builtin
   $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
-add_library(flip_policy STATIC control/budget.cc control/policy.cc)
+add_library(flip_policy STATIC control/budget.cc control/policy.cc control/sampling_pace.cc)
 
 # The linker keeps the first copy of an inline function, so the objects without vector registers come first.
 add_library(flip_runtime SHARED $<TARGET_OBJECTS:flip_at_sleds> $<TARGET_OBJECTS:flip_private_libc>)
@@ -29,7 +29,8 @@ add_library(flip_around_sleds OBJECT
   record/sampler.cc
   patch/code_pages.cc patch/compiler_rt_engine.cc patch/engine.cc
   control/calibration.cc control/controller.cc control/patcher.cc
-  output/record_sources.cc output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc output/thread_stack.cc
+  output/mentions.cc output/record_sources.cc output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc
+  output/thread_stack.cc
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
   life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
 target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)

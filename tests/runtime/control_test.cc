@@ -10,6 +10,7 @@
 #include "runtime/control/budget.h"
 #include "runtime/control/history.h"
 #include "runtime/control/policy.h"
+#include "runtime/control/sampling_pace.h"
 
 namespace flip::runtime {
 namespace {
@@ -206,6 +207,18 @@ TEST(Control, TimesAPreferredFunctionFirstButOnlyIfItCanAffordIt) {
       {.window_calls = 9000, .total_calls = 9000, .sampled_ns = 4'000'000, .id = 2, .preferred = true}};
   ChooseTiers(candidates, {.keep_ns = 40'000, .brief_ns = 40'000}, kNativeCosts, {});
   for (const Candidate& candidate : candidates) EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.id == 1);
+}
+
+TEST(SamplingPace, SlowsDownUnlessTheTargetIsHighOrOff) {
+  constexpr uint64_t kDeliveryNs = 2000;
+  constexpr uint64_t kLate = 1'000'000;
+  for (const double target : {0.0, 0.01, 0.03}) {
+    EXPECT_LT(TickPeriodNs(target, kDeliveryNs, 0), 4'000'000);
+    EXPECT_NEAR(TickPeriodNs(target, kDeliveryNs, kLate), 16e6, 1);
+  }
+  EXPECT_NEAR(TickPeriodNs(0.12, kDeliveryNs, kLate), 4e6, 1);
+  EXPECT_EQ(TickPeriodNs(std::nullopt, kDeliveryNs, kLate), TickPeriodNs(std::nullopt, kDeliveryNs, 0));
+  EXPECT_GT(TickPeriodNs(0.001, kDeliveryNs, 0), 30'000'000) << "a tiny target cannot pay for more";
 }
 
 struct Intervals final : format::RecordSink {

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "runtime/control/calibration.h"
 #include "runtime/control/recording_switch.h"
+#include "runtime/control/sampling_pace.h"
 #include "runtime/os/clock.h"
 #include "runtime/threads/observer.h"
 
@@ -97,41 +98,15 @@ void Controller::SetTarget(std::optional<double> target) {
 
 void Controller::NoteSwitchingOn() { on_since_ = Ticks(); }
 
-uint64_t Controller::tick_period_ns() const {
-  // The kernel rounds this up to its own tick.
-  constexpr double kShortestNs = 2e6;
-  constexpr double kLongestNs = 1e8;
-  const double target = target_;
-  if (target <= 0) return static_cast<uint64_t>(kShortestNs);
-  // With cold caches and the unwinding, a sample costs about this many bare ticks.
-  constexpr double kTicksPerSample = 5;
-  constexpr double kShareOfTarget = 0.3;
-  const double sample_ns = kTicksPerSample * static_cast<double>(tick_delivery_ns_);
-  return static_cast<uint64_t>(std::clamp(sample_ns / (kShareOfTarget * target), kShortestNs, kLongestNs));
-}
-
-void Controller::PaceTimer(TickTimer& timer) const {
-  constexpr uint64_t kTicksAtFullRate = 500;
-  constexpr uint64_t kTicksAtHalfRate = 750;
-  const uint64_t ticks = timer.CountTick();
-  const double target = target_;
-  if (target < 0 || (ticks != kTicksAtFullRate && ticks != kTicksAtFullRate + kTicksAtHalfRate)) return;
-  const double slowed_ns = (ticks == kTicksAtFullRate ? 2 : 4) * static_cast<double>(kSampleUnitNs);
-  // Who allows more overhead gets more samples.
-  constexpr double kLowTarget = 0.03;
-  const auto period_ns = static_cast<uint64_t>(slowed_ns * kLowTarget / std::max(target, kLowTarget));
-  timer.SetPeriod(std::max(period_ns, tick_period_ns()));
+uint64_t Controller::tick_period_ns(uint64_t ticks) const {
+  return TickPeriodNs(target(), tick_delivery_ns_, ticks);
 }
 
 bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
-  constexpr double kAllowanceNs = 5e6;
-  constexpr double kShareWithoutTarget = 0.02;
-  const double target = target_;
-  const double share = target > 0 ? target / 2 : kShareWithoutTarget;
   // What was spent under an earlier, higher target is no debt.
   const double forgiven_ns = thread.control.budget ? thread.control.budget->fixed_ns_at_opening() : 0;
   return patcher_.orders().on() && static_cast<double>(thread.spending.sampling_ns) <=
-                                       kAllowanceNs + forgiven_ns + share * static_cast<double>(cpu_ns);
+                                       forgiven_ns + SamplingAllowanceNs(target(), cpu_ns);
 }
 
 uint64_t Controller::LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_tick) const {

@@ -29,12 +29,9 @@ class Controller {
   [[nodiscard]] Tier initial_tier() const {
     return target_ == 0.0 && !stress_ ? Tier::kCounted : Tier::kTimed;
   }
-  [[nodiscard]] uint64_t tick_period_ns() const;  // Of a timer that has just started.
+  [[nodiscard]] uint64_t tick_period_ns(uint64_t ticks = 0) const;  // After so many of them.
   [[nodiscard]] uint64_t tick_delivery_ns() const { return tick_delivery_ns_; }
   [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
-
-  // Call at each of the timer's ticks. The more samples there are, the less another one tells.
-  void PaceTimer(TickTimer& timer) const;
 
   // False while deep or foreign stacks have made the thread's samples too dear.
   [[nodiscard]] bool CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const;

@@ -52,7 +52,8 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   } else if (is_sample && InCountingCode(registers.pc)) {
     thread->spending.counted_labels_ns += sample_cpu_ns;
   }
-  if (cause == TickCause::kTimer) controller.PaceTimer(thread->timer);
+  if (cause == TickCause::kTimer)
+    thread->timer.SetPeriod(controller.tick_period_ns(thread->timer.CountTick()));
   const uint64_t sampled = Ticks();
   if (!IsObserved() || !PutOffCheckpoint(*thread, cause == TickCause::kTimer))
     controller.Checkpoint(*thread, cpu_ns, ns_per_tick);

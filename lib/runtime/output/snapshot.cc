@@ -24,8 +24,6 @@ using Kind = Baseline::Kind;
 constexpr long kNowhere = -1;
 enum ProcessFigure : uint8_t { kWritingFigure, kOffFigure, kStoppedFigure };
 
-uint64_t HashOf(FunctionKey function) { return Scatter(static_cast<uint64_t>(function)); }
-
 std::string HostName() {
   utsname names{};
   uname(&names);
@@ -63,7 +61,7 @@ Snapshot::Snapshot(Run run, const Controller& controller, Patcher& patcher, uint
       patcher_(patcher),
       host_(HostName()),
       command_line_(CommandLine()),
-      mentions_(new Table<Mention>),
+      mentions_(new Mentions),
       baseline_(new Baseline),
       history_(new History),
       has_run_(ReserveArray<bool>(FunctionCapacity())),
@@ -76,7 +74,7 @@ Snapshot::Snapshot(Run run, const Controller& controller, Patcher& patcher, uint
 }
 
 void Snapshot::ResetInChild() {
-  new (mentions_) Table<Mention>;  // The parent may have been in the middle of a snapshot.
+  new (mentions_) Mentions;  // The parent may have been in the middle of a snapshot.
   new (baseline_) Baseline;
   new (history_) History;
   Syscall(SYS_madvise, has_run_, FunctionCapacity(), MADV_DONTNEED);
@@ -137,13 +135,7 @@ long Snapshot::ListFunctions(long file) {
   BeginFile(file);
   AddProcess({});
   AddRecordsOfSources(*writer_);
-  for (const Module* module : Modules()) {
-    if (!module->loaded || !module->patched) continue;
-    for (const Function& function : FunctionsOf(*module))
-      writer_->Add(format::FunctionRecord{function.key, 0, function.highest_tier, 0, 0});
-    AddSymbols(*module,
-               [&](FunctionKey key) { return FunctionAt(*module, format::AddressOf(key)) != kNoFunction; });
-  }
+  DescribePatchedFunctions(*writer_);
   AddModules();
   return FinishFile();
 }
@@ -185,7 +177,8 @@ void Snapshot::AddProfile(const Occasion& occasion) {
   SinceReset since_reset(*baseline_, 0, *writer_);
   AddRecordsOfSources(since_reset);
   // Last, so that they cover a plug-in that was opened meanwhile.
-  AddFunctions();
+  AddModules();
+  mentions_->Describe(patcher_.orders(), *writer_);
   for (const Warning& warning : Warnings()) {
     if (const uint64_t occurrences = warning.occurrences)
       writer_->Add(format::WarningRecord{occurrences}, {warning.text.view()});
@@ -317,7 +310,8 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   writer_->Add(record);
   for (uint32_t i = 0; i < places; ++i) {
     const Place& place = recorder.tree()[i];
-    writer_->Add(format::PlaceRecord{Mentioned(place.function), place.parent, place.context != place.index});
+    writer_->Add(
+        format::PlaceRecord{mentions_->Add(place.function), place.parent, place.context != place.index});
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
@@ -341,7 +335,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
     const uint64_t whole = figures.Calls(id);
     if (const uint64_t calls = whole > 0 ? since_reset(Kind::kCalls, id, whole) : 0)
-      writer_->Add(format::CountRecord{Mentioned(functions[id].key), calls});
+      writer_->Add(format::CountRecord{mentions_->Add(functions[id].key), calls});
   }
 
   if (!running_cpu_ns || occasion.ending == Ending::kExit || occasion.ending == Ending::kExec) return;
@@ -350,7 +344,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   for (const FunctionKey function : thread.tid == occasion.waiting_tid
                                         ? RecordedStack(thread, *stack_)
                                         : CurrentStack(thread, *unwinder_, *stack_, is_stale)) {
-    writer_->Add(format::StackFrameRecord{Mentioned(function)});
+    writer_->Add(format::StackFrameRecord{mentions_->Add(function)});
   }
 }
 
@@ -364,59 +358,6 @@ void Snapshot::AddModules() {
       writer_->Add(format::WarningRecord{1}, {message.view()});
     }
   }
-}
-
-void Snapshot::AddFunctions() {
-  AddModules();
-  const Orders& orders = patcher_.orders();
-  std::array<uint64_t, kMaxModules / 64> modules_mentioned{};
-  for (uint32_t i = 0; i < mentions_->size(); ++i) {
-    const FunctionKey key = (*mentions_)[i].function;
-    const Module& module = *Modules()[format::ModuleOf(key)];
-    uint64_t& word = modules_mentioned[module.index / 64];
-    const uint64_t bit = uint64_t{1} << module.index % 64;
-    if ((std::exchange(word, word | bit) & bit) == 0)
-      AddSymbols(module, [&](FunctionKey other) { return IsMentioned(other); });
-
-    const FunctionId id = module.patched ? FunctionAt(module, format::AddressOf(key)) : kNoFunction;
-    if (id == kNoFunction) continue;
-    // Readers drop a function that is off, so only the gaps tell of the switch.
-    const Tier in_effect = Functions()[id].tier;
-    const Tier tier = in_effect == Tier::kOff ? orders.TierWhileOn(id) : in_effect;
-    const bool missed_calls =
-        (orders.on() && tier != in_effect) || tier == Tier::kSampled || orders.HasMissedCalls(id);
-    writer_->Add(format::FunctionRecord{key, Functions()[id].tier_changes, tier, missed_calls, 0});
-  }
-}
-
-template <typename Wanted>
-void Snapshot::AddSymbols(const Module& module, Wanted wanted) {
-  const auto add = [&](std::string_view name, uint64_t address, bool global) {
-    const FunctionKey key = format::MakeFunctionKey(module.index, address);
-    if (wanted(key)) writer_->Add(format::SymbolRecord{key, global, 0}, {name});
-  };
-  if (module.image && module.saved_symbols == nullptr) {
-    for (size_t i = 0; i < module.image->symbol_count(); ++i) {
-      if (!wanted(format::MakeFunctionKey(module.index, module.image->SymbolAddress(i)))) continue;
-      if (const auto symbol = module.image->FunctionSymbol(i))
-        add(symbol->name, symbol->address, symbol->global);
-    }
-  }
-  // Not an `else`: the module may have been closed during that loop.
-  if (const std::vector<SavedSymbol>* symbols = module.saved_symbols) {
-    for (const SavedSymbol& symbol : *symbols) add(symbol.name, symbol.address, symbol.global);
-  }
-}
-
-FunctionKey Snapshot::Mentioned(FunctionKey function) {
-  if (!format::IsMarker(function) && !IsMentioned(function))
-    mentions_->Add({HashOf(function), nullptr, function});
-  return function;
-}
-
-bool Snapshot::IsMentioned(FunctionKey function) const {
-  return mentions_->Find(HashOf(function),
-                         [&](const Mention& mention) { return mention.function == function; }) != nullptr;
 }
 
 }  // namespace flip::runtime

@@ -8,6 +8,7 @@
 #include "runtime/control/controller.h"
 #include "runtime/control/history.h"
 #include "runtime/output/baseline.h"
+#include "runtime/output/mentions.h"
 #include "runtime/output/run_directory.h"
 #include "runtime/output/thread_stack.h"
 
@@ -68,12 +69,6 @@ class Snapshot {
   }
 
  private:
-  struct Mention {
-    uint64_t hash;
-    Mention* next;
-    FunctionKey function;
-  };
-
   void BeginProcess(uint64_t start_ns);
   long WriteFile(long directory, const Occasion& occasion);
   void Reset();
@@ -85,12 +80,7 @@ class Snapshot {
   [[nodiscard]] uint64_t OwnThreadNs() const;
   [[nodiscard]] format::ThreadRecord CostsOf(const ThreadState& thread, uint64_t cpu_ns) const;
   void AddThread(ThreadState& thread, const Occasion& occasion);
-  void AddFunctions();
   void AddModules();
-  template <typename Wanted>
-  void AddSymbols(const Module& module, Wanted wanted);
-  FunctionKey Mentioned(FunctionKey function);
-  [[nodiscard]] bool IsMentioned(FunctionKey function) const;
 
   Run run_;
   const Controller& controller_;
@@ -108,7 +98,7 @@ class Snapshot {
   format::UsageRecord usage_at_start_{};  // It goes on through exec, so it may hold another program's.
   bool is_forked_ = false;
 
-  Table<Mention>* mentions_ = nullptr;  // The functions that need names.
+  Mentions* mentions_;
   Baseline* baseline_;
   History* history_;
   bool* has_run_;  // By function, as far as the history has seen.
