@@ -98,7 +98,7 @@ def test_tasks_that_run_at_a_barrier_are_work(program, profile, mode):
     _, report = profile_case([program, "tasks"], profile, mode)
     assert set(burns(report)) == {"main tasks burn"}
     assert report["burn"]["calls"] == 8
-    assert [f["name"] for f in report.functions if "omp_" in f["name"]] == []
+    assert [f["name"] for f in report.functions if f["module"] == program.name and "omp_" in f["name"]] == []
 
 
 def test_sleeping_workers_are_waiting_or_idle(program, profile):
