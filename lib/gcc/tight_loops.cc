@@ -1,5 +1,6 @@
 #include "gcc/tight_loops.h"
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,10 +32,13 @@ std::optional<size_t> TightLoopBytes(std::span<const Line> lines) {
 }  // namespace
 
 void KeepTightLoopsInOneCacheLine(std::vector<Line>& body) {
-  for (size_t i = 1; i < body.size(); ++i) {
-    if (body[i].kind != LineKind::kCodeLabel || !IsAlignment(body[i - 1])) continue;
+  // GCC aligns nothing in a function that it optimises for size, or not at all. In others it skips the loops
+  // that it guesses to be rarely run, and in a long function that guess is often wrong.
+  if (std::ranges::none_of(body, IsAlignment)) return;
+  for (size_t i = 0; i < body.size() && body[i].kind != LineKind::kColdLabel; ++i) {
+    if (body[i].kind != LineKind::kCodeLabel) continue;
     if (const std::optional<size_t> bytes = TightLoopBytes(std::span(body).subspan(i)))
-      body[i - 1].text += "\n\t.p2align 6,," + std::to_string(*bytes - 1);
+      body[i].text.insert(0, "\t.p2align 6,," + std::to_string(*bytes - 1) + "\n");
   }
 }
 
