@@ -145,7 +145,8 @@ def test_sleds_are_all_that_gcc_adds(tmp_path):
     assert "crowded" in with_sleds("app")
 
 
-def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path):
+@pytest.mark.parametrize("unaligned", [[], ["-fno-align-loops"]])
+def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path, unaligned):
     def straddling_loops(path):
         text = succeed(["objdump", "-d", "--no-show-raw-insn", path])
         jumps = re.findall(r"(?m)^ *(\w+):\tjne +(\w+)", text)
@@ -164,8 +165,8 @@ def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path):
             for n in range(16)
         )
     )
-    succeed(["gcc", "-O2", "-g", "-c", "loops.c", "-o", "plain.o"])
-    cc("gcc", "-O2", "-g", "-c", "loops.c", "-o", "sleds.o")
+    succeed(["gcc", "-O2", "-g", *unaligned, "-c", "loops.c", "-o", "plain.o"])
+    cc("gcc", "-O2", "-g", *unaligned, "-c", "loops.c", "-o", "sleds.o")
     assert straddling_loops("plain.o") > 0
     assert straddling_loops("sleds.o") == 0
 
