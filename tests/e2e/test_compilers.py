@@ -145,28 +145,32 @@ def test_sleds_are_all_that_gcc_adds(tmp_path):
     assert "crowded" in with_sleds("app")
 
 
-@pytest.mark.parametrize("unaligned", [[], ["-fno-align-loops"]])
-def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path, unaligned):
+AXPY = "for (long i = 0; i < n; ++i) y[i] += a * x[i];"
+# GCC aligns the first loop, and not the one that it takes to be rare.
+RARE_AXPY = f"{AXPY} if (__builtin_expect_with_probability(a > 1, 1, 0.0001)) {AXPY}"
+
+
+@pytest.mark.parametrize(("body", "loop_count"), [(AXPY, 16), (RARE_AXPY, 32)], ids=["hot", "rare"])
+def test_no_tight_loop_of_gccs_straddles_two_cache_lines(tmp_path, body, loop_count):
     def straddling_loops(path):
         text = succeed(["objdump", "-d", "--no-show-raw-insn", path])
-        jumps = re.findall(r"(?m)^ *(\w+):\tjne +(\w+)", text)
+        jumps = re.findall(r"(?m)^ *(\w+):\tj(?:ne|l) +(\w+)", text)
         loops = [
             (int(start, 16), int(jump, 16) + 1) for jump, start in jumps if int(start, 16) < int(jump, 16)
         ]
-        assert len(loops) == 16
+        assert len(loops) == loop_count
         return sum(start // 64 != last // 64 for start, last in loops)
 
     # Each function has one more store before its loop, so that the loops fall all over a line.
     (tmp_path / "loops.c").write_text(
         "volatile char sink;\n"
         + "".join(
-            f"void f{n}(long n, double a, double* x, double* y) {{ {'sink = 1;' * n}"
-            "for (long i = 0; i < n; ++i) y[i] += a * x[i]; }\n"
+            f"void f{n}(long n, double a, double* x, double* y) {{ {'sink = 1;' * n} {body} }}\n"
             for n in range(16)
         )
     )
-    succeed(["gcc", "-O2", "-g", *unaligned, "-c", "loops.c", "-o", "plain.o"])
-    cc("gcc", "-O2", "-g", *unaligned, "-c", "loops.c", "-o", "sleds.o")
+    succeed(["gcc", "-O2", "-g", "-c", "loops.c", "-o", "plain.o"])
+    cc("gcc", "-O2", "-g", "-c", "loops.c", "-o", "sleds.o")
     assert straddling_loops("plain.o") > 0
     assert straddling_loops("sleds.o") == 0
 
