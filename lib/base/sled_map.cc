@@ -31,8 +31,8 @@ struct Site {
   [[nodiscard]] auto Key() const { return std::tuple(function, sled.kind != SledKind::kEntry, sled.address); }
 };
 
-[[noreturn]] void Refuse(std::string_view path, const std::string& fault) {
-  throw Error(Printable(path) + ": its sled map " + fault);
+[[noreturn]] void Refuse(const ElfImage& image, const std::string& fault) {
+  throw Error(Printable(image.path()) + ": its sled map " + fault);
 }
 
 // Empty for the sleds of XRay's custom and typed events.
@@ -58,16 +58,16 @@ bool IsLive(const ElfImage& image, uint64_t function, uint64_t sled, SledKind ki
   return IsIdleSled(image.CodeAt(sled, kSledBytes), kind);
 }
 
-void ReadSites(const ElfImage& image, const ElfSection& section, std::string_view path,
-               std::vector<Site>& sites, std::vector<ColdPart>& cold_parts) {
+void ReadSites(const ElfImage& image, const ElfSection& section, std::vector<Site>& sites,
+               std::vector<ColdPart>& cold_parts) {
   if (section.bytes.size() % sizeof(MapEntry) != 0)
-    Refuse(path, "ends in the middle of an entry; rebuild it");
+    Refuse(image, "ends in the middle of an entry; rebuild it");
   for (size_t index = 0; index < section.bytes.size() / sizeof(MapEntry); ++index) {
     const auto entry = EntryAt<MapEntry>(section.bytes, index);
     if (entry.sled_offset == 0 && entry.function_offset == 0) continue;  // Padding, or never relocated.
     if (entry.version != kSledMapVersion) {
-      Refuse(path, "has version " + std::to_string(entry.version) +
-                       ", and FLIP reads version 2; rebuild it with flip cc and Clang 14 or later");
+      Refuse(image, "has version " + std::to_string(entry.version) +
+                        ", and FLIP reads version 2; rebuild it with flip cc and Clang 14 or later");
     }
     const uint64_t base = section.address + index * sizeof entry;
     const uint64_t sled = base + entry.sled_offset;
@@ -79,23 +79,22 @@ void ReadSites(const ElfImage& image, const ElfSection& section, std::string_vie
     if (!kind || !IsLive(image, function, sled, *kind)) continue;
     if (*kind == SledKind::kEntry && function > sled) continue;
     if (!addressable) {
-      Refuse(path, "lists code above 4 GiB, which FLIP cannot address; link it at a lower address");
+      Refuse(image, "lists code above 4 GiB, which FLIP cannot address; link it at a lower address");
     }
     sites.push_back({static_cast<uint32_t>(function), {static_cast<uint32_t>(sled), *kind}});
   }
 }
 
-std::vector<Site> SortedSites(const ElfImage& image, std::string_view path,
-                              std::vector<ColdPart>& cold_parts) {
+std::vector<Site> SortedSites(const ElfImage& image, std::vector<ColdPart>& cold_parts) {
   std::vector<Site> sites;
   size_t map_bytes = 0;
   for (size_t index = 0; index < image.section_count(); ++index) {
     const ElfSection section = image.SectionAt(index);
     if (section.name != kSledSection && section.name != kGccSledSection) continue;
     map_bytes += section.bytes.size();
-    if (map_bytes > image.file_size()) Refuse(path, "has sections that overlap; rebuild it");
+    if (map_bytes > image.file_size()) Refuse(image, "has sections that overlap; rebuild it");
     if (sites.empty()) sites.reserve(section.bytes.size() / sizeof(MapEntry));
-    ReadSites(image, section, path, sites, cold_parts);
+    ReadSites(image, section, sites, cold_parts);
   }
   if (!std::ranges::is_sorted(sites, {}, &Site::Key)) std::ranges::sort(sites, {}, &Site::Key);
   return sites;
@@ -115,9 +114,9 @@ bool HasSledMap(const ElfImage& image) {
   });
 }
 
-SledMap ReadSledMap(const ElfImage& image, std::string_view path) {
+SledMap ReadSledMap(const ElfImage& image) {
   SledMap map;
-  const std::vector<Site> sites = SortedSites(image, path, map.cold_parts);
+  const std::vector<Site> sites = SortedSites(image, map.cold_parts);
   map.sleds.reserve(sites.size());
   for (const auto& [function, sled] : sites) {
     const bool known = !map.functions.empty() && map.functions.back().address == function;

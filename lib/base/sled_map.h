@@ -67,7 +67,7 @@ struct SledMap {
 
 bool HasSledMap(const ElfImage& image);
 
-// Empty if the module has no sleds. Throws Error, which names `path`, if its map is malformed.
-SledMap ReadSledMap(const ElfImage& image, std::string_view path);
+// Empty if the module has no sleds. Throws Error if its map is malformed.
+SledMap ReadSledMap(const ElfImage& image);
 
 }  // namespace flip

@@ -78,7 +78,7 @@ class Inspector {
     const MappedFile file(path);
     const ElfImage image(file.bytes(), path);
     Module module{.path = path, .stripped = image.stripped()};
-    if (const SledMap map = ReadSledMap(image, path); !map.functions.empty()) {
+    if (const SledMap map = ReadSledMap(image); !map.functions.empty()) {
       module.way = Module::Way::kSleds;
       AddFunctions(image, map, {}, module);
     } else if (choice_) {

@@ -29,7 +29,7 @@ using ::testing::StartsWith;
 using Sleds = std::vector<std::vector<uint32_t>>;  // Each function's address, then those of its sleds.
 
 Sleds Read(const std::vector<std::byte>& bytes) {
-  const SledMap map = ReadSledMap(ElfImage(bytes, "app"), "app");
+  const SledMap map = ReadSledMap(ElfImage(bytes, "app"));
   Sleds result;
   for (const SledFunction& function : map.functions) {
     result.push_back({function.address});
@@ -101,7 +101,7 @@ TEST(SledMapTest, KnowsTailExitsAndEntriesThatLog) {
   const uint32_t function = builder.AddCode({});
   builder.maps[0] = {{builder.AddCode({}), function, 2}, {function, function, 3}};
   const auto bytes = builder.Build();
-  const SledMap map = ReadSledMap(ElfImage(bytes, "app"), "app");
+  const SledMap map = ReadSledMap(ElfImage(bytes, "app"));
   ASSERT_EQ(map.sleds.size(), 2);
   EXPECT_EQ(map.sleds[0].kind, SledKind::kEntry);
   EXPECT_EQ(map.sleds[1].kind, SledKind::kTailExit);

@@ -38,7 +38,7 @@ std::string Tau(const std::string& block, const std::string& lines) {
 std::vector<bool> Apply(Filter& filter, const ElfBuilder& builder, const Names& files = {}) {
   const auto bytes = builder.Build();
   const ElfImage image(bytes, "app");
-  return filter.Excluded(image, ReadSledMap(image, "app"), files);
+  return filter.Excluded(image, ReadSledMap(image), files);
 }
 
 Names Kept(Filter& filter, const Names& symbols, const Names& files = {}) {

@@ -8,7 +8,7 @@ namespace flip::fuzz {
 namespace {
 
 void CheckSledMap(const ElfImage& image) {
-  const SledMap map = ReadSledMap(image, "input");
+  const SledMap map = ReadSledMap(image);
   uint32_t previous = 0;
   size_t next_sled = 0;
   for (const SledFunction& function : map.functions) {

@@ -23,7 +23,7 @@ std::vector<std::byte> BuildModule() {
 void ApplyFilter(std::string_view text) {
   static const std::vector<std::byte> module = BuildModule();
   static const ElfImage image(module, "app");
-  static const SledMap map = ReadSledMap(image, "app");
+  static const SledMap map = ReadSledMap(image);
   static const std::vector<std::string> files = {"/src/main.c", "/src/grid.h", "vendor/a.cc", ""};
   Filter filter(filter::ParseFilter(text, "input"));
   Require(filter.Excluded(image, map, files).size() == map.functions.size(), "each function gets a flag");

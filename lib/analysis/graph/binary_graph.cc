@@ -121,7 +121,7 @@ class GraphBuilder {
                   " is not x86-64 code, the only kind that FLIP finds calls in; give a MetaCG "
                   "file from another tool instead");
     }
-    const SledMap sleds = ReadSledMap(open->file.image(), module.path);
+    const SledMap sleds = ReadSledMap(open->file.image());
     module.sled_functions = sleds.functions.size();
     if (wanted || module.sled_functions > 0 || open->file.is_program()) AddBodies(*open, sleds);
     open_.push_back(std::move(open));

@@ -87,7 +87,7 @@ void ReadFile(Module& module, const LoadedObject& object) {
                            const ElfSection section = image.FindSection(name).value_or(ElfSection{});
                            return AddressRange{section.address, section.address + section.bytes.size()};
                          });
-  module.sleds = ReadSledMap(image, module.path);
+  module.sleds = ReadSledMap(image);
 }
 
 // Replaces the mapping in place, since a sampler or the snapshot thread may be reading it.
