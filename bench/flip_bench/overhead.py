@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from statistics import median
 
+from .paired import SLOWDOWN_MARGIN
 from .profiles import read_profile
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
 from .table import Table, spread
 from .tools import Command, progress
 from .workloads import WORKLOADS, Workload
 
-SLOWDOWN_MARGIN = 0.01
 ESTIMATE_MARGIN = 0.02
 
 PLAIN, SLEDS, SLEDS_AGAIN, TARGET_0 = "plain", "sleds", "sleds again", "0"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from .paired import SLOWDOWN_MARGIN
 from .places import BENCH, REPOSITORY
 from .profiles import read_profile
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
@@ -14,7 +15,6 @@ from .tools import Command, call, progress
 from .workloads import WORKLOADS, Workload
 
 PROGRAMS = ["lua", "lj", "chain"]
-SLOWDOWN_MARGIN = 0.01
 
 SLEDS, TARGET_0 = "sleds", "0"
 

@@ -4,12 +4,11 @@ from argparse import Namespace
 from statistics import median
 
 from .application_workloads import APPLICATIONS, Application
-from .applications import SLOWDOWN_MARGIN, TARGET, seconds_of
+from .paired import SLOWDOWN_MARGIN, TARGET, paired_rounds
 from .profiles import read_profile
 from .recipes import CLANG
-from .runs import Run, scratch, under_flip
+from .runs import under_flip
 from .table import Table, spread
-from .tools import Command, progress
 from .workloads import WORKLOADS
 
 SUBJECTS = {
@@ -20,24 +19,18 @@ SUBJECTS = {
 
 
 def _add_row(table: Table, name: str, application: Application, options: Namespace) -> None:
-    workload = application.workload
-    program = workload.recipe.sleds(application.compilers)
-    prefixes: list[Command] = [[], [], under_flip(f"{TARGET:.0%}"), under_flip(f"{TARGET:.0%}", "--trace")]
-    commands = [[*application.launcher, *prefix, program] for prefix in prefixes]
+    prefixes = [under_flip(f"{TARGET:.0%}"), under_flip(f"{TARGET:.0%}", "--trace")]
     noise, profiled, traced, estimates, megabytes = [], [], [], [], []
     is_same = True
-    for number in range(options.rounds):
-        progress(f"{name}: round {number + 1} of {options.rounds}")
-        with scratch() as parent:
-            runs = [Run.of(workload, options.seconds, parent, command) for command in commands]
-            base, again, with_profile, with_trace = seconds_of(runs, application.is_parallel)
-            noise.append(again / base)
-            profiled.append(2 * with_profile / (base + again))
-            traced.append(2 * with_trace / (base + again))
-            estimates.append(1 + read_profile(runs[-1].profile).estimated_overhead)
-            size = sum(path.stat().st_size for path in runs[-1].profile.glob("*.trace"))
-            megabytes.append(size / 1e6 / with_trace)
-            is_same &= len({workload.result(run.folder, run.stdout()) for run in runs}) == 1
+    for each in paired_rounds(name, application, prefixes, options.rounds, options.seconds):
+        with_profile, with_trace = each.outcomes
+        noise.append(each.noise)
+        profiled.append(with_profile.slowdown)
+        traced.append(with_trace.slowdown)
+        estimates.append(1 + read_profile(with_trace.run.profile).estimated_overhead)
+        size = sum(path.stat().st_size for path in with_trace.run.profile.glob("*.trace"))
+        megabytes.append(size / 1e6 / with_trace.seconds)
+        is_same &= len({*each.expected, with_profile.result, with_trace.result}) == 1
     holds = median(traced) <= 1 + TARGET + SLOWDOWN_MARGIN and is_same and min(megabytes) > 0
     figures = map(spread, (noise, profiled, traced, estimates, megabytes))
     table.add(name, *figures, "same" if is_same else "differ", holds=holds)
