@@ -168,11 +168,12 @@ def _edge(path: CallPath) -> tuple[str | None, str]:
     return (path[-2] if len(path) > 1 else None, path[-1])
 
 
-def _only_throws(node: Json) -> bool:
+def _only_throws(node: Json, report: Report) -> bool:
     """As a throw ends, libgcc overwrites the registers that it saved, and a sample gets wrong callers."""
-    if (node["module"] or "").startswith("libgcc_s"):
+    modules = [f["module"] or "" for f in report.functions if f["name"] == node["name"]]
+    if any(module.startswith("libgcc_s") for module in modules):
         return True
-    return not node["self_s"] and all(map(_only_throws, node.get("children", [])))
+    return not node["self_s"] and all(_only_throws(child, report) for child in node["children"])
 
 
 def check_edges(hazard: Hazard, report: Report) -> None:
@@ -184,7 +185,7 @@ def check_edges(hazard: Hazard, report: Report) -> None:
         if node["total_s"]
         and _edge(path) not in possible
         and _edge(path)[0] != UNKNOWN_CALLERS
-        and not _only_throws(node)
+        and not _only_throws(node, report)
     }
     assert impossible == {}
 
