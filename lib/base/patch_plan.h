@@ -1,8 +1,9 @@
-// How to patch a module that has no sleds: what flip-plan-patches tells the runtime and `flip check`.
+// How to patch a module: what flip-plan-patches tells the runtime and `flip check`.
 //
-// A few instructions at a function's entry, and at its exits if it is to be timed, move to a stub that has
-// sleds around them. From there on the function is like any other. Addresses are link-time addresses, and
-// offsets count from the first stub.
+// For a module with sleds, the plan only leads loops past the entry sleds. In one without, a few instructions
+// at a function's entry, and at its exits if it is to be timed, move to a stub that has sleds around them.
+// From there on the function is like any other. Addresses are link-time addresses, and offsets count from the
+// first stub.
 #pragma once
 
 #include <array>
@@ -16,7 +17,8 @@
 
 namespace flip {
 
-// Takes `count` or `time` and the paths of modules, and prints a plan for each.
+// Takes `count`, `time` or `entries` and the paths of modules, and prints a plan for each. `mend` carries out
+// the plan of `entries` in the files themselves.
 inline constexpr const char* kPatchPlanner = "flip/flip-plan-patches";
 
 // No stub refers to a higher address.
@@ -72,6 +74,13 @@ struct Shortcut {
   uint32_t function = 0;  // Its index.
 };
 
+// New low bytes for a jump's distance or a jump table's entry, which lead it past an entry sled.
+struct Bypass {
+  uint32_t address = 0;
+  uint32_t bytes = 0;
+  uint32_t value = 0;
+};
+
 // Stubs start at multiples of this.
 inline constexpr size_t kStubBlockBytes = 16;
 
@@ -88,6 +97,7 @@ struct BasicPatchPlan {
   Array<PatchedFunction> functions;  // By rising address, as are the next two.
   Array<SkippedFunction> skipped;
   Array<ColdPart> cold_parts;
+  Array<Bypass> bypasses;
   Array<Hook> hooks;
   Array<Shortcut> calls;  // Direct calls and tail calls, each as long as a hook.
   Array<Shortcut> slots;  // The pointers that the PLT jumps through.
@@ -99,9 +109,9 @@ struct BasicPatchPlan {
   Array<uint8_t> steps;       // One for each byte of `stubs`.
 
   void ForEachArray(auto visit) {
-    [&](auto&... arrays) { (visit(arrays), ...); }(error, build_id, functions, skipped, cold_parts, hooks,
-                                                   calls, slots, sleds, stubs, distances, pointers, origins,
-                                                   steps);
+    [&](auto&... arrays) { (visit(arrays), ...); }(error, build_id, functions, skipped, cold_parts, bypasses,
+                                                   hooks, calls, slots, sleds, stubs, distances, pointers,
+                                                   origins, steps);
   }
 };
 

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,6 +29,25 @@ inline constexpr std::array<uint8_t, kSledBytes> kIdleGccSled = {0x66, 0x66, 0x6
 
 enum class SledKind : uint8_t { kEntry, kExit, kTailExit };  // Numbered as in the map.
 
+// LLVM puts the entry sled into a function's first block that is not empty, which can be the head of a loop.
+// `flip cc` looks for that after a link, and notes the outcome in a spare byte of the map.
+enum class EntryCheck : uint8_t { kPending, kOnlyCallsReachIt, kMayBeInLoop };
+
+struct SledMapEntry {
+  uint64_t sled_offset;      // From this field, modulo 2^64.
+  uint64_t function_offset;  // Likewise.
+  uint8_t kind;
+  uint8_t always_instrument;
+  uint8_t version;
+  EntryCheck check;
+  std::array<uint8_t, 12> padding;
+
+  [[nodiscard]] uint64_t Function(uint64_t own_address) const {
+    return own_address + offsetof(SledMapEntry, function_offset) + function_offset;
+  }
+};
+static_assert(sizeof(SledMapEntry) == 32);
+
 // Whether x86-64 code starts with a sled as the compiler left it.
 bool IsIdleSled(std::span<const std::byte> code, SledKind kind);
 
@@ -48,11 +69,18 @@ struct ColdPart {
 };
 
 // Functions are sorted by address and unique, so those that the linker folded appear once. Entries of code
-// that the linker dropped, event sleds, and functions without an entry sled are left out.
+// that the linker dropped, and event sleds, are left out.
 struct SledMap {
   std::vector<SledFunction> functions;
   std::vector<Sled> sleds;
-  std::vector<ColdPart> cold_parts;  // Sorted by address.
+  std::vector<ColdPart> cold_parts;  // Sorted by address, as are the next two.
+  // Those of `functions` that must not be patched before binary/entry_loops.h has seen them.
+  std::vector<uint32_t> unchecked = {};
+  // Not among `functions`: they have no entry sled, or one that a loop may reach.
+  std::vector<uint32_t> uncountable = {};
+
+  // Makes functions uncountable. `addresses` are sorted.
+  void LeaveOut(std::span<const uint32_t> addresses);
 
   // The address of the function whose cold part starts at `start`; otherwise `start` itself.
   [[nodiscard]] uint64_t OwnerOf(uint64_t start) const {
@@ -69,5 +97,8 @@ bool HasSledMap(const ElfImage& image);
 
 // Empty if the module has no sleds. Throws Error if its map is malformed.
 SledMap ReadSledMap(const ElfImage& image);
+
+// A message that names the first of the map's uncountable functions, of which there must be some.
+std::string DescribeUncountable(const ElfImage& image, const SledMap& map);
 
 }  // namespace flip

@@ -6,8 +6,8 @@ find_library(FLIP_ZYDIS Zydis REQUIRED)
 find_path(FLIP_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 
 add_executable(flip_plan_patches
-  code_file.cc code_map.cc decoder.cc main.cc plan_cache.cc planner.cc stub_assembler.cc unwind_tables.cc windows.cc
-  ../runtime/record/frame_rule.cc)
+  code_file.cc code_map.cc decoder.cc entry_loops.cc main.cc mend.cc plan_cache.cc planner.cc stub_assembler.cc
+  unwind_tables.cc windows.cc ../runtime/record/frame_rule.cc)
 target_include_directories(flip_plan_patches SYSTEM PRIVATE ${FLIP_ZYDIS_INCLUDE_DIR})
 target_link_libraries(flip_plan_patches PRIVATE flip_base ${FLIP_ZYDIS})
 # It inherits the program's LD_LIBRARY_PATH, which may lead to an older C++ library.

@@ -25,23 +25,32 @@ CodeFile::CodeFile(const std::string& path)
     if ((section.header.sh_flags & SHF_ALLOC) != 0 && !section.bytes.empty()) loaded_.push_back(section);
   }
   std::ranges::sort(loaded_, {}, &Section::address);
-  RefuseUnsafeModule();
+  RefuseUnreadableModule();
 }
 
-void CodeFile::RefuseUnsafeModule() const {
+void CodeFile::RefuseUnreadableModule() const {
   if (image_.machine() != EM_X86_64) throw Error("its code is not for x86-64");
   if (all_.empty()) throw Error("it has no section headers to tell code from data");
+  uint64_t previous_end = 0;
+  for (const Section& section : loaded_) {
+    if (section.address < previous_end || section.end() < section.address)
+      throw Error("its sections overlap");
+    previous_end = section.end();
+    if (!section.is_code()) continue;
+    if (section.end() > UINT32_MAX) throw Error("it has code at addresses above 4 GiB");
+    if (image_.CodeAt(section.address, section.bytes.size()).data() != section.bytes.data())
+      throw Error("its section headers do not describe the code that is loaded");
+  }
+}
+
+void CodeFile::RequireMovableCode() const {
   ForEachEntry<Elf64_Phdr>(
       Slice(file_.bytes(), header_.e_phoff, header_.e_phnum * sizeof(Elf64_Phdr)),
       [](const Elf64_Phdr& segment) {
         if (segment.p_type == PT_LOAD && (segment.p_flags & (PF_W | PF_X)) == (PF_W | PF_X))
           throw Error("its code is writable, so it may change");
       });
-  uint64_t previous_end = 0;
   for (const Section& section : loaded_) {
-    if (section.address < previous_end || section.end() < section.address)
-      throw Error("its sections overlap");
-    previous_end = section.end();
     if (section.name.ends_with(".gopclntab"))
       throw Error("Go's runtime has to know every address of its code");
     if (section.header.sh_type == SHT_DYNAMIC) {
@@ -50,10 +59,8 @@ void CodeFile::RefuseUnsafeModule() const {
           throw Error("the loader changes its code (it has text relocations)");
       });
     }
-    if (!section.is_code()) continue;
-    if (section.end() > kMaxPatchAddress) throw Error("it has code at addresses above 1 GiB");
-    if (image_.CodeAt(section.address, section.bytes.size()).data() != section.bytes.data())
-      throw Error("its section headers do not describe the code that is loaded");
+    if (section.is_code() && section.end() > kMaxPatchAddress)
+      throw Error("it has code at addresses above 1 GiB");
   }
 }
 
@@ -104,7 +111,7 @@ void CodeFile::ForEachPointer(uint64_t begin, uint64_t end,
     }
     const bool is_data = (type == SHT_PROGBITS || type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY) &&
                          !section.is_code() && !section.name.starts_with(".eh_frame");
-    if (is_data && (has_fixed_addresses() || (is_packed && (section.header.sh_flags & SHF_WRITE) != 0))) {
+    if (is_data && (has_fixed_addresses() || (is_packed && section.is_writable()))) {
       const size_t misalignment = -section.address % sizeof(uint64_t);
       ForEachEntry<uint64_t>(section.bytes.subspan(std::min(misalignment, section.bytes.size())), offer);
     }

@@ -17,6 +17,7 @@ struct Section : ElfSection {
 
   [[nodiscard]] uint64_t end() const { return address + bytes.size(); }
   [[nodiscard]] bool is_code() const { return (header.sh_flags & SHF_EXECINSTR) != 0; }
+  [[nodiscard]] bool is_writable() const { return (header.sh_flags & SHF_WRITE) != 0; }
   // _init is running while its module is patched.
   [[nodiscard]] bool has_functions() const {
     return is_code() && !name.starts_with(".plt") && name != ".iplt" && name != ".init" && name != ".fini";
@@ -25,8 +26,9 @@ struct Section : ElfSection {
 
 class CodeFile {
  public:
-  // Throws Error, which says why no part of the module can be patched.
+  // Both throw Error, which says why no part of the module can be patched.
   explicit CodeFile(const std::string& path);
+  void RequireMovableCode() const;
 
   [[nodiscard]] const ElfImage& image() const { return image_; }
   [[nodiscard]] bool has_fixed_addresses() const { return header_.e_type == ET_EXEC; }
@@ -46,7 +48,7 @@ class CodeFile {
   void ForEachOwnSlot(const std::function<void(uint64_t slot, uint64_t function)>& visit) const;
 
  private:
-  void RefuseUnsafeModule() const;
+  void RefuseUnreadableModule() const;
   [[nodiscard]] std::span<const std::byte> LinkedBytes(const Section& section) const;
 
   MappedFile file_;

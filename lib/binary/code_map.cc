@@ -1,6 +1,7 @@
 #include "binary/code_map.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -23,8 +24,10 @@ uint64_t EndOfCode(const CodeFile& file) {
   return end;
 }
 
+// The second is a block that LLVM has given a section of its own.
 bool NamesColdPart(std::string_view symbol) {
-  return symbol.substr(0, symbol.find_last_not_of(".0123456789") + 1).ends_with(".cold");
+  const std::string_view stem = symbol.substr(0, symbol.find_last_not_of(".0123456789") + 1);
+  return stem.ends_with(".cold") || stem.ends_with(".__part");
 }
 
 }  // namespace
@@ -252,7 +255,9 @@ void CodeMap::FindColdParts() {
   }
 }
 
-Part* CodeMap::PartAt(uint64_t address) {
+Part* CodeMap::PartAt(uint64_t address) { return const_cast<Part*>(std::as_const(*this).PartAt(address)); }
+
+const Part* CodeMap::PartAt(uint64_t address) const {
   const auto after = std::ranges::upper_bound(parts_, address, {}, &Part::address);
   return after != parts_.begin() && std::prev(after)->Contains(address) ? &*std::prev(after) : nullptr;
 }

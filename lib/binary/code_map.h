@@ -47,6 +47,9 @@ class CodeMap {
   // Calls and jumps with a 32-bit distance that lead to the start of a part.
   [[nodiscard]] std::span<const DirectCall> direct_calls() const { return direct_calls_; }
   [[nodiscard]] bool HasTarget(uint64_t begin, uint64_t end) const;
+  // Whether code or data holds `address` as a value.
+  [[nodiscard]] bool IsTaken(uint64_t address) const { return taken_.Contains(address); }
+  [[nodiscard]] const Part* PartAt(uint64_t address) const;
 
   // Invalid outside the code.
   [[nodiscard]] Instruction InstructionAt(uint64_t address) const;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/text.h"
-
 namespace flip::binary {
 namespace {
 
@@ -47,8 +44,6 @@ class Planner {
     // Nothing tells where such a sequence ends, and no part of it may move.
     if (with_exits && file.image().FindSection("__rseq_cs"))
       obstacle_to_all_timing_ = PatchObstacle::kRestartableSequence;
-    const std::string_view build_id = AsText(file.image().BuildId());
-    plan_.build_id.assign(build_id.begin(), build_id.end());
   }
 
   PlanDraft Plan() && {
@@ -134,16 +129,9 @@ class Planner {
 
 }  // namespace
 
-PlanDraft PlanPatches(const std::string& path, bool with_exits, Decoder& decoder) {
-  try {
-    const CodeFile file(path);
-    return Planner(file, decoder, with_exits).Plan();
-  } catch (const Error& error) {
-    const std::string_view reason = error.what();
-    PlanDraft plan;
-    plan.error.assign(reason.begin(), reason.end());
-    return plan;
-  }
+PlanDraft PlanPatches(const CodeFile& file, bool with_exits, Decoder& decoder) {
+  file.RequireMovableCode();
+  return Planner(file, decoder, with_exits).Plan();
 }
 
 }  // namespace flip::binary

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <string>
-
+#include "binary/code_file.h"
 #include "binary/decoder.h"
 #include "binary/stub_assembler.h"
 
 namespace flip::binary {
 
-// If the module cannot be patched at all, the plan holds only the reason.
-PlanDraft PlanPatches(const std::string& path, bool with_exits, Decoder& decoder);
+// For a module without sleds. Throws Error if it cannot be patched at all.
+PlanDraft PlanPatches(const CodeFile& file, bool with_exits, Decoder& decoder);
 
 }  // namespace flip::binary

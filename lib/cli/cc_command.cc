@@ -5,11 +5,12 @@
 #include "cli/build_options.h"
 #include "cli/command_line_option.h"
 #include "cli/commands.h"
+#include "cli/link.h"
 
 namespace flip::cli {
 namespace {
 
-[[noreturn]] void CompileWithSleds(const Words& user_command, const BuildOptions& options) {
+void CompileWithSleds(const Words& user_command, const BuildOptions& options) {
   const CompilerCall call = ParseCompilerCall(user_command);
   const SledFlags flags = SledFlagsFor(call, options);
   const auto end_of_options = std::ranges::find(call.arguments, "--");
@@ -18,7 +19,8 @@ namespace {
   command.insert(command.end(), call.arguments.begin(), end_of_options);
   command.insert(command.end(), flags.after.begin(), flags.after.end());
   command.insert(command.end(), end_of_options, call.arguments.end());
-  Exec(command);
+  if (call.step == BuildStep::kQuery || call.step == BuildStep::kCompile) Exec(command);
+  Link(command, call);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <fstream>
 #include <initializer_list>
 #include <iomanip>
+#include <optional>
+#include <sstream>
 #include <string_view>
 
 namespace flip::cli {
@@ -34,7 +36,7 @@ bool TakesValue(std::string_view word) {
                         "-MQ",         "-I",          "-L",
                         "-D",          "-U",          "-B",
                         "-isystem",    "--sysroot",   "-J",
-                        "-module-dir", "-Xflang"});
+                        "-module-dir", "-Xflang",     "--output"});
 }
 
 bool IsHeader(const std::string& input, std::string_view language) {
@@ -82,6 +84,31 @@ BuildStep StepOf(const Words& words) {
   return shared ? BuildStep::kSharedLibrary : BuildStep::kExecutable;
 }
 
+// The linker's own option wins over the driver's.
+std::string OutputOfLink(const Words& words) {
+  std::optional<std::string> output;
+  Words linker_words;
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    if (TakesValue(word) && index + 1 < words.size()) {
+      ++index;
+      if (IsOneOf(word, {"-o", "--output"})) output = words[index];
+      if (word == "-Xlinker") linker_words.push_back(words[index]);
+    } else if (word.starts_with("-Wl,")) {
+      std::istringstream list(word.substr(4));
+      for (std::string part; std::getline(list, part, ',');) linker_words.push_back(part);
+    } else if (word.starts_with("--output=")) {
+      output = word.substr(word.find('=') + 1);
+    } else if (word.starts_with("-o")) {
+      output = word.substr(2);
+    }
+  }
+  for (size_t index = 1; index < linker_words.size(); ++index) {
+    if (linker_words[index - 1] == "-o") output = linker_words[index];
+  }
+  return output.value_or("a.out");
+}
+
 bool GoldCollectsSections(const Words& words) {
   bool gold = false;
   bool collects = false;
@@ -118,6 +145,7 @@ CompilerCall ParseCompilerCall(const Words& command) {
   call.arguments = {last + 1, command.end()};
   const Words words = ExpandResponseFiles(call.arguments);
   call.step = StepOf(words);
+  call.output = OutputOfLink(words);
   call.gold_collects_sections = GoldCollectsSections(words);
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});

@@ -16,6 +16,7 @@ struct CompilerCall {
   Words compiler;  // With any wrapper in front, as in `ccache clang`.
   Words arguments;
   Words wrapper_choices;  // The arguments that choose an MPI wrapper's compiler, such as -cc=clang.
+  std::string output;     // Of a link.
   BuildStep step = BuildStep::kQuery;
   bool links_statically = false;
   bool gold_collects_sections = false;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -69,6 +71,23 @@ std::string RequireProgram(const std::string& name) {
 void Exec(const Words& command) {
   execvp(command.front().c_str(), Pointers(command).data());
   throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
+}
+
+void RunOrEndAlike(const Words& command) {
+  // An ignored SIGCHLD would take the status away.
+  const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child < 0) throw Error("cannot run " + command.front() + ": " + std::strerror(errno));
+  if (child == 0) {
+    std::signal(SIGCHLD, inherited_action);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);  // Whoever stops this process means the command.
+    Exec(command);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (status == 0) return;
+  if (WIFSIGNALED(status)) std::raise(WTERMSIG(status));
+  std::exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 Finished RunToEnd(const Words& command, const Surroundings& surroundings) {

@@ -21,6 +21,9 @@ std::string RequireProgram(const std::string& name);
 // Replaces this process. Throws Error if it cannot.
 [[noreturn]] void Exec(const Words& command);
 
+// Runs `command` as Exec() would, but returns if it succeeds. Otherwise this process ends as the command did.
+void RunOrEndAlike(const Words& command);
+
 struct Surroundings {
   Words variables = {};        // NAME=VALUE words that add to the environment, or override it.
   std::string directory = {};  // Empty for the current one.

@@ -6,8 +6,8 @@
   .pushsection xray_instr_map, "a", @progbits
   .quad 1b - .
   .quad \function - .
-  .byte \kind, 0, 2
-  .zero 13
+  .byte \kind, 0, 2, 1  // As SledMapEntry in base/sled_map.h: only calls reach the entry.
+  .zero 12
   .popsection
 .endm
 

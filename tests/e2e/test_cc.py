@@ -98,8 +98,9 @@ def test_arguments_and_status_pass_through(tmp_path):
 def test_own_xray_flags_count(tmp_path, flag, expected):
     (tmp_path / "never.txt").write_text("[never]\nfun:second\n")
     cc("-c", "app.c", flag)
-    cc("app.o", "-o", "app")
+    result = flip("cc", CLANG, "app.o", "-o", "app")
     assert with_sleds("app") == expected
+    assert ("app has no sleds" in result.stderr) == (not expected)
 
 
 def test_padding_that_would_replace_the_entry_sleds_is_refused():

@@ -16,9 +16,9 @@
 #include "base/patch_plan.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "runtime/binary/planner_call.h"
 #include "runtime/modules/loader.h"
 #include "runtime/modules/registry.h"
-#include "runtime/os/helper_process.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
 
@@ -29,8 +29,6 @@ namespace {
 struct Planning {
   PatchChoice choice;
   bool with_exits;
-  std::string planner;
-  std::vector<std::string> environment;      // The planner's.
   std::set<std::string> own_libraries = {};  // By the loader's names.
   size_t modules_judged = 0;  // A module that is opened again keeps its plan, or its lack of one.
 };
@@ -45,14 +43,6 @@ bool HasShadowStack() {
   asm volatile("rdsspq %0" : "+r"(pointer));
 #endif
   return pointer != 0;
-}
-
-std::vector<std::string> PlannerEnvironment() {
-  std::vector<std::string> environment;
-  for (const char* name : {"LD_LIBRARY_PATH", "HOME", "XDG_CACHE_HOME", kPatchCacheVariable}) {
-    if (const char* value = std::getenv(name)) environment.push_back(name + ("=" + std::string(value)));
-  }
-  return environment;
 }
 
 Planning* ReadSettings() {
@@ -71,9 +61,7 @@ Planning* ReadSettings() {
   }
   const std::optional<ElfImage>& program = Modules().front()->image;
   return new Planning{.choice = PatchChoice(program ? &*program : nullptr),
-                      .with_exits = !settings.filter_path.empty(),
-                      .planner = planner,
-                      .environment = PlannerEnvironment()};
+                      .with_exits = !settings.filter_path.empty()};
 }
 
 // At once: if no other module has sleds, no profiler starts that could print it later.
@@ -110,23 +98,11 @@ bool IsToBePatched(const Module& module) {
   return false;
 }
 
-// The plans stay mapped for ever, like their modules.
-std::vector<PatchPlan> RunPlanner(std::span<Module* const> modules) {
-  HelperCall call{.words = {planning->planner.c_str(), planning->with_exits ? "time" : "count"}};
-  for (const std::string& variable : planning->environment) call.environment.push_back(variable.c_str());
-  for (const Module* module : modules) call.words.push_back(module->path.c_str());
-  const HelperResult result = RunHelper(std::move(call));
-  modules.front()->planning_ns = result.cpu_ns;
-  return ReadPatchPlans(result.output, modules.size());
-}
-
-void Adopt(Module& module, const PatchPlan& plan) {
-  if (!plan.error.empty()) return WarnNotPatched(module, {plan.error.data(), plan.error.size()});
-  if (!std::ranges::equal(plan.build_id, module.build_id))
-    return WarnNotPatched(module, "its file was replaced after it had been loaded");
-  if (plan.functions.empty()) return;
-  module.plan = new PatchPlan(plan);
-  module.sleds = plan.ToSledMap();
+void Adopt(Module& module, const PlannerAnswer& answer) {
+  if (!answer.fault.empty()) return WarnNotPatched(module, answer.fault);
+  if (answer.plan.functions.empty()) return;
+  module.plan = new PatchPlan(answer.plan);
+  module.sleds = answer.plan.ToSledMap();
 }
 
 }  // namespace
@@ -143,14 +119,8 @@ void PlanPatches(std::span<Module* const> modules) {
   std::ranges::copy_if(modules, std::back_inserter(chosen),
                        [](Module* module) { return IsToBePatched(*module); });
   planning->modules_judged = Modules().size();
-  if (chosen.empty()) return;
-  try {
-    const std::vector<PatchPlan> plans = RunPlanner(chosen);
-    for (size_t i = 0; i < chosen.size(); ++i) Adopt(*chosen[i], plans[i]);
-  } catch (const Error& error) {
-    // Not a bad setting: a program may start its children under any limits.
-    for (const Module* module : chosen) WarnNotPatched(*module, error.what());
-  }
+  const std::vector<PlannerAnswer> answers = AskPlanner(planning->with_exits ? "time" : "count", chosen);
+  for (size_t i = 0; i < chosen.size(); ++i) Adopt(*chosen[i], answers[i]);
 }
 
 void SpareUnlistedLibraries() {

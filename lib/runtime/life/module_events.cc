@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "runtime/binary/entry_check.h"
 #include "runtime/binary/planning.h"
 #include "runtime/life/process_events.h"
 #include "runtime/life/profiler.h"
@@ -130,6 +131,7 @@ bool LacksSleds(const Module* module) { return module->sleds.functions.empty(); 
 // Returns those with sleds, or a plan for some, and the wrappers of the program's MPI if they are due.
 std::vector<Module*> OpenNewModulesAndWrappers(bool are_plugins) {
   std::vector<Module*> modules = OpenNewModules(are_plugins);
+  CheckEntrySleds(modules);
   if (are_plugins) {
     WarnOnFailure([&] { PlanPatches(modules); });
   } else {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "base/sled_map.h"
 
 namespace flip {
+struct Bypass;
 struct PatchPlan;
 }  // namespace flip
 
@@ -76,6 +78,7 @@ struct Module {
   std::atomic<const std::vector<SavedSymbol>*> saved_symbols = nullptr;
 
   SledMap sleds;
+  std::span<const Bypass> bypasses;  // To be written before any sled is.
   // Set if the module was built without sleds. They then lie in `moved_code`, and have offsets for addresses.
   const PatchPlan* plan = nullptr;
   uint64_t planning_ns = 0;  // CPU time of the process that made the plan.

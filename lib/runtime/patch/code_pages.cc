@@ -48,6 +48,8 @@ long MakeCodeWritable(AddressRange code) { return Protect(code, PROT_READ | PROT
 
 long ProtectCode(AddressRange code) { return Protect(code, PROT_READ | PROT_EXEC); }
 
+long ProtectConstants(AddressRange data) { return Protect(data, PROT_READ); }
+
 void SynchronizeCores() {
   // Where the kernel refuses, a core may run the old head a little longer, which is as valid as the new one.
   if (Syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) == -EPERM) {

@@ -13,6 +13,7 @@ AddressRange MapWithinReach(AddressRange sources, size_t bytes);
 // Both return 0 or the negated error number. The code stays executable, since other threads may be in it.
 long MakeCodeWritable(AddressRange code);
 long ProtectCode(AddressRange code);
+long ProtectConstants(AddressRange data);
 
 // Makes every thread see the code as it is now.
 void SynchronizeCores();

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
+#include "runtime/patch/bypasses.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/compiler_rt_events.h"
 #include "runtime/patch/engine.h"
@@ -25,6 +26,10 @@ bool IsPatchedIn(Tier tier) { return tier == Tier::kTimed || tier == Tier::kCoun
 
 int32_t PackId(size_t object, size_t function) {
   return static_cast<int32_t>(object << kXRayFunctionBits | function);
+}
+
+bool IsUncountable(const Module& module, uintptr_t function) {
+  return std::ranges::binary_search(module.sleds.uncountable, function - module.bias);
 }
 
 class CompilerRtEngine final : public Engine {
@@ -52,6 +57,7 @@ class CompilerRtEngine final : public Engine {
                   std::string(kUnwritableRemedy));
     }
     ProtectCode({first, first + 1});
+    WriteBypasses(module);
     FinishInstalls();
   }
 
@@ -133,8 +139,13 @@ class CompilerRtEngine final : public Engine {
       throw Error("compiler-rt cannot patch " + module->path + std::string(kUnwritableRemedy));
     module->patched = true;
     std::vector<FunctionId> known;
-    std::ranges::copy_if(functions, std::back_inserter(known),
-                         [](FunctionId id) { return id != kNoFunction; });
+    for (size_t id = 1; id < functions.size(); ++id) {
+      if (functions[id] != kNoFunction) {
+        known.push_back(functions[id]);
+      } else if (IsUncountable(*module, xray_.function_address(PackId(object, id)))) {
+        xray_.unpatch_function(PackId(object, id));
+      }
+    }
     Repatch(*module, known);
   }
 

@@ -12,6 +12,7 @@
 #include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
+#include "runtime/patch/bypasses.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/engine.h"
 #include "runtime/patch/hooks.h"
@@ -88,6 +89,7 @@ class NativeEngine final : public Engine {
   [[nodiscard]] bool counts_for_free() const override { return true; }
 
   void Install(Module& module) override {
+    WriteBypasses(module);
     if (module.plan != nullptr) PlaceMovedCode(module);
     std::vector<FunctionId> functions(module.sleds.functions.size());
     std::iota(functions.begin(), functions.end(), module.first_function);
