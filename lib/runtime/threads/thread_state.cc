@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
 #include <new>
 #include <utility>
 
@@ -69,17 +70,46 @@ ThreadState* NewState() {
   return state;
 }
 
-bool TryToContinue(ThreadState& state) {
-  Status status = state.status;
-  if (status != Status::kEnding && status != Status::kAdopted) return false;
-  const int tid = state.tid;
-  if (tid != 0 && Syscall(SYS_tgkill, ProcessId(), tid, 0) != -ESRCH) return false;
-  if (!state.status.compare_exchange_strong(status, Status::kStarting)) return false;
-  if (state.tid == tid) return true;
-  // Another thread has come, and is ending, since the check.
-  state.status = status;
-  return false;
-}
+// The states whose threads have ended, or may do so unnoticed, oldest first. Signals must be blocked.
+class Leavers {
+ public:
+  void Add(ThreadState& state) {
+    const std::lock_guard lock(mutex_);
+    Append(state);
+  }
+
+  // One whose thread is gone, or null. It looks at only a few, and moves the living to the back, so the cost
+  // does not grow with the number of threads.
+  ThreadState* Take() {
+    constexpr size_t kMaxLooks = 8;
+    const std::lock_guard lock(mutex_);
+    for (size_t looks = std::min(size_, kMaxLooks); looks > 0; --looks) {
+      ThreadState& state = *std::exchange(first_, first_->next_leaver);
+      --size_;
+      if (state.tid == 0 || Syscall(SYS_tgkill, ProcessId(), state.tid.load(), 0) == -ESRCH) return &state;
+      Append(state);
+    }
+    return nullptr;
+  }
+
+  void ResetInChild() {
+    mutex_.ResetInChild();
+    size_ = 0;
+  }
+
+ private:
+  void Append(ThreadState& state) {
+    (size_++ == 0 ? first_ : last_->next_leaver) = &state;
+    last_ = &state;
+  }
+
+  Mutex mutex_;
+  ThreadState* first_ = nullptr;
+  ThreadState* last_ = nullptr;
+  size_t size_ = 0;
+};
+
+constinit Leavers leavers;
 
 void StartTimer(ThreadState& state) {
   const long result = state.timer.Start(state.tid, tick_period_ns);
@@ -161,8 +191,10 @@ std::optional<uint64_t> ThreadState::RunningCpuNs() const {
 ThreadState* FirstThread() { return first_thread; }
 
 ThreadState* AcquireThreadState() {
-  for (ThreadState* state = first_thread; state != nullptr; state = state->next) {
-    if (TryToContinue(*state)) return state;
+  const BlockedSignals blocked;
+  if (ThreadState* state = leavers.Take()) {
+    state->status = Status::kStarting;
+    return state;
   }
   ThreadState* state = NewState();
   if (state == nullptr) {
@@ -182,8 +214,10 @@ ThreadState* NewScratchState() {
 }
 
 void ReturnThreadState(ThreadState& state) {
+  const BlockedSignals blocked;
   state.tid = 0;
   state.status = Status::kEnding;
+  leavers.Add(state);
 }
 
 void BeginThread(ThreadState& state, AddressRange stack, Status status) {
@@ -199,6 +233,7 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   MakeCurrent(state);
   state.tid = ThreadId();
   state.status = status;
+  if (status == Status::kAdopted) leavers.Add(state);
   if (tick_period_ns == 0) return;
   state.signal_stack.Install();
   StartTimer(state);
@@ -217,7 +252,7 @@ void EndThread(ThreadState& state) {
     if (IsObserved()) EndObservedThread(state, now);
   }
   state.observed.is_open = false;
-  state.status = Status::kEnding;
+  if (state.status.exchange(Status::kEnding) == Status::kRunning) leavers.Add(state);
 }
 
 void BeginThreadInChild() {
@@ -225,6 +260,7 @@ void BeginThreadInChild() {
   // The inherited descriptors count the parent's threads.
   for (ThreadState* state = first_thread; state != nullptr; state = state->next) state->counters.End();
   first_thread = nullptr;
+  leavers.ResetInChild();
   if (in_parent != nullptr && in_parent->recorder.busy()) return ContinueInChild(*in_parent);
   // A new state is cheaper than clearing the old one, whose pages are shared with the parent.
   ThreadState* state = AcquireThreadState();

@@ -1,5 +1,6 @@
-// Everything that FLIP keeps per thread, and the list of threads. It takes no lock and uses neither the heap
-// nor libc, so a thread that FLIP did not see start can join at its first timed call.
+// Everything that FLIP keeps per thread, and the list of threads. It uses neither the heap nor libc, and
+// holds its one lock only with signals blocked, so a thread that FLIP did not see start can join at its first
+// timed call.
 #pragma once
 
 #include <atomic>
@@ -75,6 +76,7 @@ struct ThreadState {
 
   Recorder recorder;  // First: %gs points here.
   ThreadState* next = nullptr;
+  ThreadState* next_leaver = nullptr;
   std::atomic<Status> status = Status::kStarting;
   std::atomic<int> tid = 0;
   uint64_t threads = 0;
