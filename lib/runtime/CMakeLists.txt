@@ -15,6 +15,7 @@ add_library(flip_at_sleds OBJECT
   record/call_tree.cc record/frame_rule.cc record/recorder.cc record/unwinder.cc
   threads/events.cc threads/signal_stack.cc threads/thread_state.cc
   patch/compiler_rt_events.cc)
+target_sources(flip_at_sleds PRIVATE os/signal_frame.cc os/valgrind.cc)
 add_library(flip_private_libc OBJECT os/private_libc.c)
 target_compile_options(flip_private_libc PRIVATE -ffreestanding -fno-builtin
   $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)

@@ -3,9 +3,12 @@
 #include <array>
 #include <cerrno>
 #include <mutex>
+#include <optional>
 
 #include "runtime/life/fatal_signals.h"
 #include "runtime/life/real_functions.h"
+#include "runtime/os/signal_frame.h"
+#include "runtime/os/valgrind.h"
 #include "runtime/threads/thread_state.h"
 
 namespace flip::runtime {
@@ -13,9 +16,8 @@ namespace {
 
 constexpr SignalSet kCrashes = SetOf(SIGSEGV) | SetOf(SIGBUS) | SetOf(SIGILL) | SetOf(SIGFPE) |
                                SetOf(SIGABRT) | SetOf(SIGSYS) | SetOf(SIGTRAP);
-constexpr SignalSet kFatalByDefault = kCrashes | SetOf(SIGTERM) | SetOf(SIGINT) | SetOf(SIGHUP) |
-                                      SetOf(SIGQUIT) | SetOf(SIGXCPU) | SetOf(SIGPIPE) | SetOf(SIGALRM) |
-                                      SetOf(SIGUSR1) | SetOf(SIGUSR2) | SetOf(SIGXFSZ);
+constexpr SignalSet kFatalByDefault = ~(SetOf(SIGCHLD) | SetOf(SIGCONT) | SetOf(SIGURG) | SetOf(SIGWINCH) |
+                                        SetOf(SIGTSTP) | SetOf(SIGTTIN) | SetOf(SIGTTOU));
 
 struct Disposition {
   SignalAction programs;
@@ -26,8 +28,9 @@ constinit Mutex mutex;
 constinit std::array<Disposition, NSIG> dispositions{};
 constinit std::atomic<int> watched_pid = 0;
 constinit std::atomic<bool> program_has_signal_stack = false;
+constinit std::atomic<bool> shares_signal_stack = false;
 
-void AroundHandler(int signal, siginfo_t* info, void* context);
+void OnHandledSignal(int signal, siginfo_t* info, void* context);
 
 SignalAction Adapted(int signal, SignalAction action) {
   // The first process of a container ignores what would end any other.
@@ -35,14 +38,17 @@ SignalAction Adapted(int signal, SignalAction action) {
   if (action.IsDefault() && (watched & SetOf(signal)) != 0) return ExclusiveAction(OnFatalSignal);
   if (!action.IsFunction()) return action;
 
-  const bool resets = (action.flags & SA_RESETHAND) != 0 && (watched & SetOf(signal)) != 0;
-  if (signal == SIGTERM || signal == SIGABRT || resets) {
-    action.handler = AroundHandler;
-    action.flags |= SA_SIGINFO;
-  }
   // The handler is not meant for FLIP's signal stack, and the program's own is not sized for a tick on top.
   if (!program_has_signal_stack) action.flags &= ~uint64_t{SA_ONSTACK};
   if ((action.flags & SA_ONSTACK) != 0) action.mask |= SetOf(kTickSignal);
+  // If the stack has overflowed, the kernel would otherwise end the process unannounced.
+  if (signal == SIGSEGV && CanMoveSignalFrames()) action.flags |= SA_ONSTACK;
+
+  const bool resets = (action.flags & SA_RESETHAND) != 0 && (watched & SetOf(signal)) != 0;
+  if (signal == SIGTERM || signal == SIGABRT || resets || (action.flags & SA_ONSTACK) != 0) {
+    action.handler = OnHandledSignal;
+    action.flags |= SA_SIGINFO;
+  }
   return action;
 }
 
@@ -68,7 +74,9 @@ void Restore(int signal) {
 }
 
 bool IsProgramsSignal(int signal) {
-  return signal > 0 && signal < NSIG && signal != kTickSignal && signal != kTickSignal - 1;
+  // Valgrind keeps the last for itself.
+  return signal > 0 && signal < NSIG - (IsUnderValgrind() ? 1 : 0) && signal != SIGKILL &&
+         signal != SIGSTOP && signal != kTickSignal && signal != kTickSignal - 1;
 }
 
 // Runs libc's `call` against the action that the program believes in.
@@ -92,6 +100,8 @@ auto WithProgramsAction(int signal, Call call) {
 void AroundHandler(int signal, siginfo_t* info, void* context) {
   const SignalAction programs = dispositions[signal].programs;
   const auto& interrupted = *static_cast<ucontext_t*>(context);
+  SignalStack* stack = current_thread != nullptr ? &current_thread->signal_stack : nullptr;
+  const bool has_yielded = stack != nullptr && (programs.flags & SA_ONSTACK) != 0 && stack->YieldToHandler();
   // The kernel has just put back the default action, which needs its stand-in.
   if ((programs.flags & SA_RESETHAND) != 0) WithProgramsAction(signal, [] { return 0; });
   // At a job's time limit SIGKILL follows.
@@ -100,6 +110,34 @@ void AroundHandler(int signal, siginfo_t* info, void* context) {
   if (programs.IsFunction()) programs.handler(signal, info, context);
   // abort() resets the action behind FLIP's back.
   if (signal == SIGABRT) SaveProfile({.ending = format::Ending::kSignal, .signal = signal}, interrupted);
+  if (has_yielded) stack->StandInAfterHandler();
+}
+
+// Empty if the handler can run where it is.
+std::optional<uintptr_t> TopOfHandlersStack(int signal, const ucontext_t& interrupted) {
+  if (!CanMoveSignalFrames() || !HasEnteredSignalStack(interrupted)) return std::nullopt;
+  if ((dispositions[signal].programs.flags & SA_ONSTACK) == 0) return TopBelow(interrupted);
+  if (current_thread == nullptr) return std::nullopt;
+  const std::optional<uintptr_t> top = current_thread->signal_stack.TopFor(interrupted);
+  return shares_signal_stack && top == TopBelow(interrupted) ? std::nullopt : top;
+}
+
+// Takes the handler to the stack that it would have without FLIP.
+void OnHandledSignal(int signal, siginfo_t* info, void* context) {
+  auto* interrupted = static_cast<ucontext_t*>(context);
+  const std::optional<uintptr_t> top = TopOfHandlersStack(signal, *interrupted);
+  if (!top) return AroundHandler(signal, info, context);
+  MoveSignalFrame(*top, AroundHandler, signal, info, interrupted);
+  // There is no room for the handler, and this is what the kernel does then.
+  ChangeSignalMask(SIG_BLOCK, kAllSignals);
+  info->si_signo = SIGSEGV;
+  info->si_code = SI_KERNEL;
+  OnFatalSignal(SIGSEGV, info, context);
+}
+
+void NoteProgramsSignalStack() {
+  if (program_has_signal_stack.exchange(true)) return;
+  for (int signal = 1; signal < NSIG; ++signal) WithProgramsAction(signal, [] { return 0; });
 }
 
 }  // namespace
@@ -112,6 +150,11 @@ void AdaptSignalActions() {
   for (int signal = 1; signal < NSIG; ++signal) {
     if (IsProgramsSignal(signal)) Adapt(signal);
   }
+}
+
+void ShareSignalStack() {
+  shares_signal_stack = true;
+  NoteProgramsSignalStack();
 }
 
 void ResetSignalActionsInChild() {
@@ -136,10 +179,27 @@ FLIP_EXPORT sighandler_t sysv_signal(int signal, sighandler_t handler) noexcept 
   return __sysv_signal(signal, handler);
 }
 
+FLIP_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {
+  return signal(number, handler);
+}
+
+FLIP_EXPORT sighandler_t ssignal(int number, sighandler_t handler) noexcept {
+  return signal(number, handler);
+}
+
+// libc's own would bypass the interposer of sigaction().
+FLIP_EXPORT sighandler_t sigset(int signal, sighandler_t handler) noexcept {
+  const bool holds = handler == SIG_HOLD;
+  struct sigaction action{};
+  struct sigaction previous{};
+  action.sa_handler = handler;
+  if (sigaction(signal, holds ? nullptr : &action, &previous) != 0) return SIG_ERR;
+  const SignalSet mask = ChangeSignalMask(holds ? SIG_BLOCK : SIG_UNBLOCK, SetOf(signal));
+  return (mask & SetOf(signal)) != 0 ? SIG_HOLD : previous.sa_handler;
+}
+
 FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
-  if (stack != nullptr && !program_has_signal_stack.exchange(true)) {
-    for (int signal = 1; signal < NSIG; ++signal) WithProgramsAction(signal, [] { return 0; });
-  }
+  if (stack != nullptr) NoteProgramsSignalStack();
   const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
                                                 : Syscall(SYS_sigaltstack, stack, previous);
   if (result == 0) return 0;

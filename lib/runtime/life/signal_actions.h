@@ -6,6 +6,10 @@ namespace flip::runtime {
 
 // Signals must be blocked.
 void AdaptSignalActions();
+
+// For a runtime that asks the kernel for the signal stack, and takes the one that it finds for its own.
+void ShareSignalStack();
+
 void ResetSignalActionsInChild();
 
 }  // namespace flip::runtime

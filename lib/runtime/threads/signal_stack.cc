@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "runtime/metrics/metrics.h"
+#include "runtime/os/signal_frame.h"
 #include "runtime/os/signals.h"
 
 namespace flip::runtime {
@@ -17,9 +18,20 @@ constexpr size_t kTickHandlerBytes = 4096;
 
 constinit size_t signal_frame_bytes = 0;
 
+bool IsRoomy(const stack_t& stack) { return stack.ss_size >= signal_frame_bytes + kTickHandlerBytes; }
+
+bool Holds(const stack_t& stack, uintptr_t address) {
+  return address - reinterpret_cast<uintptr_t>(stack.ss_sp) < stack.ss_size;
+}
+
 }  // namespace
 
 void MeasureSignalFrame() { signal_frame_bytes = std::max<size_t>(getauxval(AT_MINSIGSTKSZ), 3072); }
+
+uintptr_t TopBelow(const ucontext_t& interrupted) {
+  constexpr uintptr_t kRedZone = 128;
+  return RegistersOf(interrupted.uc_mcontext).sp - kRedZone;
+}
 
 void SignalStack::Install() {
   if (memory_ == nullptr) {
@@ -48,9 +60,30 @@ long SignalStack::Exchange(const stack_t* wanted, stack_t* previous) {
   return result;
 }
 
+std::optional<uintptr_t> SignalStack::TopFor(const ucontext_t& interrupted) const {
+  if (interrupted.uc_stack.ss_sp != memory_) return std::nullopt;
+  if (programs_.ss_size == 0 || Holds(programs_, RegistersOf(interrupted.uc_mcontext).sp))
+    return TopBelow(interrupted);
+  if (!IsRoomy(programs_)) return std::nullopt;
+  return reinterpret_cast<uintptr_t>(programs_.ss_sp) + programs_.ss_size;
+}
+
+bool SignalStack::YieldToHandler() const {
+  return installed_ && Holds(programs_, reinterpret_cast<uintptr_t>(__builtin_frame_address(0))) &&
+         CurrentSignalStack().ss_sp == memory_ && Syscall(SYS_sigaltstack, &programs_, nullptr) == 0;
+}
+
+void SignalStack::StandInAfterHandler() {
+  // Returning from the handler restores the mask.
+  ChangeSignalMask(SIG_BLOCK, kAllSignals);
+  ReplaceSignalStackInUse({.ss_sp = memory_, .ss_flags = 0, .ss_size = kStackBytes});
+}
+
 void SignalStack::StandInIfNeeded() {
   const stack_t current = CurrentSignalStack();
-  if (current.ss_sp == memory_ || current.ss_size >= signal_frame_bytes + kTickHandlerBytes) return;
+  // Only the kernel can honour a flag such as SS_AUTODISARM.
+  const bool stays = IsRoomy(current) && (current.ss_flags != 0 || !CanMoveSignalFrames());
+  if (current.ss_sp == memory_ || stays) return;
   programs_ = current;
   const stack_t ours{.ss_sp = memory_, .ss_flags = 0, .ss_size = kStackBytes};
   Syscall(SYS_sigaltstack, &ours, nullptr);

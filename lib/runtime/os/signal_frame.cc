@@ -1,0 +1,58 @@
+#include "runtime/os/signal_frame.h"
+
+#include <cstring>
+
+#include "runtime/os/valgrind.h"
+
+namespace flip::runtime {
+
+bool HasEnteredSignalStack(const ucontext_t& context) {
+  const auto is_on_it = [&](uintptr_t address) {
+    return address - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
+  };
+  return is_on_it(reinterpret_cast<uintptr_t>(&context)) && !is_on_it(RegistersOf(context.uc_mcontext).sp);
+}
+
+#if defined(__x86_64__)
+
+bool CanMoveSignalFrames() { return !IsUnderValgrind(); }
+
+// The frame is a return address, the context, the siginfo and the vector registers, up to the stack's top.
+void MoveSignalFrame(uintptr_t top, SignalHandler handler, int signal, siginfo_t* info, ucontext_t* context) {
+  constexpr uintptr_t kAlignment = 64;  // That of the vector registers.
+  const uintptr_t begin = reinterpret_cast<uintptr_t>(context) - kPushedByCall;
+  const uintptr_t end = reinterpret_cast<uintptr_t>(context->uc_stack.ss_sp) + context->uc_stack.ss_size;
+  const uintptr_t distance = (top - end) & -kAlignment;
+  for (uintptr_t page = (begin + distance) & -PageSize(); page < end + distance; page += PageSize()) {
+    if (!IsReadable(page)) return;
+  }
+  const auto moved = [&]<typename T>(T* pointer) {
+    return reinterpret_cast<T*>(reinterpret_cast<uintptr_t>(pointer) + distance);
+  };
+  std::memcpy(reinterpret_cast<void*>(begin + distance), reinterpret_cast<void*>(begin), end - begin);
+  moved(context)->uc_mcontext.fpregs = moved(context->uc_mcontext.fpregs);
+  asm volatile("movq %0, %%rsp; jmp *%1"
+               :
+               : "r"(begin + distance), "r"(handler), "D"(signal), "S"(moved(info)), "d"(moved(context))
+               : "memory");
+  __builtin_unreachable();
+}
+
+void ReplaceSignalStackInUse(const stack_t& stack) {
+  long number = SYS_sigaltstack;
+  uintptr_t no_stack = 0;
+  asm volatile("xchgq %1, %%rsp; syscall; xchgq %1, %%rsp"
+               : "+a"(number), "+d"(no_stack)
+               : "D"(&stack), "S"(0L)
+               : "rcx", "r11", "memory");
+}
+
+#else
+
+bool CanMoveSignalFrames() { return false; }
+void MoveSignalFrame(uintptr_t, SignalHandler, int, siginfo_t*, ucontext_t*) {}
+void ReplaceSignalStackInUse(const stack_t&) {}
+
+#endif
+
+}  // namespace flip::runtime
