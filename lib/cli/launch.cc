@@ -1,5 +1,7 @@
 #include "cli/launch.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -7,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/filter/filter.h"
+#include "base/launch_marks.h"
 #include "base/patch_choice.h"
 #include "base/run_id.h"
 #include "base/text.h"
@@ -158,6 +161,23 @@ void PreloadRuntime() {
   SetVariable("LD_PRELOAD", JoinPaths(has_space ? library.filename() : library, Variable("LD_PRELOAD")));
 }
 
+// Empty for a file that only the kernel or the shell can make sense of.
+std::optional<ProgramFile> InspectIfPossible(const std::string& path) {
+  try {
+    return InspectProgram(path);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// What the runtime cannot do or say itself, because it never gets to run.
+void PrepareFor(const ProgramFile& program) {
+  if (const auto obstacle = ObstacleToPreloading(program)) Tell(*obstacle);
+  // Options that a program has built in take the place of those in libflip.so, but not of the variable.
+  if (program.sets_asan_options)
+    SetVariable("ASAN_OPTIONS", JoinPaths(kAsanAfterFlip, Variable("ASAN_OPTIONS")));
+}
+
 }  // namespace
 
 void Launch(const Words& command, const Settings& settings, const LaunchOptions& options) {
@@ -170,6 +190,8 @@ void Launch(const Words& command, const Settings& settings, const LaunchOptions&
   SetVariable(kOutputVariable,
               fs::absolute(settings.output_path.empty() ? default_output : settings.output_path));
   SetVariable(kRunVariable, options.run.empty() ? ChooseRun() : options.run);
+  SetVariable(kFirstProcessVariable, std::to_string(getpid()));
+  if (const std::optional<ProgramFile> program = InspectIfPossible(profiled)) PrepareFor(*program);
   PreloadRuntime();
   Exec(command);
 }

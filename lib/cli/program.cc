@@ -38,6 +38,8 @@ ProgramFile InspectProgram(const std::string& path) {
   }
   program.has_sleds = HasSledMap(image);
   program.privileged = IsPrivileged(path);
+  const ElfSection names = image.FindSection(".dynstr").value_or(ElfSection{});
+  program.sets_asan_options = AsText(names.bytes).find("__asan_default_options") != std::string_view::npos;
   return program;
 }
 

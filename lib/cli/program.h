@@ -16,6 +16,7 @@ struct ProgramFile {
   Kind kind = Kind::kScript;
   bool has_sleds = false;   // In this file, whatever its libraries have.
   bool privileged = false;  // Set-user-ID, set-group-ID or with capabilities: the loader ignores LD_PRELOAD.
+  bool sets_asan_options = false;  // It exports __asan_default_options.
   std::string loader;
 };
 

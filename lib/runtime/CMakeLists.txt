@@ -34,11 +34,14 @@ add_library(flip_around_sleds OBJECT
   output/thread_stack.cc
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
   life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
+target_sources(flip_around_sleds PRIVATE life/bindings.cc life/first_process.cc life/other_runtimes.cc
+  life/preload.cc life/raw_exits.cc)
 target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)
 
 if(on_x86_64)
   target_sources(flip_at_sleds PRIVATE os/signal_return_x86_64.S patch/fast_path_x86_64.S patch/native_events.cc)
   target_sources(flip_around_sleds PRIVATE patch/native_engine.cc patch/sled_code.cc)
+  target_sources(flip_around_sleds PRIVATE life/raw_exit_x86_64.S)
   target_compile_options(flip_at_sleds PRIVATE -mno-sse -mno-mmx)
   target_compile_options(flip_private_libc PRIVATE -mno-sse -mno-mmx)
   target_compile_options(flip_around_sleds PRIVATE -mcx16)

@@ -136,7 +136,7 @@ def exported_by(library):
 def test_runtime_exports_only_interposers_and_its_api():
     exported = exported_by(LIBFLIP)
     libc = exported_by(succeed([CLANG, "-print-file-name=libc.so.6"]).strip())
-    hooks = {"__gmon_start__", "__cxa_begin_catch", "ompt_start_tool"}
+    hooks = {"__gmon_start__", "__cxa_begin_catch", "ompt_start_tool", "__asan_default_options"}
     assert {name for name in exported - libc - hooks if not name.startswith(("flip_", "GOMP_"))} == set()
     assert "pthread_create" in exported
     assert exported.isdisjoint({"malloc", "free", "memcpy"})

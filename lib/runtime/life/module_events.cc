@@ -15,14 +15,21 @@
 #include "base/error.h"
 #include "runtime/binary/entry_check.h"
 #include "runtime/binary/planning.h"
+#include "runtime/life/bindings.h"
+#include "runtime/life/first_process.h"
+#include "runtime/life/other_runtimes.h"
+#include "runtime/life/preload.h"
 #include "runtime/life/process_events.h"
 #include "runtime/life/profiler.h"
+#include "runtime/life/raw_exits.h"
 #include "runtime/life/real_functions.h"
+#include "runtime/life/signal_actions.h"
 #include "runtime/life/thread_events.h"
 #include "runtime/modules/loader.h"
 #include "runtime/mpi/rank_records.h"
 #include "runtime/mpi/wrappers.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
 
 namespace flip::runtime {
@@ -111,7 +118,11 @@ std::vector<Module*> OpenNewModules(bool are_plugins) {
     if (std::ranges::any_of(Modules(),
                             [&](const Module* module) { return module->loaded && object.Is(*module); }))
       continue;
-    if (Module* module = OpenModule(object, are_plugins)) opened.push_back(module);
+    Module* module = OpenModule(object, are_plugins);
+    if (module == nullptr) continue;
+    opened.push_back(module);
+    if (are_plugins) BindToInterposers(object, objects);
+    if (IsGo(*module)) ShareSignalStack();
   }
   return opened;
 }
@@ -146,9 +157,12 @@ std::vector<Module*> OpenNewModulesAndWrappers(bool are_plugins) {
 }
 
 void StartProfiler(const std::vector<Module*>& modules, const Profiler::Origin& origin) {
+  NoteFirstProfiledProgram(origin.before_main);
   RecordRank();
   Profiler::Start(modules, origin);
   SpareUnlistedLibraries();
+  const std::unique_lock lock = LockPatcher();
+  HookRawExits();
 }
 
 // Even without sleds: a plug-in may bring some, and then every thread must already have its counters.
@@ -171,9 +185,15 @@ void StartUp() {
         {"libflip.so was loaded after libc, so nothing is profiled; preload it, or link the executable "
          "itself with `flip cc --link`"});
   }
+  LookForValgrind();
   Real();
   std::vector<Module*> modules;
   try {
+    const std::vector<LoadedObject> objects = ListLoadedObjects();
+    BindOwnCallsToLibc(objects);
+    HideGprofHook(objects.front());
+    LookForFirstProcess();
+    NotePreload();
     modules = OpenNewModulesAndWrappers(false);
     WatchProcess(modules);
     phase = Phase::kWatching;
@@ -181,8 +201,12 @@ void StartUp() {
     RouteMpiCalls();
   } catch (const std::exception& error) {
     if (modules.empty() && !PatchBinaryIsRequested()) return;
-    Print({error.what()});
-    Syscall(SYS_exit_group, kBadSettingStatus);
+    if (MayStopProgram()) {
+      Print({error.what()});
+      Syscall(SYS_exit_group, kBadSettingStatus);
+    }
+    if (Profiler::Get() == nullptr) phase = Phase::kGivenUp;
+    Warn({error.what(), "; ", program_invocation_short_name, " goes on without that part of the profile"});
   }
 }
 
@@ -192,6 +216,8 @@ void AddPlugins() {
     const std::vector<Module*> modules = OpenNewModulesAndWrappers(true);
     if (Profiler* profiler = Profiler::Get()) {
       for (Module* module : modules) WarnOnFailure([&] { profiler->Install(*module); });
+      const std::unique_lock lock = LockPatcher();
+      HookRawExits();
     } else if (!modules.empty()) {
       phase = Phase::kGivenUp;
       StartProfiler(modules, own_code.origin(false));
@@ -223,6 +249,12 @@ void StartWithoutSleds() {
 }
 
 FLIP_EXPORT void __gmon_start__() { OnModuleInit(); }
+
+// What the __gmon_start__ of an executable that is linked with -pg calls, from the first module's _init.
+FLIP_EXPORT void __monstartup(unsigned long low, unsigned long high) noexcept {
+  OnModuleInit();
+  reinterpret_cast<decltype(&__monstartup)>(dlsym(RTLD_NEXT, "__monstartup"))(low, high);
+}
 
 // Called by xray_link.c.
 FLIP_EXPORT void flip_xray_object_registered() {

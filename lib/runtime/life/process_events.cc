@@ -7,6 +7,8 @@
 #include <cstdlib>
 
 #include "runtime/life/fatal_signals.h"
+#include "runtime/life/first_process.h"
+#include "runtime/life/preload.h"
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/life/signal_actions.h"
@@ -37,6 +39,7 @@ void SaveLast(Ending ending) {
 void SaveAtExit(void* = nullptr) {
   EndToolIfSafe();
   SaveLast(Ending::kExit);
+  ExplainMissingProfile();
 }
 
 // The child must not inherit code that is half patched.
@@ -59,10 +62,13 @@ void AfterForkInChild() {
   ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
 }
 
-template <typename... Arguments>
-int Exec(int (*exec)(Arguments...), std::type_identity_t<Arguments>... arguments) {
+// `exec` takes the environment after the `arguments`.
+template <typename Function, typename... Arguments>
+int Exec(char* const* environment, Function exec, Arguments... arguments) {
   SaveLast(Ending::kExec);
-  const int result = exec(arguments...);
+  const NextEnvironment next(environment);
+  if (next.drops_flip()) ExplainDroppedPreload();
+  const int result = next.Use([&](char* const* kept) { return exec(arguments..., kept); });
   if (Profiler* profiler = Profiler::Get())
     profiler->snapshots().Save({});  // It has failed, and the run goes on.
   return result;
@@ -82,7 +88,7 @@ int ExecList(int (*exec)(const char*, char* const*, char* const*), const char* f
   auto** words = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
   words[0] = const_cast<char*>(first);
   for (size_t i = 1; i <= count; ++i) words[i] = va_arg(rest, char*);
-  return Exec(exec, file, words, environment);
+  return Exec(environment, exec, file, words);
 }
 
 }  // namespace
@@ -104,28 +110,29 @@ FLIP_EXPORT void _exit(int status) {
 FLIP_EXPORT void _Exit(int status) noexcept { _exit(status); }
 
 FLIP_EXPORT int execve(const char* path, char* const* words, char* const* environment) noexcept {
-  return Exec(Real().execve, path, words, environment);
+  return Exec(environment, Real().execve, path, words);
 }
 
 FLIP_EXPORT int execv(const char* path, char* const* words) noexcept {
-  return Exec(Real().execve, path, words, environ);
+  return Exec(environ, Real().execve, path, words);
 }
 
 FLIP_EXPORT int execvpe(const char* file, char* const* words, char* const* environment) noexcept {
-  return Exec(Real().execvpe, file, words, environment);
+  return Exec(environment, Real().execvpe, file, words);
 }
 
 FLIP_EXPORT int execvp(const char* file, char* const* words) noexcept {
-  return Exec(Real().execvpe, file, words, environ);
+  return Exec(environ, Real().execvpe, file, words);
 }
 
 FLIP_EXPORT int fexecve(int file, char* const* words, char* const* environment) noexcept {
-  return Exec(Real().fexecve, file, words, environment);
+  return Exec(environment, Real().fexecve, file, words);
 }
 
 FLIP_EXPORT int execveat(int directory, const char* path, char* const* words, char* const* environment,
                          int flags) noexcept {
-  return Exec(Real().execveat, directory, path, words, environment, flags);
+  return Exec(environment,
+              [&](char* const* kept) { return Real().execveat(directory, path, words, kept, flags); });
 }
 
 FLIP_EXPORT int execl(const char* path, const char* first, ...) noexcept {

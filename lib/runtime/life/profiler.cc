@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/run_id.h"
 #include "runtime/life/module_filter.h"
+#include "runtime/life/other_runtimes.h"
 #include "runtime/life/signal_actions.h"
 #include "runtime/life/tick_events.h"
 #include "runtime/metrics/start.h"
@@ -71,7 +72,7 @@ std::string AbsolutePath(const std::string& path) {
 }
 
 void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
-  const Settings settings = SettingsFromEnvironment();
+  const Settings settings = LimitUnderValgrind(SettingsFromEnvironment());
   // The first call registers with the kernel, which takes over 10 ms once there is a second thread.
   SynchronizeCores();
   StartMetrics(settings);

@@ -13,13 +13,25 @@ void LookUp(Function*& function, const char* name) {
   function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 
+// Before glibc 2.36, dlsym finds the oldest version, which behaves differently (glibc bug 14932). dlvsym
+// alone would pass over a preloaded replacement.
+template <typename Function>
+void LookUpCurrent(Function*& function, const char* name, [[maybe_unused]] const char* version) {
+  LookUp(function, name);
+#if defined(__x86_64__)
+  if (reinterpret_cast<void*>(function) == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+    function = reinterpret_cast<Function*>(dlvsym(RTLD_NEXT, name, version));
+#endif
+}
+
 RealFunctions LookUpAll() {
   RealFunctions real{};
   LookUp(real.pthread_create, "pthread_create");
   LookUp(real.thrd_create, "thrd_create");
-  // Before glibc 2.36, dlsym would find the oldest version, whose timer_t is an int (glibc bug 14932).
-  real.timer_create =
-      reinterpret_cast<decltype(real.timer_create)>(dlvsym(RTLD_NEXT, "timer_create", "GLIBC_2.34"));
+  LookUpCurrent(real.timer_create, "timer_create", "GLIBC_2.3.3");
+  LookUp(real.mq_notify, "mq_notify");
+  LookUpCurrent(real.posix_spawn, "posix_spawn", "GLIBC_2.15");
+  LookUpCurrent(real.posix_spawnp, "posix_spawnp", "GLIBC_2.15");
   LookUp(real.dlclose, "dlclose");
   LookUp(real.sigaction, "sigaction");
   LookUp(real.signal, "signal");

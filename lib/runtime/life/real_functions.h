@@ -2,7 +2,9 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <mqueue.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -15,9 +17,12 @@
 namespace flip::runtime {
 
 struct RealFunctions {
-  int (*pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+  int (*pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) noexcept;
   int (*thrd_create)(thrd_t*, thrd_start_t, void*);
   int (*timer_create)(clockid_t, sigevent*, timer_t*);
+  int (*mq_notify)(mqd_t, const sigevent*);
+  decltype(&::posix_spawn) posix_spawn;
+  decltype(&::posix_spawnp) posix_spawnp;
   int (*dlclose)(void*);
   int (*sigaction)(int, const struct sigaction*, struct sigaction*);
   sighandler_t (*signal)(int, sighandler_t);

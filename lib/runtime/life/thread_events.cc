@@ -1,5 +1,6 @@
 #include "runtime/life/thread_events.h"
 
+#include <mqueue.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <cstring>
 #include <utility>
 
+#include "runtime/life/other_runtimes.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/threads/thread_state.h"
@@ -18,6 +20,7 @@ namespace flip::runtime {
 namespace {
 
 constinit std::atomic<bool> watching = false;
+constinit bool sanitizer_follows = false;
 constinit pthread_key_t end_key = 0;
 
 // A key's destructor runs however the thread ends, and after those of its thread_local objects.
@@ -60,24 +63,45 @@ void* RunThread(void* argument) {
 
 int RunC11Thread(void* argument) { return static_cast<int>(reinterpret_cast<intptr_t>(RunThread(argument))); }
 
-// `create` starts RunThread on its argument, and returns 0 on success.
-template <typename Create>
-int CreateWatchedThread(ThreadState& state, const ThreadStart& start, const pthread_attr_t* attributes,
-                        Create create) {
-  // The new thread inherits this mask, so no handler runs on it while it still has our counters.
-  const BlockedSignals blocked(kAllButTick);
+void PrepareStart(ThreadState& state, const ThreadStart& start, const pthread_attr_t* attributes) {
   state.start = start;
-  state.start.signal_mask = blocked.previous();
   pthread_attr_t defaults;
   pthread_attr_init(&defaults);
   pthread_attr_getstacksize(attributes != nullptr ? attributes : &defaults, &state.start.stack_bytes);
   if (sigset_t mask; attributes != nullptr && pthread_attr_getsigmask_np(attributes, &mask) == 0) {
     std::memcpy(&state.start.signal_mask, &mask, sizeof(SignalSet));
   }
+}
+
+// `create` starts RunThread on its argument, and returns 0 on success.
+template <typename Create>
+int CreateWatchedThread(ThreadState& state, ThreadStart start, const pthread_attr_t* attributes,
+                        Create create) {
+  // The new thread inherits this mask, so no handler runs on it while it still has our counters.
+  const BlockedSignals blocked(kAllButTick);
+  start.signal_mask = blocked.previous();
+  PrepareStart(state, start, attributes);
   const int result = create(&state);
   ReclaimTickSignal();
   if (result != 0) ReturnThreadState(state);
   return result;
+}
+
+// A sanitizer reports its caller as the thread's creator, so the call of one that comes after FLIP must be a
+// tail call. So pthread_create() keeps nothing on its own stack. The sanitizer blocks signals itself.
+[[gnu::noinline]] void PrepareStartBySanitizer(ThreadState& state, void* (*routine)(void*), void* argument,
+                                               const pthread_attr_t* attributes) {
+  PrepareStart(state,
+               {.routine = routine, .argument = argument, .signal_mask = ChangeSignalMask(SIG_BLOCK, 0)},
+               attributes);
+}
+
+[[gnu::noinline]] int CreatePosixThread(ThreadState& state, pthread_t* thread,
+                                        const pthread_attr_t* attributes, void* (*routine)(void*),
+                                        void* argument) {
+  return CreateWatchedThread(state, {.routine = routine, .argument = argument}, attributes, [&](void* start) {
+    return Real().pthread_create(thread, attributes, RunThread, start);
+  });
 }
 
 // glibc takes the tick's signal at its first thread, even if that is a tool's.
@@ -111,12 +135,20 @@ Notification StandInFor(Notification function, std::index_sequence<kIndices...>)
   return function;
 }
 
+sigevent Watched(sigevent event) {
+  event.sigev_notify_function =
+      StandInFor(event.sigev_notify_function, std::make_index_sequence<notifications.size()>());
+  return event;
+}
+
 }  // namespace
 
 bool WatchThreads() {
   ThreadState* state = AcquireThreadState();
   if (state == nullptr || pthread_key_create(&end_key, OnThreadEnd) != 0) return false;
   Begin(*state, MainStack());
+  const Module* next = ModuleAt(reinterpret_cast<uintptr_t>(Real().pthread_create));
+  sanitizer_follows = next != nullptr && IsSanitizer(*next);
   watching = true;
   return true;
 }
@@ -126,18 +158,25 @@ FLIP_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attribut
   ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
   if (state == nullptr)
     return AfterUnwatchedThread(Real().pthread_create(thread, attributes, routine, argument));
-  return CreateWatchedThread(
-      *state, {.routine = routine, .argument = argument}, attributes,
-      [&](void* start) { return Real().pthread_create(thread, attributes, RunThread, start); });
+  if (sanitizer_follows) {
+    PrepareStartBySanitizer(*state, routine, argument, attributes);
+    return Real().pthread_create(thread, attributes, RunThread, state);
+  }
+  return CreatePosixThread(*state, thread, attributes, routine, argument);
 }
 
 FLIP_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
   if (!watching || event == nullptr || event->sigev_notify != SIGEV_THREAD)
     return Real().timer_create(clock, event, timer);
-  sigevent watched = *event;
-  watched.sigev_notify_function =
-      StandInFor(event->sigev_notify_function, std::make_index_sequence<notifications.size()>());
+  sigevent watched = Watched(*event);
   return Real().timer_create(clock, &watched, timer);
+}
+
+FLIP_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
+  if (!watching || event == nullptr || event->sigev_notify != SIGEV_THREAD)
+    return Real().mq_notify(queue, event);
+  const sigevent watched = Watched(*event);
+  return Real().mq_notify(queue, &watched);
 }
 
 FLIP_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {

@@ -45,16 +45,40 @@ LinkedObject::LinkedObject(const LoadedObject& object)
       elf_hash_(DynamicTable<uint32_t>(object, DT_HASH)),
       relocations_{Relocations(object, DT_RELA, DT_RELASZ), Relocations(object, DT_JMPREL, DT_PLTRELSZ)} {}
 
-void* LinkedObject::Definition(uint32_t symbol, std::string_view name) const {
-  const Elf64_Sym& entry = symbols_[symbol];
-  if (entry.st_shndx == SHN_UNDEF || name != names_ + entry.st_name) return nullptr;
-  return reinterpret_cast<void*>(object_->bias + entry.st_value);
+bool LinkedObject::Defines(uint32_t symbol, std::string_view name) const {
+  return symbols_[symbol].st_shndx != SHN_UNDEF && name == names_ + symbols_[symbol].st_name;
 }
 
 void* LinkedObject::Find(std::string_view name) const {
+  const Elf64_Sym* symbol = FindSymbol(name);
+  if (symbol == nullptr) return nullptr;
+  const uintptr_t address = object_->bias + symbol->st_value;
+#if defined(__x86_64__)
+  if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return reinterpret_cast<void* (*)()>(address)();
+#endif
+  return reinterpret_cast<void*>(address);
+}
+
+bool LinkedObject::Hide(std::string_view name) const {
+  const Elf64_Sym* symbol = FindSymbol(name);
+  if (symbol == nullptr) return true;
+  const auto value = reinterpret_cast<uintptr_t>(&symbol->st_value);
+  int access = PROT_READ;
+  for (const Elf64_Phdr& segment : object_->segments) {
+    if (segment.p_type != PT_LOAD || !RangeOf(*object_, segment).Contains(value)) continue;
+    access |=
+        ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+  }
+  if (Syscall(SYS_mprotect, PageOf(value), PageSize(), access | PROT_WRITE) != 0) return false;
+  *reinterpret_cast<Elf64_Addr*>(value) = 0;
+  Syscall(SYS_mprotect, PageOf(value), PageSize(), access);
+  return true;
+}
+
+const Elf64_Sym* LinkedObject::FindSymbol(std::string_view name) const {
   if (gnu_hash_ == nullptr) {
     for (uint32_t symbol = 0; elf_hash_ != nullptr && symbol < elf_hash_[1]; ++symbol) {
-      if (void* address = Definition(symbol, name)) return address;
+      if (Defines(symbol, name)) return &symbols_[symbol];
     }
     return nullptr;
   }
@@ -65,7 +89,7 @@ void* LinkedObject::Find(std::string_view name) const {
   const uint32_t* buckets = gnu_hash_ + 4 + 2 * gnu_hash_[2];  // After the header and a Bloom filter.
   for (uint32_t symbol = bucket_count > 0 ? buckets[hash % bucket_count] : 0; symbol != 0; ++symbol) {
     const uint32_t entry = buckets[bucket_count + symbol - first_symbol];
-    if (void* address = (entry | 1) == (hash | 1) ? Definition(symbol, name) : nullptr) return address;
+    if ((entry | 1) == (hash | 1) && Defines(symbol, name)) return &symbols_[symbol];
     if ((entry & 1) != 0) break;
   }
   return nullptr;

@@ -33,8 +33,12 @@ class LinkedObject {
   // Returns false if the slot cannot be written.
   bool Rebind(const Import& import, void* address) const;
 
+  // Makes the loader pass over this object's definition, if it has one. Returns false on failure.
+  [[nodiscard]] bool Hide(std::string_view name) const;
+
  private:
-  [[nodiscard]] void* Definition(uint32_t symbol, std::string_view name) const;
+  [[nodiscard]] bool Defines(uint32_t symbol, std::string_view name) const;
+  [[nodiscard]] const Elf64_Sym* FindSymbol(std::string_view name) const;
 
   const LoadedObject* object_;
   const Elf64_Sym* symbols_ = nullptr;

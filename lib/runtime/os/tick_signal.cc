@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "runtime/os/signals.h"
+#include "runtime/os/valgrind.h"
 
 namespace flip::runtime {
 namespace {
@@ -22,6 +23,7 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 void HandleTicks(TickHandler handler) {
+  if (IsUnderValgrind()) return;
   tick_handler = handler;
   ReclaimTickSignal();
 }

@@ -9,6 +9,7 @@ namespace flip::runtime {
 enum class TickCause { kTimer, kRaised };
 using TickHandler = void (*)(TickCause cause, const ucontext_t& interrupted);
 
+// Under Valgrind there are none.
 void HandleTicks(TickHandler handler);
 
 // glibc installs its own handler when it creates its first thread. That one ignores ticks.

@@ -2,10 +2,12 @@
 
 #include "runtime/os/clock.h"
 #include "runtime/os/signals.h"
+#include "runtime/os/valgrind.h"
 
 namespace flip::runtime {
 
 long TickTimer::Start(int tid, uint64_t period_ns) {
+  if (IsUnderValgrind()) return 0;
   sigevent event{};
   event.sigev_signo = kTickSignal;
   event.sigev_notify = SIGEV_THREAD_ID;

@@ -6,6 +6,7 @@
 #include "runtime/os/bare_thread.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
+#include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
 
 namespace flip::runtime {
@@ -40,6 +41,7 @@ void SnapshotThread::Start() {
   occasion_ = {};
   requested_ = served_ = 0;
   doorbell_ = &own_doorbell_;
+  if (IsUnderValgrind()) return;  // It knows no thread with descriptors of its own.
   running_ = StartBareThread(
       stack_, kStackBytes, "flip", [](void* self) { static_cast<SnapshotThread*>(self)->Serve(); }, this);
   if (!running_)

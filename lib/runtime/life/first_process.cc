@@ -1,0 +1,73 @@
+#include "runtime/life/first_process.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "base/launch_marks.h"
+#include "base/settings.h"
+#include "format/records.h"
+#include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
+
+namespace flip::runtime {
+namespace {
+
+struct Run {
+  int first_pid;
+  std::string output;
+  std::string id;
+};
+
+constinit bool may_stop = true;
+constinit std::atomic<const Run*> unrecorded_run = nullptr;  // Only in the first process.
+
+bool HasProfile(const Run& run) {
+  std::array<char, 256> buffer;
+  const std::string_view line = ReadSmallFile(PathText(run.output, "/", format::kRunFile).c_str(), buffer);
+  return !line.empty() && run.id.starts_with(line.substr(0, line.find('\n')));
+}
+
+void Explain(std::string_view reason) {
+  const Run* run = unrecorded_run;
+  if (run == nullptr || run->first_pid != ProcessId() || HasProfile(*run)) return;
+  if (unrecorded_run.exchange(nullptr) != nullptr) Print({run->output, " is not written: ", reason});
+}
+
+}  // namespace
+
+void LookForFirstProcess() {
+  const char* mark = getenv(kFirstProcessVariable);
+  if (mark == nullptr) return;
+  may_stop = mark == std::to_string(ProcessId());
+  const char* output = getenv(kOutputVariable);
+  const char* id = getenv(kRunVariable);
+  if (may_stop && output != nullptr && id != nullptr) unrecorded_run = new Run{ProcessId(), output, id};
+}
+
+bool MayStopProgram() { return may_stop; }
+
+void NoteFirstProfiledProgram(bool before_main) {
+  unrecorded_run = nullptr;
+  // In place, since another thread may be reading the environment.
+  if (char* mark = getenv(kFirstProcessVariable)) {
+    std::fill_n(mark, std::strlen(mark), '0');
+  } else if (before_main) {
+    setenv(kFirstProcessVariable, "0", 1);
+  }
+}
+
+void ExplainMissingProfile() {
+  Explain(
+      "no process with libflip.so in LD_PRELOAD has loaded code with sleds; build that code with flip cc, "
+      "and "
+      "let its process keep LD_PRELOAD and the FLIP_ variables");
+}
+
+void ExplainDroppedPreload() {
+  Explain("the next program is started without libflip.so in LD_PRELOAD; put flip run directly before it");
+}
+
+}  // namespace flip::runtime
