@@ -45,7 +45,9 @@ CodeMap::CodeMap(const CodeFile& file, Decoder& decoder)
   for (const Section& section : file.sections()) {
     if (section.is_code()) Sweep(section);
   }
-  file.ForEachPointer(begin_, end_, [this](uint64_t address) { NotePointer(address); });
+  uint64_t previous = 0;
+  file.ForEachPointer(begin_, end_,
+                      [&](uint64_t address) { NotePointer(address, std::exchange(previous, address)); });
   FollowTables();
   FindColdParts();
 }
@@ -114,6 +116,7 @@ void CodeMap::SweepRange(const Section& section, uint64_t begin, uint64_t end, s
   Part gap;
   Part& home = part != kNoPart ? parts_[part] : gap;
   std::optional<uint64_t> callee;
+  bool takes_own_address = false;
   for (uint64_t address = begin; address < end;) {
     const Instruction instruction = decoder_.Decode(code.subspan(address - section.address), address);
     instruction_starts_.Add(address);
@@ -131,13 +134,18 @@ void CodeMap::SweepRange(const Section& section, uint64_t begin, uint64_t end, s
     if (instruction.is_rip_relative) {
       NoteAddress(instruction.rip_operand(), !instruction.is_lea);
       if (instruction.is_lea) NotePossibleTable(instruction.rip_operand(), part);
+      takes_own_address = takes_own_address || instruction.rip_operand() == begin;
     }
     if (!has_fixed_addresses || instruction.has_target()) continue;
     // Any constant may be an address.
-    if (instruction.immediate_bytes >= sizeof(int32_t)) NoteAddress(instruction.immediate(), false);
+    if (instruction.immediate_bytes >= sizeof(int32_t)) {
+      NoteAddress(instruction.immediate(), false);
+      takes_own_address = takes_own_address || static_cast<uint64_t>(instruction.immediate()) == begin;
+    }
     if (instruction.displacement_bytes >= sizeof(int32_t) && !instruction.is_rip_relative)
       NoteAddress(instruction.displacement(), !instruction.is_lea);
   }
+  if (takes_own_address && home.has_taken_labels && home.has_indirect_jump) home.loops_to_entry = true;
 }
 
 void CodeMap::NoteTransfer(const Instruction& instruction, size_t source) {
@@ -175,13 +183,18 @@ void CodeMap::NoteAddress(uint64_t address, bool is_read) {
   if (Part* part = PartAt(address)) part->has_taken_labels = true;
 }
 
-void CodeMap::NotePointer(uint64_t address) {
+void CodeMap::NotePointer(uint64_t address, uint64_t previous) {
   // Other data often looks like a pointer, but seldom like one to an instruction.
   if (!instruction_starts_.Contains(address)) return;
   targets_.Add(address);
   taken_.Add(address);
-  if (part_starts_.Contains(address)) return;
-  if (Part* part = PartAt(address)) part->has_table_targets = true;
+  Part* part = PartAt(address);
+  if (part == nullptr) return;
+  if (address != part->address) part->has_table_targets = true;
+  // Next to a label of the function, its first address is a label too.
+  if (part->has_indirect_jump && part->Contains(previous) &&
+      (address == part->address) != (previous == part->address))
+    part->loops_to_entry = true;
 }
 
 // Position-independent code has tables of distances from the table. Nothing tells their length, so

@@ -90,7 +90,7 @@ class CodeMap {
   void NoteTransfer(const Instruction& instruction, size_t source);
   void NotePossibleTable(uint64_t address, size_t source);
   void NoteAddress(uint64_t address, bool is_read);
-  void NotePointer(uint64_t address);
+  void NotePointer(uint64_t address, uint64_t previous);
   void FollowTables();
   void FindColdParts();
   [[nodiscard]] Part* PartAt(uint64_t address);

@@ -120,10 +120,11 @@ class LoopFinder {
     return true;
   }
 
-  [[nodiscard]] bool IndexesFixedTable(const Instruction& jump) const {
-    const Section* section = file_.SectionOf(jump.displacement());
-    return file_.has_fixed_addresses() && jump.is_indexed && section != nullptr && !section->is_writable() &&
-           IsInside(EntryAt<uint64_t>(file_.BytesFrom(jump.displacement()), 0));
+  [[nodiscard]] bool IndexesFixedTable(const Instruction& instruction) const {
+    const uint64_t table = instruction.displacement();
+    const Section* section = file_.SectionOf(table);
+    return file_.has_fixed_addresses() && instruction.is_indexed && section != nullptr &&
+           !section->is_writable() && IsInside(EntryAt<uint64_t>(file_.BytesFrom(table), 0));
   }
 
   [[nodiscard]] bool TakesOwnAddress(const Instruction& instruction) const {
@@ -147,6 +148,8 @@ class LoopFinder {
         continue;
       if (IndexesFixedTable(instruction)) {
         fixed_tables.insert(instruction.displacement());
+      } else if (index > 0 && IndexesFixedTable(instructions_[index - 1])) {
+        fixed_tables.insert(instructions_[index - 1].displacement());
       } else if (index > 0 && instructions_[index - 1].adds_registers) {
         adds_distance = true;
       } else {

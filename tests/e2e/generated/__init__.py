@@ -1,0 +1,1 @@
+"""Runs programs that nobody wrote with and without FLIP, and checks their results and counts."""
