@@ -35,7 +35,7 @@ add_library(flip_around_sleds OBJECT
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
   life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
 target_sources(flip_around_sleds PRIVATE life/bindings.cc life/first_process.cc life/other_runtimes.cc
-  life/preload.cc life/raw_exits.cc)
+  life/preload.cc life/raw_exits.cc life/unseen_plugins.cc)
 target_sources(flip_runtime PRIVATE $<TARGET_OBJECTS:flip_around_sleds>)
 
 if(on_x86_64)

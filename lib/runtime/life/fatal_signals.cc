@@ -3,6 +3,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
+#include "runtime/os/valgrind.h"
 
 namespace flip::runtime {
 namespace {
@@ -24,7 +25,8 @@ void NotePosition(const ucontext_t& interrupted) {
 }
 
 void StopOtherThreads(const ucontext_t& interrupted) {
-  if (!InOwnProcess()) return;
+  // Valgrind runs one thread at a time, and there are no ticks to stop the others with.
+  if (!InOwnProcess() || IsUnderValgrind()) return;
   if (int none = 0; !dying_tid.compare_exchange_strong(none, ThreadId())) return WaitIfDying(&interrupted);
   uint32_t others = 0;
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
@@ -50,7 +52,11 @@ void OnFatalSignal(int signal, siginfo_t* info, void* context) {
   SetSignalAction(signal, {});
   // Inside sigsuspend() the mask to return to may block it.
   sigdelset(&interrupted.uc_sigmask, signal);
-  SendToThread(ThreadId(), *info);
+  if (!IsUnderValgrind()) return SendToThread(ThreadId(), *info);
+  // Valgrind takes a fault that is sent for one of its own. The instruction will fault again by itself.
+  const bool is_fault =
+      info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL);
+  if (!is_fault) Syscall(SYS_tgkill, ProcessId(), ThreadId(), signal);
 }
 
 void SaveProfile(const Occasion& occasion, const ucontext_t& interrupted) {

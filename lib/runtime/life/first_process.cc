@@ -22,7 +22,8 @@ struct Run {
 };
 
 constinit bool may_stop = true;
-constinit std::atomic<const Run*> unrecorded_run = nullptr;  // Only in the first process.
+constinit const Run* own_run = nullptr;  // Only in the first process.
+constinit std::atomic<bool> is_accounted_for = false;
 
 bool HasProfile(const Run& run) {
   std::array<char, 256> buffer;
@@ -31,9 +32,9 @@ bool HasProfile(const Run& run) {
 }
 
 void Explain(std::string_view reason) {
-  const Run* run = unrecorded_run;
-  if (run == nullptr || run->first_pid != ProcessId() || HasProfile(*run)) return;
-  if (unrecorded_run.exchange(nullptr) != nullptr) Print({run->output, " is not written: ", reason});
+  if (own_run == nullptr || is_accounted_for || own_run->first_pid != ProcessId() || HasProfile(*own_run))
+    return;
+  if (!is_accounted_for.exchange(true)) Print({own_run->output, " is not written: ", reason});
 }
 
 }  // namespace
@@ -44,13 +45,13 @@ void LookForFirstProcess() {
   may_stop = mark == std::to_string(ProcessId());
   const char* output = getenv(kOutputVariable);
   const char* id = getenv(kRunVariable);
-  if (may_stop && output != nullptr && id != nullptr) unrecorded_run = new Run{ProcessId(), output, id};
+  if (may_stop && output != nullptr && id != nullptr) own_run = new Run{ProcessId(), output, id};
 }
 
 bool MayStopProgram() { return may_stop; }
 
 void NoteFirstProfiledProgram(bool before_main) {
-  unrecorded_run = nullptr;
+  is_accounted_for = true;
   // In place, since another thread may be reading the environment.
   if (char* mark = getenv(kFirstProcessVariable)) {
     std::fill_n(mark, std::strlen(mark), '0');
@@ -62,8 +63,7 @@ void NoteFirstProfiledProgram(bool before_main) {
 void ExplainMissingProfile() {
   Explain(
       "no process with libflip.so in LD_PRELOAD has loaded code with sleds; build that code with flip cc, "
-      "and "
-      "let its process keep LD_PRELOAD and the FLIP_ variables");
+      "and let its process keep LD_PRELOAD and the FLIP_ variables");
 }
 
 void ExplainDroppedPreload() {

@@ -6,6 +6,8 @@
 
 #include "runtime/life/module_events.h"
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <exception>
@@ -25,6 +27,7 @@
 #include "runtime/life/real_functions.h"
 #include "runtime/life/signal_actions.h"
 #include "runtime/life/thread_events.h"
+#include "runtime/life/unseen_plugins.h"
 #include "runtime/modules/loader.h"
 #include "runtime/mpi/rank_records.h"
 #include "runtime/mpi/wrappers.h"
@@ -44,6 +47,7 @@ enum class Phase { kNotStarted, kWatching, kGivenUp };
 constinit Mutex mutex;
 constinit std::atomic<Phase> phase = Phase::kNotStarted;
 constinit std::atomic<uint64_t> seen_additions = 0;
+constinit int start_up_pid = 0;
 constinit bool has_sleds = false;
 constinit ThreadState* scratch = nullptr;
 constinit thread_local bool in_own_code [[gnu::tls_model("initial-exec")]] = false;
@@ -165,6 +169,14 @@ void StartProfiler(const std::vector<Module*>& modules, const Profiler::Origin& 
   HookRawExits();
 }
 
+void LookForUnseenPlugins(void* = nullptr) {
+  // In the child of a fork the loader's lock may belong to a thread that is gone.
+  if (in_own_code || ProcessId() != start_up_pid) return;
+  const int programs_errno = errno;
+  WarnOnFailure(WarnOfUnseenPlugins);
+  errno = programs_errno;
+}
+
 // Even without sleds: a plug-in may bring some, and then every thread must already have its counters.
 void WatchProcess(const std::vector<Module*>& modules) {
   size_t functions = 0;
@@ -174,6 +186,8 @@ void WatchProcess(const std::vector<Module*>& modules) {
     throw Error(kOutOfMemory);
   }
   WatchProcessEvents([] { mutex.ResetInChild(); });
+  start_up_pid = ProcessId();
+  abi::__cxa_atexit(LookForUnseenPlugins, nullptr, nullptr);
 }
 
 void StartUp() {
@@ -186,6 +200,8 @@ void StartUp() {
          "itself with `flip cc --link`"});
   }
   LookForValgrind();
+  if (IsUnderRaceDetector())
+    return Print({"nothing is profiled, since Helgrind and DRD would take FLIP's own locks for races"});
   Real();
   std::vector<Module*> modules;
   try {
@@ -193,6 +209,7 @@ void StartUp() {
     BindOwnCallsToLibc(objects);
     HideGprofHook(objects.front());
     LookForFirstProcess();
+    NoteStartUpObjects();
     NotePreload();
     modules = OpenNewModulesAndWrappers(false);
     WatchProcess(modules);
@@ -267,6 +284,7 @@ FLIP_EXPORT void flip_xray_object_registered() {
 
 FLIP_EXPORT int dlclose(void* handle) noexcept {
   if (phase != Phase::kWatching || in_own_code) return Real().dlclose(handle);
+  LookForUnseenPlugins();
   Profiler* profiler = Profiler::Get();
   if (profiler != nullptr) {
     const BlockedSignals blocked;
