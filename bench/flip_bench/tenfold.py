@@ -14,7 +14,7 @@ FLAT_KIB = 256  # The allocator takes memory in steps.
 # The overhead target, and a small and a large command of bench/programs/scale.cc.
 CASES = {
     "10,000 to 100,000 functions": ("3%", "scale_10000 rounds 1", "scale_100000 rounds 1"),
-    "32 to 320 threads": ("3%", "scale_300 threads 32", "scale_300 threads 320"),
+    "400 to 4,000 live threads": ("3%", "scale_300 threads 400", "scale_300 threads 4000"),
     "100,000 to a million tree nodes": ("off", "scale_300 tree 10", "scale_300 tree 100"),
     "run length": ("3%", "scale_300 rounds 300000", "scale_300 rounds 3000000"),
 }
