@@ -14,6 +14,7 @@ from checks import (
     build_plugin,
     calls_by_address,
     check_hazard,
+    flip_messages,
     skip_unless_supported,
     symbol_addresses,
 )
@@ -271,3 +272,29 @@ def test_folded_functions_are_aliases(build, profile, linker, level, mode):
     names = [{f["symbol"], *f["aliases"]} for f in report.functions]
     assert {"first_twin", "second_twin"} in names
     assert {"original", "other_name"} in names
+
+
+def build_counted_library(build, *flags):
+    return build("counted_library.c", flags=["-O2", NO_TAIL_CALLS, "-shared", "-fPIC", *flags], name="lib.so")
+
+
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+def test_threads_of_a_deeply_bound_plugin_have_counters_of_their_own(build, profile, binding):
+    command = [build("opener.c"), "deep", build_counted_library(build, f"-Wl,-z,{binding}")]
+    assert run_profiled(command, profile, env={**MODES["0"], "ROUNDS": 2_000_000}).returncode == 0
+    report = Report(profile)
+    assert (report.json["threads"], report["leaf"]["calls"]) == (5, 8_000_010)
+
+
+@pytest.mark.parametrize(
+    ("how", "flags", "named"), [("plain", ["-nostartfiles"], "-nostartfiles"), ("namespace", [], "dlmopen")]
+)
+@pytest.mark.parametrize("then", [[], ["close"]], ids=["left open", "closed"])
+def test_plugin_that_flip_cannot_hear_of_is_named(build, profile, how, flags, named, then):
+    library = build_counted_library(build, *flags)
+    result = run_profiled([build("opener.c"), how, library, *then], profile)
+    assert (result.returncode, result.stdout) == (0, "done\n")
+    (message,) = flip_messages(result)
+    assert str(library) in message
+    assert named in message
+    assert named in str(Report(profile).json["warnings"])

@@ -174,3 +174,53 @@ def test_installation_that_the_loader_cannot_use(echo, tmp_path):
     assert_refused(run([program, "run", echo]), "colons")
     (tmp_path / "a:b" / "lib" / "libflip.so").unlink()
     assert_refused(run([program, "run", echo]), "libflip.so is missing")
+
+
+@pytest.mark.parametrize("way", ["exec", "fork", "spawn"])
+@pytest.mark.parametrize("setting", ["FLIP_OVERHEAD_TARGET=fast", "FLIP_OUTPUT=/dev/null/out.flip"])
+@pytest.mark.parametrize("under_flip_run", [True, False], ids=["flip run", "preload"])
+def test_later_program_that_cannot_be_profiled_still_runs(build, echo, way, setting, under_flip_run):
+    command = [build("starter.c"), way, setting, echo, "a", "b", "c"]
+    result = flip("run", *command) if under_flip_run else run(command, env={"LD_PRELOAD": LIBFLIP})
+    assert (result.returncode, result.stdout.splitlines()[0]) == (3, "<a><b><c>")
+    (message,) = result.stderr.splitlines()
+    assert setting.partition("=")[0] in message
+    assert "echo goes on" in message
+
+
+def test_only_the_first_process_is_stopped_for_a_bad_setting(build, echo):
+    starter = build("starter.c", sleds=False)
+    assert_refused(flip("run", starter, "exec", "FLIP_CLOCK=sundial", echo, "a"), "FLIP_CLOCK")
+    assert flip("run", starter, "fork", "FLIP_CLOCK=sundial", echo, "a").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("exit 0", "code with sleds"),
+        ("sh -c 'exit 0'; sh -c 'exit 0'; exit 0", "code with sleds"),
+        ('unset LD_PRELOAD; "$0"; exit 0', "keep LD_PRELOAD"),
+        ('exec env -i "$0"', "without libflip.so in LD_PRELOAD"),
+        ('exec env -u LD_PRELOAD "$0"', "without libflip.so in LD_PRELOAD"),
+    ],
+)
+@pytest.mark.parametrize("has_earlier_profile", [False, True])
+def test_run_that_writes_no_profile_says_why_once(echo, tmp_path, script, reason, has_earlier_profile):
+    if has_earlier_profile:
+        flip("run", "-o", "out.flip", echo)
+    result = flip("run", "-o", "out.flip", "--allow-no-sleds", "sh", "-c", script, echo)
+    assert result.returncode == 0
+    (message,) = result.stderr.splitlines()
+    assert message.startswith(f"flip: {tmp_path}/out.flip is not written: ")
+    assert reason in message
+
+
+def test_run_whose_child_wrote_the_profile_says_nothing(echo):
+    result = flip("run", "--allow-no-sleds", "sh", "-c", '"$0"; exec env -i true', echo)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_static_program_that_is_let_through_gets_a_notice(build):
+    result = flip("run", "--allow-no-sleds", build("echo.c", flags=["-static"], linker=None))
+    assert result.returncode == 0
+    assert "statically linked" in result.stderr

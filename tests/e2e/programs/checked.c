@@ -12,7 +12,7 @@ TRACED void leaf(void) { spin(10); }
 
 TRACED void work(void) {
   for (int i = 0; i < 100000; ++i) leaf();
-  burn_ms(30);
+  burn_ms(10);
 }
 
 TRACED void* worker(void* unused) {
@@ -35,18 +35,18 @@ TRACED void* leaker(void* unused) {
 
 TRACED void leaks(void) { join(start_thread(leaker, NULL)); }
 
+static int has_written;
+
 TRACED void* racer(void* unused) {
-  static int has_written;
   ++shared;
-  __atomic_fetch_add(&has_written, 1, __ATOMIC_RELAXED);
-  while (__atomic_load_n(&has_written, __ATOMIC_RELAXED) < 2) sched_yield();
+  __atomic_store_n(&has_written, 1, __ATOMIC_RELAXED);
   return NULL;
 }
 
 TRACED void races(void) {
   const pthread_t thread = start_thread(racer, NULL);
-  usleep(1000);
-  racer(NULL);
+  while (!__atomic_load_n(&has_written, __ATOMIC_RELAXED)) sched_yield();
+  ++shared;
   join(thread);
   tell("shared", shared);
 }
@@ -63,6 +63,8 @@ TRACED void wraps(void) {
 }
 
 TRACED void crashes(void) { *(volatile char*)8 = 0; }
+
+TRACED void aborts(void) { abort(); }
 
 int main(int argc, char** argv) {
   const pthread_t threads[] = {start_thread(worker, NULL), start_thread(worker, NULL)};
@@ -88,4 +90,9 @@ int main(int argc, char** argv) {
   CASE(reads_garbage);
   CASE(wraps);
   CASE(crashes);
+  CASE(aborts);
 }
+
+#ifdef OWN_ASAN_OPTIONS
+UNTRACED const char* __asan_default_options(void) { return "exitcode=42"; }
+#endif
