@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <utility>
 
 #include "base/error.h"
 
@@ -149,6 +150,18 @@ std::optional<Rank> RankFromLauncher() {
 std::string NewRunId() {
   const std::optional<Rank> rank = RankFromLauncher();
   return rank && rank->ranks != 1 && !rank->run.empty() ? rank->run : RandomRun();
+}
+
+std::string BatchJob() {
+  // The first two give each task of an array an id of its own.
+  for (const auto& [job, task] :
+       {std::pair("SLURM_JOB_ID", ""), std::pair("PBS_JOBID", ""), std::pair("LSB_JOBID", "LSB_JOBINDEX"),
+        std::pair("JOB_ID", "SGE_TASK_ID")}) {
+    if (Variable(job).empty()) continue;
+    const uint32_t index = Number(task).value_or(0);
+    return std::string(Variable(job)) + (index > 0 ? "." + std::to_string(index) : "");
+  }
+  return "";
 }
 
 RunId SplitRunId(std::string_view id) {

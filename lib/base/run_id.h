@@ -22,6 +22,9 @@ std::optional<Rank> RankFromLauncher();
 // Error.
 std::string NewRunId();
 
+// The id that Slurm, PBS, LSF or Grid Engine has given this job, or this task of an array. Empty outside one.
+std::string BatchJob();
+
 // Hydra knows a job only by a port number, which a later job may get again. Its ids therefore also name the
 // launcher's process on this host, and its seat in the job. Another process in the same seat means another
 // job.

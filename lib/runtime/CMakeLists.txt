@@ -32,6 +32,7 @@ add_library(flip_around_sleds OBJECT
   control/calibration.cc control/controller.cc control/patcher.cc
   output/mentions.cc output/record_sources.cc output/run_directory.cc output/snapshot.cc output/snapshot_thread.cc
   output/thread_stack.cc
+  output/own_entries.cc output/presence.cc output/trace_room.cc
   life/fatal_signals.cc life/module_events.cc life/module_filter.cc life/process_events.cc life/profiler.cc
   life/real_functions.cc life/signal_actions.cc life/thread_events.cc life/tick_events.cc)
 target_sources(flip_around_sleds PRIVATE life/bindings.cc life/first_process.cc life/other_runtimes.cc

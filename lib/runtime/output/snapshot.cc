@@ -8,11 +8,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "format/entry_names.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/metrics/records.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/record_sources.h"
+#include "runtime/output/trace_room.h"
 #include "runtime/record/pauses.h"
 
 namespace flip::runtime {
@@ -80,6 +82,7 @@ void Snapshot::ResetInChild() {
   Syscall(SYS_madvise, has_run_, FunctionCapacity(), MADV_DONTNEED);
   writing_ns_ = history_ns_ = serving_ns_ = reset_ns_ = 0;
   is_forked_ = true;
+  run_.directory.ResetInChild();
   BeginProcess(MonotonicNs());
 }
 
@@ -97,8 +100,10 @@ long Snapshot::Write(const Occasion& occasion) {
   FlushServices();  // First, so that the snapshot names all that they have written.
   long result = run_.directory.Open();
   if (const long directory = result; directory >= 0) {
-    run_.directory.NoteIdentity(directory);
-    result = WriteFile(directory, occasion);
+    run_.directory.Notice(directory);
+    if (!occasion.is_last) run_.directory.Stay();
+    result = WriteFileBeforeTraces(directory, occasion);
+    if (occasion.is_last) run_.directory.Leave(directory);
     Syscall(SYS_close, directory);
   }
   if (result < 0) {
@@ -109,15 +114,32 @@ long Snapshot::Write(const Occasion& occasion) {
   return result;
 }
 
+// Other processes may take what is freed, so each attempt frees twice as much.
+long Snapshot::WriteFileBeforeTraces(long directory, const Occasion& occasion) {
+  const FixedText<170> trace(FileStem().view(), format::kTraceSuffix);
+  long result = WriteFile(directory, occasion);
+  for (uint64_t extra_bytes = 16 << 10; IsOutOfRoom(result) && extra_bytes < uint64_t{1} << 40;
+       extra_bytes *= 2) {
+    const uint64_t needed = std::max<uint64_t>(unstored_bytes_, 1);
+    if (!TakeRoomFromTraces(directory, trace.c_str(), needed, needed + extra_bytes)) break;
+    WarnLater(
+        {"the disk or the quota is full, so a trace has given up its end to make room for the profile"});
+    result = WriteFile(directory, occasion);
+  }
+  return result;
+}
+
 long Snapshot::WriteFile(long directory, const Occasion& occasion) {
   const FixedText<170> name(FileStem().view(), format::kProcessSuffix);
-  const FixedText<180> temporary(name.view(), ".tmp");
+  const FixedText<180> temporary(name.view(), format::kTemporarySuffix);
+  unstored_bytes_ = 0;
   const long file =
       Syscall(SYS_openat, directory, temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (file < 0) return file;
   BeginFile(file);
   AddProfile(occasion);
   long result = FinishFile();
+  if (result < 0) unstored_bytes_ = file_bytes_ - Syscall(SYS_lseek, file, 0, SEEK_CUR);
   const long closed = Syscall(SYS_close, file);  // Network file systems report a full disk only here.
   if (result == 0) result = closed;
   if (result == 0) result = Syscall(SYS_renameat, directory, temporary.c_str(), directory, name.c_str());
@@ -154,16 +176,25 @@ void Snapshot::Reset() {
 
 void Snapshot::BeginFile(long file) {
   file_ = file;
+  file_bytes_ = 0;
+  write_result_ = 0;
+  // It goes on after a failure, to learn how much room the file needs.
   const auto sink = [](void* context, std::span<const std::byte> bytes) {
     auto* snapshot = static_cast<Snapshot*>(context);
-    return snapshot->file_ == kNowhere || (snapshot->write_result_ = WriteAll(snapshot->file_, bytes)) == 0;
+    snapshot->file_bytes_ += bytes.size();
+    if (snapshot->file_ != kNowhere && snapshot->write_result_ == 0)
+      snapshot->write_result_ = WriteAll(snapshot->file_, bytes);
+    return true;
   };
   new (writer_) format::Writer(sink, this);
   ns_per_tick_ = NsPerTick();
   now_ticks_ = Ticks();
 }
 
-long Snapshot::FinishFile() { return writer_->Finish() ? 0 : write_result_; }
+long Snapshot::FinishFile() {
+  writer_->Finish();
+  return write_result_;
+}
 
 void Snapshot::AddProfile(const Occasion& occasion) {
   AddProcess(occasion);
@@ -189,6 +220,7 @@ void Snapshot::AddProfile(const Occasion& occasion) {
 void Snapshot::ExtendHistory() {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   history_->Add(Totals());
+  run_.directory.Stay();  // Periodic snapshots may be off.
   history_ns_ += OwnCpuNs() - begin_cpu_ns;
 }
 

@@ -70,6 +70,7 @@ class Snapshot {
 
  private:
   void BeginProcess(uint64_t start_ns);
+  long WriteFileBeforeTraces(long directory, const Occasion& occasion);
   long WriteFile(long directory, const Occasion& occasion);
   void Reset();
   void BeginFile(long file);
@@ -107,6 +108,8 @@ class Snapshot {
   format::Writer* writer_;
   long file_ = -1;  // Negative while the records go nowhere.
   long write_result_ = 0;
+  uint64_t file_bytes_ = 0;
+  uint64_t unstored_bytes_ = 0;  // Of the latest snapshot, if it has failed.
   double ns_per_tick_ = 1;
   uint64_t now_ticks_ = 0;
 };

@@ -1,7 +1,5 @@
 #include "runtime/trace/roll_call.h"
 
-#include <dirent.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -10,8 +8,10 @@
 #include <vector>
 
 #include "base/run_id.h"
-#include "runtime/os/clock.h"
+#include "format/entry_names.h"
 #include "runtime/os/system.h"
+#include "runtime/os/wait_until.h"
+#include "runtime/output/entries.h"
 
 namespace flip::runtime {
 namespace {
@@ -23,17 +23,6 @@ constexpr std::string_view kSome = "some";
 constexpr uint64_t kPatienceNs = 1'000'000'000;
 // Rank 0 counts for as long as files keep coming. It is silent only if the folder is an earlier job's.
 constexpr uint64_t kPatienceWithRankZeroNs = 10 * kPatienceNs;
-
-template <typename Condition>
-bool WaitUntil(Condition condition, uint64_t patience_ns = kPatienceNs) {
-  const uint64_t deadline_ns = MonotonicNs() + patience_ns;
-  for (timespec pause{.tv_sec = 0, .tv_nsec = 250'000}; !condition();) {
-    if (MonotonicNs() >= deadline_ns) return false;
-    Syscall(SYS_nanosleep, &pause, nullptr);
-    pause.tv_nsec = std::min<long>(2 * pause.tv_nsec, kPatienceNs / 10);
-  }
-  return true;
-}
 
 class Folder {
  public:
@@ -61,14 +50,10 @@ class Folder {
   [[nodiscard]] std::vector<std::string> Names() const {
     std::vector<std::string> names;
     const long folder = Open();
-    alignas(dirent64) std::array<char, 4096> buffer;
-    for (long size = 0; (size = Syscall(SYS_getdents64, folder, buffer.data(), buffer.size())) > 0;) {
-      for (long offset = 0; offset < size;) {
-        const auto* entry = reinterpret_cast<const dirent64*>(&buffer[offset]);
-        if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-        offset += entry->d_reclen;
-      }
-    }
+    AnyEntry(folder, [&](const char* name) {
+      if (*name != '.') names.emplace_back(name);
+      return false;
+    });
     Syscall(SYS_close, folder);
     return names;
   }
@@ -86,7 +71,8 @@ class Folder {
     const long result = Syscall(SYS_symlinkat, std::string(are_all ? kAll : kSome).c_str(), profile_,
                                 PathOf(kVerdictLink).c_str());
     if (result == 0) return are_all;
-    return result == -EEXIST && WaitUntil([&] { return Verdict().has_value(); }) && Verdict() == true;
+    return result == -EEXIST && WaitUntil([&] { return Verdict().has_value(); }, kPatienceNs) &&
+           Verdict() == true;
   }
 
  private:
@@ -109,14 +95,15 @@ bool CallRoll(const Folder& folder, uint32_t ranks) {
                        });
     return std::exchange(present, now) < now;
   };
-  while (present < ranks && WaitUntil(have_more_come)) {
+  while (present < ranks && WaitUntil(have_more_come, kPatienceNs)) {
   }
   return folder.Propose(present == ranks);
 }
 
 bool AnswerRoll(const Folder& folder, uint32_t rank) {
   const std::string own_file = std::string(kRankPrefix) + std::to_string(rank);
-  if (!WaitUntil([&] { return !folder.Verdict().has_value() && folder.Add(own_file); })) return false;
+  if (!WaitUntil([&] { return !folder.Verdict().has_value() && folder.Add(own_file); }, kPatienceNs))
+    return false;
   WaitUntil([&] { return folder.Verdict().has_value(); }, kPatienceWithRankZeroNs);
   folder.Unlink(own_file);  // Should there be no verdict yet, a later one must not count on this rank.
   const std::optional<bool> verdict = folder.Verdict();
@@ -130,7 +117,7 @@ RollCall::RollCall(const RunDirectory& directory) : directory_(directory) {
   const std::optional<Rank> rank = RankFromLauncher();
   if (!rank || rank->run.empty() || rank->ranks == 1) return;
   rank_ = rank->rank;
-  const std::string name = "flip-roll-call." + std::string(SplitRunId(rank->run).job);
+  const std::string name = std::string(format::kRollCallPrefix) + std::string(SplitRunId(rank->run).job);
   if (rank_ == 0) {
     const Folder folder(directory_, name);
     folder.Remove();

@@ -6,6 +6,7 @@
 #include "runtime/os/bare_thread.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
+#include "runtime/output/trace_room.h"
 
 namespace flip::runtime {
 namespace {
@@ -18,6 +19,7 @@ constexpr uint64_t kFlushPeriodNs = 1'000'000'000;
 constexpr uint64_t kLongestWaitNs = 20'000'000'000;
 // Kept free below the limit, for the last marks and the clock's offsets.
 constexpr uint64_t kReservedBytes = 512;
+constexpr uint64_t kMostGrantedBytes = uint64_t{16} << 20;
 
 // The tightest of a few tries, in case the thread is interrupted between the two clocks.
 template <typename Outer, typename Inner>
@@ -194,16 +196,29 @@ std::span<std::byte> TraceWriter::BeginStreamChunk(TraceStream& stream) {
   return Append(chunk_.body, format::StreamHeader{progress.number, stream.first_tid()});
 }
 
+// At least `size`, if that fits. Other ranks write too, so it asks again after a small part of the room.
+uint64_t TraceWriter::RoomOnDisk(size_t size) {
+  if (written_bytes_ + size <= granted_bytes_) return size;
+  const uint64_t room = RoomForTraces(file_).value_or(UINT64_MAX);
+  granted_bytes_ = written_bytes_ + std::min(room / 64, kMostGrantedBytes);
+  return room;
+}
+
 void TraceWriter::WriteWithinLimit(ChunkTag tag, size_t size) {
   if (state_ != State::kWriting) return;
   const uint64_t taken = written_bytes_ + sizeof chunk_.header + kReservedBytes;
-  const uint64_t room = limit_bytes_ - std::min(limit_bytes_, taken);
+  const uint64_t below_limit = limit_bytes_ - std::min(limit_bytes_, taken);
+  const uint64_t room = std::min(below_limit, RoomOnDisk(size));
   if (size <= room) return Write(tag, size);
 
   trace_streams.are_open = false;
   state_ = State::kAtLimit;
   if (tag == ChunkTag::kEvents && room > sizeof(format::StreamHeader)) Write(ChunkTag::kCutEvents, room);
   WriteFields(ChunkTag::kMark, format::MarkChunk{ReadClock(), untimed_mpi_events(), 1, 0});
+  if (room < below_limit) {
+    return WarnLater({"the disk of ", snapshot_.directory().path(),
+                      " is nearly full, so the trace lacks the rest of the run"});
+  }
   const FixedText<20> limit(limit_bytes_);
   WarnLater({"the trace has reached its limit of ", limit.view(),
              " bytes, and lacks the rest of the run; raise --trace-limit"});
@@ -217,6 +232,9 @@ void TraceWriter::WriteFields(ChunkTag tag, const Fields& fields) {
 
 void TraceWriter::Write(ChunkTag tag, size_t size) {
   if (state_ == State::kFailed) return;
+  // A snapshot, perhaps another process's, has cut the file because it needed the room.
+  const long end = Syscall(SYS_lseek, file_, 0, SEEK_END);
+  if (end >= 0 && static_cast<uint64_t>(end) < written_bytes_) return Stop(-ENOSPC);
   chunk_.header = {tag, static_cast<uint32_t>(size),
                    XXH64(chunk_.body.data(), size, static_cast<uint32_t>(tag))};
   Check(WriteAll(file_, std::as_bytes(std::span(&chunk_, 1)).first(sizeof chunk_.header + size)));
@@ -225,6 +243,11 @@ void TraceWriter::Write(ChunkTag tag, size_t size) {
 
 void TraceWriter::Check(long result) {
   if (result >= 0) return;
+  if (IsOutOfRoom(result)) GiveRoomBack(file_);
+  Stop(result);
+}
+
+void TraceWriter::Stop(long result) {
   trace_streams.are_open = false;
   state_ = State::kFailed;
   WarnLater({"cannot write the trace in ", snapshot_.directory().path(), ": ", ErrorText(result),

@@ -57,11 +57,13 @@ class TraceWriter {
   void WriteStream(TraceStream& stream);
   void WritePlaces(TraceStream& stream);
   std::span<std::byte> BeginStreamChunk(TraceStream& stream);
+  [[nodiscard]] uint64_t RoomOnDisk(size_t size);
   void WriteWithinLimit(format::ChunkTag tag, size_t size);
   template <typename Fields>
   void WriteFields(format::ChunkTag tag, const Fields& fields);
   void Write(format::ChunkTag tag, size_t size);
   void Check(long result);
+  void Stop(long result);
 
   const Snapshot& snapshot_;
   uint64_t limit_bytes_;
@@ -69,6 +71,7 @@ class TraceWriter {
   State state_ = State::kNoFile;
   long file_ = -1;
   uint64_t written_bytes_ = 0;
+  uint64_t granted_bytes_ = 0;  // The size up to which the disk need not be asked again.
   uint32_t streams_ = 0;
   uint64_t billed_cpu_ns_ = 0;
   std::atomic<uint64_t> untimed_mpi_events_ = 0;
