@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "analysis/input_files.h"
 #include "analysis/merger.h"
 #include "analysis/outlined_names.h"
 #include "analysis/profile_files.h"
@@ -12,11 +13,14 @@
 namespace flip::analysis {
 namespace {
 
-Profile Finish(Merger&& merger, const std::string& path, const Scope& scope) {
+Profile Finish(Merger&& merger, const std::string& path, const Scope& scope,
+               std::vector<std::string> faults) {
   Profile profile = std::move(merger).Finish();
+  profile.file_faults = std::move(faults);
   profile.scope = scope;
   std::error_code ignored;
   if (scope != Scope{} || !std::filesystem::is_directory(path, ignored)) profile.job.missing.clear();
+  InputFiles::NoteWhatIsNamed(path, profile);
   return profile;
 }
 
@@ -24,20 +28,22 @@ Profile Finish(Merger&& merger, const std::string& path, const Scope& scope) {
 
 Profile LoadProfile(const std::string& path, const Scope& scope, const Progress& progress) {
   Merger merger;
-  ForEachFile(path, scope, progress,
-              [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
-  return Finish(std::move(merger), path, scope);
+  auto faults = ForEachFile(
+      path, scope, progress,
+      [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
+  return Finish(std::move(merger), path, scope, std::move(faults));
 }
 
 Profile LoadRecordedPart(const std::string& path, const Progress& progress) {
   Merger merger;
-  ForEachFile(path, {}, progress, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
-    if (file.gaps.off_ns == 0) return merger.Add(file, rank);
-    format::ProcessFile part = file;
-    AddSaturating(part.gaps.stopped_ns, std::exchange(part.gaps.off_ns, 0));
-    merger.Add(part, rank);
-  });
-  return Finish(std::move(merger), path, {});
+  auto faults =
+      ForEachFile(path, {}, progress, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+        if (file.gaps.off_ns == 0) return merger.Add(file, rank);
+        format::ProcessFile part = file;
+        AddSaturating(part.gaps.stopped_ns, std::exchange(part.gaps.off_ns, 0));
+        merger.Add(part, rank);
+      });
+  return Finish(std::move(merger), path, {}, std::move(faults));
 }
 
 void NameFunctions(Profile& profile, Sources& sources) {

@@ -215,6 +215,7 @@ struct Profile {
   std::vector<Function> functions;  // In order of module and address.
   std::vector<Node> nodes;          // Siblings come in order of falling total time.
   std::vector<Warning> warnings;
+  std::vector<std::string> file_faults;  // Why files are left out. Each names its file.
   Overhead overhead;
   // Of the first 8 processes and the 8 others with the highest overhead, in order of rank and of starting.
   std::vector<History> histories;
@@ -235,7 +236,9 @@ struct Profile {
 
   // The first process that called MPI_Abort, else that a signal ended, else that was still running; or null.
   [[nodiscard]] const Process* Unfinished() const;
-  [[nodiscard]] bool complete() const { return Unfinished() == nullptr && job.missing.empty(); }
+  [[nodiscard]] bool complete() const {
+    return Unfinished() == nullptr && job.missing.empty() && file_faults.empty();
+  }
 
   // MODULE+0xADDRESS, which tells namesakes apart.
   [[nodiscard]] std::string AddressName(const Function& function) const;

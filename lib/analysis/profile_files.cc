@@ -6,10 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/members.h"
+#include "analysis/process_list.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "format/profile_directory.h"
 
 namespace flip::analysis {
 namespace {
@@ -17,17 +16,29 @@ namespace {
 // How much longer it takes to merge a file than to find its rank.
 constexpr size_t kMergeSteps = 8;
 
-void KeepRank(const std::string& path, uint32_t rank, std::vector<Member>& members) {
+void KeepRank(const std::string& path, uint32_t rank, ProcessList& list) {
+  std::vector<ListedProcess>& processes = list.processes;
   const auto first =
-      std::ranges::find_if(members, [](const Member& member) { return member.rank.has_value(); });
-  if (first == members.end()) {
+      std::ranges::find_if(processes, [](const ListedProcess& process) { return process.rank.has_value(); });
+  if (first == processes.end()) {
     if (rank == 0) return;
     throw Error(absl::StrCat(path, " has no rank ", rank, ": it is not the profile of a parallel job"));
   }
   const std::string range =
-      absl::StrCat("the lowest rank in it is ", *first->rank, ", and the highest ", *members.back().rank);
-  std::erase_if(members, [&](const Member& member) { return member.rank != rank; });
-  if (members.empty()) throw Error(absl::StrCat(path, " has no file of rank ", rank, "; ", range));
+      absl::StrCat("the lowest rank in it is ", *first->rank, ", and the highest ", *processes.back().rank);
+  std::erase_if(processes, [&](const ListedProcess& process) { return process.rank != rank; });
+  if (!processes.empty()) return;
+  if (list.faults.empty()) throw Error(absl::StrCat(path, " has no file of rank ", rank, "; ", range));
+  throw Error(absl::StrCat(path, " has no readable file of rank ", rank, ": ", list.faults.front()));
+}
+
+std::optional<format::ProcessFile> Read(const std::string& path, std::vector<std::string>& faults) {
+  try {
+    return format::ParseProcessFile(MappedFile(path).bytes(), path);
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
+    return std::nullopt;
+  }
 }
 
 void PutInOrderOfStarting(format::ProcessFile& file) {
@@ -48,40 +59,37 @@ void KeepThread(uint32_t thread, format::ProcessFile& file) {
 
 }  // namespace
 
-void ForEachFile(const std::string& path, const Scope& scope, const Progress& progress,
-                 const FileVisitor& visit) {
-  const std::vector<std::string> paths = format::ListProcessFiles(path);
-  size_t done = 0;
-  const auto advance = [&](size_t steps) {
-    if (progress) progress(done += steps, paths.size() * (1 + kMergeSteps));
-  };
-  std::vector<format::ProcessFile> identities;
-  identities.reserve(paths.size());
-  for (const std::string& file_path : paths) {
-    identities.push_back(format::ParseProcessIdentity(MappedFile(file_path).bytes(), file_path));
-    advance(1);
-  }
-  std::vector<Member> members = GroupByRank(std::exchange(identities, {}));
-  if (scope.rank) KeepRank(path, *scope.rank, members);
-  advance((paths.size() - members.size()) * kMergeSteps);
+std::vector<std::string> ForEachFile(const std::string& path, const Scope& scope, const Progress& progress,
+                                     const FileVisitor& visit) {
+  size_t steps = 0;
+  ProcessList list = ListProcesses(path, [&](size_t listed, size_t files) {
+    steps = files * (1 + kMergeSteps);
+    if (progress) progress(listed, steps);
+  });
+  if (scope.rank) KeepRank(path, *scope.rank, list);
 
+  size_t unread = list.processes.size();
   size_t most_threads = 0;
-  for (const Member& member : members) {
-    const std::string& file_path = paths[member.file];
-    format::ProcessFile file = format::ParseProcessFile(MappedFile(file_path).bytes(), file_path);
-    most_threads = std::max(most_threads, file.threads.size());
-    PutInOrderOfStarting(file);
-    if (!scope.thread || *scope.thread < file.threads.size()) {
-      if (scope.thread) KeepThread(*scope.thread, file);
-      visit(file, member.rank);
+  bool has_read_any = false;
+  for (const ListedProcess& process : list.processes) {
+    if (std::optional<format::ProcessFile> file = Read(process.file, list.faults)) {
+      has_read_any = true;
+      most_threads = std::max(most_threads, file->threads.size());
+      PutInOrderOfStarting(*file);
+      if (!scope.thread || *scope.thread < file->threads.size()) {
+        if (scope.thread) KeepThread(*scope.thread, *file);
+        visit(*file, process.rank);
+      }
     }
-    advance(kMergeSteps);
+    if (progress) progress(steps - (--unread * kMergeSteps), steps);
   }
+  if (!has_read_any) throw Error(list.faults.back());
   if (scope.thread && *scope.thread >= most_threads) {
     throw Error(absl::StrCat(path, " has no thread ", *scope.thread,
                              "; each process numbers its threads from 0, and ", "none had more than ",
                              most_threads, " at once"));
   }
+  return std::move(list.faults);
 }
 
 }  // namespace flip::analysis

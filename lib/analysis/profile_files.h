@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/profile.h"
 #include "analysis/progress.h"
@@ -14,9 +15,10 @@ namespace flip::analysis {
 
 using FileVisitor = std::function<void(const format::ProcessFile& file, std::optional<uint32_t> rank)>;
 
-// In order of rank. A file's threads are put in order of starting, and only those in `scope` are left. Throws
-// Error, also if the run has no such rank or thread.
-void ForEachFile(const std::string& path, const Scope& scope, const Progress& progress,
-                 const FileVisitor& visit);
+// In order of rank. A file's threads are put in order of starting, and only those in `scope` are left.
+// Returns the faults of the files that it has left out. Throws Error, also if no file can be read, or the run
+// has no such rank or thread.
+std::vector<std::string> ForEachFile(const std::string& path, const Scope& scope, const Progress& progress,
+                                     const FileVisitor& visit);
 
 }  // namespace flip::analysis

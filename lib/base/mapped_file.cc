@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -13,6 +14,8 @@
 
 namespace flip {
 namespace {
+
+constinit std::atomic<void (*)(const std::string&)> file_watcher = nullptr;
 
 // Returns the fault, or null.
 const char* Map(int descriptor, std::span<const std::byte>& bytes) {
@@ -30,7 +33,10 @@ const char* Map(int descriptor, std::span<const std::byte>& bytes) {
 
 }  // namespace
 
+void MappedFile::Watch(void (*watcher)(const std::string& path)) { file_watcher = watcher; }
+
 MappedFile::MappedFile(const std::string& path) {
+  if (const auto watcher = file_watcher.load()) watcher(path);
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   const char* fault = descriptor < 0 ? std::strerror(errno) : Map(descriptor, bytes_);

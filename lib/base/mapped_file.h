@@ -14,6 +14,9 @@ class MappedFile {
   MappedFile& operator=(const MappedFile&) = delete;
   ~MappedFile();
 
+  // From now on `watcher` hears of each file before it is mapped, in the thread that maps it.
+  static void Watch(void (*watcher)(const std::string& path));
+
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
  private:

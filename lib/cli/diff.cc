@@ -37,10 +37,11 @@ bool DiffProfiles(const DiffArguments& arguments) {
   const analysis::DiffOptions options = DiffOptionsOf(arguments);
   constexpr size_t kUsualRows = 10;
   const std::optional<size_t> rows = ChooseRows(arguments.limit, arguments.format, kUsualRows);
-  report::RefuseToOverwrite(arguments.output, arguments.before);
-  report::RefuseToOverwrite(arguments.output, arguments.after);
   const analysis::Profile before = LoadNamed(arguments.before).profile;
-  const analysis::Diff diff = analysis::Compare(before, LoadNamed(arguments.after).profile, options);
+  WarnOfUnreadFiles(before);
+  const analysis::Profile after = LoadNamed(arguments.after).profile;
+  WarnOfUnreadFiles(after);
+  const analysis::Diff diff = analysis::Compare(before, after, options);
   const report::DiffedRuns runs{diff, arguments.before, arguments.after, options.fail_above};
   report::WriteOutput(arguments.output, [&](std::ostream& out) {
     if (arguments.format == "json") {

@@ -75,7 +75,6 @@ void CheckOptions(const ExportOptions& options, const Format& format) {
       throw Error(options.format + " is not text; name a file with -o");
     }
   }
-  for (const std::string& profile : options.profiles) report::RefuseToOverwrite(options.output, profile);
 }
 
 // Most viewers have no place to say so.

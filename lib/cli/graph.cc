@@ -204,13 +204,12 @@ void WriteGraph(const GraphOptions& options) {
   std::vector<GivenProfile> profiles;
   if (IsProfile(input)) profiles.push_back({input, LoadNamed(input).profile});
   for (const std::string& path : options.profiles) profiles.push_back({path, LoadNamed(path).profile});
+  for (const GivenProfile& given : profiles) WarnOfUnreadFiles(given.profile);
   if (options.only_ran && profiles.empty())
     throw Error("--only-ran needs a profile; give one with --profile");
 
   std::vector<std::string> notes;
   CallGraph graph = MakeGraph(options, input, profiles, notes);
-  report::RefuseToOverwrite(options.output, input);
-  for (const Module& module : graph.modules) report::RefuseToOverwrite(options.output, module.path);
   Narrow(graph, options, AddProfiles(graph, profiles, input));
 
   const std::string format = ChooseFormat(options);

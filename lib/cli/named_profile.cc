@@ -7,6 +7,7 @@
 #include "analysis/load.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/own_profile.h"
 #include "cli/warning.h"
 #include "report/gaps.h"
 #include "report/incomplete.h"
@@ -31,6 +32,7 @@ analysis::Scope ParseScope(const std::optional<std::string>& rank, const std::op
 }
 
 NamedProfile LoadNamed(const std::string& path, const analysis::Scope& scope) {
+  WarnIfOfAnotherJob(path);
   analysis::Profile profile = analysis::LoadProfile(path, scope, report::ProgressBar("Merging").Listener());
   analysis::Sources sources(profile.modules);
   analysis::NameFunctions(profile, sources);
@@ -41,6 +43,10 @@ void WarnOfMissingParts(const analysis::Profile& profile, const std::string& pre
   for (const std::string& note : {report::DescribeIncomplete(profile), report::DescribeGaps(profile)}) {
     if (!note.empty()) Warn(prefix + note);
   }
+}
+
+void WarnOfUnreadFiles(const analysis::Profile& profile) {
+  if (!profile.file_faults.empty()) Warn(report::DescribeIncomplete(profile));
 }
 
 }  // namespace flip::cli

@@ -23,4 +23,7 @@ NamedProfile LoadNamed(const std::string& path, const analysis::Scope& scope = {
 // For formats that have no place to say that the run is incomplete, or was not all recorded.
 void WarnOfMissingParts(const analysis::Profile& profile, const std::string& prefix = "");
 
+// For commands to which it does not matter how the run has ended, or that say so themselves.
+void WarnOfUnreadFiles(const analysis::Profile& profile);
+
 }  // namespace flip::cli

@@ -1,5 +1,6 @@
 // lib/flip/flip-offline, which has every command.
 
+#include "analysis/input_files.h"
 #include "cli/commands.h"
 #include "cli/dispatch.h"
 
@@ -27,4 +28,7 @@ void AddAllCommands(CLI::App& app) {
 }  // namespace
 }  // namespace flip::cli
 
-int main(int argc, char** argv) { return flip::cli::Dispatch(argc, argv, flip::cli::AddAllCommands); }
+int main(int argc, char** argv) {
+  const flip::analysis::InputFiles inputs;
+  return flip::cli::Dispatch(argc, argv, flip::cli::AddAllCommands);
+}

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "analysis/graph/load_graph.h"
+#include "analysis/input_files.h"
 #include "analysis/select/plan.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -119,17 +120,6 @@ std::optional<analysis::CallGraph> BareGraph(const SelectOptions& options,
   return has_program ? GraphOfProgram(options.profiles.front()) : analysis::ReadGraph(options.graph);
 }
 
-void ProtectInputs(const SelectOptions& options, const selection::Tool& tool,
-                   const std::vector<selection::Workload>& workloads) {
-  const auto protect = [&](const std::string& input) { report::RefuseToOverwrite(options.output, input); };
-  protect(options.graph);
-  protect(tool.calibration);
-  for (const auto* inputs : {&options.profiles, &options.keep_queries, &options.drop_queries})
-    std::ranges::for_each(*inputs, protect);
-  for (const selection::Workload& workload : workloads)
-    std::ranges::for_each(workload.run.profile.modules, protect, &analysis::Module::path);
-}
-
 void WriteSummary(const SelectOptions& options, const report::SelectionSummary& summary, std::ostream& out) {
   if (!options.target && !summary.plan.request.choice_is_given()) {
     summary.WriteCurve(out);
@@ -191,7 +181,6 @@ void WithPlan(const SelectOptions& options, bool shows_progress, Use use) {
          needs_graph},
         shows_progress ? bar.Listener() : analysis::Progress{}, warnings);
   }
-  ProtectInputs(options, tool, workloads);
   selection::Plan plan = selection::MakePlan(std::move(request), tool, workloads, graph ? &*graph : nullptr);
   plan.warnings.insert(plan.warnings.begin(), warnings.begin(), warnings.end());
   if (!options.evaluate.empty())
@@ -211,6 +200,7 @@ void Select(const SelectOptions& options) {
 }
 
 SelectionTexts SelectQuietly(const SelectOptions& options) {
+  const analysis::InputFiles inputs;
   std::ostringstream filter;
   std::ostringstream json;
   std::ostringstream text;

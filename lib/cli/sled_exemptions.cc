@@ -36,7 +36,8 @@ void WriteList(const std::string& path, const fs::path& list) {
       })) {
     throw Error(path + " has counted no call; give the profile of a build with all sleds, with recording on");
   }
-  report::WriteOutput(list, [&](std::ostream& out) {
+  WarnOfUnreadFiles(profile);
+  report::WriteIfMissing(list, [&](std::ostream& out) {
     out << "# `flip cc --profile` gives these functions no sleds. One symbol a line.\n";
     for (const analysis::FunctionId id : analysis::FunctionsWithCostlySleds(profile)) {
       const analysis::Function& function = profile.functions[id];
@@ -68,7 +69,7 @@ std::set<std::string> ReadList(const fs::path& list) {
 std::string FileBeside(const fs::path& list, const char* extension, const std::string& text) {
   const std::string name = absl::StrCat(list.stem().string(), "-", absl::Hex(std::hash<std::string>()(text)));
   const fs::path path = list.parent_path() / (name + extension);
-  if (!fs::exists(path)) report::WriteOutput(path, [&](std::ostream& out) { out << text; });
+  report::WriteIfMissing(path, [&](std::ostream& out) { out << text; });
   return path;
 }
 

@@ -38,7 +38,7 @@ class Parser {
 
   ProcessFile ParseIdentity(Bytes bytes) && {
     CheckHeader(bytes);
-    if (bytes.size() < sizeof(FileHeader) + kTrailerBytes) FailTruncated();
+    CheckTrailer(bytes);
     AddRecords(bytes, [](Tag tag) { return tag == Tag::kProcess || tag == Tag::kRank || tag == Tag::kMpi; });
     CheckMpi();
     return std::move(file_);
@@ -341,11 +341,7 @@ ProcessFile ParseProcessFile(std::span<const std::byte> bytes, std::string_view 
 }
 
 ProcessFile ParseProcessIdentity(std::span<const std::byte> bytes, std::string_view path) {
-  try {
-    return Parser(path).ParseIdentity(bytes);
-  } catch (const Error&) {
-    return ParseProcessFile(bytes, path);  // It tells a truncated file from a corrupt one.
-  }
+  return Parser(path).ParseIdentity(bytes);
 }
 
 }  // namespace flip::format

@@ -83,7 +83,7 @@ struct ProcessFile {
 ProcessFile ParseProcessFile(std::span<const std::byte> bytes, std::string_view path);
 
 // Only what tells which process and rank wrote the file: its process, rank and MPI records. This is much
-// quicker, since it looks at the checksum only to explain a fault.
+// quicker, though it also checks the checksum.
 ProcessFile ParseProcessIdentity(std::span<const std::byte> bytes, std::string_view path);
 
 }  // namespace flip::format

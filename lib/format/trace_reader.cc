@@ -82,8 +82,8 @@ void TraceFile::Contents::Index(std::span<const std::byte> bytes, size_t modules
     summary.ends_early = bytes.size() < sizeof chunk + chunk.size;
     if (summary.ends_early) break;
     const std::span<const std::byte> body = bytes.subspan(sizeof chunk, chunk.size);
-    if (XXH64(body.data(), body.size(), static_cast<uint32_t>(chunk.tag)) != chunk.checksum)
-      Refuse("a chunk has the wrong checksum");
+    summary.is_damaged = XXH64(body.data(), body.size(), static_cast<uint32_t>(chunk.tag)) != chunk.checksum;
+    if (summary.is_damaged) break;
     AddChunk(chunk.tag, body, modules);
     bytes = bytes.subspan(sizeof chunk + chunk.size);
   }

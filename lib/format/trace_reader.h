@@ -82,6 +82,7 @@ struct TraceSummary {
   TraceStop stop = TraceStop::kNone;
   uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
   bool ends_early = false;          // The file ends within a chunk, as after a kill.
+  bool is_damaged = false;          // A chunk has the wrong checksum. It and all later ones are left out.
 };
 
 // The trace that belongs to a process file, if there is one.

@@ -70,9 +70,10 @@ std::string DescribeJob(const Profile& profile) {
   for (const auto& [fate, group] : groups)
     parts.push_back(group.ranks.Text() + " " + Describe(fate.first, group));
   if (const RankList missing(profile.job.missing); missing.size() > 0) {
-    parts.push_back(absl::StrCat(missing.Text(), " left no file, so ", FormatCount(missing.size()), " of ",
-                                 FormatCount(profile.job.size), " ranks ", missing.size() == 1 ? "is" : "are",
-                                 " missing"));
+    parts.push_back(absl::StrCat(
+        missing.Text(), profile.file_faults.empty() ? " left no file, so " : " left no readable file, so ",
+        FormatCount(missing.size()), " of ", FormatCount(profile.job.size), " ranks ",
+        missing.size() == 1 ? "is" : "are", " missing"));
   }
   if (others > 0)
     parts.push_back(Counted(others, "process that is no rank", "processes that are no ranks") +
@@ -81,6 +82,7 @@ std::string DescribeJob(const Profile& profile) {
 }
 
 std::string DescribeProcesses(const Profile& profile) {
+  if (profile.Unfinished() == nullptr) return "";
   const Process& process = *profile.Unfinished();
   const uint64_t others = std::ranges::count(profile.processes, false, &Process::complete) - 1;
   return absl::StrCat(
@@ -96,8 +98,18 @@ std::string DescribeProcesses(const Profile& profile) {
 
 std::string DescribeIncomplete(const Profile& profile) {
   if (profile.complete()) return "";
-  return "The profile is incomplete: " +
-         (profile.job.ranks.empty() ? DescribeProcesses(profile) : DescribeJob(profile));
+  std::string text = profile.job.ranks.empty() ? DescribeProcesses(profile) : DescribeJob(profile);
+  if (!profile.file_faults.empty())
+    absl::StrAppend(&text, text.empty() ? "" : "; ", DescribeFileFaults(profile.file_faults));
+  return "The profile is incomplete: " + text;
+}
+
+std::string DescribeFileFaults(std::span<const std::string> faults) {
+  constexpr size_t kMostNamed = 3;
+  const size_t named = std::min(faults.size(), kMostNamed);
+  return absl::StrCat(Counted(faults.size(), "file", "files"), " cannot be read (",
+                      absl::StrJoin(faults.first(named), ". "),
+                      named < faults.size() ? ". The others are not listed" : "", ")");
 }
 
 }  // namespace flip::report

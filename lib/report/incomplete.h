@@ -1,12 +1,17 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "analysis/profile.h"
 
 namespace flip::report {
 
-// One sentence on how the run ended, and on which ranks are missing. Empty if the profile is complete.
+// One sentence on how the run ended, and on which ranks and files are missing. Empty if the profile is
+// complete.
 std::string DescribeIncomplete(const analysis::Profile& profile);
+
+// How many files are damaged, and what is wrong with the first few.
+std::string DescribeFileFaults(std::span<const std::string> faults);
 
 }  // namespace flip::report

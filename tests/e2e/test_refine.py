@@ -129,7 +129,7 @@ def test_signal_ends_the_program_too(planted, tmp_path):
     [
         (["--", "/bin/true"], "flip cc"),
         (["--", "./missing"], "cannot run ./missing"),
-        (["-o", "no/such/app.filter", "--", "PLANTED", "fails_later"], "give -o another file"),
+        (["-o", "no/such/app.filter", "--", "PLANTED", "fails_later"], "cannot write no/such/app.filter"),
         (["--keep", "..", "--", "PLANTED", "fails_later"], "is not empty"),
         (["--rounds", "0", "--", "PLANTED", "fails_later"], "--rounds"),
         (["--imbalance-threshold", "0.2", "--", "PLANTED", "fails_later"], "need --strategy imbalance"),

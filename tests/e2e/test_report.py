@@ -127,10 +127,12 @@ def test_one_process_file_can_be_given():
         (lambda data: b"\x7fELF" + data, "is not a FLIP profile"),
     ],
 )
-def test_damaged_profile_is_refused(profile, damage, message):
+def test_damaged_file_is_left_out_and_refused_by_itself(profile, damage, message):
     shutil.copytree(FIXTURE, profile)
     file = profile / "node1.102.process"
     file.write_bytes(damage(file.read_bytes()))
+    assert f"{file} {message}" in json.loads(report(profile, "--format", "json"))["incomplete"]
+    (profile / "node1.100.process").unlink()
     assert refusal(profile).startswith(f"flip: {file} {message}")
 
 

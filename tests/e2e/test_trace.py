@@ -108,14 +108,15 @@ def test_a_trace_survives_the_death_of_its_process(program, profile, case, death
     assert [event.path[-1] for event in trace.events(Kind.LEAVE) if event.is_cut] == [case, "main"]
 
 
-def test_a_short_file_is_read_as_far_as_it_goes_and_a_damaged_one_is_refused(program, profile):
+def test_a_short_or_damaged_file_is_read_as_far_as_it_goes(program, profile):
     run_profiled([program, "story"], profile, env=TIME_ALL)
     [path] = profile.glob("*.trace")
     whole = path.read_bytes()
     path.write_bytes(whole[:-1])
     assert read_traces(profile)[0].ends_early
     path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
-    assert f"{path} is damaged" in run([TRACE_DUMP, profile]).stderr
+    result = flip("export", profile, "--format", "perfetto")
+    assert result.returncode == 0 and f"{path} is damaged" in result.stderr
 
 
 def test_without_a_target_a_full_buffer_loses_nothing(program, profile):

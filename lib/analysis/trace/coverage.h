@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "analysis/job.h"
@@ -13,8 +14,9 @@ struct TraceCoverage {
   uint64_t hosts = 0;
   uint64_t begin_ns = 0;  // Since 1970. No event is earlier.
   std::vector<RankRange> untraced_ranks;
+  std::vector<std::string> faults;  // Why traces are left out, in whole or in part. Each names its file.
   uint64_t processes_at_limit = 0;  // Their traces reached the size limit.
-  uint64_t processes_cut_off = 0;   // They were killed, or are still running.
+  uint64_t processes_cut_off = 0;   // They were killed, are still running, or ran out of room.
   uint64_t processes_paused = 0;    // They were switched off, or called flip_stop().
   uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
   uint64_t lost_events = 0;

@@ -7,22 +7,28 @@
 #include <numeric>
 #include <set>
 #include <string_view>
+#include <tuple>
 
 #include "analysis/function_index.h"
 #include "analysis/members.h"
+#include "analysis/process_list.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "format/profile_directory.h"
 
 namespace flip::analysis {
 namespace {
 
-void AddToCoverage(const format::ProcessFile& identity, const format::TraceSummary& summary,
+void AddToCoverage(const ListedProcess& process, const format::TraceSummary& summary,
                    TraceCoverage& coverage) {
   ++coverage.processes;
   coverage.begin_ns = std::min(coverage.begin_ns, summary.begin_ns);
   if (summary.stop == format::TraceStop::kLimit) ++coverage.processes_at_limit;
-  if (summary.ends_early || identity.record.ending == format::Ending::kRunning) ++coverage.processes_cut_off;
+  if (summary.ends_early || process.ending == format::Ending::kRunning) ++coverage.processes_cut_off;
+  if (summary.is_damaged) {
+    coverage.faults.push_back(
+        *process.trace +
+        " is damaged, and is read only up to the damage; copy it again, or rerun the program");
+  }
   AddSaturating(coverage.untimed_mpi_events, summary.untimed_mpi_events);
   if (summary.offsets.empty()) ++coverage.unaligned_processes;
   for (const format::ClockOffset& offset : summary.offsets) {
@@ -52,26 +58,28 @@ std::string TracedProcess::Name() const {
 }
 
 JobTrace::JobTrace(const std::string& path, const Profile& profile) : profile_(profile) {
-  const std::vector<std::string> paths = format::ListProcessFiles(path);
-  std::vector<format::ProcessFile> identities;
-  identities.reserve(paths.size());
-  for (const std::string& file : paths) {
-    identities.push_back(format::ParseProcessIdentity(MappedFile(file).bytes(), file));
-  }
-
   coverage_.begin_ns = std::numeric_limits<uint64_t>::max();
-  std::set<std::string_view> hosts;
+  coverage_.faults = profile.file_faults;
+  std::set<std::tuple<std::string_view, uint32_t, uint64_t>> merged;
+  for (const Process& process : profile.processes)
+    merged.emplace(process.host, process.pid, process.start_unix_ns);
+  std::set<std::string> hosts;
   std::set<uint32_t> ranks;
-  for (const Member& member : GroupByRank(identities)) {
-    if (profile.scope.rank && member.rank != profile.scope.rank) continue;
-    const std::optional<std::string> trace = format::FindTraceFile(paths[member.file]);
-    if (!trace) continue;
-    const format::ProcessFile& identity = identities[member.file];
-    AddToCoverage(identity, format::TraceFile(*trace, /*modules=*/0).summary(), coverage_);
-    files_.push_back({.process = paths[member.file], .trace = *trace, .rank = member.rank});
-    hosts.insert(identity.host);
-    if (member.rank) ranks.insert(*member.rank);
+  const ProcessList list = ListProcesses(path);
+  for (const ListedProcess& process : list.processes) {
+    if (!process.trace || !merged.contains({process.host, process.pid, process.start_unix_ns})) continue;
+    try {
+      AddToCoverage(process, format::TraceFile(*process.trace, /*modules=*/0).summary(), coverage_);
+    } catch (const Error& error) {
+      coverage_.faults.emplace_back(error.what());
+      continue;
+    }
+    files_.push_back({.process = process.file, .trace = *process.trace, .rank = process.rank});
+    hosts.insert(process.host);
+    if (process.rank) ranks.insert(*process.rank);
   }
+  if (files_.empty() && coverage_.faults.size() > profile.file_faults.size())
+    throw Error(coverage_.faults.back());
   if (files_.empty()) throw Error(path + " holds no trace; record one with `flip run --trace -- PROGRAM`");
   coverage_.processes_paused = std::ranges::count_if(profile.processes, [](const Process& process) {
     return process.gaps.off_ns > 0 || process.gaps.stopped_ns > 0;

@@ -8,9 +8,11 @@
 #include <filesystem>
 #include <iostream>
 
+#include "analysis/input_files.h"
 #include "analysis/tool_costs.h"
 #include "base/error.h"
 #include "cli/calibrate/probe.h"
+#include "cli/process.h"
 #include "report/calibration.h"
 #include "report/output_file.h"
 
@@ -95,6 +97,10 @@ std::string PrepareStore(const std::string& tool) {
 
 void Calibrate(const CalibrateOptions& options) {
   const std::string path = options.output.empty() ? PrepareStore(options.tool) : options.output;
+  analysis::InputFiles::NoteWordsOf(options.compiler);
+  for (const std::string& word : options.compiler)
+    analysis::InputFiles::Note(FindProgram(word).value_or(word));
+  report::CheckOutput(path);  // Before the measurement, which takes a while.
   const analysis::ToolCosts costs = Measure(options.compiler);
   const auto write_json = [&](std::ostream& out) { out << analysis::ToolCostsAsJson(costs); };
   report::WriteOutput(path, write_json);

@@ -1,10 +1,8 @@
 #include "cli/refine/refine.h"
 
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <functional>
@@ -12,6 +10,7 @@
 #include <set>
 
 #include "analysis/graph/load_graph.h"
+#include "analysis/input_files.h"
 #include "analysis/strategy/refinement.h"
 #include "analysis/tool_costs.h"
 #include "base/error.h"
@@ -51,16 +50,6 @@ std::optional<strategy::ImbalanceRule> ChooseImbalanceRule(const RefineOptions& 
   return rule;
 }
 
-// Before the rounds have cost anything.
-void RequireWritable(const std::string& path) {
-  if (report::IsStandardOutput(path)) return;
-  if (fs::is_directory(path)) throw Error("cannot write " + path + ": it is a directory; give -o a file");
-  const fs::path judged = fs::exists(path) ? fs::path(path) : fs::absolute(path).parent_path();
-  if (access(judged.c_str(), W_OK) != 0) {
-    throw Error("cannot write " + path + ": " + std::strerror(errno) + "; give -o another file");
-  }
-}
-
 std::string LastLine(const std::string& path) {
   const MappedFile file(path);
   const std::string_view text = Trim(AsText(file.bytes()));
@@ -95,8 +84,9 @@ class Loop {
  public:
   explicit Loop(const RefineOptions& options)
       : options_(options), rule_(ChooseImbalanceRule(options)), files_(options.keep) {
-    RequireWritable(options.output);
-    for (const std::string& word : options.command) report::RefuseToOverwrite(options.output, word);
+    analysis::InputFiles::NoteWordsOf(options.command);
+    analysis::InputFiles::Note("/dev/stdin");
+    report::CheckOutput(options.output);  // Before the rounds have cost anything.
     outcome_.strategy = options.strategy;
     if (!report::IsStandardOutput(options.output)) outcome_.filter_path = options.output;
   }

@@ -32,13 +32,9 @@ struct Row {
 };
 
 // Readers take every such file for one run.
-void MakeDirectory(const std::string& directory) {
-  std::error_code error;
-  fs::create_directories(directory, error);
-  const fs::directory_iterator entries =
-      error ? fs::directory_iterator() : fs::directory_iterator(directory, error);
-  if (error) throw Error("cannot write into the directory " + directory + ": " + error.message());
-  for (const fs::directory_entry& entry : entries) {
+void RefuseToMix(const std::string& directory) {
+  std::error_code ignored;  // Writing reports the same fault.
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, ignored)) {
     if (entry.path().filename().string().starts_with("profile.")) {
       throw Error(absl::StrCat("will not write into ", directory, ": it has ",
                                entry.path().filename().string(),
@@ -138,13 +134,16 @@ void WriteThread(const ExportedRun& run, const std::vector<std::string>& names, 
 }  // namespace
 
 void WriteTau(const ExportedRun& run, const std::string& directory) {
-  MakeDirectory(directory);
+  RefuseToMix(directory);
   std::vector<std::string> names = DistinctNames(run.profile);
   // The format has no escapes, and "[{" opens a source position.
   for (std::string& name : names) name = PlainText(name, {"\"", "=>", "[{"});
-  ForEachThread(run, [&](const ThreadCosts& thread) {
-    WriteOutput(absl::StrCat(directory, "/profile.", thread.process, ".0.", thread.thread),
-                [&](std::ostream& out) { WriteThread(run, names, thread, out); });
+  WriteDirectory(directory, [&](const std::string& draft) {
+    ForEachThread(run, [&](const ThreadCosts& thread) {
+      const std::string file = absl::StrCat("/profile.", thread.process, ".0.", thread.thread);
+      WriteMember(draft + file, directory + file,
+                  [&](std::ostream& out) { WriteThread(run, names, thread, out); });
+    });
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "report/incomplete.h"
 #include "report/rank_list.h"
 #include "report/terminal.h"
 
@@ -15,16 +16,18 @@ std::string Operations(uint64_t count) { return Counted(count, "operation", "ope
 
 std::vector<std::string> TraceNotes(const analysis::TraceCoverage& coverage) {
   std::vector<std::string> notes;
+  if (!coverage.faults.empty()) notes.push_back(DescribeFileFaults(coverage.faults) + ".");
   if (!coverage.untraced_ranks.empty()) {
     notes.push_back(absl::StrCat("There is no trace of ", RankList(coverage.untraced_ranks).Text(), "."));
   }
   if (coverage.processes_at_limit > 0) {
-    notes.push_back(
-        absl::StrCat("The trace of ", Processes(coverage.processes_at_limit), " stopped at its size limit."));
+    notes.push_back(absl::StrCat("The trace of ", Processes(coverage.processes_at_limit),
+                                 " stopped at its size limit, or because the disk was nearly full."));
   }
   if (coverage.processes_cut_off > 0) {
-    notes.push_back(absl::StrCat("The trace of ", Processes(coverage.processes_cut_off),
-                                 " ends early: the job was killed, or is still running."));
+    notes.push_back(
+        absl::StrCat("The trace of ", Processes(coverage.processes_cut_off),
+                     " ends early: the job was killed or is still running, or the disk was full."));
   }
   if (coverage.processes_paused > 0) {
     notes.push_back(

@@ -1,8 +1,5 @@
 // A trace's events as OTF2 records, one thread after the other.
 
-#include <absl/cleanup/cleanup.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -179,27 +176,17 @@ std::vector<std::string> WriteOtf2(const std::string& path, const analysis::Prof
                                    analysis::Sources& sources, const std::string& directory) {
   if (IsStandardOutput(directory)) throw Error("an OTF2 archive is a directory; name a new one with -o");
   const analysis::JobTrace trace(path, profile);
-  std::error_code error;
-  const auto check = [&] {
-    if (error) throw Error("cannot write " + directory + ": " + error.message());
-  };
-  fs::path target = fs::weakly_canonical(fs::absolute(directory), error);
-  check();
-  if (!target.has_filename()) target = target.parent_path();
-  if (fs::exists(target, error) && !(fs::is_directory(target, error) && fs::is_empty(target, error))) {
+  std::error_code ignored;  // Writing reports the same fault.
+  if (fs::exists(directory, ignored) &&
+      !(fs::is_directory(directory, ignored) && fs::is_empty(directory, ignored))) {
     throw Error("will not write over " + directory + "; an OTF2 archive needs a new or empty directory");
   }
-
-  // Half an archive must not be left under the name of a whole one.
-  const fs::path temporary = target.parent_path() / (".flip-" + std::to_string(getpid()) + ".tmp");
-  fs::create_directory(temporary, error);
-  check();
-  const absl::Cleanup remove_temporary = [&] { fs::remove_all(temporary, error); };
-  otf2::Archive archive(temporary, directory);
-  otf2::Definitions definitions(profile, sources, archive);
-  const analysis::TraceCoverage coverage = WriteArchive(trace, definitions, archive);
-  fs::rename(temporary, target, error);
-  check();
+  analysis::TraceCoverage coverage;
+  WriteDirectory(directory, [&](const std::string& draft) {
+    otf2::Archive archive(draft, directory);
+    otf2::Definitions definitions(profile, sources, archive);
+    coverage = WriteArchive(trace, definitions, archive);
+  });
   return TraceNotes(coverage);
 }
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+
+namespace flip::report {
+
+// A file or a directory that goes, with all in it, when this does, or when a signal ends the process.
+class TemporaryPath {
+ public:
+  // A name that nothing has: `prefix` and random letters. The caller creates it.
+  explicit TemporaryPath(const std::filesystem::path& prefix);
+  TemporaryPath(const TemporaryPath&) = delete;
+  TemporaryPath& operator=(const TemporaryPath&) = delete;
+  ~TemporaryPath();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  void Keep() { stays_ = true; }
+
+ private:
+  static void RemoveAllAndEnd(int signal);
+
+  std::filesystem::path path_;
+  std::atomic<bool> stays_ = false;
+  std::atomic<TemporaryPath*> next_ = nullptr;
+};
+
+// While it exists, the signals that end a command wait.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+ private:
+  sigset_t original_{};
+};
+
+}  // namespace flip::report
