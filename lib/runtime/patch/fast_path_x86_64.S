@@ -6,6 +6,7 @@
 #define FLIP_RED_ZONE 128
 
 // ---- A template that is copied next to each module, so that stubs reach it with direct jumps. ----
+// It never runs here, but the unwind table of each copy leads to these entries.
 
         .section .data.rel.ro, "aw", @progbits
 
@@ -41,15 +42,24 @@
 .endm
 
 .macro SAVE
-        pushq   %rax
-        pushq   %rdx
-        pushq   %rsi
+        .irp    reg, rax, rdx, rsi
+        pushq   %\reg
+        .cfi_adjust_cfa_offset 8
+        .endr
 .endm
 
 .macro RESTORE
-        popq    %rsi
-        popq    %rdx
-        popq    %rax
+        .irp    reg, rsi, rdx, rax
+        popq    %\reg
+        .cfi_adjust_cfa_offset -8
+        .endr
+.endm
+
+// To the unwinder, a stub's step of \skipped bytes down the stack belongs to the frame that undoes it.
+.macro BEGIN_FRAME skipped
+        .cfi_startproc
+        .cfi_def_cfa_offset 8+\skipped
+        .cfi_offset %rip, -8-\skipped
 .endm
 
 // Also undoes a stub's step of \skipped bytes down the stack.
@@ -63,6 +73,7 @@
 
 // The function's stack pointer is \above + \skipped bytes above ours.
 .macro EXIT above, skipped, general
+        BEGIN_FRAME \skipped
         SAVE
         ACQUIRE 2f
         movq    %gs:FLIP_HOT_TOP, %rax
@@ -78,10 +89,12 @@
         RELEASE
         RESTORE
         RETURN  \skipped
+        .cfi_adjust_cfa_offset 24
 1:      RELEASE
 2:      RESTORE
 LABEL   flip_template_\general
         jmp     *.L\general(%rip)
+        .cfi_endproc
 .endm
 
         .balign 64
@@ -89,6 +102,7 @@ LABEL   flip_template_begin
 
 // Called by a stub that has saved %rcx and put the function's id in it.
 LABEL   flip_template_enter
+        BEGIN_FRAME 0
         SAVE
         ACQUIRE 5f
         movq    %gs:FLIP_HOT_CURRENT, %rsi
@@ -118,6 +132,7 @@ LABEL   flip_template_enter
         RELEASE
         RESTORE
         ret
+        .cfi_adjust_cfa_offset 24
 2:      movq    FLIP_TIMING_NEXT(%rdx), %rdx
         jmp     1b
 3:      movq    FLIP_TIMING_KEY(%rdx), %rcx
@@ -126,6 +141,7 @@ LABEL   flip_template_enter
 5:      RESTORE
 LABEL   flip_template_general_enter
         jmp     *.Lgeneral_enter(%rip)
+        .cfi_endproc
 
 // Jumped to in place of the function's `ret`.
         .balign 64
@@ -151,9 +167,13 @@ LABEL   flip_template_end
 .macro GENERAL name, above, skipped, handler
         .type   \name, @function
 \name:
+        BEGIN_FRAME \skipped
         endbr64
         pushq   %rbp
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset %rbp, 0
         movq    %rsp, %rbp
+        .cfi_def_cfa_register %rbp
         .irp    reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
         pushq   %\reg
         .endr
@@ -166,7 +186,10 @@ LABEL   flip_template_end
         .irp    reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax, rbp
         popq    %\reg
         .endr
+        .cfi_def_cfa %rsp, 8+\skipped
+        .cfi_restore %rbp
         RETURN  \skipped
+        .cfi_endproc
         .size   \name, .-\name
 .endm
 

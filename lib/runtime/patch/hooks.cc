@@ -13,6 +13,7 @@
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/engine.h"
 #include "runtime/patch/moved_frames.h"
+#include "runtime/patch/unwind_table_writer.h"
 
 namespace flip::runtime {
 namespace {
@@ -119,7 +120,7 @@ void PlaceMovedCode(Module& module) {
   const PatchPlan& plan = *module.plan;
   const AddressRange referred{module.extent.begin,
                               std::min(module.extent.end, module.bias + kMaxPatchAddress)};
-  const AddressRange area = MapWithinReach(referred, plan.stubs.size() + kMovedFramesBytes);
+  const AddressRange area = MapWithinReach(referred, plan.stubs.size() + kUnwindTableBytes);
   if (area.begin == 0)
     throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
   PrepareForWriting(area.begin, area.end);
@@ -133,7 +134,7 @@ void PlaceMovedCode(Module& module) {
 
 void ReleaseMovedCode(Module& module) {
   if (const uintptr_t code = module.moved_code.exchange(0))
-    ReleasePages(reinterpret_cast<void*>(code), module.plan->stubs.size() + kMovedFramesBytes);
+    ReleasePages(reinterpret_cast<void*>(code), module.plan->stubs.size() + kUnwindTableBytes);
 }
 
 const Hook* WriteHooks(const Module& module) {

@@ -99,7 +99,7 @@ class NativeEngine final : public Engine {
     installed_[module.index] = {.stub_offsets = std::vector(module.sleds.sleds.size(), kLeftAlone)};
 
     MapStubs(module);
-    StubWriter writer(module.stubs.begin, FastPathIsUsable());
+    StubWriter writer(module.stubs, FastPathIsUsable());
     size_t patched = 0;
     // One pass over the code, after its pages have been copied: most of start-up is spent missing the cache.
     const long result =
@@ -108,6 +108,7 @@ class NativeEngine final : public Engine {
           for (const FunctionId function : batch)
             patched += InstallFunction(module, function, writer) ? 1 : 0;
         });
+    writer.WriteUnwindTable();
     ProtectCode(module.stubs);
     Require(result, "the code of " + module.path + " writable");
     if (module.plan != nullptr) installed_[module.index].hook = WriteHooks(module);
@@ -220,7 +221,7 @@ class NativeEngine final : public Engine {
     constexpr size_t kProbeBytes = 64;
     const auto page = reinterpret_cast<uintptr_t>(ReservePages(PageSize()));
     if (page == 0) throw Error(kOutOfMemory);
-    StubWriter writer(page + 2 * kProbeBytes, FastPathIsUsable());
+    StubWriter writer({page + 2 * kProbeBytes, page + PageSize()}, FastPathIsUsable());
     const auto write_probe = [&](uintptr_t address, Tier tier) {
       for (const SledSite site : {SledSite{address, SledKind::kEntry, kProbeFunction},
                                   SledSite{address + kSledBytes + 1, SledKind::kExit, kProbeFunction}}) {

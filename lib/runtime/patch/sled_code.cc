@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "runtime/patch/unwind_table_writer.h"
 #include "runtime/threads/thread_state.h"
 
 extern "C" const char flip_template_begin[], flip_template_end[], flip_template_enter[], flip_template_exit[],
@@ -24,7 +25,18 @@ constexpr size_t kJumpBytes = 5;
 // A store is atomic, also for instruction fetch, within such a block.
 constexpr size_t kBlockBytes = 16;
 constexpr size_t kEntryStubBytes = 32;
-constexpr size_t kSmallStubBytes = 16;
+constexpr size_t kTailStubBytes = 16;
+
+// The stack pointer is `bytes` lower than at the sled from one offset in a stub up to another.
+struct Dip {
+  uint8_t from;
+  uint8_t to;
+  uint8_t bytes;
+};
+constexpr Dip kEntryStubDip{10, 21, 8};
+constexpr Dip kTailStubDip{5, 10, 128};
+
+size_t TemplateBytes() { return (flip_template_end - flip_template_begin + 63) / 64 * 64; }
 
 size_t RoomInBlock(uintptr_t address) { return kBlockBytes - address % kBlockBytes; }
 
@@ -136,22 +148,48 @@ void SwapHead(uintptr_t address, const SledCode& code) {
   } while (after != before && !__sync_bool_compare_and_swap(block, before, after));
 }
 
-size_t StubWriter::FixedBytes() { return (flip_template_end - flip_template_begin + 63) / 64 * 64; }
+size_t StubWriter::FixedBytes() { return TemplateBytes() + kUnwindTableBytes; }
 
 size_t StubWriter::MaxBytes(const SledSite& site) {
-  if (IsNarrow(site)) return 2 * kEntryStubBytes + kSmallStubBytes;
-  if (site.kind == SledKind::kEntry) return kEntryStubBytes;
-  return site.kind == SledKind::kTailExit ? kSmallStubBytes : 0;
+  if (site.kind == SledKind::kEntry) return (IsNarrow(site) ? 3 : 1) * kEntryStubBytes;
+  return site.kind == SledKind::kTailExit ? kTailStubBytes : 0;
 }
 
-StubWriter::StubWriter(uintptr_t area, bool use_fast_path)
-    : enter_(area +
+StubWriter::StubWriter(AddressRange area, bool use_fast_path)
+    : area_(area),
+      enter_(area.begin +
              ((use_fast_path ? flip_template_enter : flip_template_general_enter) - flip_template_begin)),
-      exit_(area + ((use_fast_path ? flip_template_exit : flip_template_general_exit) - flip_template_begin)),
-      tail_exit_(area + ((use_fast_path ? flip_template_tail_exit : flip_template_general_tail_exit) -
-                         flip_template_begin)),
-      next_(area + FixedBytes()) {
-  std::memcpy(reinterpret_cast<void*>(area), flip_template_begin, flip_template_end - flip_template_begin);
+      exit_(area.begin +
+            ((use_fast_path ? flip_template_exit : flip_template_general_exit) - flip_template_begin)),
+      tail_exit_(area.begin + ((use_fast_path ? flip_template_tail_exit : flip_template_general_tail_exit) -
+                               flip_template_begin)),
+      next_(area.begin + TemplateBytes()),
+      last_tail_(area.end - kUnwindTableBytes) {
+  std::memcpy(reinterpret_cast<void*>(area.begin), flip_template_begin,
+              flip_template_end - flip_template_begin);
+}
+
+void StubWriter::WriteUnwindTable() const {
+  const uintptr_t entries = area_.begin + TemplateBytes();
+  const uintptr_t table = area_.end - kUnwindTableBytes;
+  UnwindTableWriter out(table);
+  out.AddStandIn(
+      {area_.begin, entries}, [&] { out.PushRegister(kDwarfSp); },
+      [&] {
+        out.PushRegister(kDwarfPc);
+        out.Add(reinterpret_cast<uintptr_t>(flip_template_begin) - area_.begin);
+      });
+  // A stub's frame takes the place of its function's, which holds only the return address at a sled.
+  const auto add_stubs = [&](AddressRange stubs, uint8_t period, Dip dip) {
+    out.AddLeaf(stubs, [&] {
+      out.PushRegister(kDwarfPc);
+      out.Bytes({DW_OP_const1u, static_cast<uint8_t>(period - 1), DW_OP_and, DW_OP_dup, DW_OP_const1u,
+                 dip.from, DW_OP_ge, DW_OP_swap, DW_OP_const1u, dip.to, DW_OP_lt, DW_OP_and, DW_OP_const1u,
+                 dip.bytes, DW_OP_mul});
+    });
+  };
+  add_stubs({entries, next_}, kEntryStubBytes, kEntryStubDip);
+  add_stubs({last_tail_, table}, kTailStubBytes, kTailStubDip);
 }
 
 uintptr_t StubWriter::Add(const SledSite& site) {
@@ -159,8 +197,8 @@ uintptr_t StubWriter::Add(const SledSite& site) {
   const uintptr_t body = site.address + kSledBytes;
   if (site.kind == SledKind::kTailExit) {
     // GCC's jump may read its target from the red zone. The callee's return undoes the step.
-    Assembler(next_).StepOverRedZone().Branch(kCall, tail_exit_).Branch(kJump, body);
-    return std::exchange(next_, next_ + kSmallStubBytes);
+    Assembler(last_tail_ -= kTailStubBytes).StepOverRedZone().Branch(kCall, tail_exit_).Branch(kJump, body);
+    return last_tail_;
   }
 
   const auto distance_byte = [&] { return (next_ - (site.address + kJumpBytes)) % 256; };
@@ -177,7 +215,7 @@ uintptr_t StubWriter::Add(const SledSite& site) {
       .Bytes({kPopRcx})
       .Branch(kJump, body);
   if (IsNarrow(site))
-    Assembler(std::exchange(next_, next_ + kSmallStubBytes)).Count(site.function).Branch(kJump, body);
+    Assembler(std::exchange(next_, next_ + kEntryStubBytes)).Count(site.function).Branch(kJump, body);
   return stub;
 }
 

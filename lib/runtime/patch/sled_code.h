@@ -37,23 +37,28 @@ SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub);
 void WriteSled(uintptr_t address, const SledCode& code);
 void SwapHead(uintptr_t address, const SledCode& code);
 
-// Fills an area within reach of the sleds with a copy of the fast path, and then with their stubs.
+// Fills an area within reach of the sleds: a copy of the fast path, the stubs of entries, those of tail
+// exits, and an unwind table for all three.
 class StubWriter {
  public:
   static size_t FixedBytes();
   static size_t MaxBytes(const SledSite& site);
 
   // The fast path reads the TSC; without `use_fast_path` every event goes to the general code.
-  StubWriter(uintptr_t area, bool use_fast_path);
+  StubWriter(AddressRange area, bool use_fast_path);
 
   // Returns where a timed sled jumps to.
   uintptr_t Add(const SledSite& site);
+  // After the last stub.
+  void WriteUnwindTable() const;
 
  private:
+  AddressRange area_;
   uintptr_t enter_;
   uintptr_t exit_;
   uintptr_t tail_exit_;
-  uintptr_t next_;
+  uintptr_t next_;       // Entries' stubs grow upwards.
+  uintptr_t last_tail_;  // The others grow downwards.
 };
 
 }  // namespace flip::runtime
