@@ -44,6 +44,11 @@ def _lay_out(build: Path, root: Path) -> None:
 
     prefix = root / f"{stem}.data" / "data"
     _run("cmake", "--install", build, "--prefix", prefix)
+    # A wheel cannot hold links, and copies would be large.
+    for link in prefix.glob("bin/flip-*"):
+        link.unlink()
+        link.write_text(f'#!/bin/sh\nexec "${{0%/*}}/flip" cc {link.name.removeprefix("flip-")} "$@"\n')
+        link.chmod(0o755)
     (package,) = prefix.glob("lib/python*/site-packages/flip")
     package.rename(root / "flip")
     shutil.rmtree(package.parents[1])

@@ -46,6 +46,14 @@ foreach(file IN ITEMS xray_exports.list calibrate/probe.c calibrate/probe_system
   install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/${folder})
 endforeach()
 install(TARGETS flip)
+# For builds that take the compiler as one word. main.cc looks at the name that it was started by.
+# For LTO, CMake wants the compiler's archiver under the same prefix.
+foreach(compiler IN ITEMS cc c++ gcc g++ gfortran clang clang++ flang icx icpx mpicc mpicxx mpic++ mpif77 mpif90 mpifort
+    gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK flip ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/flip-${compiler} SYMBOLIC)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/flip-${compiler} DESTINATION ${CMAKE_INSTALL_BINDIR})
+endforeach()
 install(TARGETS flip_offline DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
 
 # flip_prints(FILE WORD...): installs what `flip WORD...` prints as share/FILE.

@@ -22,6 +22,11 @@ bool IsWrapper(const std::string& program) {
   return IsOneOf(fs::path(program).filename().string(), {"ccache", "sccache", "distcc", "icecc"});
 }
 
+bool IsArchiver(std::string_view program) {
+  const std::string_view without_version = program.substr(0, program.find_last_not_of("-.0123456789") + 1);
+  return without_version.ends_with("-ar") || without_version.ends_with("-ranlib");
+}
+
 bool StopsBeforeLinking(std::string_view word) {
   return IsOneOf(word, {"-c", "-S", "-E", "-M", "-MM", "-r", "-fsyntax-only", "--precompile", "--analyze",
                         "-emit-ast", "--emit-static-lib", "--compile", "--assemble", "--preprocess"});
@@ -109,14 +114,17 @@ std::string OutputOfLink(const Words& words) {
   return output.value_or("a.out");
 }
 
-bool GoldCollectsSections(const Words& words) {
+void NoteGold(const Words& words, CompilerCall& call) {
   bool gold = false;
   bool collects = false;
+  bool splits = false;
   for (const std::string& word : words) {
     if (word.starts_with("-fuse-ld=") || word.starts_with("--ld-path=")) gold = word.ends_with("gold");
     collects = collects || word.find("-gc-sections") != std::string::npos;
+    if (IsOneOf(word, {"-fsplit-stack", "-fno-split-stack"})) splits = word == "-fsplit-stack";
   }
-  return gold && collects;
+  call.gold_collects_sections = gold && collects;
+  call.gold_splits_stacks = gold && splits;
 }
 
 void NoteXrayFlag(const std::string& word, CompilerCall& call) {
@@ -144,14 +152,18 @@ CompilerCall ParseCompilerCall(const Words& command) {
   call.compiler = {command.begin(), last + 1};
   call.arguments = {last + 1, command.end()};
   const Words words = ExpandResponseFiles(call.arguments);
-  call.step = StepOf(words);
+  call.step = IsArchiver(*last) ? BuildStep::kQuery : StepOf(words);
   call.output = OutputOfLink(words);
-  call.gold_collects_sections = GoldCollectsSections(words);
+  NoteGold(words, call);
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
     call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
     if (word.starts_with("-fpatchable-function-entry="))
       call.pads_entries = word.find("=0") == std::string::npos;
+    if (word.starts_with("-mharden-sls="))
+      call.hardens_returns = word.ends_with("=all") || word.ends_with("=return");
+    if (IsOneOf(word, {"-flto", "-fno-lto"}) || word.starts_with("-flto="))
+      call.optimises_at_link = word != "-fno-lto";
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
   }

@@ -6,7 +6,7 @@
 namespace flip::cli {
 
 enum class BuildStep {
-  kQuery,    // No inputs, as in `clang -v`.
+  kQuery,    // Nothing to compile or link, as in `clang -v`.
   kCompile,  // Anything short of a final link.
   kExecutable,
   kSharedLibrary,
@@ -20,11 +20,14 @@ struct CompilerCall {
   BuildStep step = BuildStep::kQuery;
   bool links_statically = false;
   bool gold_collects_sections = false;
-  bool folds_functions = false;  // The linker's --icf.
-  bool pads_entries = false;     // -fpatchable-function-entry
-  bool declines_sleds = false;   // -fno-xray-instrument
-  bool sets_threshold = false;   // -fxray-instruction-threshold
-  bool uses_xray_flags = false;  // Any other -fxray flag.
+  bool gold_splits_stacks = false;
+  bool optimises_at_link = false;  // -flto
+  bool hardens_returns = false;    // -mharden-sls
+  bool folds_functions = false;    // The linker's --icf.
+  bool pads_entries = false;       // -fpatchable-function-entry
+  bool declines_sleds = false;     // -fno-xray-instrument
+  bool sets_threshold = false;     // -fxray-instruction-threshold
+  bool uses_xray_flags = false;    // Any other -fxray flag.
 };
 
 // `command` is not empty. Response files are read too.

@@ -4,7 +4,9 @@
 #include "base/settings.h"
 #include "cli/compiler_family.h"
 #include "cli/installation.h"
+#include "cli/libtool.h"
 #include "cli/sled_exemptions.h"
+#include "cli/warning.h"
 
 namespace flip::cli {
 namespace {
@@ -26,10 +28,17 @@ Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
   // LLVM would put that padding in place of each entry sled, and only its driver objects.
   if (call.pads_entries)
     throw Error("Clang cannot add sleds under -fpatchable-function-entry; build without it");
+  if (call.hardens_returns) {
+    throw Error(
+        "under -mharden-sls=all or =return, Clang puts a trap behind the sled of a conditional tail call, "
+        "which ends the program; build with -mharden-sls=indirect-jmp, or with GCC");
+  }
   // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.
   if (!compiler_rt && !call.uses_xray_flags && !call.sets_threshold) {
-    // Going past the driver keeps compiler-rt's XRay runtime out of the link.
-    return {"-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1"};
+    // Going past the driver keeps compiler-rt's XRay runtime out of the link. Custom events would need it.
+    return {"-Xclang", "-fxray-instrument",
+            "-Xclang", "-fxray-instruction-threshold=1",
+            "-Xclang", "-fxray-instrumentation-bundle=function"};
   }
   Words flags = {"-fxray-instrument"};
   if (!call.uses_xray_flags) flags.emplace_back("-fxray-modes=none");
@@ -58,6 +67,9 @@ Words GccFlags(const CompilerCall& call) {
   if (has_triple && !name.starts_with("x86_64")) {
     throw Error(name + " does not compile for x86-64, which sleds from GCC need; build with Clang");
   }
+  if (call.gold_splits_stacks)
+    throw Error(
+        "under -fsplit-stack, gold refuses a function that starts with a sled; link with -fuse-ld=bfd");
   const std::filesystem::path directory = InstalledFile("flip/gcc/flip-add-sleds").parent_path();
   return {"-B" + directory.string() + "/", "-specs=" + InstalledFile("flip/gcc/sleds.specs").string()};
 }
@@ -137,6 +149,13 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
   if (family != CompilerFamily::kFlang) Append(flags.before, IncludeFlags());
   if (options.profile) Append(flags.before, SledExemptionFlags(*options.profile, family));
   if (options.survey) flags.after = SurveyFlags(family);
+  if (family == CompilerFamily::kGcc && call.optimises_at_link && LibtoolLinksWithoutFlip()) {
+    Warn(
+        "libtool is going to link without flip cc, and under -flto only the link makes sleds; so this file "
+        "is "
+        "compiled with -fno-lto. To keep LTO, give flip cc to configure, as in CC=flip-gcc");
+    flags.after.emplace_back("-fno-lto");
+  }
   if (call.step != BuildStep::kCompile) {
     flags.before.emplace_back("-Wl,--build-id");
     // Nothing refers to the sled map, and gold does not keep a section for the sake of the code it describes.

@@ -103,7 +103,8 @@ void AddSleds(std::istream& in, std::ostream& out, const std::set<std::string>& 
     const bool declares = is_gccs && DeclaresFunction(text);
     if (declares || (is_gccs && text.starts_with("\t.size\t"))) finish_function();
     if (in_function) {
-      body.push_back({text, is_gccs ? KindOf(text) : LineKind::kOther});
+      const std::string_view previous = body.empty() ? std::string_view() : body.back().text;
+      body.push_back({text, is_gccs ? KindOf(text, previous) : LineKind::kOther});
     } else {
       out << text << '\n';
       in_function = declared && text.ends_with(':') && !exempt.contains(text.substr(0, text.size() - 1));

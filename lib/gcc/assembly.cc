@@ -30,7 +30,7 @@ std::string_view PatternOf(std::string_view operands) {
 
 }  // namespace
 
-LineKind KindOf(std::string_view text) {
+LineKind KindOf(std::string_view text, std::string_view previous) {
   if (text == "#APP") return LineKind::kOther;
   const std::string_view word = TakeWord(text);
   if (word.empty() || word.starts_with('#') || word == ".loc" || word == ".file" ||
@@ -43,7 +43,9 @@ LineKind KindOf(std::string_view text) {
   const std::string_view pattern = PatternOf(text);
   if (pattern.starts_with("simple_return") && word.starts_with("re"))
     return LineKind::kReturn;  // Or `rep ret`.
-  if (word == "ret") return LineKind::kReturnOfThunk;
+  // Under -mfunction-return=thunk-inline, the instruction before the return has its name.
+  if (word == "ret")
+    return PatternOf(previous).starts_with("simple_return") ? LineKind::kReturn : LineKind::kReturnOfThunk;
   const bool jumps = word == "jmp" || word == "notrack";
   if (jumps && (pattern.starts_with("*sibcall") || TakeWord(text) == "__x86_return_thunk"))
     return LineKind::kTailExit;

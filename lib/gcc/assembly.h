@@ -25,7 +25,7 @@ struct Line {
   LineKind kind = LineKind::kOther;
 };
 
-LineKind KindOf(std::string_view text);
+LineKind KindOf(std::string_view text, std::string_view previous);
 
 // Not for the `.cold` part of a function, which has no entry.
 bool DeclaresFunction(std::string_view text);

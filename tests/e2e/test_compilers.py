@@ -103,6 +103,7 @@ GCC_CODE = Hazard(
         "-O0 -no-pie -fno-pie -masm=intel",
         "-Os -fcf-protection -fPIC -mcmodel=large",
         "-O2 -mindirect-branch=thunk -mfunction-return=thunk",
+        "-O2 -mindirect-branch=thunk-inline -mfunction-return=thunk-inline",
     ],
 )
 def test_code_that_only_gcc_makes(tmp_path, flags):
