@@ -10,7 +10,7 @@ add_compile_options(-fno-stack-protector -U_FORTIFY_SOURCE)
 
 # Code that can run at a sled, where vector registers hold the program's arguments and results.
 add_library(flip_at_sleds OBJECT
-  os/clock.cc os/system.cc os/tick_signal.cc os/tick_timer.cc os/warnings.cc
+  os/clock.cc os/own_pages.cc os/system.cc os/tick_signal.cc os/tick_timer.cc os/warnings.cc
   modules/registry.cc
   record/call_tree.cc record/frame_rule.cc record/recorder.cc record/unwinder.cc
   threads/events.cc threads/signal_stack.cc threads/thread_state.cc

@@ -2,25 +2,12 @@
 
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "runtime/os/system.h"
 
 namespace flip::runtime {
-namespace {
-
-// The program's files get the numbers that they would get without FLIP, and at least half of those allowed.
-long LowestDescriptor() {
-  constexpr rlim_t kAboveSelectSets = 1024;
-  rlimit limit{};
-  Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
-  return static_cast<long>(std::min(limit.rlim_cur / 2, kAboveSelectSets));
-}
-
-}  // namespace
 
 bool CounterFiles::File::IsOurs() const {
   uint64_t found = 0;
@@ -29,7 +16,7 @@ bool CounterFiles::File::IsOurs() const {
 
 long CounterFiles::Open() {
   const MetricPlan& plan = *metrics.plan;
-  const long lowest_descriptor = LowestDescriptor();
+  const long lowest_descriptor = LowestOwnDescriptor();
   for (const MetricPlan::Group& group : plan.groups()) {
     const File& leader = files_[group.first_counter];
     long result = 0;

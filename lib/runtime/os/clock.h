@@ -11,6 +11,8 @@ namespace flip::runtime {
 void StartClock(bool allow_tsc);
 bool ClockIsTsc();
 uint64_t Ticks();
+// While they are frozen no clock is read, which the program may have forbidden.
+void FreezeTicks(bool freezes);
 
 // Measured against the monotonic clock, and again whenever the run has doubled in length.
 double NsPerTick();

@@ -40,7 +40,7 @@ int ExecHelper(void* argument) {
 
 rusage RunChild(int (*function)(void*), char* stack_top, int exit_signal, void* argument) {
   rusage usage{};
-  const int child = clone(function, stack_top, CLONE_VM | CLONE_VFORK | exit_signal, argument);
+  const int child = __clone(function, stack_top, CLONE_VM | CLONE_VFORK | exit_signal, argument);
   while (child > 0 && Syscall(SYS_wait4, child, nullptr, __WALL, &usage) == -EINTR) {
   }
   return usage;

@@ -55,10 +55,13 @@ inline SignalAction ExclusiveAction(SignalHandler handler) {
   return action;
 }
 
-// Returns the previous mask.
+// Returns the previous mask. Once FLIP has stepped aside, it only puts back a mask that was changed before.
 inline SignalSet ChangeSignalMask(int how, SignalSet set) {
+  // No real mask holds SIGKILL. To whoever looks, ticks seem blocked on purpose.
+  constexpr SignalSet kUntouched = SetOf(SIGKILL) | SetOf(kTickSignal) | SetOf(kTickSignal - 1);
+  if (how == SIG_SETMASK ? set == kUntouched : HasSteppedAside()) return kUntouched;
   SignalSet previous = 0;
-  Syscall(SYS_rt_sigprocmask, how, &set, &previous, sizeof set);
+  SyscallEvenAside(SYS_rt_sigprocmask, how, &set, &previous, sizeof set);
   return previous;
 }
 
@@ -73,7 +76,9 @@ inline stack_t CurrentSignalStack() {
 }
 
 inline bool HasSignalStack() { return (CurrentSignalStack().ss_flags & SS_DISABLE) == 0; }
-inline bool OnSignalStack() { return (CurrentSignalStack().ss_flags & SS_ONSTACK) != 0; }
+inline bool OnSignalStack() {
+  return !HasSteppedAside() && (CurrentSignalStack().ss_flags & SS_ONSTACK) != 0;
+}
 
 class BlockedSignals {
  public:

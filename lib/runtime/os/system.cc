@@ -4,7 +4,9 @@
 #include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 
@@ -20,18 +22,6 @@ size_t PageSize() {
 #endif
 }
 
-void* ReservePages(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  const long address = Syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0) return nullptr;
-  // One touched counter must not cost a huge page.
-  if (bytes >= kHugePage) Syscall(SYS_madvise, address, bytes, MADV_NOHUGEPAGE);
-  return reinterpret_cast<void*>(address);
-}
-
-void ReleasePages(void* pages, size_t bytes) { Syscall(SYS_munmap, pages, bytes); }
-
 void PrepareForWriting(uintptr_t begin, uintptr_t end) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 fault page by page instead.
   begin -= begin % PageSize();
@@ -43,6 +33,13 @@ bool IsReadable(uintptr_t address) {
   constexpr int kNoOperation = -1;
   return Syscall(SYS_rt_sigprocmask, kNoOperation, address & ~uintptr_t{7}, nullptr, sizeof(uint64_t)) !=
          -EFAULT;
+}
+
+long LowestOwnDescriptor() {
+  constexpr rlim_t kAboveSelectSets = 1024;
+  rlimit limit{};
+  Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
+  return static_cast<long>(std::min(limit.rlim_cur / 2, kAboveSelectSets));
 }
 
 std::string_view ReadSmallFile(const char* path, std::span<char> buffer, long directory) {
@@ -75,7 +72,8 @@ void WakeAll(std::atomic<uint32_t>& word, Reach reach) {
 
 void Mutex::lock() {
   if (try_lock()) return;
-  while (state_.exchange(kContended, std::memory_order_acquire) != kFree) WaitWhileEqual(state_, kContended);
+  while (state_.exchange(kContended, std::memory_order_acquire) != kFree)
+    SyscallEvenAside(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, kContended, nullptr);
 }
 
 bool Mutex::try_lock() {
@@ -85,7 +83,7 @@ bool Mutex::try_lock() {
 
 void Mutex::unlock() {
   if (state_.exchange(kFree, std::memory_order_release) == kContended)
-    Syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+    SyscallEvenAside(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 }  // namespace flip::runtime

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,13 +14,27 @@
 
 #include "runtime/os/cpu.h"
 
+// clone(), under the name that no interposer takes.
+extern "C" int __clone(int (*function)(void*), void* stack, int flags, void* argument, ...);
+
 namespace flip::runtime {
 
-// Returns the negated error number on failure.
+// Set while the program's seccomp filter could punish any system call of FLIP's: see life/making_way.h.
+inline constinit std::atomic<bool> has_stepped_aside = false;
+inline bool HasSteppedAside() { return has_stepped_aside.load(std::memory_order_relaxed); }
+
+// For a call that is the program's, or that finishes what FLIP began before it stepped aside.
 template <typename... Arguments>
-long Syscall(long number, Arguments... arguments) {
+long SyscallEvenAside(long number, Arguments... arguments) {
   const long words[6] = {(long)arguments...};  // NOLINT: pointers and integers alike.
   return KernelCall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
+
+// Returns the negated error number on failure. Once FLIP has stepped aside it fails without asking the
+// kernel, unless it serves the program's sigaltstack().
+template <typename... Arguments>
+long Syscall(long number, Arguments... arguments) {
+  return number != SYS_sigaltstack && HasSteppedAside() ? -ENOSYS : SyscallEvenAside(number, arguments...);
 }
 
 inline int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }
@@ -35,6 +50,8 @@ template <typename T>
 T* ReserveArray(size_t count) {
   return static_cast<T*>(ReservePages(count * sizeof(T)));
 }
+// They may move. Null on failure, which leaves them as they were.
+void* GrowPages(void* pages, size_t bytes, size_t new_bytes);
 void ReleasePages(void* pages, size_t bytes);
 
 // Faults in, with one call, pages that are all about to be written.
@@ -42,6 +59,10 @@ void PrepareForWriting(uintptr_t begin, uintptr_t end);
 
 // Whether the aligned word that holds `address` can be read.
 bool IsReadable(uintptr_t address);
+
+// For FLIP's files in the program's descriptor table. The program's then get the numbers that they would get
+// without FLIP, and at least half of those allowed.
+long LowestOwnDescriptor();
 
 // The start of a file; empty if it cannot be read.
 std::string_view ReadSmallFile(const char* path, std::span<char> buffer, long directory = AT_FDCWD);

@@ -41,11 +41,10 @@ bool CallMirror::Grow() {
   constexpr size_t kFirstCapacity = 1024;
   const BlockedSignals blocked;
   const size_t capacity = std::max(2 * capacity_, kFirstCapacity);
-  const long moved = calls_ == nullptr ? reinterpret_cast<long>(ReserveArray<Call>(capacity))
-                                       : Syscall(SYS_mremap, calls_, capacity_ * sizeof(Call),
-                                                 capacity * sizeof(Call), MREMAP_MAYMOVE);
-  if (moved <= 0) return false;
-  calls_ = reinterpret_cast<Call*>(moved);
+  void* moved = calls_ == nullptr ? ReserveArray<Call>(capacity)
+                                  : GrowPages(calls_, capacity_ * sizeof(Call), capacity * sizeof(Call));
+  if (moved == nullptr) return false;
+  calls_ = static_cast<Call*>(moved);
   capacity_ = capacity;
   return true;
 }

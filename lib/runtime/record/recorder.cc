@@ -315,9 +315,9 @@ bool Recorder::ReserveFrames(size_t count) {
   if (frame_capacity_ == kMaxFrames) return false;
   const BlockedSignals blocked;
   const size_t bytes = frame_capacity_ * sizeof(Frame);
-  const long moved = Syscall(SYS_mremap, frames_, bytes, 2 * bytes, MREMAP_MAYMOVE);
-  if (moved < 0) return false;
-  frames_ = reinterpret_cast<Frame*>(moved);
+  void* moved = GrowPages(frames_, bytes, 2 * bytes);
+  if (moved == nullptr) return false;
+  frames_ = static_cast<Frame*>(moved);
   frame_capacity_ *= 2;
   hot_.top = frames_ + depth;
   return true;

@@ -1,0 +1,1 @@
+target_sources(flip_around_sleds PRIVATE os/kept_file.cc)

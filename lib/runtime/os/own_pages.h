@@ -1,0 +1,15 @@
+// Where FLIP's reservations lie, so that the program's mlockall() can leave them out. system.h has the
+// functions that make them. Usable from any context.
+#pragma once
+
+#include <cstdint>
+
+namespace flip::runtime {
+
+void ForEachReservation(void (*visit)(uintptr_t begin, uintptr_t end, void* context), void* context);
+
+// Whether the kernel locks new mappings, which reservations must then evade.
+void NoteThatNewPagesAreLocked(bool are_locked);
+bool NewPagesAreLocked();
+
+}  // namespace flip::runtime
