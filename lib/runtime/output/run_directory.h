@@ -30,6 +30,7 @@ class RunDirectory {
 
   // A new descriptor, or the negated error number. Any thread may call it; the rest is for one at a time.
   [[nodiscard]] long Open() const;
+  [[nodiscard]] long Find() const;  // The same, but it creates nothing.
 
   // Takes the result of Open(), which may have had to look elsewhere or to create a directory.
   void Notice(long directory);
@@ -45,7 +46,6 @@ class RunDirectory {
   [[nodiscard]] bool BelongsToRun(long directory) const;
   [[nodiscard]] bool IsFirstToTell(long directory) const;
   [[nodiscard]] long OpenIfOwn(uint64_t number) const;
-  [[nodiscard]] long Find() const;
   [[nodiscard]] long Claim() const;
   [[nodiscard]] long ClaimAt(uint64_t number) const;
   [[nodiscard]] long TakeEmpty(long directory) const;

@@ -98,7 +98,7 @@ long Snapshot::Write(const Occasion& occasion) {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   if (occasion.resets) Reset();
   FlushServices();  // First, so that the snapshot names all that they have written.
-  long result = run_.directory.Open();
+  long result = OpenRunDirectory();
   if (const long directory = result; directory >= 0) {
     run_.directory.Notice(directory);
     if (!occasion.is_last) run_.directory.Stay();
@@ -106,6 +106,7 @@ long Snapshot::Write(const Occasion& occasion) {
     if (occasion.is_last) run_.directory.Leave(directory);
     Syscall(SYS_close, directory);
   }
+  result = UseKeptFile(result, occasion);
   if (result < 0) {
     WarnLater({"cannot write the profile ", run_.directory.path(), ": ", ErrorText(result),
                "; the last good snapshot, if any, is kept"});

@@ -7,6 +7,7 @@
 #include "format/writer.h"
 #include "runtime/control/controller.h"
 #include "runtime/control/history.h"
+#include "runtime/os/kept_file.h"
 #include "runtime/output/baseline.h"
 #include "runtime/output/mentions.h"
 #include "runtime/output/run_directory.h"
@@ -21,6 +22,7 @@ struct Occasion {
   bool is_last = false;        // Periodic snapshots stop, so that none replaces it.
   bool resets = false;         // It and all later ones leave out what has been recorded so far.
   bool is_for_client = false;  // Whoever serves it charges its cost.
+  bool keeps_file = false;     // The file stays open from now on, since the program changes its rights.
   int waiting_tid = 0;         // A thread that has recorded its own position, and waits for the snapshot.
 };
 
@@ -63,6 +65,9 @@ class Snapshot {
 
   [[nodiscard]] std::optional<double> target() const { return controller_.target(); }
   [[nodiscard]] const RunDirectory& directory() const { return run_.directory; }
+  KeptFile& kept_file() { return kept_file_; }
+  // Whether the calling thread can no longer create files in the directory.
+  [[nodiscard]] bool IsShutOut() const;
   // The file's name without its suffix. The start time tells apart the programs that one process runs.
   [[nodiscard]] FixedText<160> FileStem() const {
     return FixedText<160>(host_, ".", pid_, ".", start_unix_ns_);
@@ -73,6 +78,8 @@ class Snapshot {
   long WriteFileBeforeTraces(long directory, const Occasion& occasion);
   long WriteFile(long directory, const Occasion& occasion);
   void Reset();
+  [[nodiscard]] long OpenRunDirectory() const;
+  long UseKeptFile(long result, const Occasion& occasion);  // Takes and returns the result of writing.
   void BeginFile(long file);
   long FinishFile();
   void AddProfile(const Occasion& occasion);
@@ -98,6 +105,8 @@ class Snapshot {
   uint64_t reset_ns_ = 0;                 // Since the start.
   format::UsageRecord usage_at_start_{};  // It goes on through exec, so it may hold another program's.
   bool is_forked_ = false;
+  std::atomic<bool> may_be_confined_ = false;
+  KeptFile kept_file_;
 
   Mentions* mentions_;
   Baseline* baseline_;
