@@ -101,6 +101,7 @@ channel::Answer Patched(bool patched) {
 
 // A failure is no loss to the profile, so only a client reports it.
 std::atomic<uint32_t>* Server::Open() {
+  page_ = nullptr;
   parcels_.fill(kNoParcel);
   const long file = NewFile(FixedText<32>(channel::kName, channel::kVersion).c_str(), MFD_ALLOW_SEALING);
   if (file < 0) return nullptr;
@@ -116,6 +117,10 @@ std::atomic<uint32_t>* Server::Open() {
   Syscall(SYS_madvise, page, sizeof(channel::Page), MADV_DONTFORK);
   page_ = reinterpret_cast<channel::Page*>(page);
   return &page_->doorbell;
+}
+
+void Server::Close() {
+  if (page_ != nullptr) Syscall(SYS_munmap, page_, sizeof(channel::Page));
 }
 
 void Server::PublishDirectory() {

@@ -18,6 +18,7 @@ class Server final : public SideJob {
   void Admit() { admits_ = true; }
 
   std::atomic<uint32_t>* Open() override;
+  void Close() override;
   Turn TakeTurn() override;
 
  private:

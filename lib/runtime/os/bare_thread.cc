@@ -4,51 +4,100 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include <new>
+#include <cerrno>
 
-#include "runtime/os/system.h"
+#include "runtime/os/clock.h"
+#include "runtime/os/signals.h"
 
 namespace flip::runtime {
 namespace {
 
-struct alignas(16) Launch {
-  const char* name;
-  void (*run)(void*);
-  void* argument;
-  std::atomic<uint32_t> holds_descriptors = 1;
-};
+// Other processes can write to what the thread sleeps on, so one wake-up may be lost.
+constexpr uint64_t kWakeAgainNs = 100'000'000;
 
 // They are copies of the program's, and would keep its pipes open.
-void CloseInheritedDescriptors() {
-  if (Syscall(SYS_close_range, 0, ~0U, 0) == 0) return;
+void CloseInheritedDescriptors(long kept) {
+  if (Syscall(SYS_close_range, kept < 0 ? 0 : kept + 1, ~0U, 0) == 0) {
+    if (kept > 0) Syscall(SYS_close_range, 0, kept - 1, 0);
+    return;
+  }
   rlimit limit{};
   Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &limit);
-  for (rlim_t descriptor = 0; descriptor < limit.rlim_cur; ++descriptor) Syscall(SYS_close, descriptor);
+  for (long descriptor = 0; descriptor < static_cast<long>(limit.rlim_cur); ++descriptor) {
+    if (descriptor != kept) Syscall(SYS_close, descriptor);
+  }
 }
 
-int Begin(void* context) {
-  auto& launch = *static_cast<Launch*>(context);
-  CloseInheritedDescriptors();
-  launch.holds_descriptors = 0;
-  WakeAll(launch.holds_descriptors);
-  ExchangeFloatState(kDefaultFloatState);
-  Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
-  Syscall(SYS_prctl, PR_SET_NAME, launch.name);
-  launch.run(launch.argument);
-  return 0;
+// No futex tells of this: the kernel clears a thread's id word well before it takes the thread off its lists.
+void WaitUntilGone(int tid) {
+  constexpr int kYields = 20;
+  constexpr timespec kPause = AsTimespec(20'000);
+  for (int look = 0; Syscall(SYS_tgkill, ProcessId(), tid, 0) == 0; ++look) {
+    if (look < kYields) {
+      Syscall(SYS_sched_yield);
+    } else {
+      Syscall(SYS_nanosleep, &kPause, nullptr);
+    }
+  }
+  // The id goes just before the thread leaves its group, both under a lock that this call takes.
+  SignalSet pending = 0;
+  Syscall(SYS_rt_sigpending, &pending, sizeof pending);
 }
 
 }  // namespace
 
-bool StartBareThread(void* stack, size_t bytes, const char* name, void (*run)(void*), void* argument) {
-  if (stack == nullptr) return false;
-  // At the top of the stack, where it outlives this call.
-  auto* launch = new (static_cast<char*>(stack) + bytes - sizeof(Launch)) Launch{name, run, argument};
+std::string_view WhyNoThread(long result) {
+  return result == -EINVAL
+             ? "; Linux allows none once the program's children get a PID or time namespace of their own"
+             : "; raise `ulimit -u` and `ulimit -v`";
+}
+
+long BareThread::Start() {
+  if (stack_ == nullptr && (stack_ = ReserveArray<char>(stack_bytes_)) == nullptr) return -ENOMEM;
+  file_.ForgetIfLost();
+  KeptFile programs_copy = file_;
+  handover_ = nullptr;
+  stage_ = kHoldsDescriptors;
   constexpr int kFlags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
-  if (clone(Begin, launch, kFlags, launch) <= 0) return false;
+  const int tid = __clone(Begin, stack_ + stack_bytes_, kFlags, this);
+  if (tid < 0) return -errno;
+  tid_ = tid;
   // Until then the program's close() would not release a lock, a port or a pipe.
-  while (launch->holds_descriptors != 0) WaitWhileEqual(launch->holds_descriptors, 1);
-  return true;
+  while (stage_ == kHoldsDescriptors) WaitWhileEqual(stage_, kHoldsDescriptors);
+  programs_copy.Close();
+  return 0;
+}
+
+void BareThread::End() {
+  if (!is_running()) return;
+  FileHandover handover(file_);
+  handover_ = &handover;
+  while (stage_ != kDone) {
+    job_.Wake();
+    WaitWhileEqual(stage_, kWorking, kWakeAgainNs);
+  }
+  WaitUntilGone(tid_.exchange(0));
+  handover_ = nullptr;
+  handover.Receive();
+}
+
+int BareThread::Begin(void* self) {
+  auto& thread = *static_cast<BareThread*>(self);
+  thread.file_.ForgetIfLost();
+  CloseInheritedDescriptors(thread.file_.descriptor());
+  Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
+  Syscall(SYS_prctl, PR_SET_NAME, thread.name_);
+  thread.Enter(kWorking);
+  ExchangeFloatState(kDefaultFloatState);
+  thread.job_.Run();
+  thread.handover_.load()->Send();
+  thread.Enter(kDone);
+  return 0;
+}
+
+void BareThread::Enter(Stage stage) {
+  stage_ = stage;
+  WakeAll(stage_);
 }
 
 }  // namespace flip::runtime

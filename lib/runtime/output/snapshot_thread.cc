@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "runtime/os/bare_thread.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/os/valgrind.h"
@@ -32,20 +31,48 @@ SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interva
     : snapshot_(snapshot),
       side_job_(side_job),
       interval_ns_(static_cast<uint64_t>(interval_s.value_or(0) * 1e9)),
-      stack_(ReservePages(kStackBytes)) {}
+      thread_("flip", kStackBytes, *this, snapshot.kept_file()) {}
 
 void SnapshotThread::Start() {
   pid_ = ProcessId();
   start_ns_ = MonotonicNs();
+  due_ns_ = interval_ns_ > 0 ? start_ns_ + std::min(interval_ns_, kFirstSnapshotNs) : kNever;
+  has_ended_ = false;
   request_mutex_.ResetInChild();
   occasion_ = {};
   requested_ = served_ = 0;
+  thread_.ForgetInChild();
+  snapshot_.kept_file().Close();  // The parent's.
+  StartThread();
+}
+
+void SnapshotThread::StartThread() {
+  const std::lock_guard lock(request_mutex_);
+  if (thread_.is_running()) return;
   doorbell_ = &own_doorbell_;
   if (IsUnderValgrind()) return;  // It knows no thread with descriptors of its own.
-  running_ = StartBareThread(
-      stack_, kStackBytes, "flip", [](void* self) { static_cast<SnapshotThread*>(self)->Serve(); }, this);
-  if (!running_)
-    Warn({"cannot start a thread for snapshots, so only the last one is written; raise `ulimit -u`"});
+  if (const long result = thread_.Start(); result < 0)
+    Warn({"cannot start a thread for snapshots, so only the last one is written", WhyNoThread(result)});
+}
+
+void SnapshotThread::EndThread() {
+  const auto keep_file = [&] {
+    if (!has_ended_ && !snapshot_.kept_file().is_open()) Request({.keeps_file = true});
+  };
+  keep_file();
+  {
+    const std::lock_guard lock(request_mutex_);
+    if (!thread_.is_running()) return;
+    thread_.End();
+    side_job_.Close();
+  }
+  keep_file();  // Again, if it could not be handed over.
+}
+
+void SnapshotThread::WarnIfChildrenCannotWrite() const {
+  if (!InOwnProcess() || !snapshot_.IsShutOut()) return;
+  WarnLater({"a child process has no profile, since the program may no longer create files in ",
+             snapshot_.directory().path(), "; choose a place with -o that it still can"});
 }
 
 void SnapshotThread::Save(Occasion occasion) {
@@ -60,9 +87,10 @@ void SnapshotThread::Request(const Occasion& occasion) {
   const BlockedSignals blocked;
   const UncountedScope uncounted(current_thread);
   const std::lock_guard lock(request_mutex_);
-  if (!running_) {
+  if (!thread_.is_running()) {
     const FloatState programs = ExchangeFloatState(kDefaultFloatState);
-    snapshot_.Write(occasion);
+    snapshot_.kept_file().ForgetIfLost();
+    Write(occasion);
     ExchangeFloatState(programs);
     return;
   }
@@ -70,44 +98,52 @@ void SnapshotThread::Request(const Occasion& occasion) {
   const uint32_t request = ++requested_;
   const uint64_t deadline_ns = MonotonicNs() + kLongestWaitNs;
   for (uint32_t served = served_; served != request && MonotonicNs() < deadline_ns; served = served_) {
-    std::atomic<uint32_t>& doorbell = *doorbell_;
-    ++doorbell;
-    WakeAll(doorbell, Reach::kAllProcesses);
+    Wake();
     WaitWhileEqual(served_, served, kRingAgainNs);
   }
 }
 
-void SnapshotThread::Serve() {
+void SnapshotThread::Write(const Occasion& occasion) {
+  snapshot_.Write(occasion);
+  has_ended_ = occasion.is_last;
+}
+
+void SnapshotThread::Wake() {
+  std::atomic<uint32_t>& doorbell = *doorbell_;
+  ++doorbell;
+  WakeAll(doorbell, Reach::kAllProcesses);
+}
+
+void SnapshotThread::Run() {
   std::atomic<uint32_t>* shared_doorbell = side_job_.Open();
   if (shared_doorbell != nullptr) doorbell_ = shared_doorbell;
   std::atomic<uint32_t>& doorbell = *doorbell_;
 
-  uint64_t snapshot_ns = interval_ns_ > 0 ? start_ns_ + std::min(interval_ns_, kFirstSnapshotNs) : kNever;
-  bool has_ended = false;  // Nothing may replace the last snapshot.
   for (;;) {
     const uint32_t rings = doorbell;
     const uint32_t request = requested_;
     const uint64_t now_ns = MonotonicNs();
     const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(5 * snapshot_.history_ns()));
     if (request != served_) {
-      const Occasion occasion = occasion_;
-      snapshot_.Write(occasion);
-      has_ended = occasion.is_last;
+      Write(Occasion(occasion_));
       served_ = request;
       WakeAll(served_);
-    } else if (has_ended) {
+    } else if (has_ended_) {
+      if (thread_.is_ending()) return;
       WaitWhileEqual(doorbell, rings, 0, Reach::kAllProcesses);
     } else if (now_ns >= history_ns) {
       snapshot_.ExtendHistory();
-    } else if (now_ns >= snapshot_ns) {
+    } else if (now_ns >= due_ns_) {
       ReclaimTickSignal();
       snapshot_.Write({});
-      snapshot_ns = std::max(MonotonicNs() + interval_ns_, PaidAtNs(snapshot_.writing_ns()));
+      due_ns_ = std::max(MonotonicNs() + interval_ns_, PaidAtNs(snapshot_.writing_ns()));
+    } else if (thread_.is_ending()) {
+      return;
     } else if (const SideJob::Turn turn =
                    shared_doorbell != nullptr ? side_job_.TakeTurn() : SideJob::Turn::kIdle;
                turn != SideJob::Turn::kWorked) {
       const uint64_t sleep_ns =
-          turn == SideJob::Turn::kBlocked ? kRetryNs : std::min(snapshot_ns, history_ns) - now_ns;
+          turn == SideJob::Turn::kBlocked ? kRetryNs : std::min(due_ns_, history_ns) - now_ns;
       WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
     }
   }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "runtime/os/bare_thread.h"
 #include "runtime/os/system.h"
 #include "runtime/output/snapshot.h"
 
@@ -15,6 +16,8 @@ class SideJob {
 
   // Returns a futex that other processes can ring when there is work, or null if there never will be any.
   virtual std::atomic<uint32_t>* Open() = 0;
+  // Once the thread has ended, and on another.
+  virtual void Close() = 0;
   // Does one piece of work, at most.
   virtual Turn TakeTurn() = 0;
 
@@ -26,7 +29,7 @@ class SideJob {
 //
 // It is a bare thread. A pthread would switch malloc, stdio and shared_ptr to their slower threaded forms,
 // and keep the process alive after the program's last thread.
-class SnapshotThread {
+class SnapshotThread final : BareThread::Job {
  public:
   // A file system that hangs must not keep the program from ending.
   static constexpr uint64_t kLongestWaitNs = 60'000'000'000;
@@ -36,6 +39,12 @@ class SnapshotThread {
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
 
+  // Around a change of the process's rights: see BareThread. The profile's file stays open from then on.
+  void EndThread();
+  void StartThread();
+  // After a fork, in the parent, whose profile is the only one that can tell.
+  void WarnIfChildrenCannotWrite() const;
+
   // False in the child of a vfork, which shares this memory and must leave it alone.
   [[nodiscard]] bool InOwnProcess() const { return ProcessId() == pid_; }
 
@@ -43,7 +52,9 @@ class SnapshotThread {
   void Save(Occasion occasion);
 
  private:
-  void Serve();
+  void Run() override;
+  void Wake() override;
+  void Write(const Occasion& occasion);
   void Request(const Occasion& occasion);
   // The earliest time by which the run has earned `cost_ns`.
   [[nodiscard]] uint64_t PaidAtNs(uint64_t cost_ns) const;
@@ -51,10 +62,11 @@ class SnapshotThread {
   Snapshot& snapshot_;
   SideJob& side_job_;
   uint64_t interval_ns_;  // 0 for none.
-  void* stack_;
+  BareThread thread_;
   int pid_ = 0;
-  bool running_ = false;
   uint64_t start_ns_ = 0;
+  uint64_t due_ns_ = 0;                  // Of the next periodic snapshot.
+  std::atomic<bool> has_ended_ = false;  // Nothing may replace the last snapshot.
 
   std::atomic<uint32_t> own_doorbell_ = 0;
   std::atomic<std::atomic<uint32_t>*> doorbell_ = nullptr;  // What the thread sleeps on.

@@ -48,7 +48,7 @@ void PrepareTrace(const Settings& settings) {
 void StartTrace(const Snapshot& snapshot) {
   if (limit_bytes == 0) return;
   // What a child has inherited is its parent's to write.
-  writer = nullptr;
+  if (TraceWriter* inherited = writer.exchange(nullptr)) inherited->CloseInChild();
   trace_streams.are_open = false;
   trace_streams.first = nullptr;
   if (current_thread != nullptr) current_thread->observed.trace = nullptr;
@@ -62,6 +62,18 @@ void StartTrace(const Snapshot& snapshot) {
         {"cannot start the thread that writes the trace, so there is none; raise `ulimit -u` and `ulimit "
          "-v`"});
   }
+}
+
+void EndTraceThread() {
+  if (TraceWriter* trace = writer) trace->EndThread();
+}
+
+void RestartTraceThread() {
+  TraceWriter* trace = writer;
+  const long result = trace != nullptr ? trace->StartThread() : 0;
+  if (result == 0 || !trace_streams.are_open.exchange(false)) return;
+  Warn({"cannot start the thread that writes the trace again, so it lacks the rest of the run",
+        WhyNoThread(result)});
 }
 
 TraceWriter* CurrentTrace() { return writer; }

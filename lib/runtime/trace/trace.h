@@ -14,6 +14,10 @@ void PrepareTrace(const Settings& settings);
 // Signals must be blocked. Call it again in the child of a fork, which gets a trace of its own.
 void StartTrace(const Snapshot& snapshot);
 
+// Around a change of the process's rights: see BareThread.
+void EndTraceThread();
+void RestartTraceThread();
+
 // Null unless this process writes a trace.
 TraceWriter* CurrentTrace();
 

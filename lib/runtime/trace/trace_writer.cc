@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/os/bare_thread.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/trace_room.h"
@@ -61,16 +60,24 @@ std::span<std::byte> Append(std::span<std::byte> rest, const Fields& fields) {
 
 uint64_t TraceClockNs() { return ClockIsTsc() ? MonotonicNs() : Ticks(); }
 
+TraceWriter::TraceWriter(const Snapshot& snapshot, uint64_t limit_bytes)
+    : snapshot_(snapshot), limit_bytes_(limit_bytes), thread_("flip-trace", kStackBytes, *this, file_) {}
+
 bool TraceWriter::Start() {
   begin_ = {ReadClock(), ReadEpochNs()};
   trace_streams.are_open = true;
-  const auto serve = [](void* self) { static_cast<TraceWriter*>(self)->Serve(); };
-  if (StartBareThread(ReservePages(kStackBytes), kStackBytes, "flip-trace", serve, this)) return true;
+  if (StartThread() == 0) return true;
   trace_streams.are_open = false;
   return false;
 }
 
+long TraceWriter::StartThread() {
+  billed_cpu_ns_ = 0;
+  return thread_.Start();
+}
+
 void TraceWriter::Flush() {
+  if (!thread_.is_running()) return;
   const uint32_t request = ++requested_;
   WakeTraceWriter();
   const uint64_t deadline_ns = MonotonicNs() + kLongestWaitNs;
@@ -95,13 +102,14 @@ bool TraceWriter::AddChunk(ChunkTag tag, std::initializer_list<std::span<const s
   return fits;
 }
 
-void TraceWriter::Serve() {
+void TraceWriter::Run() {
   uint64_t next_ns = MonotonicNs() + kFlushPeriodNs;
   for (;;) {
     const uint32_t wake_ups = trace_streams.wake_ups;
+    const bool is_ending = thread_.is_ending();
     const uint32_t request = requested_;
     const uint64_t now_ns = MonotonicNs();
-    const bool is_requested = request != served_;
+    const bool is_requested = request != served_ || is_ending;
     const bool is_due = is_requested || now_ns >= next_ns;
     if (is_due) next_ns = now_ns + kFlushPeriodNs;
     // The target can change while the program runs.
@@ -111,6 +119,7 @@ void TraceWriter::Serve() {
     if (could_wait || trace_streams.may_wait) WakeAll(trace_streams.flushes);
     served_ = request;
     if (is_requested) WakeAll(served_);
+    if (is_ending) return;
     WaitWhileEqual(trace_streams.wake_ups, wake_ups, next_ns - now_ns);
   }
 }
@@ -135,11 +144,11 @@ void TraceWriter::CreateFile() {
   const long directory = snapshot_.directory().Open();
   if (directory < 0) return Check(directory);
   const FixedText<170> name(snapshot_.FileStem().view(), format::kTraceSuffix);
-  file_ = Syscall(SYS_openat, directory, name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  file_.Keep(Syscall(SYS_openat, directory, name.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   Syscall(SYS_close, directory);
-  if (file_ < 0) return Check(file_);
+  if (!file_.is_open()) return Check(file_.descriptor());
   const format::FileHeader header{.magic = format::kTraceMagic, .version = format::kTraceVersion};
-  Check(WriteAll(file_, std::as_bytes(std::span(&header, 1))));
+  Check(WriteAll(file_.descriptor(), std::as_bytes(std::span(&header, 1))));
   written_bytes_ = sizeof header;
   WriteFields(ChunkTag::kBegin, begin_);
 }
@@ -199,7 +208,7 @@ std::span<std::byte> TraceWriter::BeginStreamChunk(TraceStream& stream) {
 // At least `size`, if that fits. Other ranks write too, so it asks again after a small part of the room.
 uint64_t TraceWriter::RoomOnDisk(size_t size) {
   if (written_bytes_ + size <= granted_bytes_) return size;
-  const uint64_t room = RoomForTraces(file_).value_or(UINT64_MAX);
+  const uint64_t room = RoomForTraces(file_.descriptor()).value_or(UINT64_MAX);
   granted_bytes_ = written_bytes_ + std::min(room / 64, kMostGrantedBytes);
   return room;
 }
@@ -233,17 +242,18 @@ void TraceWriter::WriteFields(ChunkTag tag, const Fields& fields) {
 void TraceWriter::Write(ChunkTag tag, size_t size) {
   if (state_ == State::kFailed) return;
   // A snapshot, perhaps another process's, has cut the file because it needed the room.
-  const long end = Syscall(SYS_lseek, file_, 0, SEEK_END);
+  const long end = Syscall(SYS_lseek, file_.descriptor(), 0, SEEK_END);
   if (end >= 0 && static_cast<uint64_t>(end) < written_bytes_) return Stop(-ENOSPC);
   chunk_.header = {tag, static_cast<uint32_t>(size),
                    XXH64(chunk_.body.data(), size, static_cast<uint32_t>(tag))};
-  Check(WriteAll(file_, std::as_bytes(std::span(&chunk_, 1)).first(sizeof chunk_.header + size)));
+  Check(
+      WriteAll(file_.descriptor(), std::as_bytes(std::span(&chunk_, 1)).first(sizeof chunk_.header + size)));
   written_bytes_ += sizeof chunk_.header + size;
 }
 
 void TraceWriter::Check(long result) {
   if (result >= 0) return;
-  if (IsOutOfRoom(result)) GiveRoomBack(file_);
+  if (IsOutOfRoom(result)) GiveRoomBack(file_.descriptor());
   Stop(result);
 }
 

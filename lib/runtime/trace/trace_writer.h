@@ -6,6 +6,7 @@
 #include <span>
 
 #include "format/trace_records.h"
+#include "runtime/os/bare_thread.h"
 #include "runtime/output/snapshot.h"
 #include "runtime/trace/stream.h"
 
@@ -15,14 +16,17 @@ namespace flip::runtime {
 uint64_t TraceClockNs();
 
 // Appends the threads' streams to this process's trace file, on a bare thread of its own.
-class TraceWriter {
+class TraceWriter final : BareThread::Job {
  public:
   // It is large, so it belongs in fresh pages.
-  TraceWriter(const Snapshot& snapshot, uint64_t limit_bytes)
-      : snapshot_(snapshot), limit_bytes_(limit_bytes) {}
+  TraceWriter(const Snapshot& snapshot, uint64_t limit_bytes);
 
   // Opens the streams. Signals must be blocked. Returns false if there can be no thread.
   bool Start();
+  // Around a change of the process's rights: see BareThread. The first returns as that does.
+  long StartThread();
+  void EndThread() { thread_.End(); }  // It writes what there is, and so creates the file while it can.
+  void CloseInChild() { file_.Close(); }
 
   // Writes all that has happened so far, and waits for that. Usable from any context.
   void Flush();
@@ -49,7 +53,8 @@ class TraceWriter {
     std::array<std::byte, sizeof(format::StreamHeader) + Ring::kBytes> body;
   };
 
-  void Serve();
+  void Run() override;
+  void Wake() override { WakeTraceWriter(); }
   void WriteStreams(size_t least_bytes, bool needs_mark);
   void CreateFile();
   void WriteMark();
@@ -69,7 +74,8 @@ class TraceWriter {
   uint64_t limit_bytes_;
   format::BeginChunk begin_{};
   State state_ = State::kNoFile;
-  long file_ = -1;
+  KeptFile file_;
+  BareThread thread_;
   uint64_t written_bytes_ = 0;
   uint64_t granted_bytes_ = 0;  // The size up to which the disk need not be asked again.
   uint32_t streams_ = 0;
