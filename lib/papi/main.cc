@@ -4,11 +4,15 @@
 //   flip-papi list [NAMES]   prints what starts here; the first line is the fault in NAMES, if there is one
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
@@ -44,6 +48,19 @@ MetricPlan* TakePlan() {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   void* memory = mmap(nullptr, sizeof(MetricPlan), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
   return memory != MAP_FAILED ? static_cast<MetricPlan*>(memory) : nullptr;
+}
+
+// The program may give up its own later, and what is left to do needs only files that are open by now. Each
+// step fails where there is nothing to give up.
+void GiveUpPrivileges() {
+  constexpr unsigned kNobody = 65534;
+  syscall(SYS_setgroups, 0, nullptr);
+  syscall(SYS_setresgid, kNobody, kNobody, kNobody);
+  syscall(SYS_setresuid, kNobody, kNobody, kNobody);
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+  const std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  syscall(SYS_capset, &header, none.data());
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 }
 
 void PollWhileInUse(Sockets& sockets, MetricPlan& plan) {
@@ -83,7 +100,9 @@ int Plan(const std::string& names) {
   plan->planning_ns = ClockNs(CLOCK_PROCESS_CPUTIME_ID);
   plan->finished = true;
   // The program goes on when this process ends.
-  if (plan->error[0] == 0 && plan->socket_count > 0 && daemon(0, 1) == 0) PollWhileInUse(sockets, *plan);
+  if (plan->error[0] != 0 || plan->socket_count == 0) return 0;
+  GiveUpPrivileges();
+  if (daemon(0, 1) == 0) PollWhileInUse(sockets, *plan);
   return 0;
 }
 
