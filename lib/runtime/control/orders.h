@@ -34,8 +34,11 @@ class Orders {
   [[nodiscard]] uint32_t exclusions() const { return exclusions_; }
 
   // Whether an earlier order left its calls uncounted for a while.
-  [[nodiscard]] bool HasMissedCalls(FunctionId function) const { return orders_[function].missed_calls; }
-  void ForgetMissedCalls();  // Needs no mutex.
+  [[nodiscard]] bool HasMissedCalls(FunctionId function) const {
+    return all_miss_calls_ || orders_[function].missed_calls;
+  }
+  void set_all_miss_calls(bool all_miss) { all_miss_calls_ = all_miss; }  // Needs no mutex.
+  void ForgetMissedCalls();                                               // Needs no mutex.
 
  private:
   // All zeros is no order, so that fresh pages need not be touched.
@@ -52,6 +55,7 @@ class Orders {
 
   Order* orders_;
   std::atomic<bool> on_ = true;
+  std::atomic<bool> all_miss_calls_ = false;
   std::atomic<Tier> first_tier_ = Tier::kTimed;
   std::atomic<uint32_t> pins_ = 0;
   std::atomic<uint32_t> exclusions_ = 0;

@@ -8,10 +8,13 @@
 
 #include "runtime/life/fatal_signals.h"
 #include "runtime/life/first_process.h"
+#include "runtime/life/fork_events.h"
+#include "runtime/life/making_way.h"
 #include "runtime/life/preload.h"
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
-#include "runtime/life/signal_actions.h"
+#include "runtime/life/unpreload.h"
+#include "runtime/os/warnings.h"
 #include "runtime/tool/life.h"
 
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
@@ -21,14 +24,6 @@ namespace {
 
 using format::Ending;
 
-void (*reset_modules_in_child)() = nullptr;
-
-struct ForkState {
-  SignalSet signal_mask;
-  Profiler* locked_profiler;
-};
-constinit thread_local ForkState fork_state [[gnu::tls_model("initial-exec")]]{};
-
 // A fatal signal that came first decides the exit status, as it would without FLIP.
 void SaveLast(Ending ending) {
   WaitIfDying();
@@ -36,39 +31,25 @@ void SaveLast(Ending ending) {
   WaitIfDying();
 }
 
-void SaveAtExit(void* = nullptr) {
-  EndToolIfSafe();
-  SaveLast(Ending::kExit);
-  ExplainMissingProfile();
-}
-
-// The child must not inherit code that is half patched.
-void BeforeFork() {
-  fork_state = {ChangeSignalMask(SIG_BLOCK, kAllSignals), Profiler::Get()};
-  if (fork_state.locked_profiler != nullptr) fork_state.locked_profiler->patcher().mutex().lock();
-}
-
-void AfterFork() {
-  if (fork_state.locked_profiler != nullptr) fork_state.locked_profiler->patcher().mutex().unlock();
-  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
-}
-
-void AfterForkInChild() {
-  reset_modules_in_child();
-  ResetFatalSignalsInChild();
-  ResetSignalActionsInChild();
-  BeginThreadInChild();
-  if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
-  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
+bool OtherThreadsAreRunning() {
+  for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+    if (thread != current_thread &&
+        (thread->status == ThreadState::Status::kStarting || thread->RunningCpuNs()))
+      return true;
+  }
+  return false;
 }
 
 // `exec` takes the environment after the `arguments`.
 template <typename Function, typename... Arguments>
 int Exec(char* const* environment, Function exec, Arguments... arguments) {
+  const auto start = [&](char* const* kept) { return exec(arguments..., kept); };
+  // The next program inherits what has made FLIP step aside.
+  if (HasSteppedAside()) return StartWithoutFlip(environment, start);
   SaveLast(Ending::kExec);
   const NextEnvironment next(environment);
   if (next.drops_flip()) ExplainDroppedPreload();
-  const int result = next.Use([&](char* const* kept) { return exec(arguments..., kept); });
+  const int result = next.Use(start);
   if (Profiler* profiler = Profiler::Get())
     profiler->snapshots().Save({});  // It has failed, and the run goes on.
   return result;
@@ -94,11 +75,47 @@ int ExecList(int (*exec)(const char*, char* const*, char* const*), const char* f
 }  // namespace
 
 void WatchProcessEvents(void (*reset_in_child)()) {
-  reset_modules_in_child = reset_in_child;
-  pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
+  PrepareToMakeWay();
+  WatchForks(reset_in_child);
+  const auto save = [](void*) { SaveAtExit(); };
   // Registered before the loader's handler and tied to no module, so it runs after every destructor.
-  abi::__cxa_atexit(SaveAtExit, nullptr, nullptr);
-  __cxa_at_quick_exit(SaveAtExit, nullptr);
+  abi::__cxa_atexit(save, nullptr, nullptr);
+  __cxa_at_quick_exit(save, nullptr);
+}
+
+void SaveAtExit() {
+  EndToolIfSafe();
+  SaveLast(Ending::kExit);
+  ExplainMissingProfile();
+}
+
+// glibc no longer knows which thread is the last, so none may call exit(), and FLIP's would outlive them all.
+void BeforeRawThreadExit() {
+  ThreadState* thread = current_thread;
+  if (!InWatchedProcess() || Profiler::Get() == nullptr || thread == nullptr || thread->tid != ThreadId())
+    return;
+  {
+    const BlockedSignals blocked;
+    EndThread(*thread);
+  }
+  if (OtherThreadsAreRunning()) {
+    WarnLater({"a thread has ended by a raw system call, so from there on only exit() saves the profile"});
+    Profiler::Get()->snapshots().Save({});
+  } else {
+    SaveAtExit();
+  }
+  EndOwnThreads();
+}
+
+int RawExec(const char* path, char* const* words, char* const* environment) {
+  return Exec(environment, Real().execve, path, words);
+}
+
+int RawExecAt(int directory, const char* path, char* const* words, char* const* environment, int flags) {
+  return Exec(environment, [&](char* const* chosen) {
+    return static_cast<int>(
+        AsLibcResult(SyscallEvenAside(SYS_execveat, directory, path, words, chosen, flags)));
+  });
 }
 
 FLIP_EXPORT void _exit(int status) {
@@ -131,8 +148,7 @@ FLIP_EXPORT int fexecve(int file, char* const* words, char* const* environment) 
 
 FLIP_EXPORT int execveat(int directory, const char* path, char* const* words, char* const* environment,
                          int flags) noexcept {
-  return Exec(environment,
-              [&](char* const* kept) { return Real().execveat(directory, path, words, kept, flags); });
+  return RawExecAt(directory, path, words, environment, flags);
 }
 
 FLIP_EXPORT int execl(const char* path, const char* first, ...) noexcept {

@@ -79,7 +79,9 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   StartClock(settings.clock != ClockChoice::kMonotonic);
   StartTool(settings, origin.before_main);
   PrepareTrace(settings);
-  HandleTicks(OnTick);
+  HandleTicks([](TickCause cause, const ucontext_t& interrupted) {
+    if (!HasSteppedAside()) OnTick(cause, interrupted);
+  });
   auto* created = new Profiler(settings, origin);
   // Ticks must find it as soon as a sled is live, even if a later module fails.
   profiler = created;

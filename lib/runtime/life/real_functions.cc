@@ -3,6 +3,7 @@
 #include <gnu/lib-names.h>
 #include <link.h>
 
+#include <cerrno>
 #include <string_view>
 
 namespace flip::runtime {
@@ -40,10 +41,30 @@ RealFunctions LookUpAll() {
   LookUp(real.execve, "execve");
   LookUp(real.execvpe, "execvpe");
   LookUp(real.fexecve, "fexecve");
-  LookUp(real.execveat, "execveat");
+  LookUp(real.setuid, "setuid");
+  LookUp(real.setgid, "setgid");
+  LookUp(real.seteuid, "seteuid");
+  LookUp(real.setegid, "setegid");
+  LookUp(real.setfsuid, "setfsuid");
+  LookUp(real.setfsgid, "setfsgid");
+  LookUp(real.setreuid, "setreuid");
+  LookUp(real.setregid, "setregid");
+  LookUp(real.setresuid, "setresuid");
+  LookUp(real.setresgid, "setresgid");
+  LookUp(real.setgroups, "setgroups");
+  LookUp(real.initgroups, "initgroups");
+  LookUp(real.capset, "capset");
+  LookUp(real.chroot, "chroot");
+  LookUp(real.pivot_root, "pivot_root");
+  LookUp(real.unshare, "unshare");
+  LookUp(real.setns, "setns");
+  LookUp(real.prctl, "prctl");
+  LookUp(real.clone, "clone");
+  LookUp(real.bare_fork, "_Fork");
 #if __GLIBC_PREREQ(2, 35)
   LookUp(real.find_object, "_dl_find_object");
 #endif
+  real_syscall = reinterpret_cast<RealSyscall>(dlsym(RTLD_NEXT, "syscall"));
   return real;
 }
 
@@ -52,6 +73,13 @@ RealFunctions LookUpAll() {
 const RealFunctions& Real() {
   static const RealFunctions real = LookUpAll();
   return real;
+}
+
+long AsLibcResult(long result) {
+  constexpr long kLargestError = 4095;
+  if (result >= 0 || result < -kLargestError) return result;
+  errno = static_cast<int>(-result);
+  return -1;
 }
 
 bool InterposersAreInFront() {

@@ -8,6 +8,7 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <ctime>
 
@@ -31,7 +32,26 @@ struct RealFunctions {
   int (*execve)(const char*, char* const*, char* const*);
   int (*execvpe)(const char*, char* const*, char* const*);
   int (*fexecve)(int, char* const*, char* const*);
-  int (*execveat)(int, const char*, char* const*, char* const*, int);
+  int (*setuid)(uid_t);
+  int (*setgid)(gid_t);
+  int (*seteuid)(uid_t);
+  int (*setegid)(gid_t);
+  int (*setfsuid)(uid_t);
+  int (*setfsgid)(gid_t);
+  int (*setreuid)(uid_t, uid_t);
+  int (*setregid)(gid_t, gid_t);
+  int (*setresuid)(uid_t, uid_t, uid_t);
+  int (*setresgid)(gid_t, gid_t, gid_t);
+  int (*setgroups)(size_t, const gid_t*);
+  int (*initgroups)(const char*, gid_t);
+  int (*capset)(void*, const void*);
+  int (*chroot)(const char*);
+  int (*pivot_root)(const char*, const char*);
+  int (*unshare)(int);
+  int (*setns)(int, int);
+  int (*prctl)(int, ...);
+  int (*clone)(int (*)(void*), void*, int, void*, ...);
+  pid_t (*bare_fork)();
 #if __GLIBC_PREREQ(2, 35)
   int (*find_object)(void*, dl_find_object*);
 #endif
@@ -39,6 +59,13 @@ struct RealFunctions {
 
 // The first call, which start-up makes, looks them all up. Later ones are safe in a signal handler.
 const RealFunctions& Real();
+
+// Null until then.
+using RealSyscall = long (*)(long, ...);
+inline constinit std::atomic<RealSyscall> real_syscall = nullptr;
+
+// Turns the kernel's negated error number into -1 and errno.
+long AsLibcResult(long result);
 
 // Whether the program's calls reach the interposers. They do not if libflip.so came in through a library.
 bool InterposersAreInFront();

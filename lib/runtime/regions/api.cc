@@ -45,10 +45,7 @@ bool StartIfNeeded() {
   return LabelsAreStarted();
 }
 
-void StartApi(const Orders& orders) {
-  KeepRegionsAcrossFork();
-  StartLabels(orders);
-}
+void StartApi(const Orders& orders) { StartLabels(orders); }
 
 void ResetApiInChild() {
   ResetRecordingSwitchInChild();

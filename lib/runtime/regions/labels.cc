@@ -104,8 +104,8 @@ void AddRecords(format::RecordSink& sink) {
     const Function& function = Functions()[label];
     const bool is_phase = label_heads[label].is_phase;
     const Role role = IsWait(label) ? Role::kWaiting : is_phase ? Role::kPhase : Role::kRegion;
-    sink.Add(
-        format::FunctionRecord{function.key, function.tier_changes, label_orders->TierWhileOn(label), 0, 0});
+    sink.Add(format::FunctionRecord{function.key, function.tier_changes, label_orders->TierWhileOn(label),
+                                    label_orders->HasMissedCalls(label), 0});
     sink.Add(format::SymbolRecord{function.key, 1, 0}, {NameOf(label)});
     sink.Add(format::RoleRecord{function.key, role, 0});
     const Iterations& timed = iterations[label];

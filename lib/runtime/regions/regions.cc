@@ -1,7 +1,5 @@
 #include "runtime/regions/regions.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 
 #include "runtime/control/recording_switch.h"
@@ -209,22 +207,20 @@ FLIP_COUNTING_CODE void EndRegion(const char* name, size_t size) {
                reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()));
 }
 
+void RememberRegionsForChild() {
+  before_fork = current_thread != nullptr ? &current_thread->recorder.annotations() : nullptr;
+}
+
 // The child's state is new, so they go on as counted ones.
-void KeepRegionsAcrossFork() {
-  const auto remember = [] {
-    before_fork = current_thread != nullptr ? &current_thread->recorder.annotations() : nullptr;
-  };
-  const auto inherit = [] {
-    if (before_fork == nullptr || current_thread == nullptr) return;
-    Annotations& notes = current_thread->recorder.annotations();
-    if (&notes == before_fork) return;
-    for (uint32_t i = 0; i < std::min(before_fork->region_depth, kMaxDepth); ++i) {
-      notes.regions[i] = before_fork->regions[i];
-      notes.regions[i].frame_sp = 0;
-    }
-    notes.region_depth = before_fork->region_depth;
-  };
-  pthread_atfork(remember, nullptr, inherit);
+void InheritRegions() {
+  if (before_fork == nullptr || current_thread == nullptr) return;
+  Annotations& notes = current_thread->recorder.annotations();
+  if (&notes == before_fork) return;
+  for (uint32_t i = 0; i < std::min(before_fork->region_depth, kMaxDepth); ++i) {
+    notes.regions[i] = before_fork->regions[i];
+    notes.regions[i].frame_sp = 0;
+  }
+  notes.region_depth = before_fork->region_depth;
 }
 
 }  // namespace flip::runtime

@@ -11,6 +11,8 @@ void BeginPhase(const char* name, size_t size);
 void EndRegion(const char* name, size_t size);
 
 // Makes regions that are open at a fork go on in the child. Call it once.
-void KeepRegionsAcrossFork();
+// Before a fork, and in its child once that has a thread state.
+void RememberRegionsForChild();
+void InheritRegions();
 
 }  // namespace flip::runtime
