@@ -56,7 +56,8 @@ std::set<std::string> SourcesIfAnyIsCalled(const std::string& module_path,
   // Even opening a pipe or a device can have an effect.
   if (std::error_code ignored; !std::filesystem::is_regular_file(module_path, ignored)) return {};
   const SourceLocator locator(module_path, {});
-  if (!locator.has_debug_info()) return {};
+  // The distribution's debug files name no source of the user's, and libc's is slow to decompress.
+  if (!locator.has_debug_info() || locator.debug_path().starts_with("/usr/lib/debug/")) return {};
   const int descriptor = open(std::string(locator.debug_path()).c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return {};
   Dwarf* const dwarf = dwarf_begin(descriptor, DWARF_C_READ);

@@ -230,6 +230,7 @@ TEST(Ranks, ScopeKeepsOneRankOrThread) {
 
 TEST(Ranks, LocationsOfARunThatGoesOnStayWithinTheProfile) {
   ProcessBuilder early;
+  --early.file.record.pid;  // Or it would be an older snapshot of the worker.
   early.Time({early.Function("work", Tier::kTimed)}, 1, kMs);
   OnDisk disk({early.file});
   const Profile profile = LoadProfile(disk.path);

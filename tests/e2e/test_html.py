@@ -303,6 +303,10 @@ def test_wait_states_of_a_trace_are_shown(open_report, build, profile):
 
     next(profile.glob("*.trace")).write_bytes(b"This is not a trace, though it has the name of one.")
     page = open_report(profile)
+    assert "1 file cannot be read" in page.text("#waits")
+    for trace in profile.glob("*.trace"):
+        trace.write_bytes(b"Nor is this, and so no rank has a trace.")
+    page = open_report(profile)
     assert "The trace cannot be read" in page.text("#waits")
     assert "MPI_Recv" in page.text("#mpi")
 
