@@ -1,15 +1,10 @@
 // One function in the source can have several names in the binary.
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace flip::analysis {
-
-// Where the digit of a constructor's C1 or C2, or of a destructor's D1 or D2, lies in a mangled name.
-std::optional<size_t> StructorDigit(const std::string& symbol);
 
 // The one name that stands for all clones of a function, and for both forms of a constructor or destructor.
 std::string SourceLevelName(const std::string& symbol);

@@ -6,6 +6,7 @@
 
 #include "analysis/input_files.h"
 #include "analysis/merger.h"
+#include "analysis/names.h"
 #include "analysis/outlined_names.h"
 #include "analysis/profile_files.h"
 #include "base/demangle.h"
@@ -59,6 +60,7 @@ void NameFunctions(Profile& profile, Sources& sources) {
   profile.functions[kUnknownCallers].name = "(unknown callers)";
   profile.functions[kUnknownCode].name = "(unknown code)";
   NameOutlinedFunctions(profile);
+  KeepNamesApart(profile);
 }
 
 }  // namespace flip::analysis

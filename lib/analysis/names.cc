@@ -1,31 +1,24 @@
 #include "analysis/names.h"
 
-#include <absl/strings/ascii.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
+#include <optional>
 
-#include "analysis/outlined_names.h"
+#include "base/demangle.h"
 #include "base/error.h"
-#include "base/filter/signature.h"
+#include "base/name_query.h"
+#include "base/text.h"
 
 namespace flip::analysis {
 namespace {
 
 constexpr size_t kListedCandidates = 8;
-
-// The length of the operator's sign at `at`, if the keyword comes just before.
-size_t OperatorSignLength(std::string_view name, size_t at) {
-  if (!filter::EndsWithOperatorKeyword(name.substr(0, at))) return 0;
-  const std::string_view rest = name.substr(at);
-  if (rest.starts_with("()")) return 2;
-  return std::min(rest.find_first_not_of("<>=-*"), rest.size());
-}
 
 bool AnyName(const Function& function, const std::function<bool(const std::string&)>& holds) {
   return holds(function.name) || holds(function.symbol) || std::ranges::any_of(function.aliases, holds);
@@ -36,16 +29,19 @@ std::string BareNameOf(const Function& function) {
   return function.is_region() ? function.name : BareName(function.name);
 }
 
-// The heaviest come first.
+std::vector<FunctionId> HeaviestFirst(const Profile& profile, std::vector<FunctionId> ids) {
+  std::ranges::stable_sort(ids, std::greater(),
+                           [&](FunctionId id) { return profile.functions[id].figures.total_ns; });
+  return ids;
+}
+
 std::vector<FunctionId> FunctionsWhere(const Profile& profile,
                                        const std::function<bool(const Function&)>& holds) {
   std::vector<FunctionId> found;
   for (FunctionId id = 0; id < profile.functions.size(); ++id) {
     if (profile.functions[id].ran && holds(profile.functions[id])) found.push_back(id);
   }
-  std::ranges::stable_sort(found, std::greater(),
-                           [&](FunctionId id) { return profile.functions[id].figures.total_ns; });
-  return found;
+  return HeaviestFirst(profile, std::move(found));
 }
 
 std::string ListCandidates(const Profile& profile, const std::vector<FunctionId>& ids) {
@@ -60,69 +56,92 @@ std::string ListCandidates(const Profile& profile, const std::vector<FunctionId>
   return list;
 }
 
+bool AreClones(const Function& left, const Function& right) {
+  return !left.is_region() && left.module == right.module && left.symbol != right.symbol &&
+         WithoutCloneSuffix(left.symbol) == WithoutCloneSuffix(right.symbol);
+}
+
+// Empty unless all are one function, or clones of one.
+std::optional<FunctionId> OnlyOne(const Profile& profile, const std::vector<FunctionId>& found,
+                                  const std::string& name) {
+  if (found.empty()) return std::nullopt;
+  std::vector<FunctionId> originals;
+  std::vector<FunctionId> whole;
+  for (const FunctionId id : found) {
+    const Function& function = profile.functions[id];
+    if (function.is_region() || WithoutCloneSuffix(function.symbol) == function.symbol)
+      originals.push_back(id);
+    if (function.name == name || function.symbol == name) whole.push_back(id);
+  }
+  if (whole.size() == 1) return whole.front();
+  const FunctionId first = originals.empty() ? found.front() : originals.front();
+  const auto belongs = [&](FunctionId id) {
+    return id == first || AreClones(profile.functions[first], profile.functions[id]);
+  };
+  return std::ranges::all_of(found, belongs) ? std::optional(first) : std::nullopt;
+}
+
+// JSON writes U+FFFD for bytes that are not UTF-8, so only the ASCII of such a name is sure to tell it apart.
+std::string AsciiOf(std::string name) {
+  std::erase_if(name, [](unsigned char byte) { return byte > 0x7f; });
+  return name;
+}
+
 }  // namespace
 
-std::string ElideBrackets(std::string_view name, char open, char close, std::string_view replacement) {
-  std::string result;
-  size_t copied = 0;
-  size_t opened_at = 0;
-  size_t depth = 0;
-  for (size_t at = 0; at < name.size(); ++at) {
-    if (const size_t sign = OperatorSignLength(name, at); sign > 0) {
-      at += sign - 1;
-    } else if (name[at] == open) {
-      if (depth++ == 0) opened_at = at;
-    } else if (name[at] == close && depth > 0) {
-      --depth;
-      if (depth > 0 || (at == opened_at + 1 && !replacement.empty())) continue;
-      result.append(name.substr(copied, opened_at - copied)).append(replacement);
-      copied = at + 1;
-    }
-  }
-  return result.append(name.substr(copied));
-}
-
-std::string BareName(std::string_view name) {
-  const std::string_view clone =
-      name.substr(std::min({name.find(" [clone"), name.find(kOutlinedTag), name.size()}));
-  name.remove_suffix(clone.size());
-  // The qualifier of a function that holds a local class or a lambda lies in the middle of the name.
-  const std::string plain = absl::StrReplaceAll(filter::WithoutAbiTags(name),
-                                                {{"(anonymous namespace)::", ""}, {") const::", ")::"}});
-  const std::string qualified(filter::SplitSignature(plain).name);
-  std::string bare = ElideBrackets(ElideBrackets(qualified, '<', '>', ""), '(', ')', "");
-  absl::StripTrailingAsciiWhitespace(&bare);
-  return bare.append(clone);
-}
-
 bool Matches(const Function& function, const std::string& pattern) {
+  const std::string part = LowerCase(pattern);
   return AnyName(function, [&](const std::string& name) {
-    return strcasestr(name.c_str(), pattern.c_str()) != nullptr ||
-           (!name.empty() && fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0);
+    return absl::StrContains(LowerCase(name), part) ||
+           absl::StrContains(LowerCase(PlainSpelling(name)), part) ||
+           (!name.empty() && MatchesGlob(pattern, name, FNM_CASEFOLD));
   });
 }
 
 std::vector<FunctionId> FunctionsNamed(const Profile& profile, const std::string& name) {
-  if (name.empty()) return {};
-  const std::string scoped = "::" + name;
-  std::vector<FunctionId> found = FunctionsWhere(profile, [&](const Function& function) {
-    return AnyName(function, [&](const std::string& known) { return known == name; }) ||
-           profile.AddressName(function) == name;
-  });
-  if (!found.empty()) return found;
-  found = FunctionsWhere(
-      profile, [&](const Function& function) { return ("::" + BareNameOf(function)).ends_with(scoped); });
-  if (!found.empty()) return found;
-  return FunctionsWhere(profile, [&](const Function& function) {
-    // Fortran's `Solve` links as `solve_`.
-    const std::string whole = "::" + BareNameOf(function);
-    return absl::EndsWithIgnoreCase(whole, scoped) || absl::EndsWithIgnoreCase(whole, scoped + '_');
-  });
+  NameQuery query(name);
+  const bool has_address = absl::StrContains(name, "+0x");
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    const Function& function = profile.functions[id];
+    if (!function.ran) continue;
+    query.Offer(id, {.name = function.name,
+                     .symbol = function.symbol,
+                     .aliases = function.aliases,
+                     .address = has_address ? profile.AddressName(function) : "",
+                     .is_region = function.is_region()});
+  }
+  return HeaviestFirst(profile, query.found());
+}
+
+std::vector<FunctionId> ClonesOf(const Profile& profile, FunctionId id) {
+  return FunctionsWhere(profile,
+                        [&](const Function& other) { return AreClones(profile.functions[id], other); });
+}
+
+void KeepNamesApart(Profile& profile) {
+  const auto is_odd = [](const Function& function) { return Printable(function.name) != function.name; };
+  if (std::ranges::none_of(profile.functions, is_odd)) return;
+  absl::flat_hash_set<std::string> taken;
+  absl::flat_hash_map<std::string, absl::flat_hash_set<std::string>> lookalikes;
+  for (const Function& function : profile.functions) {
+    if (!is_odd(function)) taken.insert(function.name);
+    if (!IsUtf8(function.name) || absl::StrContains(function.name, "\ufffd"))
+      lookalikes[AsciiOf(function.name)].insert(function.name);
+  }
+  for (Function& function : profile.functions) {
+    if (!is_odd(function)) continue;
+    const std::string shown = Printable(function.name);
+    if (taken.contains(shown)) {
+      function.name = shown + " [bytes]";
+    } else if (!IsUtf8(function.name) && lookalikes[AsciiOf(function.name)].size() > 1) {
+      function.name = shown;
+    }
+  }
 }
 
 FunctionId FindFunction(const Profile& profile, const std::string& name) {
   const std::vector<FunctionId> found = FunctionsNamed(profile, name);
-  if (found.size() == 1) return found.front();
+  if (const std::optional<FunctionId> id = OnlyOne(profile, found, name)) return *id;
   if (!found.empty()) {
     throw Error(absl::StrCat("'", name, "' is ambiguous; give the full name or the address of one of these: ",
                              ListCandidates(profile, found)));
@@ -138,7 +157,7 @@ FunctionId FindFunction(const Profile& profile, const std::string& name) {
 std::string UniqueName(const Profile& profile, FunctionId id) {
   const Function& function = profile.functions[id];
   for (const std::string& name : {BareNameOf(function), function.symbol}) {
-    if (!name.starts_with('-') && FunctionsNamed(profile, name) == std::vector{id}) return name;
+    if (!name.starts_with('-') && OnlyOne(profile, FunctionsNamed(profile, name), name) == id) return name;
   }
   return profile.AddressName(function);
 }

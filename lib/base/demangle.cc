@@ -1,12 +1,10 @@
 #include "base/demangle.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <memory>
 
+#include "base/cxx_names/cxx_name.h"
+#include "base/spellings.h"
 #include "base/text.h"
 
 namespace flip {
@@ -66,22 +64,49 @@ std::optional<std::string> FortranName(std::string_view symbol) {
   return FlangName(symbol);
 }
 
-std::string CxxName(const std::string& symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return demangled ? demangled.get() : symbol;
+bool IsNumber(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::string_view FirstPart(std::string_view suffix) { return suffix.substr(1, suffix.find('.', 1) - 1); }
+
+// ` [clone .isra.0] [clone .cold]`, as GNU's demangler writes it.
+std::string CxxCloneTags(std::string_view suffix) {
+  std::string tags;
+  while (!suffix.empty()) {
+    size_t size = 1 + FirstPart(suffix).size();
+    while (size < suffix.size() && IsNumber(FirstPart(suffix.substr(size))))
+      size += 1 + FirstPart(suffix.substr(size)).size();
+    tags.append(" [clone ").append(suffix.substr(0, size)).append("]");
+    suffix.remove_prefix(size);
+  }
+  return tags;
+}
+
+// Outside C++ a dot may be part of the name, as in Go's `os.Open` or in `_GLOBAL__sub_I_main.cc`.
+bool MarksClone(std::string_view part) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"llvm",    "__uniq",   "__part",   "specialized", "argprom",    "argelim",    "cold",
+       "part",    "isra",     "lto_priv", "constprop",   "localalias", "simdclone",  "cfi",
+       "default", "resolver", "ifunc",    "abm",         "aes",        "cmov",       "f16c",
+       "gfni",    "lzcnt",    "mmx",      "pclmul",      "popcnt",     "vpclmulqdq", "xop"});
+  // The processors of target_clones, of which there are ever more.
+  constexpr auto kStarts =
+      std::to_array<std::string_view>({"arch_", "avx", "amx", "bmi", "fma", "sse", "ssse", "_M"});
+  return IsNumber(part) || std::ranges::count(kWords, part) > 0 ||
+         std::ranges::any_of(kStarts, [part](std::string_view start) { return part.starts_with(start); });
 }
 
 }  // namespace
 
 std::string Demangle(std::string_view symbol) {
-  if (symbol.starts_with("_Z")) return CxxName(std::string(symbol));
-  const size_t suffix = std::min(SuffixStart(symbol), symbol.size());
-  std::optional<std::string> name = FortranName(symbol.substr(0, suffix));
+  const std::string_view stem = symbol.substr(0, SuffixStart(symbol));
+  const std::string_view suffix = symbol.substr(stem.size());
+  const bool is_cxx = symbol.starts_with("_Z");
+  std::optional<std::string> name = is_cxx ? cxx_names::Demangle(stem) : FortranName(stem);
   if (!name) return std::string(symbol);
-  if (suffix < symbol.size())
-    name->append(" [clone ").append(symbol.substr(suffix)).append("]");  // As in C++.
-  return *name;
+  if (!suffix.empty()) name->append(is_cxx ? CxxCloneTags(suffix) : " [clone " + std::string(suffix) + ']');
+  return std::move(*name);
 }
 
 std::optional<std::string> ScorepFortranName(std::string_view symbol) {
@@ -93,13 +118,26 @@ std::optional<std::string> ScorepFortranName(std::string_view symbol) {
 std::string_view WithoutCloneSuffix(std::string_view symbol) {
   const size_t dot = SuffixStart(symbol);
   if (dot == std::string_view::npos) return symbol;
-  const std::string_view rest = symbol.substr(dot + 1);
-  const std::string_view suffix = rest.substr(0, rest.find('.'));
-  constexpr std::array<std::string_view, 9> kSuffixes = {
-      "llvm", "__uniq", "specialized", "cold", "part", "isra", "lto_priv", "constprop", "localalias"};
-  const bool is_number = !suffix.empty() && suffix.find_first_not_of("0123456789") == std::string_view::npos;
-  return is_number || std::ranges::find(kSuffixes, suffix) != kSuffixes.end() ? symbol.substr(0, dot)
-                                                                              : symbol;
+  const std::string_view part = FirstPart(symbol.substr(dot));
+  // Intel's `grid.fma_` is a Fortran procedure.
+  const bool is_clone = symbol.starts_with("_Z") ? MarksClone(part) || !ParseOutlined(symbol)
+                                                 : MarksClone(part) && !part.ends_with('_');
+  return is_clone ? symbol.substr(0, dot) : symbol;
+}
+
+std::optional<size_t> StructorDigit(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return std::nullopt;
+  for (size_t at = 3; at + 1 < symbol.size(); ++at) {
+    if ((symbol[at - 1] != 'C' && symbol[at - 1] != 'D') || (symbol[at] != '1' && symbol[at] != '2') ||
+        std::string_view("EIB").find(symbol[at + 1]) == std::string_view::npos) {
+      continue;
+    }
+    // The same letters may be part of an identifier, but then the other digit spells another name.
+    std::string twin = symbol;
+    twin[at] = symbol[at] == '1' ? '2' : '1';
+    if (Demangle(twin) == Demangle(symbol)) return at;
+  }
+  return std::nullopt;
 }
 
 }  // namespace flip

@@ -1,7 +1,5 @@
 #include "base/patch_choice.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -41,7 +39,7 @@ std::string_view FileName(std::string_view path) { return path.substr(path.rfind
 
 bool Matches(const char* glob, std::string_view path) {
   const bool is_path = std::string_view(glob).find('/') != std::string_view::npos;
-  return fnmatch(glob, std::string(is_path ? path : FileName(path)).c_str(), 0) == 0;
+  return MatchesGlob(glob, std::string(is_path ? path : FileName(path)));
 }
 
 bool MatchesAny(std::span<const char* const> globs, std::string_view path) {

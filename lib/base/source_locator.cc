@@ -2,14 +2,13 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <unordered_map>
 #include <vector>
 
+#include "base/dwarf_file.h"
 #include "base/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -97,21 +96,13 @@ Dwarf_Line* FirstRowAt(Dwarf_Die& unit, uint64_t address) {
 // unit's line table is read when it is first needed.
 class LineTables {
  public:
-  explicit LineTables(const std::string& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
-        dwarf_(dwarf_begin(descriptor_, DWARF_C_READ)) {
+  explicit LineTables(const std::string& path) : dwarf_(path) {
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
-    while (dwarf_ != nullptr && dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
       AddRanges(die);
     }
     std::ranges::sort(ranges_, {}, &Range::start);
-  }
-  LineTables(const LineTables&) = delete;
-  LineTables& operator=(const LineTables&) = delete;
-  ~LineTables() {
-    dwarf_end(dwarf_);
-    if (descriptor_ >= 0) close(descriptor_);
   }
 
   std::optional<SourceLocation> Locate(uint64_t address) {
@@ -154,8 +145,7 @@ class LineTables {
     return entry->second;
   }
 
-  int descriptor_;
-  Dwarf* dwarf_;
+  DwarfFile dwarf_;
   std::vector<Range> ranges_;
   std::unordered_map<const char*, std::string> full_paths_;  // By the address of libdw's string.
 };

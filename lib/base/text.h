@@ -14,12 +14,29 @@ inline std::string_view AsText(std::span<const std::byte> bytes) {
 
 inline bool StartsCodePoint(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
 
+// The start of `text`, up to `max_bytes`, without a part of a character at its end.
+inline std::string_view WholeCharacters(std::string_view text, size_t max_bytes) {
+  size_t size = max_bytes;
+  while (size < text.size() && size > 0 && size + 3 > max_bytes && !StartsCodePoint(text[size])) --size;
+  return text.substr(0, size);
+}
+
 std::string_view Trim(std::string_view text);
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);
 bool StartsWithIgnoringCase(std::string_view text, std::string_view prefix);
+std::string LowerCase(std::string_view text);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 
-// With control characters written as \xNN, so that a message stays one line and cannot steer a terminal.
+// The pattern that matches just `text`.
+std::string LiteralGlob(std::string_view text);
+
+// fnmatch() on bytes, whatever the locale.
+bool MatchesGlob(const std::string& pattern, const std::string& text, int flags = 0);
+
+bool IsUtf8(std::string_view text);
+
+// With control characters, and bytes that are not UTF-8, written as \xNN. So a message is text, stays one
+// line and cannot steer a terminal.
 std::string Printable(std::string_view text);
 
 // Printable, in single quotes, and cut short if it is long.

@@ -5,7 +5,6 @@
 #include <limits>
 #include <sstream>
 
-#include "base/demangle.h"
 #include "base/error.h"
 #include "base/filter/filter.h"
 #include "base/mapped_file.h"
@@ -13,6 +12,7 @@
 #include "base/patch_choice.h"
 #include "base/patch_plan.h"
 #include "base/source_locator.h"
+#include "base/spellings.h"
 #include "base/text.h"
 #include "cli/check_settings.h"
 #include "cli/installation.h"
@@ -47,7 +47,7 @@ std::vector<std::string> SourceFiles(const SledMap& map, SourceLocator& locator)
 
 std::string NameOf(uint32_t address, const std::string& module_path, SourceLocator& locator) {
   const std::string_view symbol = locator.SymbolAt(address);
-  if (!symbol.empty()) return Demangle(symbol);
+  if (!symbol.empty()) return ReportedName(symbol);
   std::ostringstream name;
   name << std::filesystem::path(module_path).filename().string() << "+0x" << std::hex << address;
   return name.str();

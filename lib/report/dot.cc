@@ -5,10 +5,8 @@
 
 #include <ostream>
 
-#include "analysis/names.h"
-#include "base/demangle.h"
+#include "base/spellings.h"
 #include "base/text.h"
-#include "report/json_text.h"
 #include "report/terminal.h"
 
 namespace flip::report {
@@ -22,12 +20,12 @@ constexpr size_t kTooltipWidth = 500;  // Graphviz refuses very long strings.
 
 // Graphviz reads backslashes and HTML entities in every label, and one stray byte makes it read Latin-1.
 std::string Escaped(std::string_view text, size_t width) {
-  const std::string shown = Abbreviate(ValidUtf8(Printable(text)), width);
+  const std::string shown = Abbreviate(Printable(text), width);
   return absl::StrReplaceAll(shown, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
 }
 
 std::string Label(const GraphFunction& function, const std::string& name) {
-  std::string label = Escaped(Width(name) > kLabelWidth ? analysis::BareName(name) : name, kLabelWidth);
+  std::string label = Escaped(Width(name) > kLabelWidth ? BareName(name) : name, kLabelWidth);
   if (!function.file.empty()) {
     absl::StrAppend(&label, "\\n", Escaped(function.file.substr(function.file.rfind('/') + 1), kLabelWidth));
   }
@@ -65,7 +63,7 @@ void WriteDot(const analysis::CallGraph& graph, std::ostream& out) {
   out << "digraph calls {\n  rankdir=LR;\n  node [shape=box, fontname=\"sans-serif\"];\n";
   for (size_t index = 0; index < graph.functions.size(); ++index) {
     const GraphFunction& function = graph.functions[index];
-    const std::string name = Demangle(function.symbol);
+    const std::string name = ReportedName(function.symbol);
     out << "  n" << index << " [label=\"" << Label(function, name) << "\", tooltip=\""
         << Escaped(name, kTooltipWidth) << "\", style=" << Style(function) << "];\n";
   }

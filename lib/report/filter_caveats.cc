@@ -1,15 +1,14 @@
 #include "report/filter_caveats.h"
 
 #include <absl/strings/str_cat.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
 
-#include "analysis/linker_names.h"
 #include "base/demangle.h"
 #include "base/filter/advice.h"
 #include "base/filter/matchers.h"
+#include "base/filter/nearest.h"
 #include "base/filter/parser.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -39,14 +38,23 @@ std::string DescribeUnreadable(const Tool& tool, Dialect dialect, std::string_vi
 // Clang's hooks show a C++ function demangled. The GCC plug-in shows a declaration, which a symbol does not
 // tell, but which has a return type and parameters.
 bool ScorepMisses(const Tool& tool, const Rule& rule, const std::string& symbol) {
-  if (rule.mangled || !symbol.starts_with("_Z")) return false;
   const std::string& pattern = rule.pattern;
+  const std::string original(WithoutCloneSuffix(symbol));
+  const auto fits = [&](const std::string& name) { return MatchesGlob(pattern, name); };
+  if (rule.lacks_escapes) return true;
+  if (rule.mangled) return !fits(symbol) && !fits(original);
+  if (!symbol.starts_with("_Z")) {
+    // The GCC plug-in shows a Fortran procedure as its source does.
+    const bool fits_source = tool.costs.before_inlining && original.ends_with('_') &&
+                             fits(original.substr(0, original.size() - 1));
+    return !fits(symbol) && !fits(ScorepFortranName(original).value_or(original)) && !fits_source &&
+           original != "main";
+  }
   if (!tool.costs.before_inlining) {
-    return fnmatch(pattern.c_str(), Demangle(WithoutCloneSuffix(symbol)).c_str(), 0) != 0;
+    return !fits(Demangle(original));
   }
   const size_t parameters = pattern.find('(');
-  const bool fits_start =
-      pattern.starts_with('*') || pattern.find(' ') < parameters || analysis::StructorDigit(symbol);
+  const bool fits_start = pattern.starts_with('*') || pattern.find(' ') < parameters || StructorDigit(symbol);
   return !fits_start || (parameters == std::string::npos && !pattern.ends_with('*'));
 }
 
@@ -59,11 +67,13 @@ void JudgeFunctionRules(const Model& model, const filter::Rules& rules, std::vec
   const filter::FunctionMatcher matcher(rules);
   const bool is_for_scorep = model.tool.is_scorep() && rules.dialect == Dialect::kScoreP;
   std::vector<bool> matched(list.size());
+  std::vector<std::string_view> symbols;
   std::map<uint32_t, std::string> missed;  // By rule, the name of a function.
   for (const analysis::selection::Unit& unit : model.units) {
     for (const std::string& symbol : unit.spellings) {
       std::vector<uint32_t> matches;
       matcher.Match(symbol, matches);
+      symbols.push_back(symbol);
       for (const uint32_t index : matches) matched[index] = true;
       if (matches.empty() || !is_for_scorep || !unit.can_be_recorded()) continue;
       const uint32_t decisive = std::ranges::max(matches);
@@ -79,10 +89,14 @@ void JudgeFunctionRules(const Model& model, const filter::Rules& rules, std::vec
                      "; put * before and after the bare name, or use MANGLED names")));
   }
   if (const size_t idle = std::ranges::count(matched, false); idle > 0) {
-    const Rule& rule = list[std::find(matched.begin(), matched.end(), false) - matched.begin()];
+    const auto index =
+        static_cast<uint32_t>(std::find(matched.begin(), matched.end(), false) - matched.begin());
+    const Rule& rule = list[index];
+    filter::NearestFunctions nearest;
+    nearest.Consider(rules.functions, matched, symbols);
     caveats.push_back(rules.Message(
         rule.line, absl::StrCat(Quoted(rule.pattern), " matches no function that ran", LikeIt(idle), "; ",
-                                AdviceOnFunctionRule(rule, rules.dialect))));
+                                AdviceOnFunctionRule(rule, rules.dialect, nearest.NameFor(index)))));
   }
 }
 
@@ -96,7 +110,13 @@ std::vector<std::string> CaveatsOfFilter(const Model& model, const std::string& 
   if (!unreadable.empty()) caveats.push_back(rules.Message(0, unreadable));
   if (rules.dialect == Dialect::kScoreP && std::ranges::none_of(rules.functions.rules, &Rule::excludes) &&
       std::ranges::none_of(rules.files.rules, &Rule::excludes)) {
-    caveats.push_back(rules.Message(0, "no rule excludes anything; start an allow-list with EXCLUDE *"));
+    const bool is_allow_list = rules.functions.excludes_by_default;
+    if (!is_allow_list)
+      caveats.push_back(rules.Message(0, "no rule excludes anything; start an allow-list with EXCLUDE *"));
+    if (is_allow_list && model.tool.is_scorep())
+      caveats.push_back(rules.Message(
+          0,
+          "the prediction takes this for PIRA's allow-list, but Score-P will not; start it with EXCLUDE *"));
   }
   JudgeFunctionRules(model, rules, caveats);
   return caveats;

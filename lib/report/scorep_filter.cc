@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "analysis/linker_names.h"
+#include "base/demangle.h"
 #include "base/text.h"
 
 namespace flip::report {
@@ -19,14 +20,15 @@ bool IsKeyword(std::string_view word) {
 }
 
 std::string PatternFor(const std::string& symbol) {
-  const std::optional<size_t> digit = analysis::StructorDigit(symbol);
+  const std::optional<size_t> digit = StructorDigit(symbol);
   std::string pattern = IsKeyword(symbol) ? "\\" : "";
+  const bool is_text = IsUtf8(symbol);
   for (size_t at = 0; at < symbol.size(); ++at) {
     const char c = symbol[at];
     if (at == digit) {
       pattern += "[12]";  // Score-P's GCC plug-in knows only C2 and D2.
-    } else if (absl::ascii_iscntrl(c)) {
-      pattern += '?';  // No escape lets a pattern span lines.
+    } else if (absl::ascii_iscntrl(c) || (!is_text && !absl::ascii_isascii(c))) {
+      pattern += '?';  // No escape lets a pattern span lines, or stands for a byte.
     } else if (c == '\\') {
       pattern += R"([\\])";  // Score-P takes any backslash before a space or line end for an escape.
     } else {

@@ -137,6 +137,11 @@ class TextWriter {
     rows.reserve(edges.size());
     for (const analysis::Edge& edge : edges) rows.push_back({edge.neighbour, &edge.figures});
     WriteFirstRows(std::move(rows), TextTable::Share::kOfTotal, "None was seen.");
+    std::string clones;
+    for (const FunctionId clone : analysis::ClonesOf(profile_, id))
+      absl::StrAppend(&clones, clones.empty() ? "" : "; ", analysis::UniqueName(profile_, clone));
+    if (!clones.empty())
+      Paragraph("The compiler made several forms of it. These ran too, and are not included: " + clones);
   }
 
   void WriteNotes() {

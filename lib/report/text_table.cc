@@ -72,10 +72,7 @@ std::string RoleTag(const analysis::Function& function) {
 
 std::array<std::string, ShortName::kSteps> ShortName::StepsOf(const std::string& name) {
   std::array<std::string, kSteps> steps;
-  steps[0] = absl::StrReplaceAll(Printable(name), {{"(anonymous namespace)", "{anon}"},
-                                                   {"std::__cxx11::", "std::"},
-                                                   {"std::__1::", "std::"},
-                                                   {"[abi:cxx11]", ""}});
+  steps[0] = PlainSpelling(name);
   steps[1] = analysis::ElideBrackets(steps[0], '<', '>', "<…>");
   steps[2] = analysis::ElideBrackets(steps[1], '(', ')', "(…)");
   steps[3] = analysis::BareName(steps[2]);

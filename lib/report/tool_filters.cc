@@ -21,8 +21,11 @@ using Units = std::vector<const Unit*>;
 
 // These formats have no escapes, so a wildcard stands in for what would mean something else.
 std::string WithWildcards(std::string text, std::string_view special, char wildcard) {
+  const bool is_text = IsUtf8(text);
   for (char& letter : text) {
-    if (absl::ascii_iscntrl(letter) || special.find(letter) != std::string_view::npos) letter = wildcard;
+    if (absl::ascii_iscntrl(letter) || (!is_text && !absl::ascii_isascii(letter)) ||
+        special.find(letter) != std::string_view::npos)
+      letter = wildcard;
   }
   return text;
 }

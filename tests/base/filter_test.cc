@@ -82,8 +82,8 @@ TEST(ScoreP, LastMatchWins) {
 
 TEST(ScoreP, MangledLastsUntilDemangledOrTheNextRule) {
   const Names symbols = {"_Z1av", "_Z1bv", "_Z1cv", "_Z1dv", "e"};
-  EXPECT_EQ(Kept(Regions("EXCLUDE MANGLED _Z1av\ne DEMANGLED b() _Z1cv MANGLED EXCLUDE _Z1dv"), symbols),
-            Names({"_Z1cv", "_Z1dv"}));
+  EXPECT_EQ(Kept(Regions("EXCLUDE MANGLED _Z1av\ne DEMANGLED b() *Z1cv MANGLED EXCLUDE d()"), symbols),
+            Names({"_Z1cv"}));
 }
 
 TEST(ScoreP, CommentsStartAnywhereAndBackslashEscapes) {
@@ -98,7 +98,7 @@ TEST(ScoreP, TakesTheSpellingOfEachInstrumenter) {
     EXPECT_TRUE(ScorePMatches(pattern, kMethod)) << pattern;
   }
   for (const char* pattern :
-       {"size", "ns::grid::size", R"(void\ *)", R"(int\ ns::Grid::size(int))", "_ZNK*"}) {
+       {"size", "ns::grid::size", R"(void\ *)", R"(int\ ns::Grid::size(int))", "*4Grid*"}) {
     EXPECT_FALSE(ScorePMatches(pattern, kMethod)) << pattern;
   }
   EXPECT_TRUE(ScorePMatches("ns::max<int>", kTemplate));
@@ -108,6 +108,92 @@ TEST(ScoreP, TakesTheSpellingOfEachInstrumenter) {
   EXPECT_TRUE(ScorePMatches(R"(int\ main(int,\ char**))", "main"));
   EXPECT_FALSE(ScorePMatches("f(*)", "f"));
   EXPECT_FALSE(ScorePMatches("float", "f"));
+}
+
+TEST(ScoreP, LinkerNameNeedsNoKeywordAndFindsEitherConstructor) {
+  EXPECT_EQ(Kept(Regions("EXCLUDE _Z1fv _ZN1AC1Ev _ZN1AD2Ev"), {"_Z1fv", "_ZN1AC2Ev", "_ZN1AD0Ev"}),
+            Names({"_ZN1AD0Ev"}));
+}
+
+TEST(ScoreP, StarsStandForSpaces) {
+  for (const char* pattern : {"int*ns::Grid::size(const*ns::Grid&,*long*unsigned*int)*const",
+                              "virtual*int*ns::Grid::size(*)*", "const*Vec&*ns::Grid::size(*",
+                              "char**ns::Grid::size(*", "Index*ns::Grid::size(*", "int*ns::Grid::size*"}) {
+    EXPECT_TRUE(ScorePMatches(pattern, kMethod)) << pattern;
+  }
+  EXPECT_FALSE(ScorePMatches("int*ns::Grid::size(int,*int)*const", kMethod));
+  EXPECT_EQ(Kept(Regions("EXCLUDE apply*step() int*step"), {"_Z4stepv", "_Z10apply_stepv"}),
+            Names({"_Z4stepv"}));
+}
+
+TEST(ScoreP, PastedDeclarationIsOnePattern) {
+  const Names symbols = {"_Z1fPii", "_Z1fii", "_Z6interpv", "a", "b", kMethod};
+  const std::string text = Regions(
+      "EXCLUDE a void f(int *, int) b\nlong int ns::Grid::size(const ns::Grid&, long unsigned int) const");
+  EXPECT_EQ(Kept(text, symbols), Names({"_Z1fii", "_Z6interpv"}));
+  EXPECT_THAT(WarningsOf(text, symbols), IsEmpty());
+  EXPECT_EQ(Kept(Regions("EXCLUDE *interp(* a *) operator< b"), {"_Z6interpv", "a", "b", "c"}), Names({"c"}));
+}
+
+TEST(ScoreP, BindingsChooseTheInstance) {
+  // V<long, double>::dot(V const&), the same for float, an overload, and a member template twice.
+  const Names symbols = {"_ZNK1VIldE3dotERKS0_", "_ZNK1VIlfE3dotERKS0_", "_ZNK1VIldE3dotERKS0_i",
+                         "_ZN1VIldE3mapIPcEEvRKT_d", "_ZN1VIldE3mapIiEEvRKT_d"};
+  const std::vector<std::pair<std::string, size_t>> rules = {
+      {"S V<I, S>::dot(const V<I, S>&) const [with I = long int; S = double]", 0},
+      {"S V<I2, S2>::dot(const V<I, S>&) const [with I = long int; S = float]", 1},
+      {"V<I, S>::Real V<I, S>::dot(const V<I, S>&, V<I, S>::Count) const [with I = long int; S = double]", 2},
+      {"void V<I, S>::map(const F&, S) [with F = char*; I = long int; S = double]", 3},
+      {"void*V<I,*S>::map(const*F&,*S)*[with*F*=*int;*I*=*long*int;*S*=*double]", 4},
+      {R"(S\ V<I,\ S>::dot(const\ V<I,\ S>&)\ const\ \[with\ I\ =\ long\ int;\ S\ =\ float\])", 1}};
+  for (const auto& [rule, meant] : rules) {
+    EXPECT_EQ(Kept(Regions("EXCLUDE * INCLUDE " + rule), symbols), Names({symbols[meant]})) << rule;
+    EXPECT_THAT(WarningsOf(Regions("EXCLUDE " + rule), symbols), IsEmpty()) << rule;
+  }
+}
+
+TEST(ScoreP, TypedefIsAnyTypeUnlessAClassHasItsName) {
+  EXPECT_EQ(Kept(Regions("EXCLUDE void f(Real_t*, int)"), {"_Z1fPdi", "_Z1fPdii", "_Z1fPdc"}),
+            Names({"_Z1fPdii", "_Z1fPdc"}));
+  EXPECT_EQ(Kept(Regions("EXCLUDE f(point_t)"), {"_Z1fi", "_Z1f7point_t"}), Names({"_Z1fi"}));
+}
+
+TEST(FilterText, TakesNamesAsReportsPrintThem) {
+  const std::vector<std::pair<std::string, std::string>> names = {
+      {"main::{lambda(int)#1}::operator()(int) const", "_ZZ4mainENKUliE_clEi"},
+      {"A::operator[](int)", "_ZN1AixEi"},
+      {"operator new(unsigned long)", "_Znwm"},
+      {"f(int) [clone .isra.0]", "_Z1fi.isra.0"},
+      {"solve [OpenMP 0]", "solve._omp_fn.0"},
+      {"ns::max", kTemplate},
+      {"int ns::max<…>(…)", kTemplate},
+      {"{anon}::f()", "_ZN12_GLOBAL__N_11fEv"},
+      {"f<A<B<int>>>", "_Z1fI1AI1BIiEEEvv"},
+      {R"(L\xf6sung)", "L\xf6sung"}};
+  for (const auto& [name, symbol] : names) {
+    const Names symbols = {symbol, "_Z1fi", "solve"};
+    EXPECT_EQ(Kept(Regions("EXCLUDE * INCLUDE " + name + " # note"), symbols), Names({symbol})) << name;
+    EXPECT_EQ(Kept(Tau("INCLUDE_LIST", name), symbols), Names({symbol})) << name;
+  }
+}
+
+TEST(FilterText, TakesFortranInEverySpelling) {
+  for (const char* symbol : {"__flow_MOD_project", "_QMflowPproject"}) {
+    for (const char* name :
+         {"flow::project", "FLOW::PROJECT", "flow_mp_project_", "flow.project_", "flow_project_",
+          "project$flow_", "__flow_NMOD_project", "__flow_MOD_project", "_QMflowPproject"}) {
+      EXPECT_TRUE(ScorePMatches(name, symbol) && TauMatches(name, symbol)) << name << ' ' << symbol;
+    }
+    for (const char* pattern : {"flow_mp_*", "*_MOD_project", "flow.*", "MANGLED flow_mp_project_"})
+      EXPECT_TRUE(ScorePMatches(pattern, symbol)) << pattern << ' ' << symbol;
+    for (const char* pattern : {"*mp*", "*mod*", "project", "other_mp_project_"})
+      EXPECT_FALSE(ScorePMatches(pattern, symbol)) << pattern << ' ' << symbol;
+    EXPECT_TRUE(TauMatches("PROJECT", symbol));
+  }
+  for (const char* name : {"relax", "RELAX", "Relax_"})
+    EXPECT_TRUE(ScorePMatches(name, "relax_") && TauMatches(name, "relax_")) << name;
+  EXPECT_FALSE(ScorePMatches("RELAX", "relax"));
+  EXPECT_TRUE(ScorePMatches("MAIN__", "_QQmain"));
 }
 
 TEST(ScoreP, ClonesFollowTheirOriginal) {
@@ -133,6 +219,7 @@ TEST(ScoreP, ExcludedFileCannotBeRescuedAndUnknownFileIsSkipped) {
 
 TEST(ScoreP, PiraCallSiteNamesTheCallee) {
   EXPECT_EQ(Kept(Regions("EXCLUDE *\nINCLUDE a -> b"), {"a", "b", "c"}), Names({"b"}));
+  EXPECT_EQ(Kept(Regions("INCLUDE c\nINCLUDE a -> b"), {"a", "b", "c"}), Names({"b", "c"}));
 }
 
 TEST(ScoreP, FunctionMayBeCalledInclude) {
@@ -220,12 +307,30 @@ TEST(FilterText, FaultsNameTheLineAndTheRemedy) {
 }
 
 TEST(Warnings, SayWhyARuleMatchesNothing) {
-  EXPECT_THAT(WarningsOf(Files("EXCLUDE a.c") + Regions("EXCLUDE _Z1fv\ng(int,\nnone"), {"_Z1fv"}, {"/a.c"}),
+  EXPECT_THAT(WarningsOf(Files("EXCLUDE a.c") + Regions("EXCLUDE _Z1fi\ng(int,\nnone"), {"_Z1fv"}, {"/a.c"}),
               ElementsAre(AllOf(StartsWith("f:2: 'a.c'"), HasSubstr("*/")),
-                          AllOf(StartsWith("f:5: '_Z1fv'"), HasSubstr("MANGLED")),
+                          AllOf(StartsWith("f:5: '_Z1fi'"), HasSubstr("nearest is 'f()'")),
                           AllOf(StartsWith("f:6: "), HasSubstr("backslash")), StartsWith("f:7: 'none'")));
   EXPECT_THAT(WarningsOf(Tau("EXCLUDE_LIST", "#a#\na*") + "b", {"a"}),
               ElementsAre(HasSubstr("double quotes"), HasSubstr("outside any block"), HasSubstr("#, not *")));
+}
+
+TEST(Warnings, NameTheNearestFunction) {
+  Filter filter = Parse(Regions("EXCLUDE ns::Grid::sise\n*Mesh::size(int)\nproject\nquartz"));
+  Kept(filter, {kMethod, "_ZN4Mesh4sizeEv"});
+  Kept(filter, {"__flow_MOD_project", "projector_"});
+  EXPECT_THAT(filter.Warnings(9),
+              ElementsAre(HasSubstr("nearest is 'ns::Grid::size(ns::Grid const&"),
+                          HasSubstr("nearest is 'Mesh::size()'"), HasSubstr("nearest is 'flow::project'"),
+                          ::testing::Not(HasSubstr("nearest"))));
+}
+
+TEST(Warnings, AnotherToolsRegionsShareOneLine) {
+  const std::string text =
+      Regions("EXCLUDE !$omp implicit barrier @a.c:9 a\n!$omp\\ for\\ @a.c:4 *!$omp*\nMPI_Wtime");
+  EXPECT_EQ(Kept(text, {"a", "barrier"}), Names({"barrier"}));
+  EXPECT_THAT(WarningsOf(text, {"a", "barrier"}),
+              ElementsAre(HasSubstr("and 3 more like it are for another tool's")));
 }
 
 TEST(Warnings, CoverFiltersThatDoAllOrNothing) {
@@ -325,10 +430,11 @@ TEST_F(Samples, ScorePFiltersDoWhatTheySay) {
                    {"_ZN5Model6evolveEv", "_ZN5Model6evolveEi", "_ZN5Model1fEv"},
                    {"/m/models/abm/a.h", "/m/io/a.h", "/m/models/abm/a.h"}),
             Names({"_ZN5Model6evolveEv"}));
-  for (const char* sample :
-       {"scorep-filter/pgis-callsite.filter", "scorep-filter/bem4i.filter", "scorep-filter/sphexa.filter"}) {
-    EXPECT_EQ(KeptBy(sample, {"main", "hoo"}), Names({"main", "hoo"})) << sample;
-  }
+  EXPECT_EQ(KeptBy("scorep-filter/pgis-callsite.filter", {"main", "hoo", "goo"}), Names({"main", "hoo"}));
+  EXPECT_EQ(KeptBy("scorep-filter/bem4i.filter", {"main", "_ZN5bem4i4MeshIlSt7complexIdEED2Ev", "_Z5introv"}),
+            Names({"main"}));
+  EXPECT_EQ(KeptBy("scorep-filter/sphexa.filter", {"main", "_ZSt3tieIJdddEESt5tupleIJDpRT_EES3_"}),
+            Names({"main"}));
 }
 
 TEST_F(Samples, TauFilesDoWhatTheySay) {

@@ -66,6 +66,24 @@ def test_file_rules_use_a_separate_debug_file(build, profile, tmp_path):
     assert counted(tmp_path / "app", profile, tmp_path / "f") == (ALL - {TWICE}, "")
 
 
+@pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
+def test_compressed_debug_information_tells_the_same(build, profile, tmp_path, method):
+    program = build("filtered.cc", flags=["-O0"])
+    succeed(["objcopy", f"--compress-debug-sections={method}", program, "app"], cwd=tmp_path)
+    (tmp_path / "f").write_text(HEADERS)
+    assert counted(tmp_path / "app", profile, tmp_path / "f") == (ALL - {TWICE}, "")
+
+    source = tmp_path / "t.c"
+    source.write_text("volatile int n; static void add(void) { ++n; } int main(void) { add(); }")
+    optimised = build(source)
+    succeed(["objcopy", f"--compress-debug-sections={method}", optimised, optimised.name], cwd=tmp_path)
+    graphs = [
+        flip("graph", path, "--format", "dot").stdout for path in (optimised, tmp_path / optimised.name)
+    ]
+    assert "inlined" in graphs[0]
+    assert graphs[1] == graphs[0]
+
+
 def test_file_rules_without_debug_information_are_reported(build, profile, tmp_path):
     (tmp_path / "f").write_text(HEADERS)
     names, stderr = counted(build("filtered.cc", flags=["-O0", "-g0"]), profile, tmp_path / "f")

@@ -92,7 +92,7 @@ def test_evaluation_sizes_the_trace(recorded, tmp_path):
         ("EXCLUDE *Grid::Solve* Grid::Grid*", ["--tool", "scorep-compile"], None),
         ("EXCLUDE Grid::Solve", [], ":2: the prediction applies 'Grid::Solve' to"),
         ("EXCLUDE Grid::Solve*", ["--tool", "scorep-compile"], ":2: the prediction applies"),
-        (f"EXCLUDE {SOLVE_INT}", [], "put MANGLED before"),
+        (f"EXCLUDE {SOLVE_INT}", [], "or use MANGLED names"),
         ("INCLUDE main", [], "start an allow-list with EXCLUDE *"),
         ("EXCLUDE tiny\r", [], "aborts on CRLF"),
         ("EXCLUDE tiny", ["--tool", "tau"], "only Score-P and FLIP read this"),

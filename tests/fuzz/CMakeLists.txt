@@ -17,6 +17,9 @@ flip_fuzzer(filter flip_base)
 target_sources(filter_fuzzer PRIVATE ../base/elf_builder.cc)
 file(COPY seeds/filter DESTINATION ${seeds})
 
+flip_fuzzer(symbol flip_base)
+file(COPY seeds/symbol DESTINATION ${seeds})
+
 flip_fuzzer(elf flip_base)
 file(MAKE_DIRECTORY ${seeds}/elf)
 add_custom_command(OUTPUT ${seeds}/elf/module.so

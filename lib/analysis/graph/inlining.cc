@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +11,7 @@
 #include "analysis/graph/dwarf_entries.h"
 #include "analysis/names.h"
 #include "base/demangle.h"
+#include "base/dwarf_file.h"
 
 namespace flip::analysis {
 namespace {
@@ -75,24 +74,17 @@ class InliningReader {
         first_(first),
         bodies_(bodies),
         shared_(shared),
-        descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
-        dwarf_(dwarf_begin(descriptor_, DWARF_C_READ)),
+        dwarf_(path),
         unit_of_body_(bodies.all().size()),
         in_program_(std::ranges::any_of(
             bodies.all(), [](const Body& body) { return std::ranges::count(body.names, "main") > 0; })) {}
-  InliningReader(const InliningReader&) = delete;
-  InliningReader& operator=(const InliningReader&) = delete;
-  ~InliningReader() {
-    dwarf_end(dwarf_);
-    if (descriptor_ >= 0) close(descriptor_);
-  }
 
   void Read() {
     Dwarf_CU* unit = nullptr;
     uint8_t type = 0;
     Dwarf_Die die;
     Dwarf_Die split_die;
-    while (dwarf_ != nullptr && dwarf_get_units(dwarf_, unit, &unit, nullptr, &type, &die, &split_die) == 0) {
+    while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, &type, &die, &split_die) == 0) {
       if (type == DW_UT_compile) {
         ReadUnit(die, die);
       } else if (type == DW_UT_skeleton && split_die.addr != nullptr) {
@@ -266,8 +258,7 @@ class InliningReader {
   GraphIndex first_;
   const Bodies& bodies_;
   SharedFunctions& shared_;
-  int descriptor_;
-  Dwarf* dwarf_;
+  DwarfFile dwarf_;
   // Units and origins are known by the address of their entry, which is unique across split files.
   std::vector<const void*> unit_of_body_;
   bool in_program_;

@@ -4,12 +4,11 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "analysis/graph/call_links.h"
-#include "analysis/names.h"
-#include "base/demangle.h"
 #include "base/error.h"
+#include "base/name_query.h"
+#include "base/spellings.h"
 #include "base/text.h"
 
 namespace flip::analysis {
@@ -20,34 +19,22 @@ constexpr size_t kListedCandidates = 5;
 }  // namespace
 
 std::vector<GraphIndex> GraphFunctionsNamed(const CallGraph& graph, const std::string& name) {
-  std::vector<GraphIndex> exact;
-  std::vector<GraphIndex> bare;
-  std::vector<GraphIndex> in_any_case;
+  NameQuery query(name);
   std::string similar;
-  const std::string scoped = "::" + name;
+  const std::string part = LowerCase(name);
   for (GraphIndex index = 0, listed = 0; index < graph.functions.size(); ++index) {
     const GraphFunction& function = graph.functions[index];
-    const std::string full = Demangle(function.symbol);
+    const std::string full = ReportedName(function.symbol);
     const std::string address = function.module ? absl::StrCat(graph.modules[*function.module].name, "+0x",
                                                                absl::Hex(function.address))
-                                                : full;
-    if (name == function.symbol || name == full || name == address ||
-        std::ranges::count(function.aliases, name) > 0) {
-      exact.push_back(index);
-    }
-    if (strcasestr(full.c_str(), name.c_str()) == nullptr && name.find("::") == std::string::npos) continue;
-    const std::string whole = "::" + BareName(Demangle(WithoutCloneSuffix(function.symbol)));
-    if (whole.ends_with(scoped)) bare.push_back(index);
-    // Fortran's `Solve` links as `solve_`.
-    if (absl::EndsWithIgnoreCase(whole, scoped) || absl::EndsWithIgnoreCase(whole, scoped + '_'))
-      in_any_case.push_back(index);
-    if (strcasestr(whole.c_str(), name.c_str()) != nullptr && listed++ < kListedCandidates) {
-      absl::StrAppend(&similar, similar.empty() ? "" : ", ", Quoted(whole.substr(2)));
-    }
+                                                : "";
+    query.Offer(index,
+                {.name = full, .symbol = function.symbol, .aliases = function.aliases, .address = address});
+    if (listed == kListedCandidates || !absl::StrContains(LowerCase(full), part)) continue;
+    if (const std::string bare = BareName(full); absl::StrContains(LowerCase(bare), part))
+      absl::StrAppend(&similar, listed++ == 0 ? "" : ", ", Quoted(bare));
   }
-  for (std::vector<GraphIndex>* found : {&exact, &bare, &in_any_case}) {
-    if (!found->empty()) return std::move(*found);
-  }
+  if (!query.found().empty()) return query.found();
   throw Error(
       "the graph has no function " + Quoted(name) +
       (similar.empty() ? "; give a name as flip report or nm -C prints it" : "; similar ones: " + similar));

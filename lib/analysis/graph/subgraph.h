@@ -9,8 +9,7 @@
 
 namespace flip::analysis {
 
-// Those with this symbol, demangled name or MODULE+0xADDRESS; failing that with this bare name, with or
-// without its leading scopes; failing that the same in any letter case. Throws Error if there is none.
+// See NameQuery. Throws Error if there is none.
 std::vector<GraphIndex> GraphFunctionsNamed(const CallGraph& graph, const std::string& name);
 
 // Flags `centres`, their callers up to `depth` calls away, and their callees likewise.

@@ -11,6 +11,7 @@
 #include "base/filter/matchers.h"
 #include "base/filter/parser.h"
 #include "base/mapped_file.h"
+#include "base/name_query.h"
 #include "base/text.h"
 
 namespace flip::analysis::selection {
@@ -25,13 +26,11 @@ std::vector<UnitId> UnitsWhere(const Model& model, const std::function<bool(cons
 }
 
 bool Fits(const Unit& unit, const std::string& pattern, int flags) {
-  const auto fits = [&](const std::string& text) {
-    return fnmatch(pattern.c_str(), text.c_str(), flags) == 0;
-  };
+  const auto fits = [&](const std::string& text) { return MatchesGlob(pattern, text, flags); };
   const bool is_fortran_procedure =
       unit.name.ends_with('_') && fits(unit.name.substr(0, unit.name.size() - 1));
   return fits(unit.name) || is_fortran_procedure || std::ranges::any_of(unit.spellings, fits) ||
-         fnmatch(("*::" + pattern).c_str(), ("::" + BareName(unit.name)).c_str(), flags) == 0;
+         MatchesGlob("*::" + pattern, "::" + BareName(unit.name), flags);
 }
 
 // Null if none matches.
@@ -53,6 +52,15 @@ std::vector<UnitId> UnitsMatching(const Model& model, const std::string& pattern
     if (found.empty())
       found = UnitsWhere(model, [&](const Unit& unit) { return Fits(unit, pattern, flags); });
   }
+  if (!found.empty()) return found;
+  NameQuery query(pattern);
+  for (UnitId id = 0; id < model.units.size(); ++id) {
+    query.Offer(id, {.name = model.units[id].name});
+    for (const std::string& symbol : model.units[id].spellings)
+      query.Offer(id, {.name = ReportedName(symbol), .symbol = symbol});
+  }
+  found = query.found();
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 

@@ -1,6 +1,7 @@
 #include "base/filter/advice.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -25,12 +26,11 @@ bool HasInvisibleSpace(std::string_view pattern) {
          pattern.find("\xe2\x80") != std::string_view::npos;
 }
 
+constexpr size_t kShownBytes = 300;
 constexpr const char* kRetype = "it holds a no-break space or a typographic character, so type it again";
 constexpr const char* kUpperCase = "write it in upper case if it is a keyword";
 
-}  // namespace
-
-std::string AdviceOnFunctionRule(const Rule& rule, Dialect dialect) {
+std::string Remedy(const Rule& rule, Dialect dialect) {
   const std::string_view pattern = rule.pattern;
   if (HasInvisibleSpace(pattern)) return kRetype;
   if (dialect == Dialect::kTau) {
@@ -39,14 +39,32 @@ std::string AdviceOnFunctionRule(const Rule& rule, Dialect dialect) {
     }
   } else if (LooksLikeKeyword(pattern)) {
     return kUpperCase;
-  } else if (pattern.starts_with("_Z") && !rule.mangled) {
-    return "put MANGLED before a linker name";
   } else if (pattern.starts_with('"') || pattern.starts_with('\'')) {
     return "remove the quotes, which Score-P takes as part of the name";
-  } else if (LooksCutAtSpace(pattern)) {
+  } else if (!rule.lacks_escapes && LooksCutAtSpace(pattern)) {
     return "a space ends a pattern, so put a backslash before each one in a signature, or use MANGLED names";
   }
   return "check its spelling, and whether the function was inlined";
+}
+
+}  // namespace
+
+bool NamesNoFunction(const Rule& rule) {
+  constexpr auto kStarts = std::to_array<std::string_view>(
+      {"!$", "$omp", "MPI_", "OpenMP_", "POMP", "pthread_", "shmem_", ".TAU", "Loop:", "SAMPLE]", "CONTEXT]",
+       "UNWIND]", "TAU_", "TRACE BUFFER", "MEASUREMENT OFF"});
+  const std::string pattern = ReplaceAll(rule.pattern, "\\", "");
+  const std::string_view name =
+      std::string_view(pattern).substr(std::min(pattern.find_first_not_of("*#["), pattern.size()));
+  return std::ranges::any_of(kStarts, [name](std::string_view start) { return name.starts_with(start); });
+}
+
+std::string AdviceOnFunctionRule(const Rule& rule, Dialect dialect, std::string_view nearest) {
+  const std::string hint = nearest.empty()
+                               ? ""
+                               : "the nearest is '" + Printable(WholeCharacters(nearest, kShownBytes)) +
+                                     (nearest.size() > kShownBytes ? "…'; " : "'; ");
+  return hint + Remedy(rule, dialect);
 }
 
 std::string AdviceOnFileRule(const Rule& rule, Dialect dialect) {

@@ -1,12 +1,16 @@
 #include "base/filter/filter.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.h"
 #include "base/filter/advice.h"
 #include "base/filter/parser.h"
+#include "base/large_stack.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 
@@ -39,6 +43,14 @@ bool CanExclude(const RuleList& list) {
   return list.excludes_by_default || std::ranges::any_of(list.rules, &Rule::excludes);
 }
 
+std::string AddressName(const ElfImage& image, uint32_t address) {
+  std::array<char, 2 * sizeof address> digits{};
+  const std::string_view path = image.path();
+  return std::string(path.substr(path.rfind('/') + 1))
+      .append("+0x")
+      .append(digits.begin(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
+}
+
 std::string ShareOf(size_t count, size_t total, const ElfImage& image) {
   return std::to_string(count) + " of the " + std::to_string(total) + " functions in " +
          Printable(image.path());
@@ -53,7 +65,9 @@ Filter Filter::Load(const std::string& path) {
   } catch (const Error& error) {
     throw Error(std::string(error.what()) + "; give --filter or FLIP_FILTER the path of a filter file");
   }
-  return Filter(filter::ParseFilter(AsText(file->bytes()), path));
+  std::optional<Filter> loaded;
+  OnLargeStack([&] { loaded.emplace(filter::ParseFilter(AsText(file->bytes()), path)); });
+  return std::move(loaded.value());
 }
 
 Filter::Filter(filter::Rules rules)
@@ -72,9 +86,13 @@ std::vector<bool> Filter::Excluded(const ElfImage& image, const SledMap& map,
   return excluded;
 }
 
-std::vector<bool> Filter::ExcludedByName(const ElfImage& image, const SledMap& map) {
-  // A function may have several names: two constructors, or functions that the linker folded.
-  std::vector<std::optional<int32_t>> last_rules(map.functions.size());
+// Gives each function that has a name its last rule, and returns the names. A function may have several: two
+// constructors, or functions that the linker folded.
+std::vector<std::string_view> Filter::MatchSymbols(const ElfImage& image, const SledMap& map,
+                                                   std::vector<std::optional<int32_t>>& last_rules) {
+  std::vector<std::string_view> symbols;
+  std::vector<std::pair<size_t, uint32_t>> guessed;  // Functions and rules.
+  std::unordered_set<uint32_t> exact;
   std::vector<uint32_t> matches;
   for (size_t index = 0; index < image.symbol_count(); ++index) {
     const std::optional<ElfSymbol> symbol = image.FunctionSymbol(index);
@@ -82,11 +100,26 @@ std::vector<bool> Filter::ExcludedByName(const ElfImage& image, const SledMap& m
     const auto function =
         std::ranges::lower_bound(map.functions, symbol->address, {}, &SledFunction::address);
     if (function == map.functions.end() || function->address != symbol->address) continue;
-    function_matcher_.Match(symbol->name, matches);
+    symbols.push_back(symbol->name);
+    std::vector<uint32_t> guesses;
+    function_matcher_.Match(symbol->name, matches, guesses);
+    for (const uint32_t rule : guesses) guessed.emplace_back(function - map.functions.begin(), rule);
+    exact.insert(matches.begin(), matches.end());
     std::optional<int32_t>& last = last_rules[function - map.functions.begin()];
     last = std::max(last.value_or(kNoRule), TakeMatches(matches, function_rule_matched_));
   }
+  for (const auto& [function, rule] : guessed) {
+    if (exact.contains(rule)) continue;
+    function_rule_matched_[rule] = true;
+    last_rules[function] = std::max(last_rules[function].value_or(kNoRule), static_cast<int32_t>(rule));
+  }
+  return symbols;
+}
 
+std::vector<bool> Filter::ExcludedByName(const ElfImage& image, const SledMap& map) {
+  std::vector<std::optional<int32_t>> last_rules(map.functions.size());
+  const std::vector<std::string_view> symbols = MatchSymbols(image, map, last_rules);
+  std::vector<uint32_t> matches;
   int32_t rule_for_nameless = kNoRule;
   if (const size_t nameless = std::ranges::count_if(last_rules, [](auto rule) { return !rule; });
       nameless > 0) {
@@ -97,8 +130,14 @@ std::vector<bool> Filter::ExcludedByName(const ElfImage& image, const SledMap& m
   }
   std::vector<bool> excluded;
   excluded.reserve(last_rules.size());
-  for (const auto& rule : last_rules)
-    excluded.push_back(Excludes(rules_.functions, rule.value_or(rule_for_nameless)));
+  for (size_t index = 0; index < last_rules.size(); ++index) {
+    if (!last_rules[index])
+      function_matcher_.MatchAddress(AddressName(image, map.functions[index].address), matches);
+    const int32_t last =
+        std::max(last_rules[index].value_or(rule_for_nameless), TakeMatches(matches, function_rule_matched_));
+    excluded.push_back(Excludes(rules_.functions, last));
+  }
+  nearest_.Consider(rules_.functions, function_rule_matched_, symbols);
   return excluded;
 }
 
@@ -155,19 +194,35 @@ std::vector<std::string> Filter::GeneralWarnings() const {
 std::vector<std::string> Filter::Warnings(size_t max_lines) const {
   std::vector<std::string> lines = GeneralWarnings();
   size_t total = lines.size();
-  const auto warn_of_unmatched = [&](const RuleList& list, const std::vector<bool>& matched,
-                                     const char* subject, auto advise) {
-    for (size_t index = 0; index < list.rules.size(); ++index) {
-      if (matched[index] || ++total > max_lines) continue;
-      const Rule& rule = list.rules[index];
-      lines.push_back(rules_.Message(
-          rule.line, Quoted(rule.pattern) + " matches no " + subject + "; " + advise(rule, rules_.dialect)));
-    }
+  const auto warn = [&](const Rule& rule, const auto& fault) {
+    if (++total <= max_lines) lines.push_back(rules_.Message(rule.line, Quoted(rule.pattern) + fault()));
   };
   // Without any debug information, that warning says it all.
-  if (any_source_file_)
-    warn_of_unmatched(rules_.files, file_rule_matched_, "source file", filter::AdviceOnFileRule);
-  warn_of_unmatched(rules_.functions, function_rule_matched_, "function", filter::AdviceOnFunctionRule);
+  for (size_t index = 0; any_source_file_ && index < rules_.files.rules.size(); ++index) {
+    const Rule& rule = rules_.files.rules[index];
+    if (!file_rule_matched_[index])
+      warn(rule, [&] { return " matches no source file; " + AdviceOnFileRule(rule, rules_.dialect); });
+  }
+  std::vector<const Rule*> foreign;
+  for (uint32_t index = 0; index < rules_.functions.rules.size(); ++index) {
+    const Rule& rule = rules_.functions.rules[index];
+    if (function_rule_matched_[index]) continue;
+    if (NamesNoFunction(rule)) {
+      foreign.push_back(&rule);
+    } else {
+      warn(rule, [&] {
+        return " matches no function; " + AdviceOnFunctionRule(rule, rules_.dialect, nearest_.NameFor(index));
+      });
+    }
+  }
+  if (!foreign.empty()) {
+    warn(*foreign.front(), [&] {
+      return (foreign.size() == 1 ? " is"
+                                  : " and " + std::to_string(foreign.size() - 1) + " more like it are") +
+             std::string(
+                 " for another tool's own regions, and ignored; FLIP filters only functions with sleds");
+    });
+  }
   if (total > max_lines) {
     lines.resize(max_lines);
     if (max_lines > 0) {

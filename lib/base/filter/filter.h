@@ -1,7 +1,9 @@
 // A Score-P filter file or a TAU selection file, applied to modules. Allocates; not thread-safe.
+// Excluded() demangles, so inside the profiled program it needs OnLargeStack().
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -9,6 +11,7 @@
 
 #include "base/elf_image.h"
 #include "base/filter/matchers.h"
+#include "base/filter/nearest.h"
 #include "base/filter/rules.h"
 #include "base/sled_map.h"
 
@@ -32,6 +35,8 @@ class Filter {
 
  private:
   std::vector<bool> ExcludedByName(const ElfImage& image, const SledMap& map);
+  std::vector<std::string_view> MatchSymbols(const ElfImage& image, const SledMap& map,
+                                             std::vector<std::optional<int32_t>>& last_rules);
   void ExcludeByFile(const ElfImage& image, std::span<const std::string> source_files,
                      std::vector<bool>& excluded);
   [[nodiscard]] std::vector<std::string> GeneralWarnings() const;
@@ -39,6 +44,7 @@ class Filter {
   filter::Rules rules_;
   filter::FunctionMatcher function_matcher_;
   filter::FileMatcher file_matcher_;
+  filter::NearestFunctions nearest_;
   std::vector<bool> function_rule_matched_;
   std::vector<bool> file_rule_matched_;
   std::set<std::string> module_warnings_;  // A set, since a plug-in may be loaded many times.

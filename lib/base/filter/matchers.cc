@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/demangle.h"
+#include "base/filter/declarations.h"
 #include "base/filter/signature.h"
+#include "base/fortran_names.h"
+#include "base/spellings.h"
 #include "base/text.h"
 
 namespace flip::filter {
@@ -25,21 +28,55 @@ std::string_view WithoutTauMarks(std::string_view pattern) {
   return Trim(pattern);
 }
 
+bool HasWildcard(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string_view::npos; }
+
+// Backslashes before letters are from \xNN.
+std::string WithoutEscapes(std::string_view pattern) {
+  std::string text;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '\\' && at + 1 < pattern.size() && !IsIdentifierLetter(pattern[at + 1])) ++at;
+    text += pattern[at];
+  }
+  return text;
+}
+
 struct FunctionPatterns {
   void Add(const Rule& rule, uint32_t index, bool tau) {
     const std::string pattern = tau ? TauToFnmatch(WithoutTauMarks(rule.pattern), '#') : rule.pattern;
+    const std::optional<std::string> procedure = ModuleProcedure(pattern);
+    if (procedure) fortran_names.push_back({LowerCase(*procedure), index});
     // `*` matches any spelling, and this one needs no demangling.
-    if (rule.mangled || pattern == "*" || (tau && pattern.starts_with("_Z"))) {
-      linker_names.push_back({pattern, index});
-      return;
-    }
-    display_names.push_back({pattern, index});
-    AddSignature(WithDemanglerWords(ReplaceAll(pattern, "\\ ", " ")), index, tau);
+    if (rule.mangled || pattern == "*" || pattern.starts_with("_Z")) linker_names.push_back({pattern, index});
+    if (rule.mangled || pattern == "*") return;
+    if (pattern.starts_with("_Z")) AddOtherStructor(pattern, index);
+
+    const std::string plain =
+        rule.lacks_escapes ? WithLiteralPointers(ReplaceAll(pattern, "\t", " ")) : pattern;
+    display_names.push_back({plain, index});
+    whole_names.push_back({LiteralGlob(WithoutEscapes(pattern)), index});
+    fortran_names.push_back({LowerCase(pattern), index});
+    // TAU's source instrumenter may leave out the module.
+    if (tau && !HasWildcard(pattern)) fortran_names.push_back({"*::" + LowerCase(pattern), index});
+    const std::string spaced = ReplaceAll(plain, "\\ ", " ");
+    AddSignature(WithDemanglerWords(spaced), index, tau);
+    if (const std::optional<std::string> declaration = tau ? std::nullopt : WithSpacesForStars(spaced))
+      AddSignature(WithDemanglerWords(*declaration), index, tau);
+  }
+
+  // Compilers differ in which of a constructor's two symbols they write.
+  void AddOtherStructor(std::string symbol, uint32_t index) {
+    const std::optional<size_t> digit = StructorDigit(symbol);
+    if (!digit) return;
+    symbol[*digit] = symbol[*digit] == '1' ? '2' : '1';
+    linker_names.push_back({symbol, index});
   }
 
   void AddSignature(const std::string& pattern, uint32_t index, bool tau) {
+    if (std::optional<std::string> overload = OverloadPattern(pattern))
+      (HasBindings(pattern) ? instances : with_typedefs).push_back({std::move(*overload), index});
     const Signature signature = SplitSignature(pattern);
-    if (signature.return_type.empty() && signature.parameters.empty()) return;
+    const bool is_plain = signature.return_type.empty() && signature.parameters.empty();
+    if (HasBindings(pattern) || (is_plain && pattern.find_first_of("<{") == std::string::npos)) return;
     // Symbols lack the return type, and without it `void *` would match everything.
     const bool has_name = std::ranges::any_of(signature.name, IsIdentifierLetter);
     if (!has_name && !signature.return_type.empty()) return;
@@ -50,8 +87,12 @@ struct FunctionPatterns {
 
   std::vector<Pattern> linker_names;
   std::vector<Pattern> display_names;
+  std::vector<Pattern> whole_names;
   std::vector<Pattern> signatures;
+  std::vector<Pattern> instances;
+  std::vector<Pattern> with_typedefs;
   std::vector<Pattern> c_names;
+  std::vector<Pattern> fortran_names;
 };
 
 }  // namespace
@@ -62,11 +103,21 @@ FunctionMatcher::FunctionMatcher(const Rules& rules) : tau_(rules.dialect == Dia
   for (const Rule& rule : rules.functions.rules) patterns.Add(rule, index++, tau_);
   linker_names_ = PatternIndex(std::move(patterns.linker_names));
   display_names_ = PatternIndex(std::move(patterns.display_names));
+  whole_names_ = PatternIndex(std::move(patterns.whole_names));
   signatures_ = PatternIndex(std::move(patterns.signatures));
+  instances_ = PatternIndex(std::move(patterns.instances));
+  with_typedefs_ = PatternIndex(std::move(patterns.with_typedefs));
   c_names_ = PatternIndex(std::move(patterns.c_names));
+  fortran_names_ = PatternIndex(std::move(patterns.fortran_names));
 }
 
 void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rules) const {
+  std::vector<uint32_t> guesses;
+  Match(symbol, rules, guesses);
+}
+
+void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rules,
+                            std::vector<uint32_t>& guesses) const {
   const std::string original(WithoutCloneSuffix(symbol));
   const bool is_cxx = symbol.starts_with("_Z");
   linker_names_.Match(original, rules);
@@ -74,29 +125,59 @@ void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rule
     linker_names_.Match(std::string(symbol), rules);
     if (!is_cxx && !ScorepFortranName(symbol)) display_names_.Match(std::string(symbol), rules);
   }
-  if (display_names_.empty()) return;
-  if (is_cxx) {
-    MatchCxx(original, rules);
-  } else {
+  if (!whole_names_.empty() && (symbol.find('.') != std::string_view::npos || !IsUtf8(symbol))) {
+    const std::string reported = Printable(ReportedName(symbol));
+    whole_names_.Match(reported, rules);
+    whole_names_.Match(BareName(reported), rules);
+  }
+  if (!is_cxx) {
     MatchCOrFortran(original, rules);
+  } else if (!display_names_.empty()) {
+    MatchCxx(original, rules, guesses);
   }
 }
 
 void FunctionMatcher::MatchCOrFortran(const std::string& symbol, std::vector<uint32_t>& rules) const {
-  // Score-P shows the symbol of gfortran's module procedure to MANGLED rules only.
+  // A wildcard such as `_*` is not meant for the symbol of gfortran's module procedure.
   const std::string shown = tau_ ? symbol : ScorepFortranName(symbol).value_or(symbol);
   display_names_.Match(shown, rules);
   c_names_.Match(symbol, rules);
-  if (const std::string reported = Demangle(symbol); reported != shown) display_names_.Match(reported, rules);
+  const std::string reported = Demangle(symbol);
+  if (reported != shown) display_names_.Match(reported, rules);
+  if (!fortran_names_.empty()) MatchFortran(symbol, reported, rules);
 }
 
-void FunctionMatcher::MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules) const {
+void FunctionMatcher::MatchFortran(const std::string& symbol, const std::string& reported,
+                                   std::vector<uint32_t>& rules) const {
+  if (reported == "MAIN" && symbol != reported) {
+    for (const char* name : {"MAIN__", "MAIN_", "_QQmain"}) whole_names_.Match(name, rules);
+  } else if (reported != symbol) {
+    fortran_names_.Match(LowerCase(reported), rules);
+    whole_names_.Match(ReplaceAll(reported, "::", "_") + '_', rules);  // NVIDIA's compiler
+  } else if (symbol.ends_with('_') && !symbol.starts_with('_') && LowerCase(symbol) == symbol) {
+    fortran_names_.Match(symbol, rules);
+    fortran_names_.Match(ModuleProcedure(symbol).value_or(symbol.substr(0, symbol.size() - 1)), rules);
+  }
+}
+
+void FunctionMatcher::MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules,
+                               std::vector<uint32_t>& guesses) const {
   const std::string demangled = Demangle(symbol);
   display_names_.Match(demangled, rules);
+  whole_names_.Match(demangled, rules);
   const std::string untagged = WithoutAbiTags(demangled);
   const Signature signature = SplitSignature(untagged);
-  display_names_.Match(std::string(signature.name), rules);
-  if (!signatures_.empty()) signatures_.Match(CanonicalSignature(signature), rules);
+  const std::string name(signature.name);
+  display_names_.Match(name, rules);
+  whole_names_.Match(name.find_first_of("<(") == std::string::npos ? name : BareName(demangled), rules);
+  if (!signatures_.empty()) {
+    signatures_.Match(CanonicalSignature(signature), rules);
+    signatures_.Match(CanonicalSignature({.return_type = {}, .name = name, .parameters = {}}), rules);
+  }
+  if (instances_.empty() && with_typedefs_.empty()) return;
+  const std::string overload = OverloadText(signature);
+  instances_.Match(overload, rules);
+  with_typedefs_.Match(overload, guesses);
 }
 
 FileMatcher::FileMatcher(const Rules& rules) {

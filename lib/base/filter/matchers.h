@@ -20,15 +20,31 @@ class FunctionMatcher {
   // `symbol` is empty for a function that has no name, which only a pattern like `*` matches.
   void Match(std::string_view symbol, std::vector<uint32_t>& rules) const;
 
+  // Also appends to `guesses` the rules that match if their typedef names may be any type. One of those
+  // holds only where it matches no function otherwise.
+  void Match(std::string_view symbol, std::vector<uint32_t>& rules, std::vector<uint32_t>& guesses) const;
+
+  // For MODULE+0xADDRESS.
+  void MatchAddress(const std::string& address, std::vector<uint32_t>& rules) const {
+    whole_names_.Match(address, rules);
+  }
+
  private:
   void MatchCOrFortran(const std::string& symbol, std::vector<uint32_t>& rules) const;
-  void MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules) const;
+  void MatchFortran(const std::string& symbol, const std::string& reported,
+                    std::vector<uint32_t>& rules) const;
+  void MatchCxx(const std::string& symbol, std::vector<uint32_t>& rules,
+                std::vector<uint32_t>& guesses) const;
 
   bool tau_;
   PatternIndex linker_names_;
   PatternIndex display_names_;
-  PatternIndex signatures_;  // In canonical form.
-  PatternIndex c_names_;     // The name in a signature, for functions whose symbol shows no parameters.
+  PatternIndex whole_names_;    // Taken literally, for spellings that wildcards must not see.
+  PatternIndex signatures_;     // In canonical form.
+  PatternIndex instances_;      // Declarations with GCC's bindings.
+  PatternIndex with_typedefs_;  // Other declarations.
+  PatternIndex c_names_;        // The name in a signature, for functions whose symbol shows no parameters.
+  PatternIndex fortran_names_;  // In lower case, with `::` after a module.
 };
 
 class FileMatcher {

@@ -1,10 +1,10 @@
 #include "base/filter/pattern_index.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cstring>
 #include <string_view>
+
+#include "base/text.h"
 
 namespace flip::filter {
 namespace {
@@ -90,8 +90,7 @@ void PatternIndex::Match(const std::string& text, std::vector<uint32_t>& rules) 
   }
   const auto try_patterns = [&](const std::vector<uint32_t>& indexes) {
     for (const uint32_t index : indexes) {
-      if (fnmatch(wildcards_[index].text.c_str(), text.c_str(), 0) == 0)
-        rules.push_back(wildcards_[index].rule);
+      if (MatchesGlob(wildcards_[index].text, text)) rules.push_back(wildcards_[index].rule);
     }
   };
   try_patterns(without_anchor_);

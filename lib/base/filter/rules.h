@@ -20,6 +20,7 @@ struct Rule {
   uint32_t line = 0;
   bool excludes = false;
   bool mangled = false;
+  bool lacks_escapes = false;  // Score-P would cut it at a space or a #.
 };
 
 // The last rule that matches decides.

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/filter/parser.h"
+#include "base/filter/scorep_words.h"
 #include "base/lines.h"
 #include "base/text.h"
 
@@ -20,40 +21,34 @@ constexpr std::array<Block, 2> kBlocks = {{
     {"SCOREP_FILE_NAMES_BEGIN", "SCOREP_FILE_NAMES_END", &Rules::files},
 }};
 
-// Like Score-P, this looks behind by one character only.
-size_t FindUnescaped(std::string_view text, std::string_view letters) {
-  size_t at = text.find_first_of(letters);
-  while (at != std::string_view::npos && at > 0 && text[at - 1] == '\\')
-    at = text.find_first_of(letters, at + 1);
-  return std::min(at, text.size());
-}
-
 class ScorePParser {
  public:
   ScorePParser(std::string_view text, const std::string& path) : lines_(text) { rules_.path = path; }
 
   Rules Parse() && {
     while (const auto line = lines_.Next()) ParseLine(*line);
+    // PIRA lists what to keep, and leaves out the `EXCLUDE *`.
+    rules_.functions.excludes_by_default =
+        is_piras_ && std::ranges::none_of(rules_.functions.rules, &Rule::excludes);
     return std::move(rules_);
   }
 
  private:
   void ParseLine(std::string_view line) {
-    line = line.substr(0, FindUnescaped(line, "#"));
+    line = WithoutComment(line);
     if (line.ends_with('\\'))
       Refuse("a line cannot end in a backslash; remove it, since a rule may span lines");
     patterns_on_line_ = 0;
-    while (!line.empty()) {
-      const std::string_view word = line.substr(0, FindUnescaped(line, " \t"));
-      line.remove_prefix(word.size());
-      line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-      if (word.empty() || ParseBlockKeyword(word)) continue;
+    const std::vector<Word> words = WordsOf(line);
+    for (const Word& whole : words) {
+      const std::string_view word = whole.text;
+      if (ParseBlockKeyword(word)) continue;
       if (block_ == nullptr) {
         Refuse(Quoted(word) +
                " is outside any block; a Score-P filter starts with SCOREP_REGION_NAMES_BEGIN or "
                "SCOREP_FILE_NAMES_BEGIN, a TAU selection file with a line such as BEGIN_EXCLUDE_LIST");
       }
-      if (!ParseRuleKeyword(word, /*ends_line=*/line.empty())) ParsePattern(word);
+      if (!ParseRuleKeyword(word, /*ends_line=*/&whole == &words.back())) ParsePattern(whole);
     }
   }
 
@@ -95,16 +90,18 @@ class ScorePParser {
     return true;
   }
 
-  void ParsePattern(std::string_view word) {
-    Rule rule = OpenRule(word);
+  void ParsePattern(const Word& word) {
+    Rule rule = OpenRule(word.text);
     RuleList& list = rules_.*block_->list;
     // PIRA's `INCLUDE a -> b` asks for the calls of b in a. A sled is on for all callers or none, so keep b.
-    if (word == "->" && !rule.excludes && patterns_on_line_ > 0) {
+    if (word.text == "->" && !rule.excludes && patterns_on_line_ > 0) {
       list.rules.pop_back();
       --patterns_on_line_;
+      is_piras_ = true;
       return;
     }
-    rule.pattern = word;
+    rule.pattern = word.text;
+    rule.lacks_escapes = word.lacks_escapes;
     rule.line = lines_.number();
     rules_.Add(list, std::move(rule));
     ++patterns_on_line_;
@@ -125,6 +122,7 @@ class ScorePParser {
   std::optional<Rule> rule_;     // What the next pattern means.
   size_t patterns_on_line_ = 0;  // Of that rule.
   bool loose_case_ = false;
+  bool is_piras_ = false;
 };
 
 }  // namespace

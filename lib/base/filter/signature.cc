@@ -12,12 +12,6 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// The word or the one other character at the start of `text`, which is not empty.
-std::string_view FirstToken(std::string_view text) {
-  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, IsIdentifierLetter) - text.begin());
-  return text.substr(0, std::max<size_t>(length, 1));
-}
-
 // The last outermost parenthesis, unless it belongs to a scope, as in `f(int)::local`, or to `operator()`.
 size_t ParametersStart(std::string_view text) {
   size_t start = kNowhere;
@@ -87,7 +81,9 @@ class CanonicalWriter {
       if (closes) lists_.pop_back();
     }
     if (token == "(" || token == "<") lists_.push_back({.of_parameters = token == "("});
-    result_ += token;
+    // Only a symbol tells the type of a number, as in `3ul`.
+    const bool is_number = token.front() >= '0' && token.front() <= '9';
+    result_ += is_number ? token.substr(0, token.find_last_not_of("ul") + 1) : token;
   }
 
   std::string result_;
@@ -99,6 +95,32 @@ class CanonicalWriter {
 bool IsIdentifierLetter(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
          (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+std::string_view FirstToken(std::string_view text) {
+  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, IsIdentifierLetter) - text.begin());
+  return text.substr(0, std::max<size_t>(length, 1));
+}
+
+int BracketStep(std::string_view text, size_t at) {
+  const char letter = text[at];
+  if (letter == '<' || letter == '>') {
+    std::string_view before = text.substr(0, at);
+    if (before.ends_with('-')) return 0;
+    for (int signs = 0;
+         signs < 2 && !before.empty() && std::string_view("<=>").find(before.back()) != kNowhere; ++signs)
+      before.remove_suffix(1);
+    if (EndsWithOperatorKeyword(before)) return 0;
+  }
+  if (std::string_view("(<[{").find(letter) != kNowhere) return 1;
+  return std::string_view(")>]}").find(letter) != kNowhere ? -1 : 0;
+}
+
+bool IsTypeKeyword(std::string_view word) {
+  constexpr auto kKeywords = std::to_array<std::string_view>(
+      {"auto", "bool", "char", "const", "constexpr", "double", "float", "int", "long", "short", "signed",
+       "static", "typename", "unsigned", "virtual", "void"});
+  return std::ranges::count(kKeywords, word) > 0;
 }
 
 bool EndsWithOperatorKeyword(std::string_view text) {
@@ -125,23 +147,29 @@ std::string CanonicalSignature(const Signature& signature) {
   CanonicalWriter writer;
   for (const std::string_view part : {signature.name, signature.parameters}) {
     // In parentheses it would end the name of a type.
-    writer.Write(ReplaceAll(part, "(anonymous namespace)", "{anonymous}"));
+    writer.Write(WithoutInnerNamespaces(ReplaceAll(part, "(anonymous namespace)", "{anonymous}")));
   }
   return std::move(writer).Finish();
 }
 
 std::string WithDemanglerWords(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kWords = {{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kWords = {{
       {"long long unsigned int", "unsigned long long"},
       {"long unsigned int", "unsigned long"},
       {"short unsigned int", "unsigned short"},
       {"long int", "long"},
       {"short int", "short"},
       {"(void)", "()"},
+      {"{anon}", "{anonymous}"},
+      {"…", "*"},
   }};
   std::string result(text);
   for (const auto& [theirs, ours] : kWords) result = ReplaceAll(result, theirs, ours);
   return result;
+}
+
+std::string WithoutInnerNamespaces(std::string_view text) {
+  return ReplaceAll(ReplaceAll(text, "std::__cxx11::", "std::"), "std::__1::", "std::");
 }
 
 std::string WithoutAbiTags(std::string_view text) {

@@ -9,9 +9,9 @@
 #include <filesystem>
 
 #include "analysis/names.h"
-#include "base/demangle.h"
 #include "base/mapped_file.h"
 #include "base/source_locator.h"
+#include "base/spellings.h"
 #include "base/text.h"
 
 namespace flip::cli::live {
@@ -61,9 +61,10 @@ analysis::Profile Named(const format::ProcessFile& list) {
     (function.symbol.empty() ? function.symbol : function.aliases.emplace_back()) = symbol.name;
   }
   for (analysis::Function& function : profile.functions) {
-    function.name = function.is_region() ? function.symbol : Demangle(function.symbol);
+    function.name = function.is_region() ? function.symbol : ReportedName(function.symbol);
     if (function.name.empty()) function.name = profile.AddressName(function);
   }
+  analysis::KeepNamesApart(profile);
   return profile;
 }
 

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "base/demangle.h"
+#include "base/spellings.h"
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/grid.h"
@@ -86,7 +86,7 @@ std::string TopView::NameOf(const Identity& identity, const analysis::Function& 
     symbol = debug_files_.try_emplace(key, identity.module_path, identity.build_id)
                  .first->second.SymbolAt(identity.address);
   }
-  return symbol.empty() ? function.name : Demangle(symbol);
+  return symbol.empty() ? function.name : ReportedName(symbol);
 }
 
 std::string TopView::Text(const Activity& activity, TopSort sort, size_t rows, size_t columns) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/large_stack.h"
 #include "base/source_plugin.h"
 #include "runtime/modules/registry.h"
 #include "runtime/mpi/wrappers.h"
@@ -43,9 +44,13 @@ std::vector<std::string> SourceFiles(const Module& module) {
 std::vector<bool> ExcludedFunctions(Filter& filter, const Module& module) {
   // As in Score-P: a filter that lists the functions to keep would otherwise drop all of MPI.
   if (IsMpiWrappers(module)) return std::vector<bool>(module.sleds.functions.size());
-  const std::vector<std::string> files =
-      filter.NeedsSourceFiles() ? SourceFiles(module) : std::vector<std::string>();
-  return filter.Excluded(module.image.value(), module.sleds, files);
+  std::vector<bool> excluded;
+  OnLargeStack([&] {
+    const std::vector<std::string> files =
+        filter.NeedsSourceFiles() ? SourceFiles(module) : std::vector<std::string>();
+    excluded = filter.Excluded(module.image.value(), module.sleds, files);
+  });
+  return excluded;
 }
 
 }  // namespace flip::runtime

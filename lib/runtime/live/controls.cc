@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "base/demangle.h"
 #include "base/error.h"
-#include "base/filter/signature.h"
+#include "base/large_stack.h"
+#include "base/name_query.h"
+#include "base/spellings.h"
 #include "base/text.h"
 #include "flip/abi.h"
 #include "format/channel.h"
@@ -91,24 +92,20 @@ std::vector<FunctionId> ExcludedBy(Filter& filter) {
   return excluded;
 }
 
-bool IsCalled(std::string_view symbol, std::string_view name) {
-  if (symbol == name) return true;
-  const std::string demangled = Demangle(symbol);
-  return demangled == name || filter::SplitSignature(filter::WithoutAbiTags(demangled)).name == name;
-}
-
 std::vector<FunctionId> FunctionsCalled(std::string_view name) {
-  std::vector<FunctionId> found;
-  if (const FunctionId label = FindRegion(name); label != kNoFunction) found.push_back(label);
-  for (const Module* module : Modules()) {
-    for (size_t i = 0; IsOpen(*module) && i < module->image->symbol_count(); ++i) {
-      const FunctionId id = FunctionAt(*module, module->image->SymbolAddress(i));
-      if (id == kNoFunction) continue;
-      if (const auto symbol = module->image->FunctionSymbol(i); symbol && IsCalled(symbol->name, name))
-        found.push_back(id);
+  NameQuery query(name);
+  for (const FunctionId label : NamedLabels()) query.Offer(label, {.name = NameOf(label), .is_region = true});
+  OnLargeStack([&] {
+    for (const Module* module : Modules()) {
+      for (size_t i = 0; IsOpen(*module) && i < module->image->symbol_count(); ++i) {
+        const FunctionId id = FunctionAt(*module, module->image->SymbolAddress(i));
+        if (id == kNoFunction) continue;
+        if (const auto symbol = module->image->FunctionSymbol(i))
+          query.Offer(id, {.name = ReportedName(symbol->name), .symbol = symbol->name});
+      }
     }
-  }
-  return found;
+  });
+  return query.found();
 }
 
 }  // namespace

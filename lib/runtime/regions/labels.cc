@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <numeric>
 
+#include "base/cut_name.h"
 #include "format/record_sink.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
@@ -47,7 +49,6 @@ void Enable(FunctionId label) {
 
 // Fortran pads names with spaces.
 FLIP_COUNTING_CODE std::string_view Normalized(std::string_view name) {
-  name = name.substr(0, kMaxRegionNameBytes);
   while (name.ends_with(' ')) name.remove_suffix(1);
   return name.empty() ? "(unnamed region)" : name;
 }
@@ -73,6 +74,18 @@ FunctionId Add(ThreadState& thread, std::string_view name) {
   label_count = label + 1;
   slot = label;
   return label;
+}
+
+FLIP_COUNTING_CODE FunctionId FindOrAdd(ThreadState& thread, std::string_view name) {
+  const FunctionId label = SlotOf(name);
+  // The slot may have been free, and taken by another name since.
+  if (label != 0 && NameOf(label) == name) return label;
+  return label_count < kFirstSledFunction ? Add(thread, name) : kOtherRegionsLabel;
+}
+
+// Apart, so that other names do not need its stack.
+FLIP_COUNTING_CODE [[gnu::noinline]] FunctionId FindOrAddCut(ThreadState& thread, std::string_view name) {
+  return FindOrAdd(thread, CutRegionName(name).text());
 }
 
 // A plug-in's constants do not qualify: another may take its place.
@@ -141,13 +154,12 @@ void ResetIterations() {
 FLIP_COUNTING_CODE FunctionId LabelOfRegion(ThreadState& thread, std::string_view name) {
   if (const FunctionId label = LabelOfLiteral(name.data(), name.size())) return label;
   const std::string_view normal = Normalized(name);
-  FunctionId label = SlotOf(normal);
-  // The slot may have been free, and taken by another name since.
-  if (label == 0 || NameOf(label) != normal)
-    label = label_count < kFirstSledFunction ? Add(thread, normal) : kOtherRegionsLabel;
+  const FunctionId label =
+      normal.size() > kMaxRegionNameBytes ? FindOrAddCut(thread, normal) : FindOrAdd(thread, normal);
   if (label != kOtherRegionsLabel) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): only the address is kept
-    if (normal.size() == name.size()) RememberIfLiteral(name.data(), label);
+    if (normal.size() == name.size() && name.size() <= kMaxRegionNameBytes)
+      RememberIfLiteral(name.data(), label);
   } else if (std::atomic<bool>& warned = label_heads[0].warned; !warned && !warned.exchange(true)) {
     Warn({"the program is over the limit of 4,000 region names, so later ones are shown together as ",
           NameOf(label), "; keep counters out of names"});
@@ -166,9 +178,10 @@ std::string_view NameOf(FunctionId label) {
   return {names[label].data(), label_heads[label].name_size};
 }
 
-FunctionId FindRegion(std::string_view name) {
-  const FunctionId label = SlotOf(name);
-  return label != 0 && NameOf(label) == name ? label : kNoFunction;
+std::vector<FunctionId> NamedLabels() {
+  std::vector<FunctionId> labels(label_count - kFirstNamedLabel);
+  std::iota(labels.begin(), labels.end(), kFirstNamedLabel);
+  return labels;
 }
 
 FunctionId LabelAt(FunctionKey key) {

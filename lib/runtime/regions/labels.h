@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "runtime/control/orders.h"
 #include "runtime/modules/registry.h"
@@ -14,8 +15,6 @@
 #define FLIP_COUNTING_CODE [[gnu::section("flip_counting_code")]]
 
 namespace flip::runtime {
-
-inline constexpr size_t kMaxRegionNameBytes = 1000;
 
 // What a counted region needs to know of a label, close together.
 struct LabelHead {
@@ -68,9 +67,8 @@ inline FunctionId LabelOfLiteral(const char* name, size_t size) {
 FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
 std::string_view NameOf(FunctionId label);
 
-// These give kNoFunction if there is none.
-FunctionId FindRegion(std::string_view name);
-FunctionId LabelAt(FunctionKey key);
+std::vector<FunctionId> NamedLabels();  // Unlike the rest, it allocates.
+FunctionId LabelAt(FunctionKey key);    // kNoFunction if there is none.
 
 void AddIteration(FunctionId label, uint64_t ticks);
 void ResetIterations();
