@@ -25,8 +25,16 @@ const char* Map(int descriptor, std::span<const std::byte>& bytes) {
   if (!S_ISREG(status.st_mode)) return "it is not a regular file";
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return nullptr;
-  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (start == MAP_FAILED) return std::strerror(errno);
+  // It grows from one unlocked page, since the profiled program may have all new mappings locked and read in.
+  void* seed = mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (seed == MAP_FAILED) return std::strerror(errno);
+  munlock(seed, 1);
+  const void* start = mremap(seed, 1, size, MREMAP_MAYMOVE);
+  if (start == MAP_FAILED) {
+    const char* fault = std::strerror(errno);
+    munmap(seed, 1);
+    return fault;
+  }
   bytes = {static_cast<const std::byte*>(start), size};
   return nullptr;
 }

@@ -2,13 +2,12 @@
 
 import os
 import platform
-import shutil
 import signal
 import tempfile
 from pathlib import Path
 
 import pytest
-from checks import MODES, NO_TAIL_CALLS, flip_messages
+from checks import MODES, NO_TAIL_CALLS, build_plugin, flip_messages
 from harness import REPOSITORY, Report, facts, finish, flip, run, run_profiled, start, under_flip, wait_until
 from traces import read_traces
 
@@ -120,15 +119,17 @@ def test_child_that_can_create_no_file_runs_and_is_missed(gives_up, profile, ste
     assert any("a child process has no profile" in str(warning) for warning in report.json["warnings"])
 
 
-def test_daemon_of_another_user_has_a_profile_where_that_user_may_write(gives_up):
-    directory = Path(tempfile.mkdtemp())
-    try:
-        directory.chmod(0o755)
-        prefix = ["sh", "-c", 'umask 0; exec "$@"', "sh"]
-        run_both(gives_up("setuid daemon"), directory / "test.flip", prefix=prefix)
-        check_whole(directory / "test.flip", {"main": 1, **WHOLE_RUN}, processes=2)
-    finally:
-        shutil.rmtree(directory)
+def test_daemon_of_another_user_has_a_profile_in_a_directory_made_for_it(gives_up):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    # pytest's directories are closed to other users.
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory).chmod(0o755)
+        profile = Path(directory, "test.flip")
+        profile.mkdir()
+        os.chown(profile, 4242, 4242)
+        run_both(gives_up("setuid daemon"), profile, prefix=["sh", "-c", 'umask 022; exec "$@"', "sh"])
+        check_whole(profile, {"main": 1, **WHOLE_RUN}, processes=2)
 
 
 def filtering(build, case):
@@ -213,6 +214,16 @@ def test_mlockall_locks_the_programs_memory_alone(build, profile, arguments, has
     assert facts(result)["locked_kb"][0] - facts(plain)["locked_kb"][0] < 1536
     assert facts(result)["resident_kb"][0] - facts(plain)["resident_kb"][0] < 4096
     check_whole(profile, {"main": 1, "worker": 4, "before": 4, "after": 1, "leaf": 1_004_000})
+
+
+def test_mlockall_leaves_out_flips_view_of_a_plugin(build, profile):
+    plugin = profile.with_name("libfirst.so")
+    plugin.write_bytes(build_plugin(build, "first").read_bytes())
+    os.truncate(plugin, 20 << 20)
+    command = [build("locks_memory.c", flags=["-O2", NO_TAIL_CALLS]), FUTURE, 0]
+    plain, result = run_both(command, profile, {"PLUGIN": plugin})
+    assert flip_messages(result) == []
+    assert facts(result)["locked_kb"][0] - facts(plain)["locked_kb"][0] < 1024
 
 
 @pytest.mark.parametrize(

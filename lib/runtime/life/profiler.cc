@@ -17,6 +17,7 @@
 #include "runtime/life/tick_events.h"
 #include "runtime/metrics/start.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/own_pages.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/regions/api.h"
@@ -151,6 +152,7 @@ void Profiler::Install(Module& module) {
   }
   if (is_new) NextModuleGeneration();
   patcher_.engine().Install(module);
+  if (NewPagesAreLocked()) Syscall(SYS_munlock, module.stubs.begin, module.stubs.end - module.stubs.begin);
 }
 
 void Profiler::RestartInChild() {

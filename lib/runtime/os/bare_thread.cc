@@ -53,6 +53,7 @@ std::string_view WhyNoThread(long result) {
 }
 
 long BareThread::Start() {
+  if (is_running()) return 0;
   if (stack_ == nullptr && (stack_ = ReserveArray<char>(stack_bytes_)) == nullptr) return -ENOMEM;
   file_.ForgetIfLost();
   KeptFile programs_copy = file_;

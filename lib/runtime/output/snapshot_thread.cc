@@ -72,7 +72,8 @@ void SnapshotThread::EndThread() {
 void SnapshotThread::WarnIfChildrenCannotWrite() const {
   if (!InOwnProcess() || !snapshot_.IsShutOut()) return;
   WarnLater({"a child process has no profile, since the program may no longer create files in ",
-             snapshot_.directory().path(), "; choose a place with -o that it still can"});
+             snapshot_.directory().path(),
+             "; if it changes its user, create that directory for that user beforehand"});
 }
 
 void SnapshotThread::Save(Occasion occasion) {

@@ -1,6 +1,7 @@
 // Usage: locks_memory FLAGS MEGABYTES [raw]. Says what mlockall() has locked, with so much more memory
 // mapped.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -59,6 +60,7 @@ int main(int argc, char** argv) {
   for (int i = 0; i < kThreads; ++i) REQUIRE(pthread_create(&threads[i], &small, worker, NULL) == 0);
   for (int i = 0; i < kThreads; ++i) join(threads[i]);
   after();
+  if (getenv("PLUGIN") != NULL) REQUIRE(dlopen(getenv("PLUGIN"), RTLD_NOW) != NULL);
 
   print_lock("code", main);
   print_lock("libc", fopen);
