@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from checks import MODES, NO_TAIL_CALLS, build_plugin, flip_messages
-from harness import REPOSITORY, Report, facts, finish, flip, run, run_profiled, start, under_flip, wait_until
+from harness import REPOSITORY, Report, facts, finish, flip, run, start, under_flip, wait_until
 from traces import read_traces
 
 UNSUPPORTED = 77

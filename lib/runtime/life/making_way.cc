@@ -166,6 +166,7 @@ void StepAside(std::string_view deed) {
       SwitchOffForGood(*profiler);
       RemoveSignalHandlers();
     }
+    WaitIfDying();  // A handler that is already under way needs its system calls.
     TakeFlipOutOfEnvironment();
     FreezeTicks(true);
     has_stepped_aside = true;

@@ -28,6 +28,13 @@ void CloseInheritedDescriptors(long kept) {
   }
 }
 
+// With the priority of a real-time thread that has started it, it would hold that one up.
+void LeaveRealTime() {
+  const long policy = Syscall(SYS_sched_getscheduler, 0);
+  const sched_param none{};
+  if (policy == SCHED_FIFO || policy == SCHED_RR) Syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &none);
+}
+
 // No futex tells of this: the kernel clears a thread's id word well before it takes the thread off its lists.
 void WaitUntilGone(int tid) {
   constexpr int kYields = 20;
@@ -89,6 +96,7 @@ int BareThread::Begin(void* self) {
   Syscall(SYS_chdir, "/");  // It has its own, and should keep no file system busy.
   Syscall(SYS_prctl, PR_SET_NAME, thread.name_);
   thread.Enter(kWorking);
+  LeaveRealTime();
   ExchangeFloatState(kDefaultFloatState);
   thread.job_.Run();
   thread.handover_.load()->Send();
