@@ -73,11 +73,10 @@ Reservation* Withdraw(void* pages) {
 }  // namespace
 
 void* ReservePages(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
   const long address = MapUnlocked(bytes);
   if (address < 0) return nullptr;
-  // One touched counter must not cost a huge page.
-  if (bytes >= kHugePage) Syscall(SYS_madvise, address, bytes, MADV_NOHUGEPAGE);
+  // One touched counter must not cost a huge page. Small reservations merge into large ones, too.
+  Syscall(SYS_madvise, address, bytes, MADV_NOHUGEPAGE);
   Note(address, bytes);
   return reinterpret_cast<void*>(address);
 }

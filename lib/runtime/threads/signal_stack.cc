@@ -33,23 +33,34 @@ uintptr_t TopBelow(const ucontext_t& interrupted) {
   return RegistersOf(interrupted.uc_mcontext).sp - kRedZone;
 }
 
+void SignalStack::ReserveWithoutGuard() {
+  memory_ = ReservePages(kStackBytes);
+  // A tick reads the counters before it can discount its own page faults.
+  const uintptr_t top = reinterpret_cast<uintptr_t>(memory_) + kStackBytes;
+  if (memory_ != nullptr && IsCountingMetrics())
+    PrepareForWriting(top - signal_frame_bytes - kTickHandlerBytes, top);
+}
+
 void SignalStack::Install() {
   if (memory_ == nullptr) {
-    memory_ = ReservePages(kStackBytes);
+    ReserveWithoutGuard();
     if (memory_ == nullptr) return;
     Syscall(SYS_mprotect, memory_, PageSize(), PROT_NONE);
-    // A tick reads the counters before it can discount its own page faults.
-    const uintptr_t top = reinterpret_cast<uintptr_t>(memory_) + kStackBytes;
-    if (IsCountingMetrics()) PrepareForWriting(top - signal_frame_bytes - kTickHandlerBytes, top);
   }
   installed_ = true;
   StandInIfNeeded();
 }
 
+void SignalStack::Withdraw() {
+  if (CurrentSignalStack().ss_sp == memory_ && installed_ &&
+      Syscall(SYS_sigaltstack, &programs_, nullptr) == 0)
+    installed_ = false;
+}
+
 long SignalStack::Exchange(const stack_t* wanted, stack_t* previous) {
-  if (!installed_) return Syscall(SYS_sigaltstack, wanted, previous);
+  if (!installed_) return SyscallEvenAside(SYS_sigaltstack, wanted, previous);
   const BlockedSignals blocked;
-  const long result = Syscall(SYS_sigaltstack, wanted, previous);
+  const long result = SyscallEvenAside(SYS_sigaltstack, wanted, previous);
   if (result == 0 && previous != nullptr && previous->ss_sp == memory_) {
     const bool has_one = (programs_.ss_flags & SS_DISABLE) == 0;
     const int on_stack = has_one ? previous->ss_flags & SS_ONSTACK : 0;

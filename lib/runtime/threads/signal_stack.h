@@ -15,6 +15,10 @@ class SignalStack {
  public:
   // For the calling thread. The memory is kept for the next thread that uses this object.
   void Install();
+  // Takes the memory now, from any thread, and as part of its neighbours' mapping.
+  void ReserveWithoutGuard();
+  // Gives the calling thread the program's stack back.
+  void Withdraw();
   void ForgetThread() { installed_ = false; }
 
   // sigaltstack() as the program sees it. Returns 0 or the negated error number.

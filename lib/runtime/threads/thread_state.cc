@@ -25,6 +25,8 @@ namespace {
 using Status = ThreadState::Status;
 
 constinit std::atomic<ThreadState*> first_thread = nullptr;
+constexpr size_t kStatesBeforeBatches = 512;
+constinit std::atomic<size_t> listed_states = 0;
 constinit std::atomic<uint64_t> tick_period_ns = 0;  // 0 until the process is profiled.
 
 constinit ThreadState* mute_state = nullptr;  // Its recorder is always busy.
@@ -111,6 +113,28 @@ class Leavers {
 
 constinit Leavers leavers;
 
+ThreadState* NewListedState() {
+  ThreadState* state = NewState();
+  if (state == nullptr) return nullptr;
+  state->next = first_thread;
+  while (!first_thread.compare_exchange_weak(state->next, state)) {
+  }
+  ++listed_states;
+  return state;
+}
+
+// A process has room for some 65,000 mappings, and each thread's stack takes two. Reservations that follow
+// each other merge into one, so FLIP hardly lowers the number of threads that a program can have.
+void AddSpareStates() {
+  constexpr int kBatch = 32;
+  for (int i = 0; i < kBatch; ++i) {
+    ThreadState* state = NewListedState();
+    if (state == nullptr) return;
+    state->signal_stack.ReserveWithoutGuard();
+    ReturnThreadState(*state);
+  }
+}
+
 void StartTimer(ThreadState& state) {
   const long result = state.timer.Start(state.tid, tick_period_ns);
   // EINVAL: the thread has just ended.
@@ -196,13 +220,11 @@ ThreadState* AcquireThreadState() {
     state->status = Status::kStarting;
     return state;
   }
-  ThreadState* state = NewState();
+  ThreadState* state = NewListedState();
   if (state == nullptr) {
     WarnLater({"no memory for a new thread's profile, so its calls may be miscounted; raise `ulimit -v`"});
-    return nullptr;
-  }
-  state->next = first_thread;
-  while (!first_thread.compare_exchange_weak(state->next, state)) {
+  } else if (listed_states > kStatesBeforeBatches) {
+    AddSpareStates();
   }
   return state;
 }
@@ -260,6 +282,7 @@ void BeginThreadInChild() {
   // The inherited descriptors count the parent's threads.
   for (ThreadState* state = first_thread; state != nullptr; state = state->next) state->counters.End();
   first_thread = nullptr;
+  listed_states = 0;
   leavers.ResetInChild();
   if (in_parent != nullptr && in_parent->recorder.busy()) return ContinueInChild(*in_parent);
   // A new state is cheaper than clearing the old one, whose pages are shared with the parent.
