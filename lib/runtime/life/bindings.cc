@@ -38,12 +38,9 @@ bool IsPrivateBusiness(const char* name) {
   return std::ranges::find(kShared, name) == kShared.end();
 }
 
-// FLIP must hear of these, or lose counts.
-bool StartsThreadOrEndsProcess(const char* name) {
-  constexpr std::array<std::string_view, 5> kNames = {"pthread_create", "thrd_create", "mq_notify", "_exit",
-                                                      "_Exit"};
-  return std::ranges::find(kNames, name) != kNames.end();
-}
+constinit const LinkedObject* own_symbols = nullptr;  // During BindToInterposers().
+
+bool IsExportedByFlip(const char* name) { return own_symbols->Find(name) != nullptr; }
 
 }  // namespace
 
@@ -66,15 +63,21 @@ void HideGprofHook(const LoadedObject& executable) {
 void BindToInterposers(const LoadedObject& plugin, std::span<const LoadedObject> objects) {
   const LoadedObject* libc = Libc(objects);
   if (libc == nullptr) return;
+  const LinkedObject own(OwnObject(objects));
   const LinkedObject linked(plugin);
-  for (const LinkedObject::Import& import : linked.Imports(StartsThreadOrEndsProcess)) {
-    // A slot that still waits for the loader goes where it would without RTLD_DEEPBIND, unless a third party
-    // replaces the function too.
+  own_symbols = &own;
+  const std::vector<LinkedObject::Import> imports = linked.Imports(IsExportedByFlip);
+  own_symbols = nullptr;
+  for (const LinkedObject::Import& import : imports) {
+    if (LinkedObject(*libc).Find(import.name) == nullptr) continue;
+    // A slot that still waits for the loader would get FLIP's without RTLD_DEEPBIND too, unless a third party
+    // replaces the function.
     const auto defines = [&](const LoadedObject& object) {
       return LinkedObject(object).Find(import.name) != nullptr;
     };
-    if (std::ranges::count_if(objects, defines) == 2 || Holds(*libc, *import.slot))
-      linked.Rebind(import, LinkedObject(OwnObject(objects)).Find(import.name));
+    const bool waits = import.is_lazy && Holds(plugin, *import.slot);
+    if (waits ? std::ranges::count_if(objects, defines) == 2 : Holds(*libc, *import.slot))
+      linked.Rebind(import, own.Find(import.name));
   }
 }
 
