@@ -1,16 +1,16 @@
 #include "runtime/life/first_process.h"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 
 #include "base/launch_marks.h"
 #include "base/settings.h"
-#include "format/records.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
+#include "runtime/output/run_directory.h"
 
 namespace flip::runtime {
 namespace {
@@ -25,15 +25,9 @@ constinit bool may_stop = true;
 constinit const Run* own_run = nullptr;  // Only in the first process.
 constinit std::atomic<bool> is_accounted_for = false;
 
-bool HasProfile(const Run& run) {
-  std::array<char, 256> buffer;
-  const std::string_view line = ReadSmallFile(PathText(run.output, "/", format::kRunFile).c_str(), buffer);
-  return !line.empty() && run.id.starts_with(line.substr(0, line.find('\n')));
-}
-
 void Explain(std::string_view reason) {
-  if (own_run == nullptr || is_accounted_for || own_run->first_pid != ProcessId() || HasProfile(*own_run))
-    return;
+  if (own_run == nullptr || is_accounted_for || own_run->first_pid != ProcessId()) return;
+  if (RunHasDirectory(own_run->output, own_run->id)) return;
   if (!is_accounted_for.exchange(true)) Print({own_run->output, " is not written: ", reason});
 }
 
