@@ -9,6 +9,7 @@ from harness import Report, run, run_profiled
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the program has x86-64 instructions")
 
+FLAGS = ["-O2", NO_TAIL_CALLS, "-D_FORTIFY_SOURCE=2"]
 CALLS = {"main": 1, "work": 1, "leaf": 100000}
 HARMLESS = {signal.SIGCHLD, signal.SIGCONT, signal.SIGURG, signal.SIGWINCH}
 STOPPING = {signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
@@ -18,7 +19,7 @@ FATAL = sorted(int(number) for number in signal.valid_signals() - HARMLESS - STO
 @pytest.fixture
 def check(build, profile):
     """Runs a case with and without FLIP, with no snapshot but the last."""
-    program = build("signals.c", flags=["-O2", NO_TAIL_CALLS, "-D_FORTIFY_SOURCE=2"])
+    program = build("signals.c", flags=FLAGS)
 
     def check_case(*arguments, status=0, mode="3%", calls=CALLS):
         command = ["env", "--default-signal", program, *arguments]
@@ -65,3 +66,14 @@ def test_exit_by_raw_system_call_leaves_a_last_snapshot(check, case):
 def test_thread_that_libc_starts_for_a_message_has_counters_of_its_own(check):
     report = check("is_notified_of_a_message", mode="0", calls={**CALLS, "leaf": 100001})
     assert report.json["threads"] == 2
+
+
+@pytest.mark.parametrize("case", ["takes_gs", "takes_gs_through_syscall"])
+@pytest.mark.parametrize("mode", MODES)
+def test_program_that_takes_gs_gets_it(build, profile, case, mode):
+    command = [build("signals.c", flags=FLAGS), case]
+    result = run_profiled(command, profile, env=MODES[mode])
+    assert (result.returncode, result.stdout) == (0, "42, untouched 1\non signal stack 1\n0\n")
+    (message,) = flip_messages(result)
+    assert "%gs" in message
+    assert Report(profile).calls() == CALLS

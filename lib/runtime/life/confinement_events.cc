@@ -13,6 +13,10 @@
 #include "runtime/life/making_way.h"
 #include "runtime/life/real_functions.h"
 
+#if defined(__x86_64__)
+#include <asm/prctl.h>
+#endif
+
 namespace flip::runtime {
 namespace {
 
@@ -65,6 +69,9 @@ std::string_view DeedThatForbidsFlip(const SystemCall& call) {
     const bool is_strict = first == SECCOMP_SET_MODE_STRICT && second == 0 && !has_filter;
     return is_strict || (first == SECCOMP_SET_MODE_FILTER && has_filter) ? kFilters : "";
   }
+#if defined(__x86_64__)
+  if (call.number == SYS_arch_prctl && first == ARCH_SET_GS) return "uses the register %gs itself";
+#endif
   if (call.number != SYS_prctl) return "";
   if (first == PR_SET_SECCOMP)
     return second == SECCOMP_MODE_STRICT || (second == SECCOMP_MODE_FILTER && has_filter) ? kFilters : "";
@@ -120,6 +127,12 @@ FLIP_EXPORT int prctl(int option, ...) noexcept {
   };
   return static_cast<int>(Confines(call) ? MakeWayFor(call, perform) : perform(call));
 }
+
+#if defined(__x86_64__)
+FLIP_EXPORT int arch_prctl(int code, unsigned long address) noexcept {
+  return static_cast<int>(syscall(SYS_arch_prctl, code, address));
+}
+#endif
 
 FLIP_EXPORT int unshare(int flags) noexcept {
   return Confines({SYS_unshare, {flags}}) ? WithoutOwnThreads(Real().unshare, flags) : Real().unshare(flags);

@@ -165,6 +165,7 @@ void StepAside(std::string_view deed) {
     if (profiler != nullptr) {
       SwitchOffForGood(*profiler);
       RemoveSignalHandlers();
+      if (current_thread != nullptr) current_thread->signal_stack.Withdraw();
     }
     WaitIfDying();  // A handler that is already under way needs its system calls.
     TakeFlipOutOfEnvironment();
@@ -186,6 +187,7 @@ void StepBackIn() {
     says_farewell = false;
     Profiler* profiler = Profiler::Get();
     if (profiler != nullptr) {
+      if (current_thread != nullptr) current_thread->signal_stack.Install();
       PutSignalHandlersBack();
       SwitchBackOn(*profiler);
     }

@@ -1,5 +1,5 @@
-// Called in place of the instruction that loads the number of an exit into %eax. They return the number to
-// use, and keep the other general registers.
+// Called in place of the instruction that loads the number of an exit into %eax, which they then do. They keep
+// the other general registers.
 // They work on a stack of their own, since a goroutine's has little room.
 
 #include <asm/unistd.h>
@@ -22,6 +22,9 @@ flip_raw_exit_group:
         .endr
         movq    %rax, %rbx
         movq    %rsp, %rbp
+        call    flip_has_stepped_aside
+        testb   %al, %al
+        jnz     2f
 
         xorl    %edi, %edi
         movl    $STACK_BYTES, %esi
@@ -37,8 +40,7 @@ flip_raw_exit_group:
 
         leaq    STACK_BYTES(%r12), %rsp
         movq    %rbx, %rdi
-        call    flip_before_system_call
-        movq    %rax, %rbx
+        call    flip_before_raw_exit
         movq    %rbp, %rsp
 
         movq    %r12, %rdi

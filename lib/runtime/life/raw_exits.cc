@@ -1,37 +1,30 @@
 #include "runtime/life/raw_exits.h"
 
-#include <sys/single_threaded.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <string_view>
 #include <vector>
 
-#include "runtime/life/fatal_signals.h"
 #include "runtime/life/other_runtimes.h"
-#include "runtime/life/profiler.h"
+#include "runtime/life/process_events.h"
+#include "runtime/modules/registry.h"
+#include "runtime/os/system.h"
 #include "runtime/patch/code_pages.h"
 
 namespace flip::runtime {
 
-extern "C" long flip_before_system_call(long number) {
-  Profiler* profiler = Profiler::Get();
-  if (profiler == nullptr || !profiler->snapshots().InOwnProcess()) return number;
-  // When the program's only thread ends, FLIP's must not keep the process alive.
-  if (number == SYS_exit && __libc_single_threaded != 0 && ThreadId() == ProcessId()) number = SYS_exit_group;
-  if (number != SYS_exit_group) return number;
-  WaitIfDying();
-  profiler->snapshots().Save({.ending = format::Ending::kExit, .is_last = true});
-  WaitIfDying();
-  return number;
-}
-
 #if defined(__x86_64__)
 
-// In raw_exit_x86_64.S.
+// In raw_exit_x86_64.S, which calls the two functions below.
 extern "C" void flip_raw_exit();
 extern "C" void flip_raw_exit_group();
+
+extern "C" bool flip_has_stepped_aside() { return HasSteppedAside(); }
+
+extern "C" void flip_before_raw_exit(long number) {
+  number == SYS_exit ? BeforeRawThreadExit() : SaveAtExit();
+}
 
 namespace {
 

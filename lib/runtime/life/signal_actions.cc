@@ -194,14 +194,16 @@ FLIP_EXPORT sighandler_t sigset(int signal, sighandler_t handler) noexcept {
   struct sigaction previous{};
   action.sa_handler = handler;
   if (sigaction(signal, holds ? nullptr : &action, &previous) != 0) return SIG_ERR;
-  const SignalSet mask = ChangeSignalMask(holds ? SIG_BLOCK : SIG_UNBLOCK, SetOf(signal));
-  return (mask & SetOf(signal)) != 0 ? SIG_HOLD : previous.sa_handler;
+  const SignalSet set = SetOf(signal);
+  SignalSet mask = 0;
+  SyscallEvenAside(SYS_rt_sigprocmask, holds ? SIG_BLOCK : SIG_UNBLOCK, &set, &mask, sizeof set);
+  return (mask & set) != 0 ? SIG_HOLD : previous.sa_handler;
 }
 
 FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
   if (stack != nullptr) NoteProgramsSignalStack();
   const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
-                                                : Syscall(SYS_sigaltstack, stack, previous);
+                                                : SyscallEvenAside(SYS_sigaltstack, stack, previous);
   if (result == 0) return 0;
   errno = static_cast<int>(-result);
   return -1;

@@ -31,10 +31,10 @@ long SyscallEvenAside(long number, Arguments... arguments) {
 }
 
 // Returns the negated error number on failure. Once FLIP has stepped aside it fails without asking the
-// kernel, unless it serves the program's sigaltstack().
+// kernel.
 template <typename... Arguments>
 long Syscall(long number, Arguments... arguments) {
-  return number != SYS_sigaltstack && HasSteppedAside() ? -ENOSYS : SyscallEvenAside(number, arguments...);
+  return HasSteppedAside() ? -ENOSYS : SyscallEvenAside(number, arguments...);
 }
 
 inline int ProcessId() { return static_cast<int>(Syscall(SYS_getpid)); }

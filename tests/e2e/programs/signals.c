@@ -1,5 +1,6 @@
 // Rarer ways to use signals, their stacks, and to end.
 #define _GNU_SOURCE
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <mqueue.h>
 #include <semaphore.h>
@@ -131,6 +132,28 @@ UNTRACED static void ends_its_thread_by_instruction(void) {
   __asm__ volatile("syscall" : : "a"(SYS_exit), "D"(5));
 }
 
+int arch_prctl(int code, void* address);
+
+UNTRACED static void work_with_own_gs(int (*set_base)(int, void*)) {
+  static long words[1 << 16] = {42};
+  static const long zeros[(1 << 16) - 1];
+  static char stack[kStackBytes];
+  use_signal_stack(stack, sizeof stack);
+  handle(SIGUSR1, note_frame, SA_ONSTACK);
+  REQUIRE(set_base(ARCH_SET_GS, words) == 0);
+  work();
+  long first;
+  __asm__ volatile("movq %%gs:0, %0" : "=r"(first));
+  printf("%ld, untouched %d\n", first, memcmp(words + 1, zeros, sizeof zeros) == 0);
+  raise(SIGUSR1);
+  printf("on signal stack %d\n", handlers_frame > stack && handlers_frame < stack + sizeof stack);
+  printf("%d\n", sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL));
+}
+
+UNTRACED static int raw_arch_prctl(int code, void* address) { return syscall(SYS_arch_prctl, code, address); }
+UNTRACED static void takes_gs(void) { work_with_own_gs(arch_prctl); }
+UNTRACED static void takes_gs_through_syscall(void) { work_with_own_gs(raw_arch_prctl); }
+
 static sem_t notified;
 
 UNTRACED static void on_message(union sigval value) {
@@ -162,6 +185,8 @@ int main(int argc, char** argv) {
   CASE(jumps_down_from_its_signal_stack)
   CASE(exits_by_instruction)
   CASE(ends_its_thread_by_instruction)
+  CASE(takes_gs)
+  CASE(takes_gs_through_syscall)
   CASE(is_notified_of_a_message)
   return 1;
 }
