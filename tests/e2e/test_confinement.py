@@ -1,5 +1,6 @@
 """Programs that change their own process: its rights, root, namespaces, system calls and locked memory."""
 
+import contextlib
 import os
 import platform
 import signal
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from checks import MODES, NO_TAIL_CALLS, build_plugin, flip_messages
 from harness import REPOSITORY, Report, facts, finish, flip, run, start, under_flip, wait_until
+from test_metrics import fake_papi, program  # noqa: F401
 from traces import read_traces
 
 UNSUPPORTED = 77
@@ -32,6 +34,13 @@ def check_whole(profile, calls, processes=1):
     assert all(report[name]["calls_exact"] for name in calls)
     assert (report.json["complete"], report.json["processes"]) == (True, processes)
     return report
+
+
+def processes_that_map(file):
+    for directory in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):  # It may have ended since.
+            if str(file) in (directory / "maps").read_text():
+                yield directory
 
 
 @pytest.fixture
@@ -103,6 +112,30 @@ def test_snapshots_go_on_in_the_file_that_was_kept(gives_up, profile, steps):
         process.kill()
     assert Report(profile).calls()["after"] == 1
     assert "SIGTERM" in flip("report", profile).stdout
+
+
+def test_live_control_and_energy_go_on_without_privileges(gives_up, profile, fake_papi):  # noqa: F811
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    env = {**fake_papi, "FLIP_METRICS": "energy", "FLIP_SNAPSHOT_INTERVAL": "off"}
+    process = start(under_flip(gives_up("setuid pause"), profile), env=env)
+
+    def has_late_work():
+        flip("ctl", profile, "snapshot")
+        return '"after"' in flip("report", profile, "--format", "json").stdout
+
+    try:
+        wait_until(has_late_work, process)
+        statuses = [
+            Path(directory, "status").read_text()
+            for directory in processes_that_map(fake_papi["FAKE_SOCKET"])
+        ]
+    finally:
+        process.kill()
+        finish(process)
+    (poller,) = (status for status in statuses if status.startswith("Name:\tflip-papi"))
+    assert "Uid:\t65534\t65534\t65534\t65534\n" in poller
+    assert f"CapPrm:\t{0:016}\n" in poller
 
 
 def test_without_a_thread_the_last_snapshot_is_still_written(gives_up, profile):

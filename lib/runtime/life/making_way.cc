@@ -70,7 +70,8 @@ void AddReasonForNoThreads() {
 void DropReasonForNoThreads() {
   Profiler* profiler = Profiler::Get();
   // There is none left in a child that a signal handler has forked meanwhile.
-  if (reasons_for_no_threads == 0 || --reasons_for_no_threads > 0 || profiler == nullptr) return;
+  if (reasons_for_no_threads == 0) return;
+  if (--reasons_for_no_threads > 0 || profiler == nullptr) return;
   ChargedToFlip([&] {
     RestartTraceThread();
     profiler->snapshots().StartThread();

@@ -157,9 +157,10 @@ FLIP_COUNTING_CODE FunctionId LabelOfRegion(ThreadState& thread, std::string_vie
   const FunctionId label =
       normal.size() > kMaxRegionNameBytes ? FindOrAddCut(thread, normal) : FindOrAdd(thread, normal);
   if (label != kOtherRegionsLabel) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): only the address is kept
-    if (normal.size() == name.size() && name.size() <= kMaxRegionNameBytes)
+    if (normal.size() == name.size() && name.size() <= kMaxRegionNameBytes) {
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): only the address is kept
       RememberIfLiteral(name.data(), label);
+    }
   } else if (std::atomic<bool>& warned = label_heads[0].warned; !warned && !warned.exchange(true)) {
     Warn({"the program is over the limit of 4,000 region names, so later ones are shown together as ",
           NameOf(label), "; keep counters out of names"});
