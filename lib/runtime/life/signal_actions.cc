@@ -56,9 +56,8 @@ void Adapt(int signal) {
   Disposition& disposition = dispositions[signal];
   const SignalAction programs = GetSignalAction(signal);
   disposition = {programs, Adapted(signal, programs)};
-  if (disposition.installed == programs) return;
-  SetSignalAction(signal, disposition.installed);
-  disposition.installed = GetSignalAction(signal);  // The kernel drops what cannot be blocked from the mask.
+  disposition.installed.mask &= ~(SetOf(SIGKILL) | SetOf(SIGSTOP));  // As the kernel does.
+  if (disposition.installed != programs) SetSignalAction(signal, disposition.installed);
 }
 
 void Restore(int signal) {

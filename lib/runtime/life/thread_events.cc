@@ -87,8 +87,8 @@ int CreateWatchedThread(ThreadState& state, ThreadStart start, const pthread_att
   return result;
 }
 
-// A sanitizer reports its caller as the thread's creator, so the call of one that comes after FLIP must be a
-// tail call. So pthread_create() keeps nothing on its own stack. The sanitizer blocks signals itself.
+// A sanitizer that comes after FLIP reports its caller as the thread's creator, so pthread_create() must
+// reach it by a tail call, and can keep nothing on its own stack. The sanitizer blocks signals itself.
 [[gnu::noinline]] void PrepareStartBySanitizer(ThreadState& state, void* (*routine)(void*), void* argument,
                                                const pthread_attr_t* attributes) {
   PrepareStart(state,
