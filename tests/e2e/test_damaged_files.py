@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import CLANG, FLIP, Report, finish, flip, start, succeed, under_flip, wait_until
+from harness import CLANG, FLIP, REPOSITORY, Report, finish, flip, start, succeed, under_flip, wait_until
 from test_mpi import installed
 
 DAMAGES = {
@@ -109,7 +109,8 @@ def test_copies_count_once(job):
 
 
 def test_an_older_snapshot_does_not_count(build, profile, tmp_path):
-    command = under_flip([build("shares_disk.c"), "waits"], profile)
+    app = build("shares_disk.c", flags=["-O2", f"-I{REPOSITORY / 'include'}"])
+    command = under_flip([app, "waits"], profile)
     process = start(command, env={"ROUNDS": 5, "FLIP_SNAPSHOT_INTERVAL": "10ms"}, cwd=tmp_path)
     wait_until(lambda: any(profile.glob("*.process")), process)
     snapshot = next(profile.glob("*.process")).read_bytes()

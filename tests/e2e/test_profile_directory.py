@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from harness import FLIP, Report, finish, flip, run, start, under_flip, wait_until
+from harness import FLIP, REPOSITORY, Report, finish, flip, run, start, under_flip, wait_until
 from test_survival import run_on_small_disk
 
 MOVED = "flip: moved the earlier profile to {}\n"
@@ -16,7 +16,7 @@ ELSEWHERE = "flip: {} is in use, so this run's profile is {}\n"
 
 @pytest.fixture
 def app(build):
-    return build("shares_disk.c")
+    return build("shares_disk.c", flags=["-O2", f"-I{REPOSITORY / 'include'}"])
 
 
 @pytest.fixture
@@ -169,12 +169,12 @@ def test_traces_that_grow_at_once_leave_room_for_profiles(app, tmp_path):
 
 @pytest.mark.parametrize(
     "script",
-    ['ROUNDS=60001 "$0" fills_disk', 'ROUNDS=60000 "$0" ends; FLIP_TRACE=0 "$0" fills_disk'],
+    ['ROUNDS=6001 "$0" fills_disk', 'ROUNDS=6000 "$0" flushes; FLIP_TRACE=0 "$0" fills_disk'],
     ids=["own trace", "another's trace"],
 )
 def test_a_trace_gives_room_back_when_something_else_fills_the_disk(app, tmp_path, script):
     _, profile = trace_on_small_disk(app, tmp_path, script)
-    assert leaves(profile) == 60001
+    assert leaves(profile) == 60010
     result = flip("export", profile, "--format", "perfetto")
     assert "ends early" in result.stderr
     assert result.stdout.count('"leaf"') > 10000

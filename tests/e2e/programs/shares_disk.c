@@ -1,5 +1,6 @@
 // A program with files of its own, beside its profile.
 #include <fcntl.h>
+#include <flip/flip.h>
 
 #include "common.h"
 
@@ -34,9 +35,17 @@ UNTRACED static void saves_result(void) {
   REQUIRE(write(file, kResult, sizeof kResult) == sizeof kResult);
 }
 
+// However late the trace's writer wakes, it then writes many chunks. A cut drops a whole one.
+UNTRACED static void flushes(void) {
+  for (int i = 0; i < 10; ++i) {
+    leaves();
+    flip_snapshot();
+  }
+}
+
 UNTRACED static void fills_disk(void) {
   static const char kBlock[4096];
-  leaves();
+  flushes();
   const int file = open("filler", O_WRONLY | O_CREAT, 0666);
   while (write(file, kBlock, sizeof kBlock) > 0) continue;
   REQUIRE(errno == ENOSPC);
@@ -52,6 +61,7 @@ int main(int argc, char** argv) {
   CASE(waits)
   CASE(leaves_child)
   CASE(saves_result)
+  CASE(flushes)
   CASE(fills_disk)
   CASE(remakes_folder)
   return 1;
