@@ -157,6 +157,9 @@ CompilerCall ParseCompilerCall(const Words& command) {
   NoteGold(words, call);
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
+    call.lacks_start_files = call.lacks_start_files || IsOneOf(word, {"-nostartfiles", "-nostdlib"});
+    call.changes_target =
+        call.changes_target || word.starts_with("--target") || IsOneOf(word, {"-target", "-m32", "-mx32"});
     call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
     if (word.starts_with("-fpatchable-function-entry="))
       call.pads_entries = word.find("=0") == std::string::npos;

@@ -19,6 +19,8 @@ struct CompilerCall {
   std::string output;     // Of a link.
   BuildStep step = BuildStep::kQuery;
   bool links_statically = false;
+  bool lacks_start_files = false;
+  bool changes_target = false;  // --target, -m32
   bool gold_collects_sections = false;
   bool gold_splits_stacks = false;
   bool optimises_at_link = false;  // -flto

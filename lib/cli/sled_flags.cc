@@ -162,6 +162,8 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
     if (call.gold_collects_sections) flags.after.emplace_back("-Wl,--no-gc-sections");
     if (options.survey && call.folds_functions) flags.after.emplace_back("-Wl,--icf=none");
     if (compiler_rt) AddCompilerRt(call, flags);
+    if (call.step == BuildStep::kSharedLibrary && call.lacks_start_files && !call.changes_target)
+      PassToLinker(flags.after, {InstalledFile("flip/plugin_start.o")});
   }
   if (call.step == BuildStep::kExecutable && (compiler_rt || options.link_runtime)) AddRuntime(call, flags);
   if (family == CompilerFamily::kClang) {

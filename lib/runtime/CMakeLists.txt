@@ -64,11 +64,15 @@ target_link_options(flip_runtime PRIVATE -static-libstdc++ -static-libgcc
 set_target_properties(flip_runtime PROPERTIES OUTPUT_NAME flip LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS flip_runtime LIBRARY)
 
-add_library(flip_xray_link OBJECT patch/xray_link.c)
-target_compile_options(flip_xray_link PRIVATE -Wno-prio-ctor-dtor)
-set(xray_link ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/flip/xray_link.o)
-add_custom_command(OUTPUT ${xray_link}
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:flip_xray_link> ${xray_link}
-  DEPENDS flip_xray_link $<TARGET_OBJECTS:flip_xray_link>)
-add_custom_target(flip_xray_link_copy ALL DEPENDS ${xray_link})
-install(FILES ${xray_link} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
+# What `flip cc` links into programs and libraries.
+foreach(source IN ITEMS patch/xray_link.c life/plugin_start.c)
+  cmake_path(GET source STEM name)
+  add_library(flip_${name} OBJECT ${source})
+  target_compile_options(flip_${name} PRIVATE -Wno-prio-ctor-dtor)
+  set(object ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/flip/${name}.o)
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:flip_${name}> ${object}
+    DEPENDS flip_${name} $<TARGET_OBJECTS:flip_${name}>)
+  add_custom_target(flip_${name}_copy ALL DEPENDS ${object})
+  install(FILES ${object} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
+endforeach()

@@ -182,13 +182,15 @@ def filtering(build, case):
         "all_threads",
         "threads_forks_and_signals",
         "starts_programs",
+        "opens_a_plugin",
     ],
 )
 @pytest.mark.parametrize("setting", ["0", "3%", "off", "trace"])
 def test_flip_saves_and_steps_aside(build, profile, case, setting):
     if case == "without_clock" and platform.machine() != "x86_64":
         pytest.skip("PR_SET_TSC is for x86")
-    plain, result = run_both(filtering(build, case), profile, MODES.get(setting, {"FLIP_TRACE": "1"}))
+    env = {**MODES.get(setting, {"FLIP_TRACE": "1"}), "PLUGIN": build_plugin(build, "first")}
+    plain, result = run_both(filtering(build, case), profile, env)
     assert "done" in plain.stdout
     (message,) = flip_messages(result)
     assert "its profile ends there" in message

@@ -286,15 +286,29 @@ def test_threads_of_a_deeply_bound_plugin_have_counters_of_their_own(build, prof
     assert (report.json["threads"], report["leaf"]["calls"]) == (5, 8_000_010)
 
 
+@pytest.mark.parametrize("flag", ["-nostartfiles", "-nostdlib"])
+def test_plugin_without_start_files_is_counted(build, profile, flag):
+    command = [build("opener.c"), "plain", build_counted_library(build, flag, "-lc")]
+    assert flip_messages(run_profiled(command, profile, env={"ROUNDS": 1000})) == []
+    assert Report(profile)["leaf"]["calls"] == 4010
+
+
 @pytest.mark.parametrize(
-    ("how", "flags", "named"), [("plain", ["-nostartfiles"], "-nostartfiles"), ("namespace", [], "dlmopen")]
+    ("how", "flags", "named"), [("plain", ["-nostartfiles"], "_init"), ("namespace", [], "dlmopen")]
 )
 @pytest.mark.parametrize("then", [[], ["close"]], ids=["left open", "closed"])
 def test_plugin_that_flip_cannot_hear_of_is_named(build, profile, how, flags, named, then):
-    library = build_counted_library(build, *flags)
+    compiled = build("counted_library.c", flags=["-O2", "-c", "-fPIC"], name="lib.o")
+    library = build(compiled, flags=["-shared", *flags], name="lib.so", sleds=False)
     result = run_profiled([build("opener.c"), how, library, *then], profile)
     assert (result.returncode, result.stdout) == (0, "done\n")
     (message,) = flip_messages(result)
     assert str(library) in message
     assert named in message
     assert named in str(Report(profile).json["warnings"])
+
+
+def test_program_that_also_replaces_the_allocators_inner_names(build, profile):
+    program = build("own_malloc.c", flags=["-O2", "-DREPLACES_INNER_NAMES", "-rdynamic"])
+    result = run_profiled([program], profile)
+    assert (result.returncode, result.stdout) == (0, "50000\n50000\n")

@@ -277,7 +277,8 @@ def test_messages_keep_their_numbers_while_their_calls_are_only_counted(build, p
 
 def test_a_clock_that_is_ahead_and_fast_is_aligned(build, profile):
     mpich = installed("mpich", build)
-    skewed = build("skewed_clock.c", flags=["-O1", "-shared", "-fPIC"], name="libskewed.so", sleds=False)
+    flags = ["-O1", "-shared", "-fPIC", "-Wl,-z,initfirst"]
+    skewed = build("skewed_clock.c", flags=flags, name="libskewed.so", sleds=False)
     command = under_flip([mpich.build("mpi_traced.c"), "stamps"], profile)
     ranks = [*command, ":", "-n", 1, "env", f"LD_PRELOAD={skewed}", "SKEW_S=1000", *command]
     result = mpich.run(1, ranks, profile.parent, {**TIME_ALL, "FLIP_CLOCK": "monotonic"})

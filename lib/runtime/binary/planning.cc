@@ -81,11 +81,7 @@ bool RunsUsualInit(const ElfImage& image) {
 }
 
 // Otherwise FLIP hears of it only with a later plug-in, when threads may be inside the bytes to be changed.
-bool AnnouncesItself(const ElfImage& image) {
-  return RunsUsualInit(image) &&
-         AsText(image.FindSection(".dynstr").value_or(ElfSection{}).bytes).find("__gmon_start__") !=
-             std::string_view::npos;
-}
+bool AnnouncesItself(const ElfImage& image) { return RunsUsualInit(image) && ImportsStartHook(image); }
 
 bool IsToBePatched(const Module& module) {
   if (module.index < planning->modules_judged || !module.image || !module.sleds.functions.empty() ||

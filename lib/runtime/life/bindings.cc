@@ -30,11 +30,15 @@ const LoadedObject* Libc(std::span<const LoadedObject> objects) {
 }
 
 // With the others FLIP acts on what it shares with the program, which their replacements keep track of.
+// It has also allocated memory by now.
 bool IsPrivateBusiness(const char* name) {
-  constexpr std::array<std::string_view, 10> kShared = {
-      "getenv",         "setenv",           "dlopen",       "dlsym",
-      "dlvsym",         "dlerror",          "__cxa_atexit", "__cxa_at_quick_exit",
-      "__cxa_finalize", "__register_atfork"};
+  constexpr std::array<std::string_view, 13> kShared = {"getenv",         "setenv",
+                                                        "dlopen",         "dlsym",
+                                                        "dlvsym",         "dlerror",
+                                                        "__cxa_atexit",   "__cxa_at_quick_exit",
+                                                        "__cxa_finalize", "__register_atfork",
+                                                        "__libc_malloc",  "__libc_realloc",
+                                                        "__libc_free"};
   return std::ranges::find(kShared, name) == kShared.end();
 }
 

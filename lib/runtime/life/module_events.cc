@@ -245,7 +245,7 @@ void AddPlugins() {
 }
 
 [[gnu::constructor]] void OnModuleInit() {
-  if (in_own_code) return;
+  if (in_own_code || HasSteppedAside()) return;
   if (phase == Phase::kNotStarted) {
     // Until libc has run its own constructor there is no environment to read the settings from.
     if (environ != nullptr) StartUp();
@@ -258,7 +258,7 @@ void AddPlugins() {
 
 void StartWithoutSleds() {
   static constinit std::atomic<bool> tried = false;
-  if (tried || in_own_code || phase == Phase::kNotStarted) return;
+  if (tried || in_own_code || HasSteppedAside() || phase == Phase::kNotStarted) return;
   const OwnCode own_code;
   if (!tried && phase == Phase::kWatching && Profiler::Get() == nullptr)
     WarnOnFailure([&] { StartProfiler({}, own_code.origin(false)); });
@@ -276,14 +276,14 @@ FLIP_EXPORT void __monstartup(unsigned long low, unsigned long high) noexcept {
 // Called by xray_link.c.
 FLIP_EXPORT void flip_xray_object_registered() {
   Profiler* profiler = Profiler::Get();
-  if (profiler == nullptr || in_own_code) return;
+  if (profiler == nullptr || in_own_code || HasSteppedAside()) return;
   const OwnCode own_code;
   const std::unique_lock lock = LockPatcher();
   WarnOnFailure([&] { profiler->patcher().engine().FinishInstalls(); });
 }
 
 FLIP_EXPORT int dlclose(void* handle) noexcept {
-  if (phase != Phase::kWatching || in_own_code) return Real().dlclose(handle);
+  if (phase != Phase::kWatching || in_own_code || HasSteppedAside()) return Real().dlclose(handle);
   LookForUnseenPlugins();
   Profiler* profiler = Profiler::Get();
   if (profiler != nullptr) {

@@ -9,6 +9,8 @@
 
 #include "base/settings.h"
 #include "runtime/life/real_functions.h"
+#include "runtime/life/unpreload.h"
+#include "runtime/os/system.h"
 
 namespace flip::runtime {
 namespace {
@@ -28,9 +30,8 @@ bool Sets(std::string_view entry, std::string_view variable) {
 template <typename Function>
 int Spawn(Function* real, pid_t* child, const char* file, const posix_spawn_file_actions_t* actions,
           const posix_spawnattr_t* attributes, char* const* words, char* const* environment) {
-  return NextEnvironment(environment).Use([&](char* const* next) {
-    return real(child, file, actions, attributes, words, next);
-  });
+  const auto start = [&](char* const* next) { return real(child, file, actions, attributes, words, next); };
+  return HasSteppedAside() ? StartWithoutFlip(environment, start) : NextEnvironment(environment).Use(start);
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ constinit std::atomic<uint64_t> checked_additions = 0;
 struct Suspect {
   std::string path;
   const char* reason;
+  bool may_announce_itself = false;
 };
 
 bool HasInit(const link_map& object) {
@@ -46,7 +47,7 @@ int ListSuspects(dl_phdr_info*, size_t, void* list) {
   auto& suspects = *static_cast<std::vector<Suspect>*>(list);
   for (const link_map* object = last_at_start_up->l_next; object != nullptr; object = object->l_next) {
     if (object->l_ld != nullptr && !HasInit(*object))
-      suspects.push_back({object->l_name, "it has no _init; link it without -nostartfiles and -nostdlib"});
+      suspects.push_back({object->l_name, "it has no _init; link it with flip cc", true});
   }
   const r_debug* space = FirstNamespace();
   while (space != nullptr && (space = NextNamespace(space)) != nullptr) {
@@ -57,10 +58,11 @@ int ListSuspects(dl_phdr_info*, size_t, void* list) {
   return 1;
 }
 
-bool HasSleds(const std::string& path) {
+bool HasUnseenSleds(const Suspect& suspect) {
   try {
-    const MappedFile file(path);
-    return HasSledMap(ElfImage(file.bytes(), path));
+    const MappedFile file(suspect.path);
+    const ElfImage image(file.bytes(), suspect.path);
+    return HasSledMap(image) && !(suspect.may_announce_itself && ImportsStartHook(image));
   } catch (const Error&) {
     return false;
   }
@@ -80,7 +82,7 @@ void WarnOfUnseenPlugins() {
   std::vector<Suspect> suspects;
   dl_iterate_phdr(ListSuspects, &suspects);
   for (const Suspect& suspect : suspects) {
-    if (HasSleds(suspect.path)) Warn({"calls in ", suspect.path, " are missed, because ", suspect.reason});
+    if (HasUnseenSleds(suspect)) Warn({"calls in ", suspect.path, " are missed, because ", suspect.reason});
   }
 }
 

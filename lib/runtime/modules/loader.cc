@@ -12,7 +12,9 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "runtime/modules/registry.h"
+#include "runtime/os/own_pages.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
 
@@ -96,6 +98,7 @@ void MapOverFile(const Module& module, long descriptor) {
   const std::span<const std::byte> bytes = module.file->bytes();
   Syscall(SYS_mmap, bytes.data(), bytes.size(), PROT_READ,
           MAP_PRIVATE | MAP_FIXED | (descriptor < 0 ? MAP_ANONYMOUS : 0), descriptor, 0);
+  if (NewPagesAreLocked()) Syscall(SYS_munlock, bytes.data(), bytes.size());
 }
 
 Module* ReviveModule(const std::string& path, const FileVersion& version) {
@@ -145,6 +148,11 @@ std::vector<LoadedObject> ListLoadedObjects() {
 std::string InstalledPath(std::string_view name) {
   const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
   return own_path.substr(0, own_path.rfind('/') + 1).append(name);
+}
+
+bool ImportsStartHook(const ElfImage& image) {
+  return AsText(image.FindSection(".dynstr").value_or(ElfSection{}).bytes).find("__gmon_start__") !=
+         std::string_view::npos;
 }
 
 uint64_t LoaderAdditions() {

@@ -27,6 +27,9 @@ std::vector<LoadedObject> ListLoadedObjects();
 // The path of a file that is installed below the directory of libflip.so, once that is among the modules.
 std::string InstalledPath(std::string_view name);
 
+// Whether the module refers to __gmon_start__, by which FLIP hears of it.
+bool ImportsStartHook(const ElfImage& image);
+
 // Changes whenever the loader maps an object.
 uint64_t LoaderAdditions();
 

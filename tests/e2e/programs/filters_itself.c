@@ -1,6 +1,7 @@
 // Usage: filters_itself CASE. Each installs a seccomp filter that kills for any system call that it does not
 // need.
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <flip/flip.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -107,7 +108,16 @@ UNTRACED static void starts_programs(void) {
   REQUIRE(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
   pid_t child;
   REQUIRE(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0 && wait_for(child) == 0);
+  REQUIRE(posix_spawn(&child, words[0], NULL, NULL, words, copied) == 0 && wait_for(child) == 0);
   execve(words[0], words, copied);
+}
+
+UNTRACED static void opens_a_plugin(void) {
+  FILTER(SECCOMP_RET_ALLOW, KILL(mremap), KILL(munlock));
+  REQUIRE(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
+  void* plugin = dlopen(getenv("PLUGIN"), RTLD_NOW);
+  REQUIRE(plugin != NULL && dlclose(plugin) == 0);
+  work();
 }
 
 UNTRACED static void only_probes(void) {
@@ -136,6 +146,7 @@ int main(int argc, char** argv) {
   CASE(all_threads);
   CASE(threads_forks_and_signals);
   CASE(starts_programs);
+  CASE(opens_a_plugin);
   CASE(only_probes);
   CASE(is_refused);
   return 1;

@@ -31,6 +31,12 @@ UNTRACED void* realloc(void* old, size_t size) {
   return memcpy(block, old, old_size < size ? old_size : size);
 }
 
+#ifdef REPLACES_INNER_NAMES  // As Chromium does.
+UNTRACED void* __libc_malloc(size_t size) { return malloc(size); }
+UNTRACED void* __libc_realloc(void* old, size_t size) { return realloc(old, size); }
+UNTRACED void __libc_free(void* block) { free(block); }
+#endif
+
 TRACED void allocate(void) { free(malloc(8)); }
 
 // Without sleds, so that the thread's first event comes while it is counting.

@@ -1,6 +1,11 @@
 // Preloaded, it gives a process the monotonic clock of another host: SKEW_S ahead, and a tenth too fast.
+// FLIP goes past functions that a preloaded library replaces, so this changes libc's own. Link it with
+// -z initfirst.
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,7 +19,7 @@ static long real_ns(clockid_t clock) {
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int clock_gettime(clockid_t clock, struct timespec* time) {
+static int skewed_time(clockid_t clock, struct timespec* time) {
   long ns = real_ns(clock);
   if (clock == CLOCK_MONOTONIC) {
     if (origin_ns == 0) {
@@ -26,4 +31,15 @@ int clock_gettime(clockid_t clock, struct timespec* time) {
   time->tv_sec = ns / 1000000000;
   time->tv_nsec = ns % 1000000000;
   return 0;
+}
+
+__attribute__((constructor)) static void replace_clock(void) {
+  const struct __attribute__((packed)) {
+    char jump[6];
+    void* target;
+  } code = {{'\xff', '\x25'}, skewed_time};  // jmp *0(%rip)
+  char* function = (char*)clock_gettime;
+  char* page = function - (uintptr_t)function % 4096;
+  if (mprotect(page, function + sizeof code - page, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) abort();
+  memcpy(function, &code, sizeof code);
 }
