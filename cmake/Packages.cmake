@@ -15,7 +15,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cmake ${PROJECT_BINARY_DIR}/lib/pkgc
 # Debian and PyPI each have another package called flip.
 set(CPACK_PACKAGE_NAME flip-profiler)
 set(documents share/doc/${CPACK_PACKAGE_NAME})
-install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${documents})
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${documents})
 install(DIRECTORY docs DESTINATION ${documents})
 # The licences of what is compiled in, where the system keeps them as Debian does.
 foreach(library IN ITEMS libabsl-dev libcli11-dev libjs-chart.js libotf2-trace-dev libprotozero-dev
