@@ -34,7 +34,7 @@ constexpr std::array<Marker, 11> kMarkers = {{
 
 // The length of the operator's sign at `at`, if the keyword comes just before.
 size_t OperatorSignLength(std::string_view name, size_t at) {
-  if (!filter::EndsWithOperatorKeyword(name.substr(0, at))) return 0;
+  if (at == 0 || name[at - 1] != 'r' || !filter::EndsWithOperatorKeyword(name.substr(0, at))) return 0;
   const std::string_view rest = name.substr(at);
   if (rest.starts_with("()")) return 2;
   return std::min(rest.find_first_not_of("<>=-*"), rest.size());

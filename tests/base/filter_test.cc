@@ -144,12 +144,24 @@ TEST(ScoreP, BindingsChooseTheInstance) {
       {"S V<I2, S2>::dot(const V<I, S>&) const [with I = long int; S = float]", 1},
       {"V<I, S>::Real V<I, S>::dot(const V<I, S>&, V<I, S>::Count) const [with I = long int; S = double]", 2},
       {"void V<I, S>::map(const F&, S) [with F = char*; I = long int; S = double]", 3},
+      {"S V<I, S>::dot(const Self&) const [with I = long int; S = float]", 1},
       {"void*V<I,*S>::map(const*F&,*S)*[with*F*=*int;*I*=*long*int;*S*=*double]", 4},
       {R"(S\ V<I,\ S>::dot(const\ V<I,\ S>&)\ const\ \[with\ I\ =\ long\ int;\ S\ =\ float\])", 1}};
   for (const auto& [rule, meant] : rules) {
     EXPECT_EQ(Kept(Regions("EXCLUDE * INCLUDE " + rule), symbols), Names({symbols[meant]})) << rule;
     EXPECT_THAT(WarningsOf(Regions("EXCLUDE " + rule), symbols), IsEmpty()) << rule;
   }
+}
+
+TEST(ScoreP, BindingsLeaveOutDefaultArguments) {
+  const Names symbols = {"_Z1fI1MILi1ELi0EEEvT_", "_Z1fI1MILi10ELi0EEEvT_"};  // f<M<1, 0> >, f<M<10, 0> >
+  EXPECT_EQ(Kept(Regions("EXCLUDE void f(T) [with T = M<1>]"), symbols), Names({symbols[1]}));
+}
+
+TEST(ScoreP, BindingsMayLeaveOutTheNamespace) {
+  EXPECT_TRUE(ScorePMatches("void ns::f(T) [with T = Grid]", "_ZN2ns1fINS_4GridEEEvT_"));
+  EXPECT_TRUE(ScorePMatches("void f(A&& ...) [with A = {int, char}]", "_Z1fIJicEEvDpOT_"));
+  EXPECT_TRUE(ScorePMatches("M<1>::~M()", "_ZN1MILi1ELi0EED2Ev"));
 }
 
 TEST(ScoreP, TypedefIsAnyTypeUnlessAClassHasItsName) {
@@ -323,6 +335,10 @@ TEST(Warnings, NameTheNearestFunction) {
               ElementsAre(HasSubstr("nearest is 'ns::Grid::size(ns::Grid const&"),
                           HasSubstr("nearest is 'Mesh::size()'"), HasSubstr("nearest is 'flow::project'"),
                           ::testing::Not(HasSubstr("nearest"))));
+}
+
+TEST(Warnings, NameTheEncoding) {
+  EXPECT_THAT(WarningsOf(Regions("EXCLUDE l\xf6sung"), {"lösung"}), ElementsAre(HasSubstr("not UTF-8")));
 }
 
 TEST(Warnings, AnotherToolsRegionsShareOneLine) {

@@ -107,6 +107,10 @@ class Parser : public ast::AbstractManglingParser<Parser, Arena> {
     return make<ast::CtorDtorName>(last_name_, is_destructor, 0);
   }
 
+  [[nodiscard]] std::string_view last_identifier() const {
+    return last_name_ != nullptr ? last_name_->getBaseName() : "";
+  }
+
  private:
   using Base = AbstractManglingParser;
 
@@ -148,6 +152,10 @@ size_t NestedParameterDeclarations(std::string_view symbol) {
   return count;
 }
 
+bool IsPastLimit(std::string_view symbol) {
+  return symbol.size() > kMaxSymbolBytes || NestedParameterDeclarations(symbol) > kMaxNesting;
+}
+
 std::optional<std::string> Written(const Node& root, std::string_view symbol) {
   if (std::optional<std::string> whole = Print(root, Detail::kWhole, kMaxNameBytes)) return whole;
   const CutMark mark(symbol);
@@ -160,13 +168,19 @@ std::optional<std::string> Written(const Node& root, std::string_view symbol) {
 }  // namespace
 
 std::optional<std::string> Demangle(std::string_view symbol) {
-  if (symbol.size() > kMaxSymbolBytes || NestedParameterDeclarations(symbol) > kMaxNesting)
-    return std::nullopt;
+  if (IsPastLimit(symbol)) return std::nullopt;
   for (const Scopes scopes : {Scopes::kListsIfPlain, Scopes::kTypes, Scopes::kLists}) {
     Parser parser(symbol, scopes);
     if (const Node* root = parser.parse()) return Written(*root, symbol);
   }
   return std::nullopt;
+}
+
+std::string_view LastIdentifier(std::string_view symbol) {
+  if (IsPastLimit(symbol)) return {};
+  Parser parser(symbol, Scopes::kListsIfPlain);
+  parser.parse(/*ParseParams=*/false);
+  return parser.last_identifier();
 }
 
 }  // namespace flip::cxx_names

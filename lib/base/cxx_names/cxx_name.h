@@ -16,4 +16,7 @@ inline constexpr size_t kMaxNameBytes = 64'000;  // With a clone's suffix, it st
 // take 2 MiB of stack, so inside the profiled program it needs OnLargeStack().
 std::optional<std::string> Demangle(std::string_view symbol);
 
+// The last identifier of the name, such as `refine`, at a fraction of the cost. Empty if there is none.
+std::string_view LastIdentifier(std::string_view symbol);
+
 }  // namespace flip::cxx_names

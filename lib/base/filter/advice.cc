@@ -23,7 +23,7 @@ bool LooksCutAtSpace(std::string_view pattern) {
 
 bool HasInvisibleSpace(std::string_view pattern) {
   return pattern.find("\xc2\xa0") != std::string_view::npos ||
-         pattern.find("\xe2\x80") != std::string_view::npos;
+         ReplaceAll(pattern, "…", "").find("\xe2\x80") != std::string::npos;
 }
 
 constexpr size_t kShownBytes = 300;
@@ -33,6 +33,7 @@ constexpr const char* kUpperCase = "write it in upper case if it is a keyword";
 std::string Remedy(const Rule& rule, Dialect dialect) {
   const std::string_view pattern = rule.pattern;
   if (HasInvisibleSpace(pattern)) return kRetype;
+  if (!IsUtf8(pattern)) return "the file is not UTF-8, as symbols are, so save it as that";
   if (dialect == Dialect::kTau) {
     if (pattern.find('*') != std::string_view::npos && pattern.find('(') == std::string_view::npos) {
       return "the wildcard for TAU's routines is #, not *";

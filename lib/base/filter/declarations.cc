@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/filter/rules.h"
+#include "base/filter/signature.h"
 #include "base/text.h"
 
 namespace flip::filter {
@@ -36,6 +37,22 @@ std::string Arity(std::string_view parameters) {
   return '\n' + std::to_string(SplitList(parameters.substr(1, parameters.rfind(')') - 1), ',').size());
 }
 
+// With a mark after each number, so that a wildcard for further arguments cannot make 10 of 1.
+std::string WithClosedNumbers(std::string_view canonical) {
+  std::string result;
+  for (const char letter : canonical) {
+    const bool ends_argument = letter == ',' || letter == '>' || letter == kAny.front();
+    if (ends_argument && !result.empty() && result.back() >= '0' && result.back() <= '9') result += ';';
+    result += letter;
+  }
+  return result;
+}
+
+bool IsPlainName(std::string_view text) {
+  return !text.empty() && text.front() > '9' && IsIdentifierLetter(text.front()) &&
+         FirstToken(text) == text && !IsTypeKeyword(text) && text != "true" && text != "false";
+}
+
 bool LooksLikeTypedef(std::string_view name) {
   constexpr std::array<std::string_view, 5> kEnds = {"_t", "type", "iterator", "string", "stream"};
   const bool is_capitals =
@@ -62,9 +79,19 @@ std::string WithOpenTypes(std::string_view text) {
       name_starts.push_back(result.size());
     } else if (token == ">" && name_starts.size() > 1) {
       name_starts.pop_back();
-      if (result.back() < '0' || result.back() > '9') result += kAny;
+      result += kAny;
     }
     result += token;
+  }
+  return result;
+}
+
+// GCC also leaves out the namespace of a type that shares it with the function.
+std::string WithOpenScopes(std::string_view text) {
+  std::string result;
+  for (; !text.empty(); text.remove_prefix(FirstToken(text).size())) {
+    if (IsPlainName(FirstToken(text)) && !result.ends_with("::")) result += kAny;
+    result += FirstToken(text);
   }
   return result;
 }
@@ -72,7 +99,8 @@ std::string WithOpenTypes(std::string_view text) {
 // GCC lists the function's own arguments, then those of its class, and then typedefs.
 class Bindings {
  public:
-  explicit Bindings(std::string_view list) {
+  Bindings(std::string_view list, Strictness strictness)
+      : is_loose_(strictness == Strictness::kLoose && !list.empty()) {
     for (const std::string_view binding : SplitList(list, ';')) {
       const size_t equals = binding.find(" = ");
       if (equals == kNowhere) continue;
@@ -80,7 +108,7 @@ class Bindings {
       std::string_view value = binding.substr(equals + 3);
       if (value.starts_with('{') && value.ends_with('}')) value = value.substr(1, value.size() - 2);
       positions_.try_emplace(key.substr(key.rfind(' ') + 1), values_.size());
-      values_.push_back(value);
+      values_.push_back(is_loose_ ? WithOpenScopes(value) : std::string(value));
     }
   }
 
@@ -93,12 +121,22 @@ class Bindings {
       if (position == positions_.end()) {
         result += token;
       } else if (result.ends_with("const ") && !text.starts_with("::")) {
-        result.insert(result.size() - 6, std::string(values_[position->second]) + ' ');
+        result.insert(result.size() - 6, values_[position->second] + ' ');
       } else {
         result += values_[position->second];
       }
     }
     return ReplaceAll(result, "&&&", "&");
+  }
+
+  // In a loose pattern, a name that is not bound may be a typedef, so the whole type is left open.
+  [[nodiscard]] std::string TypeFor(std::string_view type) const {
+    for (std::string_view rest = type; is_loose_ && !rest.empty();
+         rest.remove_prefix(FirstToken(rest).size())) {
+      if (IsPlainName(FirstToken(rest)) && !positions_.contains(FirstToken(rest)))
+        return std::string(kAny).append(type.ends_with('&') ? "&" : "");
+    }
+    return PutInto(type);
   }
 
   // The class may call its parameters otherwise than the list does, so they go by position.
@@ -107,23 +145,27 @@ class Bindings {
     const size_t close = name.find(">::", open);
     if (close == kNowhere) return std::string(name) + OwnArguments();
     const Parts keys = SplitList(name.substr(open + 1, close - open - 1), ',');
-    size_t first = values_.size() - std::min(keys.size(), values_.size());
+    size_t first = values_.size() - std::min<size_t>(std::ranges::count_if(keys, IsOpen), values_.size());
     for (size_t index = 0; index < keys.size(); ++index) {
       const auto position = positions_.find(keys[index]);
       if (position != positions_.end() && position->second >= index) first = position->second - index;
     }
     std::string result(name.substr(0, open + 1));
-    for (size_t index = 0; index < keys.size(); ++index) {
-      const std::string known = PutInto(keys[index]);
-      const bool is_renamed = known == keys[index] && first + index < values_.size() && IsPlainName(known);
-      result.append(index > 0 ? "," : "").append(is_renamed ? values_[first + index] : known);
+    for (size_t index = 0; index < keys.size() && result.size() <= kMaxPatternBytes; ++index) {
+      const std::string_view key = keys[index];
+      if (index > 0) result += ',';
+      if (IsPlainName(key) && !positions_.contains(key) && first + index < values_.size()) {
+        result += values_[first + index];
+      } else {
+        result += TypeFor(key);
+      }
     }
     return WithOpenTypes(result + '>') + PutInto(name.substr(close + 1)) + (first > 0 ? OwnArguments() : "");
   }
 
  private:
-  static bool IsPlainName(std::string_view text) {
-    return !text.empty() && text.front() > '9' && FirstToken(text) == text && !IsTypeKeyword(text);
+  static bool IsOpen(std::string_view key) {
+    return IsPlainName(key) || key.ends_with('>') || key.ends_with('*');
   }
 
   // The list does not tell where they end.
@@ -132,7 +174,8 @@ class Bindings {
   }
 
   std::map<std::string_view, size_t> positions_;
-  Parts values_;
+  std::vector<std::string> values_;
+  bool is_loose_;
 };
 
 // Elsewhere a star in front of a name is likely a wildcard, as in `apply*step()`.
@@ -195,33 +238,36 @@ std::string WithLiteralPointers(std::string_view pattern) {
 
 bool HasBindings(std::string_view declaration) { return declaration.find(kBindingsStart) != kNowhere; }
 
-std::optional<std::string> OverloadPattern(std::string_view declaration) {
+std::optional<std::string> OverloadPattern(std::string_view declaration, Strictness strictness) {
   const size_t start = std::min(declaration.find(kBindingsStart), declaration.size());
   const std::string_view list =
       declaration.substr(std::min(start + kBindingsStart.size(), declaration.size()));
   const auto up_to_bracket = [](std::string_view text) {
     return Trim(text.substr(0, text.size() - (text.ends_with('\\') ? 1 : 0)));
   };
-  const Bindings bindings(up_to_bracket(list.substr(0, list.rfind(']'))));
+  const Bindings bindings(up_to_bracket(list.substr(0, list.rfind(']'))), strictness);
   const Signature written = SplitSignature(up_to_bracket(declaration.substr(0, start)));
-  if (written.parameters.empty() || std::ranges::none_of(written.name, IsIdentifierLetter))
-    return std::nullopt;
+  if (std::ranges::none_of(written.name, IsIdentifierLetter)) return std::nullopt;
 
+  const size_t close = written.parameters.rfind(')');
+  if (close == kNowhere) return std::nullopt;
+  std::string types;
+  for (const std::string_view type : SplitList(written.parameters.substr(1, close - 1), ',')) {
+    types.append(types.empty() ? "" : ", ").append(bindings.TypeFor(type));
+    if (types.size() > kMaxPatternBytes) return std::nullopt;
+  }
   // A pack stands for any number of parameters.
   const bool has_pack = !list.empty() && written.parameters.find(" ...") != kNowhere;
-  const std::string parameters =
-      has_pack
-          ? '(' + std::string(kAny) +
-                std::string(written.parameters.substr(written.parameters.rfind(')') + 1)) + std::string(kAny)
-          : WithOpenTypes(bindings.PutInto(written.parameters));
-  if (list.empty() && parameters == written.parameters) return std::nullopt;
-  const std::string name = list.empty() ? std::string(written.name) : bindings.Instantiate(written.name);
+  const std::string parameters = '(' + (has_pack ? std::string(kAny) : WithOpenTypes(types)) +
+                                 std::string(written.parameters.substr(close));
+  const std::string name = bindings.Instantiate(written.name);
+  if (list.empty() && name == written.name && parameters.find(kAny) == kNowhere) return std::nullopt;
   const std::string pattern = CanonicalSignature({.return_type = {}, .name = name, .parameters = parameters});
-  return ReplaceAll(pattern, kAny, "*") + (has_pack ? "" : Arity(written.parameters));
+  return ReplaceAll(WithClosedNumbers(pattern), kAny, "*") + (has_pack ? "\n*" : Arity(written.parameters));
 }
 
-std::string OverloadText(const Signature& signature) {
-  return CanonicalSignature(signature) + (signature.parameters.empty() ? "" : Arity(signature.parameters));
+std::string OverloadText(std::string_view canonical, std::string_view parameters) {
+  return WithClosedNumbers(canonical) + (parameters.empty() ? "" : Arity(parameters));
 }
 
 }  // namespace flip::filter

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/filter/signature.h"
-
 namespace flip::filter {
 
 // `void Grid::fill(int, int)` for `void*Grid::fill(int,*int)`. Empty if no star looks like a space.
@@ -18,11 +16,14 @@ std::string WithLiteralPointers(std::string_view pattern);
 // Whether GCC's list of template arguments, `[with T = int]`, follows.
 bool HasBindings(std::string_view declaration);
 
-// A pattern for OverloadText(), with the bindings put in, and wildcards for typedef names and default
-// template arguments. Empty if the declaration needs none of that.
-std::optional<std::string> OverloadPattern(std::string_view declaration);
+enum class Strictness { kStrict, kLoose };
+
+// A pattern for OverloadText(), with the bindings put in, and wildcards for default template arguments and
+// for what looks like a typedef. In a loose one with bindings, any other name counts as that. Empty if the
+// declaration needs none of this.
+std::optional<std::string> OverloadPattern(std::string_view declaration, Strictness strictness);
 
 // The canonical signature and the number of parameters, which a wildcard would leave open.
-std::string OverloadText(const Signature& signature);
+std::string OverloadText(std::string_view canonical, std::string_view parameters);
 
 }  // namespace flip::filter

@@ -54,6 +54,7 @@ struct FunctionPatterns {
         rule.lacks_escapes ? WithLiteralPointers(ReplaceAll(pattern, "\t", " ")) : pattern;
     display_names.push_back({plain, index});
     whole_names.push_back({LiteralGlob(WithoutEscapes(pattern)), index});
+    if (pattern.find_first_of("*?(<") == std::string::npos) bare_names.push_back({pattern, index});
     fortran_names.push_back({LowerCase(pattern), index});
     // TAU's source instrumenter may leave out the module.
     if (tau && !HasWildcard(pattern)) fortran_names.push_back({"*::" + LowerCase(pattern), index});
@@ -72,15 +73,18 @@ struct FunctionPatterns {
   }
 
   void AddSignature(const std::string& pattern, uint32_t index, bool tau) {
-    if (std::optional<std::string> overload = OverloadPattern(pattern))
-      (HasBindings(pattern) ? instances : with_typedefs).push_back({std::move(*overload), index});
+    if (auto instance = HasBindings(pattern) ? OverloadPattern(pattern, Strictness::kStrict) : std::nullopt)
+      instances.push_back({std::move(*instance), index});
+    if (auto guess = OverloadPattern(pattern, Strictness::kLoose))
+      with_typedefs.push_back({std::move(*guess), index});
     const Signature signature = SplitSignature(pattern);
     const bool is_plain = signature.return_type.empty() && signature.parameters.empty();
     if (HasBindings(pattern) || (is_plain && pattern.find_first_of("<{") == std::string::npos)) return;
     // Symbols lack the return type, and without it `void *` would match everything.
     const bool has_name = std::ranges::any_of(signature.name, IsIdentifierLetter);
     if (!has_name && !signature.return_type.empty()) return;
-    signatures.push_back({CanonicalSignature(signature), index});
+    if (signature.parameters.empty()) template_names.push_back({CanonicalSignature(signature), index});
+    if (!is_plain) signatures.push_back({CanonicalSignature(signature), index});
     // Score-P shows C functions without parameters, but the main of a C++ program with them.
     if (tau ? has_name : signature.name == "main") c_names.push_back({std::string(signature.name), index});
   }
@@ -88,6 +92,8 @@ struct FunctionPatterns {
   std::vector<Pattern> linker_names;
   std::vector<Pattern> display_names;
   std::vector<Pattern> whole_names;
+  std::vector<Pattern> bare_names;
+  std::vector<Pattern> template_names;
   std::vector<Pattern> signatures;
   std::vector<Pattern> instances;
   std::vector<Pattern> with_typedefs;
@@ -104,6 +110,8 @@ FunctionMatcher::FunctionMatcher(const Rules& rules) : tau_(rules.dialect == Dia
   linker_names_ = PatternIndex(std::move(patterns.linker_names));
   display_names_ = PatternIndex(std::move(patterns.display_names));
   whole_names_ = PatternIndex(std::move(patterns.whole_names));
+  bare_names_ = PatternIndex(std::move(patterns.bare_names));
+  template_names_ = PatternIndex(std::move(patterns.template_names));
   signatures_ = PatternIndex(std::move(patterns.signatures));
   instances_ = PatternIndex(std::move(patterns.instances));
   with_typedefs_ = PatternIndex(std::move(patterns.with_typedefs));
@@ -169,13 +177,16 @@ void FunctionMatcher::MatchCxx(const std::string& symbol, std::vector<uint32_t>&
   const Signature signature = SplitSignature(untagged);
   const std::string name(signature.name);
   display_names_.Match(name, rules);
-  whole_names_.Match(name.find_first_of("<(") == std::string::npos ? name : BareName(demangled), rules);
-  if (!signatures_.empty()) {
-    signatures_.Match(CanonicalSignature(signature), rules);
-    signatures_.Match(CanonicalSignature({.return_type = {}, .name = name, .parameters = {}}), rules);
-  }
-  if (instances_.empty() && with_typedefs_.empty()) return;
-  const std::string overload = OverloadText(signature);
+  if (!bare_names_.empty() && name.find_first_of("<(") != std::string::npos)
+    bare_names_.Match(BareName(name + "()"), rules);
+  if (!template_names_.empty())
+    template_names_.Match(CanonicalSignature({.return_type = {}, .name = name, .parameters = {}}), rules);
+  const bool has_overloads = !instances_.empty() || !with_typedefs_.empty();
+  if (signatures_.empty() && !has_overloads) return;
+  const std::string canonical = CanonicalSignature(signature);
+  signatures_.Match(canonical, rules);
+  if (!has_overloads) return;
+  const std::string overload = OverloadText(canonical, signature.parameters);
   instances_.Match(overload, rules);
   with_typedefs_.Match(overload, guesses);
 }

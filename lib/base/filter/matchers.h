@@ -39,12 +39,14 @@ class FunctionMatcher {
   bool tau_;
   PatternIndex linker_names_;
   PatternIndex display_names_;
-  PatternIndex whole_names_;    // Taken literally, for spellings that wildcards must not see.
-  PatternIndex signatures_;     // In canonical form.
-  PatternIndex instances_;      // Declarations with GCC's bindings.
-  PatternIndex with_typedefs_;  // Other declarations.
-  PatternIndex c_names_;        // The name in a signature, for functions whose symbol shows no parameters.
-  PatternIndex fortran_names_;  // In lower case, with `::` after a module.
+  PatternIndex whole_names_;  // Taken literally, for spellings that wildcards must not see.
+  PatternIndex bare_names_;
+  PatternIndex template_names_;  // In canonical form, without parameters.
+  PatternIndex signatures_;      // In canonical form.
+  PatternIndex instances_;       // Declarations with GCC's bindings.
+  PatternIndex with_typedefs_;   // For guesses.
+  PatternIndex c_names_;         // The name in a signature, for functions whose symbol shows no parameters.
+  PatternIndex fortran_names_;   // In lower case, with `::` after a module.
 };
 
 class FileMatcher {

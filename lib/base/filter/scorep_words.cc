@@ -31,7 +31,9 @@ bool IsKeyword(std::string_view piece) {
 
 bool MayBeKeyword(std::string_view piece) {
   constexpr std::array<std::string_view, 4> kKeywords = {"include", "exclude", "mangled", "demangled"};
-  return std::ranges::count(kKeywords, LowerCase(piece)) > 0 || StartsWithIgnoringCase(piece, "SCOREP_");
+  return std::ranges::any_of(kKeywords,
+                             [piece](std::string_view word) { return EqualsIgnoringCase(piece, word); }) ||
+         StartsWithIgnoringCase(piece, "SCOREP_");
 }
 
 Pieces PiecesOf(std::string_view line) {
@@ -114,9 +116,8 @@ std::vector<Word> WordsOf(std::string_view line) {
 
     size_t start = words.size() - 1;
     const bool has_bindings = piece.starts_with("[with");
-    while (HasParameters(piece) || has_bindings) {
-      if (start <= first_pattern || (!has_bindings && !IsOfReturnType(words[start - 1]))) break;
-      --start;
+    if (has_bindings || HasParameters(piece)) {
+      while (start > first_pattern && (has_bindings || IsOfReturnType(words[start - 1]))) --start;
     }
     words[start] = Spanning(words[start], piece);
     words.resize(start + 1);

@@ -81,9 +81,10 @@ class CanonicalWriter {
       if (closes) lists_.pop_back();
     }
     if (token == "(" || token == "<") lists_.push_back({.of_parameters = token == "("});
+    result_ += token;
     // Only a symbol tells the type of a number, as in `3ul`.
-    const bool is_number = token.front() >= '0' && token.front() <= '9';
-    result_ += is_number ? token.substr(0, token.find_last_not_of("ul") + 1) : token;
+    if (token.front() >= '0' && token.front() <= '9' && token.find_first_not_of("0123456789ul") == kNowhere)
+      result_.resize(result_.find_last_not_of("ul") + 1);
   }
 
   std::string result_;
@@ -98,7 +99,8 @@ bool IsIdentifierLetter(char letter) {
 }
 
 std::string_view FirstToken(std::string_view text) {
-  const auto length = static_cast<size_t>(std::ranges::find_if_not(text, IsIdentifierLetter) - text.begin());
+  const auto length = static_cast<size_t>(
+      std::ranges::find_if_not(text, [](char c) { return IsIdentifierLetter(c); }) - text.begin());
   return text.substr(0, std::max<size_t>(length, 1));
 }
 
@@ -112,8 +114,8 @@ int BracketStep(std::string_view text, size_t at) {
       before.remove_suffix(1);
     if (EndsWithOperatorKeyword(before)) return 0;
   }
-  if (std::string_view("(<[{").find(letter) != kNowhere) return 1;
-  return std::string_view(")>]}").find(letter) != kNowhere ? -1 : 0;
+  if (letter == '(' || letter == '<' || letter == '[' || letter == '{') return 1;
+  return letter == ')' || letter == '>' || letter == ']' || letter == '}' ? -1 : 0;
 }
 
 bool IsTypeKeyword(std::string_view word) {
