@@ -1,6 +1,5 @@
 #include "documents.h"
 
-#include <set>
 #include <sstream>
 #include <utility>
 
@@ -13,7 +12,6 @@
 #include "report/diff/diff_report.h"
 #include "report/html/flame_page.h"
 #include "report/json.h"
-#include "report/json_text.h"
 #include "report/trace/waits.h"
 
 namespace flip::python {
@@ -24,16 +22,6 @@ std::string Written(Write write) {
   std::ostringstream out;
   write(out);
   return std::move(out).str();
-}
-
-// The tables show U+FFFD for bytes that are not UTF-8, and a name that is taken from them must work too.
-std::string RealName(const analysis::Profile& profile, const std::string& shown) {
-  if (shown.find("\ufffd") == std::string::npos) return shown;
-  std::set<std::string> names;
-  for (const analysis::Function& function : profile.functions) {
-    if (report::ValidUtf8(function.name) == shown) names.insert(function.name);
-  }
-  return names.size() == 1 ? *names.begin() : shown;
 }
 
 }  // namespace
@@ -59,7 +47,7 @@ std::string Reader::Nodes() const {
 
 std::string Reader::Edges(const std::string& name) const {
   report::View view;
-  view.callers_of = view.callees_of = analysis::FindFunction(profile_, RealName(profile_, name));
+  view.callers_of = view.callees_of = analysis::FindFunction(profile_, name);
   const std::lock_guard lock(sources_mutex_);
   return Written([&](std::ostream& out) { report::WriteJson(profile_, view, sources_, out); });
 }
