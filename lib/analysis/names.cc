@@ -90,6 +90,13 @@ std::string AsciiOf(std::string name) {
 }  // namespace
 
 bool Matches(const Function& function, const std::string& pattern) {
+  // A report may have left out a part of the name, a byte or a clone's number.
+  if (absl::StrContains(pattern, "…") || absl::StrContains(pattern, "\ufffd") ||
+      absl::StrContains(pattern, ".")) {
+    NameQuery query(pattern);
+    query.Offer(0, {.name = function.name, .symbol = function.symbol, .is_region = function.is_region()});
+    if (!query.found().empty()) return true;
+  }
   const std::string part = LowerCase(pattern);
   return AnyName(function, [&](const std::string& name) {
     return absl::StrContains(LowerCase(name), part) ||

@@ -204,6 +204,7 @@ TEST(FilterText, TakesFortranInEverySpelling) {
   }
   for (const char* name : {"relax", "RELAX", "Relax_"})
     EXPECT_TRUE(ScorePMatches(name, "relax_") && TauMatches(name, "relax_")) << name;
+  EXPECT_TRUE(TauMatches("INNER", "inner.0"));
   EXPECT_FALSE(ScorePMatches("RELAX", "relax"));
   EXPECT_TRUE(ScorePMatches("MAIN__", "_QQmain"));
 }

@@ -44,6 +44,7 @@ def test_reported_names_serve_in_look_ups_and_filters(command, profile):
     assert not any(name.startswith("_Z") for name in names)
     for name in [*names, *MESH]:
         assert flip("report", profile, "--callers", name).returncode == 0, name
+    assert "Smooth" in output("report", profile, "--format", "csv", "--match", "void mesh::Smooth<…>(…)")
     succeed([FLIP, "graph", command[1], "--format", "dot", *(f"--around={name}" for name in names)])
     succeed(
         [FLIP, "select", profile, "--target", "50%", "--tool", "flip", "-o", profile.parent / "s"]

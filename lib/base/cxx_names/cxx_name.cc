@@ -12,7 +12,7 @@ namespace {
 
 using ast::Node;
 
-// NOLINTBEGIN(readability-identifier-naming): LLVM's parser calls these methods by name
+// NOLINTBEGIN(*-identifier-naming,bugprone-derived-method-shadowing-base-method): LLVM calls these by name
 
 class Arena {
  public:
@@ -140,7 +140,7 @@ class Parser : public ast::AbstractManglingParser<Parser, Arena> {
   Node* last_name_ = nullptr;
 };
 
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(*-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 // LLVM's parser descends into these without asking Parser.
 size_t NestedParameterDeclarations(std::string_view symbol) {

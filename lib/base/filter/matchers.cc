@@ -132,6 +132,9 @@ void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rule
   if (original != symbol) {
     linker_names_.Match(std::string(symbol), rules);
     if (!is_cxx && !ScorepFortranName(symbol)) display_names_.Match(std::string(symbol), rules);
+    // gfortran numbers a contained procedure, as in `inner.0`.
+    if (symbol.find_first_of("0123456789", original.size()) == original.size() + 1)
+      fortran_names_.Match(original, rules);
   }
   if (!whole_names_.empty() && (symbol.find('.') != std::string_view::npos || !IsUtf8(symbol))) {
     const std::string reported = Printable(ReportedName(symbol));
