@@ -60,7 +60,7 @@ def test_no_installed_file_leads_back(prefix):
             content = succeed(["readelf", "--dynamic", prefix / file]).encode()
         for folder in (BUILD_DIR, REPOSITORY, prefix.with_name("first")):
             assert f"{folder}/".encode() not in content, file
-        assert not (prefix / file).is_symlink(), file
+        assert (prefix / file).resolve().is_relative_to(prefix), file
 
 
 def test_cc_and_run_load_only_glibc():
