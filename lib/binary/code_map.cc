@@ -137,6 +137,8 @@ void CodeMap::SweepRange(const Section& section, uint64_t begin, uint64_t end, s
       takes_own_address = takes_own_address || instruction.rip_operand() == begin;
     }
     if (!has_fixed_addresses || instruction.has_target()) continue;
+    if (instruction.flow == Flow::kIndirectJump && instruction.is_indexed)
+      fixed_tables_.insert(instruction.displacement());
     // Any constant may be an address.
     if (instruction.immediate_bytes >= sizeof(int32_t)) {
       NoteAddress(instruction.immediate(), false);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -49,6 +50,8 @@ class CodeMap {
   [[nodiscard]] bool HasTarget(uint64_t begin, uint64_t end) const;
   // Whether code or data holds `address` as a value.
   [[nodiscard]] bool IsTaken(uint64_t address) const { return taken_.Contains(address); }
+  // Whether some jump takes its target from an array at this fixed address.
+  [[nodiscard]] bool StartsFixedTable(uint64_t address) const { return fixed_tables_.contains(address); }
   [[nodiscard]] const Part* PartAt(uint64_t address) const;
 
   // Invalid outside the code.
@@ -107,6 +110,7 @@ class CodeMap {
   AddressSet targets_{begin_, end_};
   AddressSet called_{begin_, end_};
   AddressSet taken_{begin_, end_};
+  std::set<uint64_t> fixed_tables_;
   std::vector<DirectCall> direct_calls_;
   std::vector<Reference> jumps_between_parts_;
   std::vector<Reference> possible_tables_;

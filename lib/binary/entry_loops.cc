@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -29,7 +30,13 @@ class LoopFinder {
     // A prologue is never inside a loop.
     if (const Instruction first = code_.InstructionAt(body_); first.grows_stack && HasFrameAt(first.end()))
       return std::vector<Bypass>();
-    if (!ReadCode() || !FollowIndirectJumps()) return std::nullopt;
+    extents_.push_back({body_, EndOfCodeAt(sled_)});
+    // A table can lead to more code, and that to more tables.
+    while (extents_read_ < extents_.size()) {
+      if (!ReadCode()) return std::nullopt;
+      FindTables();
+    }
+    if (!FollowIndirectJumps()) return std::nullopt;
     return std::move(bypasses_);
   }
 
@@ -37,6 +44,13 @@ class LoopFinder {
   struct Extent {
     uint64_t begin = 0;
     uint64_t end = 0;
+  };
+
+  struct IndirectJumps {
+    std::set<uint64_t> fixed_tables;
+    std::set<uint64_t> relative_tables;
+    bool adds_distance = false;
+    bool is_computed = false;
   };
 
   // Between a block's label and the sled there can be padding and an `endbr64`.
@@ -78,22 +92,31 @@ class LoopFinder {
   }
 
   // LLVM can move blocks to other sections. Without exit sleds, a tail call looks the same.
-  void FollowJumpOut(uint64_t target) {
+  [[nodiscard]] std::optional<Extent> MovedBlockAt(uint64_t target) const {
     const Section* section = file_.SectionOf(target);
-    if (IsInside(target) || section == nullptr || !section->has_functions()) return;
+    if (section == nullptr || !section->has_functions()) return std::nullopt;
     const Part* part = code_.PartAt(target);
     const uint64_t begin = part != nullptr ? part->address : target;
     if ((part != nullptr && part->is_named && !part->is_cold) ||
         std::ranges::binary_search(map_.functions, begin, {}, &SledFunction::address))
-      return;
-    extents_.push_back({begin, EndOfCodeAt(target)});
+      return std::nullopt;
+    return Extent{begin, EndOfCodeAt(target)};
+  }
+
+  void FollowJumpOut(uint64_t target) {
+    if (IsInside(target)) return;
+    if (const std::optional<Extent> block = MovedBlockAt(target)) extents_.push_back(*block);
+  }
+
+  // Unlike a jump's target, what was read as a table's entry may be any number.
+  [[nodiscard]] bool MayBeOwnBlock(uint64_t target) const {
+    return IsInside(target) || (code_.PartAt(target) != nullptr && MovedBlockAt(target));
   }
 
   bool ReadCode() {
-    extents_.push_back({body_, EndOfCodeAt(sled_)});
-    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
-    for (size_t index = 0; index < extents_.size(); ++index) {
-      for (uint64_t at = extents_[index].begin; at < extents_[index].end; at = instructions_.back().end()) {
+    while (extents_read_ < extents_.size()) {
+      const Extent extent = extents_[extents_read_++];
+      for (uint64_t at = extent.begin; at < extent.end; at = instructions_.back().end()) {
         const Instruction& instruction = instructions_.emplace_back(code_.InstructionAt(at));
         if (instruction.flow == Flow::kInvalid) return false;
         if (!instruction.has_target() || instruction.is_call() || IsTailCall(instruction)) continue;
@@ -124,7 +147,7 @@ class LoopFinder {
     const uint64_t table = instruction.displacement();
     const Section* section = file_.SectionOf(table);
     return file_.has_fixed_addresses() && instruction.is_indexed && section != nullptr &&
-           !section->is_writable() && IsInside(EntryAt<uint64_t>(file_.BytesFrom(table), 0));
+           !section->is_writable() && !TargetsOf<uint64_t>(table, {}).empty();
   }
 
   [[nodiscard]] bool TakesOwnAddress(const Instruction& instruction) const {
@@ -134,28 +157,34 @@ class LoopFinder {
   }
 
   // A switch has a table. Any other such jump is a computed goto, and its labels can be kept anywhere.
-  bool FollowIndirectJumps() {
-    std::set<uint64_t> fixed_tables;
-    std::set<uint64_t> relative_tables;
-    bool adds_distance = false;
-    bool is_computed = false;
+  void FindTables() {
+    jumps_ = {};
     for (size_t index = 0; index < instructions_.size(); ++index) {
       const Instruction& instruction = instructions_[index];
       if (instruction.is_lea && instruction.is_rip_relative)
-        relative_tables.insert(instruction.rip_operand());
+        jumps_.relative_tables.insert(instruction.rip_operand());
       if (instruction.flow != Flow::kIndirectJump || IsTailCall(instruction) ||
           HasFrameAt(instruction.address))
         continue;
       if (IndexesFixedTable(instruction)) {
-        fixed_tables.insert(instruction.displacement());
+        jumps_.fixed_tables.insert(instruction.displacement());
       } else if (index > 0 && IndexesFixedTable(instructions_[index - 1])) {
-        fixed_tables.insert(instructions_[index - 1].displacement());
+        jumps_.fixed_tables.insert(instructions_[index - 1].displacement());
       } else if (index > 0 && instructions_[index - 1].adds_registers) {
-        adds_distance = true;
+        jumps_.adds_distance = true;
       } else {
-        is_computed = true;
+        jumps_.is_computed = true;
       }
     }
+    for (const uint64_t table : jumps_.fixed_tables) {
+      for (const uint64_t target : TargetsOf<uint64_t>(table, jumps_.fixed_tables)) {
+        if (MayBeOwnBlock(target)) FollowJumpOut(target);
+      }
+    }
+  }
+
+  bool FollowIndirectJumps() {
+    const auto& [fixed_tables, relative_tables, adds_distance, is_computed] = jumps_;
     if (fixed_tables.empty() && !adds_distance && !is_computed) return true;
     // A label there could be compared, and cannot be told from a pointer to the function.
     if (std::ranges::any_of(instructions_, [&](const Instruction& one) { return TakesOwnAddress(one); }))
@@ -169,26 +198,55 @@ class LoopFinder {
     return FollowTables<uint64_t>(fixed_tables) && FollowTables<int32_t>(relative_tables);
   }
 
-  // Nothing tells a table's length, so each is read for as long as it leads into the function.
+  template <typename Entry>
+  static uint64_t OriginOf(uint64_t table) {
+    return sizeof(Entry) == sizeof(uint64_t) ? 0 : table;
+  }
+
+  // Nothing tells a table's length, so it is read for as long as it leads into the function. Cases that
+  // cannot happen share one empty block, whose address is that of whatever code comes next.
+  template <typename Entry>
+  [[nodiscard]] std::vector<uint64_t> TargetsOf(uint64_t table, const std::set<uint64_t>& tables) const {
+    const std::span<const std::byte> bytes = file_.BytesFrom(table);
+    std::vector<uint64_t> targets;
+    std::optional<uint64_t> empty_block;
+    for (size_t index = 0; index < bytes.size() / sizeof(Entry); ++index) {
+      const uint64_t entry = table + index * sizeof(Entry);
+      const uint64_t target = OriginOf<Entry>(table) + EntryAt<Entry>(bytes, index);
+      if (index > 0 && (tables.contains(entry) || (code_.StartsFixedTable(entry) && !IsInside(target))))
+        break;
+      if (!MayBeOwnBlock(target)) {
+        const Section* section = file_.SectionOf(target - 1);
+        if (section == nullptr || !section->is_code() || empty_block.value_or(target) != target) break;
+        empty_block = target;
+      }
+      targets.push_back(target);
+    }
+    while (!targets.empty() && targets.back() == empty_block) targets.pop_back();
+    return targets;
+  }
+
   template <typename Entry>
   bool FollowTables(const std::set<uint64_t>& tables) {
     for (const uint64_t table : tables) {
-      const uint64_t origin = sizeof(Entry) == sizeof(uint64_t) ? 0 : table;
-      const std::span<const std::byte> bytes = file_.BytesFrom(table);
-      const auto target = [&](size_t index) { return origin + EntryAt<Entry>(bytes, index); };
-      size_t count = 0;
-      for (; count < bytes.size() / sizeof(Entry) && IsInside(target(count)); ++count) {
-        if (count > 0 && tables.contains(table + count * sizeof(Entry))) break;
-      }
-      // What follows the table may be a pointer to the function.
-      if (origin == 0 && count > 0 && LeadsToSled(target(count - 1)) && !BoundsIndexBy(count - 1))
-        return false;
-      for (size_t index = 0; index < count; ++index) {
-        if (LeadsToSled(target(index)) && !AddBypass(table + index * sizeof(Entry), sizeof(Entry), origin))
+      const uint64_t origin = OriginOf<Entry>(table);
+      const std::vector<uint64_t> targets = TargetsOf<Entry>(table, tables);
+      if (origin == 0 && MayEndInPointers(targets)) return false;
+      for (size_t index = 0; index < targets.size(); ++index) {
+        if (LeadsToSled(targets[index]) && !AddBypass(table + index * sizeof(Entry), sizeof(Entry), origin))
           return false;
       }
     }
     return true;
+  }
+
+  // What follows a table may be a pointer to the function, and then pointers to others without a name.
+  [[nodiscard]] bool MayEndInPointers(const std::vector<uint64_t>& targets) const {
+    for (const uint64_t target : std::views::reverse(targets)) {
+      if (LeadsToSled(target)) return !BoundsIndexBy(targets.size() - 1);
+      if (target >= body_ && target < extents_.front().end) break;
+    }
+    return false;
   }
 
   // With a comparison or a mask.
@@ -206,7 +264,9 @@ class LoopFinder {
   uint64_t sled_;
   uint64_t body_;  // Behind the entry sled.
   std::vector<Extent> extents_;
+  size_t extents_read_ = 0;
   std::vector<Instruction> instructions_;
+  IndirectJumps jumps_;
   std::vector<Bypass> bypasses_;
 };
 

@@ -10,7 +10,15 @@ from harness import BUILD_DIR, CLANG, FLIP, PROGRAMS, Report, flip, run, run_pro
 from test_compilers import FLANG, need
 
 SOURCE = PROGRAMS / "entry_loops.c"
-LOOPING = ("fills_array", "burns", "switches", "calls_afterwards", "jumps_afterwards")
+LOOPING = (
+    "fills_array",
+    "burns",
+    "switches",
+    "switches_with_gap",
+    "switches_and_goes_on",
+    "calls_afterwards",
+    "jumps_afterwards",
+)
 XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
 VARIANTS = (
     "-O2",
@@ -21,6 +29,7 @@ VARIANTS = (
     "-O2 -fno-asynchronous-unwind-tables",
     "-O2 -flto -fuse-ld=lld",
     "-O2 -fbasic-block-sections=all -fuse-ld=lld",
+    "-Os -fbasic-block-sections=all -fuse-ld=lld -fno-pie -no-pie",
 )
 
 
@@ -90,7 +99,7 @@ def test_a_stripped_program_without_unwind_tables(truth, profile):
     succeed([CLANG, *XRAY, "-O2", "-s", "-fno-asynchronous-unwind-tables", SOURCE, "-o", "app"])
     assert run_profiled(["./app"], profile, env=MODES["off"]).stdout == truth
     calls = sorted(Report(profile).calls().values())
-    assert calls in ([1, *[7] * 5], [1, *[7] * 6])
+    assert calls in ([1, *[7] * len(LOOPING)], [1, 7, *[7] * len(LOOPING)])
 
 
 def test_a_plug_in_that_is_opened_twice(truth, tmp_path, profile):

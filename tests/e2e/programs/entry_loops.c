@@ -55,6 +55,58 @@ FUNCTION void switches(const char* text) {
   }
 }
 
+// The table's entry for 'd' leads to the end of the function, and those behind it to the head.
+FUNCTION void switches_with_gap(const char* text) {
+  for (;;) {
+    switch (text[fuse++]) {
+      case 'a':
+        tally[0] += 2;
+        return;
+      case 'b':
+        tally[2] += 1;
+        continue;
+      case 'c':
+        tally[1] *= 5;
+        return;
+      case 'e':
+        tally[3] ^= 6;
+        return;
+      case 'f':
+        continue;
+      case 'g':
+        tally[2] -= 3;
+        return;
+      default:
+        __builtin_unreachable();
+    }
+  }
+}
+
+// With a section for each block, only the table tells of the one that jumps back.
+FUNCTION void switches_and_goes_on(const char* text) {
+  for (;;) {
+    switch (text[fuse++]) {
+      case 'a':
+        tally[0] += 3;
+        return;
+      case 'b':
+        tally[2] += 2;
+        continue;
+      case 'd':
+        tally[1] *= 7;
+        return;
+      case 'f':
+        tally[3] ^= 9;
+        continue;
+      case 'g':
+        tally[2] -= 4;
+        return;
+      default:
+        return;
+    }
+  }
+}
+
 FUNCTION long calls_afterwards(const char* text) {
   while (*text++ != 'c') {
   }
@@ -95,6 +147,10 @@ int main(void) {
   for (int i = 0; i < 7; ++i) {
     fuse = 100;
     burns();
+    switches_with_gap(letters);
+    fuse = 0;
+    switches_and_goes_on(letters);
+    fuse = 0;
     switches(letters);
     printf("%ld %ld %ld\n", fuse, fills_array(chain), jumps_afterwards(letters));
     fuse = 0;
