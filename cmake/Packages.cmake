@@ -19,7 +19,7 @@ install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${docum
 install(DIRECTORY docs DESTINATION ${documents})
 # The licences of what is compiled in, where the system keeps them as Debian does.
 foreach(library IN ITEMS libabsl-dev libcli11-dev libjs-chart.js libotf2-trace-dev libprotozero-dev
-    libpugixml-dev libre2-dev libxxhash-dev nlohmann-json3-dev pybind11-dev)
+    libpugixml-dev libre2-dev libxxhash-dev llvm-22-dev nlohmann-json3-dev pybind11-dev)
   install(FILES /usr/share/doc/${library}/copyright DESTINATION ${documents}/licenses RENAME ${library} OPTIONAL)
 endforeach()
 

@@ -6,7 +6,7 @@ build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohma
   libxxhash-dev libzydis-dev libre2-dev libarchive-dev libpugixml-dev libprotozero-dev zlib1g-dev
   libotf2-trace-dev libjs-chart.js python3 clang-19 libclang-rt-19-dev llvm-22-dev libzstd-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-19 python3-dev python3-pytest
-  python3-pytest-xdist gfortran flang-22 llvm-22-dev libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
+  python3-pytest-xdist gfortran flang-22 libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
   libpapi-dev libpfm4-dev libseccomp-dev valgrind graphviz uftrace otf2-tools golang-go chromium chromium-driver
   python3-selenium python3-pandas pybind11-dev sqlite3 python3-pip python3-venv python3-wheel dpkg-dev file make
   groff-base zsh clang-14 libclang-rt-14-dev clang-22 csmith libcsmith-dev autoconf automake libtool clang llvm)
