@@ -45,6 +45,7 @@ CodeMap::CodeMap(const CodeFile& file, Decoder& decoder)
   for (const Section& section : file.sections()) {
     if (section.is_code()) Sweep(section);
   }
+  std::ranges::sort(stray_jumps_, {}, &Jump::target);
   uint64_t previous = 0;
   file.ForEachPointer(begin_, end_,
                       [&](uint64_t address) { NotePointer(address, std::exchange(previous, address)); });
@@ -158,6 +159,10 @@ void CodeMap::NoteTransfer(const Instruction& instruction, size_t source) {
     direct_calls_.push_back({static_cast<uint32_t>(instruction.address), static_cast<uint32_t>(target),
                              static_cast<uint32_t>(source)});
   }
+  const Part* home = source != kNoPart ? &parts_[source] : nullptr;
+  if (!instruction.is_call() &&
+      (home == nullptr || ((!home->is_named || home->is_cold) && !home->Contains(target))))
+    stray_jumps_.push_back({instruction.address, target});
   if (instruction.flow == Flow::kCall) {
     called_.Add(target);
     if (source != kNoPart && target != parts_[source].address && parts_[source].Contains(target))

@@ -39,6 +39,11 @@ struct DirectCall {
   uint32_t source = 0;  // The index of a part.
 };
 
+struct Jump {
+  uint64_t address = 0;
+  uint64_t target = 0;
+};
+
 class CodeMap {
  public:
   // Decodes all of the module's code. Throws Error.
@@ -47,6 +52,8 @@ class CodeMap {
   [[nodiscard]] std::span<const Part> parts() const { return parts_; }  // By rising address.
   // Calls and jumps with a 32-bit distance that lead to the start of a part.
   [[nodiscard]] std::span<const DirectCall> direct_calls() const { return direct_calls_; }
+  // Those that leave a cold part, or code without a name. By rising target.
+  [[nodiscard]] std::span<const Jump> stray_jumps() const { return stray_jumps_; }
   [[nodiscard]] bool HasTarget(uint64_t begin, uint64_t end) const;
   // Whether code or data holds `address` as a value.
   [[nodiscard]] bool IsTaken(uint64_t address) const { return taken_.Contains(address); }
@@ -112,6 +119,7 @@ class CodeMap {
   AddressSet taken_{begin_, end_};
   std::set<uint64_t> fixed_tables_;
   std::vector<DirectCall> direct_calls_;
+  std::vector<Jump> stray_jumps_;
   std::vector<Reference> jumps_between_parts_;
   std::vector<Reference> possible_tables_;
   std::vector<Reference> table_jumps_between_parts_;

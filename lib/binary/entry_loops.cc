@@ -183,6 +183,21 @@ class LoopFinder {
     }
   }
 
+  // Nothing tells whose block it is, if only a computed goto leads there.
+  [[nodiscard]] bool UnreadBlockJumpsToSled() const {
+    const std::span<const Jump> jumps = code_.stray_jumps();
+    for (auto jump = std::ranges::lower_bound(jumps, start_, {}, &Jump::target);
+         jump != jumps.end() && jump->target <= sled_; ++jump) {
+      const auto is_its_tail_sled = [&](const Sled& sled) {
+        return sled.kind == SledKind::kTailExit && sled.address + kSledBytes == jump->address;
+      };
+      if (LeadsToSled(jump->target) && !IsInside(jump->address) && MovedBlockAt(jump->address) &&
+          std::ranges::none_of(map_.sleds, is_its_tail_sled))
+        return true;
+    }
+    return false;
+  }
+
   bool FollowIndirectJumps() {
     const auto& [fixed_tables, relative_tables, adds_distance, is_computed] = jumps_;
     if (fixed_tables.empty() && !adds_distance && !is_computed) return true;
@@ -192,6 +207,7 @@ class LoopFinder {
     for (uint64_t label = start_; is_computed && label <= sled_; ++label) {
       if (code_.IsTaken(label) && LeadsToSled(label)) return false;
     }
+    if (is_computed && UnreadBlockJumpsToSled()) return false;
     // The distances may count from a label.
     if (adds_distance && std::ranges::any_of(relative_tables, [&](uint64_t base) { return IsInside(base); }))
       return false;

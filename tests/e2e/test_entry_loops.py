@@ -95,6 +95,23 @@ def test_a_label_at_the_entry_is_named_at_the_link_and_its_function_left_alone(t
     check_run(truth, profile, MODES["off"])
 
 
+@pytest.mark.parametrize("flags", ["", "-fno-pie -no-pie"])
+def test_a_block_elsewhere_that_only_a_computed_goto_reaches(flags, tmp_path, profile):
+    (tmp_path / "app.c").write_text(
+        "volatile long place, sum;\nvoid** volatile labels;\n"
+        "__attribute__((noinline)) void steps(void** code) {\n"
+        "  static void* own[] = {&&add, &&triple, &&stop};\n"
+        "  for (;;) {\n    if (!code) { labels = own; return; }\n    goto* code[place++];\n"
+        "    add: ++sum; continue;\n    triple: sum *= 3; continue;\n    stop: return;\n  }\n}\n"
+        "int main(void) { steps(labels); steps(labels); return sum; }\n"
+    )
+    sections = ["-fbasic-block-sections=all", "-fuse-ld=lld"]
+    result = flip("cc", CLANG, "-Os", *sections, *flags.split(), "app.c", "-o", "app")
+    assert result.returncode == 0 and "app: steps is only sampled" in result.stderr
+    assert run_profiled(["./app"], profile, env=MODES["off"]).returncode == 3
+    assert Report(profile).calls() == {"main": 1}
+
+
 def test_a_stripped_program_without_unwind_tables(truth, profile):
     succeed([CLANG, *XRAY, "-O2", "-s", "-fno-asynchronous-unwind-tables", SOURCE, "-o", "app"])
     assert run_profiled(["./app"], profile, env=MODES["off"]).stdout == truth
