@@ -5,14 +5,14 @@
 #include <limits>
 #include <sstream>
 
+#include "base/elf/patch_choice.h"
+#include "base/elf/patch_plan.h"
+#include "base/elf/source_locator.h"
 #include "base/error.h"
 #include "base/filter/filter.h"
 #include "base/mapped_file.h"
 #include "base/metric_plan.h"
-#include "base/patch_choice.h"
-#include "base/patch_plan.h"
-#include "base/source_locator.h"
-#include "base/spellings.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 #include "cli/check_settings.h"
 #include "cli/installation.h"

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/quantity.h"

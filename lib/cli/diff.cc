@@ -9,7 +9,7 @@
 #include "cli/named_profile.h"
 #include "cli/text_size.h"
 #include "report/diff/diff_report.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
 
 namespace flip::cli {
 namespace {

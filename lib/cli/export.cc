@@ -16,8 +16,8 @@
 #include "cli/warning.h"
 #include "report/export/exports.h"
 #include "report/export/extrap.h"
-#include "report/output_file.h"
-#include "report/terminal.h"
+#include "report/files/output_file.h"
+#include "report/text/terminal.h"
 #include "report/trace/export.h"
 
 namespace flip::cli {

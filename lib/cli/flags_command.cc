@@ -7,7 +7,7 @@
 #include "cli/build_options.h"
 #include "cli/command_line_option.h"
 #include "cli/commands.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace flip::cli {
 namespace {

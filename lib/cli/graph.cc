@@ -11,7 +11,7 @@
 
 #include "analysis/graph/load_graph.h"
 #include "analysis/graph/subgraph.h"
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -20,10 +20,10 @@
 #include "cli/program.h"
 #include "cli/warning.h"
 #include "format/records.h"
-#include "report/dot.h"
-#include "report/metacg.h"
-#include "report/output_file.h"
-#include "report/terminal.h"
+#include "report/files/output_file.h"
+#include "report/graph/dot.h"
+#include "report/graph/metacg.h"
+#include "report/text/terminal.h"
 
 namespace flip::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/elf/patch_choice.h"
 #include "base/error.h"
 #include "base/filter/filter.h"
 #include "base/launch_marks.h"
-#include "base/patch_choice.h"
 #include "base/run_id.h"
 #include "base/text.h"
 #include "cli/installation.h"

@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <optional>
 
+#include "base/elf/patch_plan.h"
+#include "base/elf/sled_map.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "base/patch_plan.h"
-#include "base/sled_map.h"
 #include "cli/installation.h"
 #include "cli/warning.h"
 

@@ -4,14 +4,14 @@
 
 #include <utility>
 
-#include "analysis/load.h"
+#include "analysis/run/load.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/own_profile.h"
 #include "cli/warning.h"
-#include "report/gaps.h"
 #include "report/incomplete.h"
-#include "report/progress_bar.h"
+#include "report/text/gaps.h"
+#include "report/text/progress_bar.h"
 
 namespace flip::cli {
 namespace {

@@ -1,6 +1,6 @@
 // lib/flip/flip-offline, which has every command.
 
-#include "analysis/input_files.h"
+#include "analysis/run/input_files.h"
 #include "cli/commands.h"
 #include "cli/dispatch.h"
 

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <sstream>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
 #include "base/mapped_file.h"
-#include "base/sled_map.h"
 #include "base/text.h"
 #include "cli/process.h"
 

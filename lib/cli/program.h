@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/patch_choice.h"
+#include "base/elf/patch_choice.h"
 
 namespace flip::cli {
 

@@ -7,18 +7,18 @@
 #include <optional>
 #include <string>
 
-#include "analysis/counters.h"
-#include "analysis/names.h"
+#include "analysis/counters/counters.h"
+#include "analysis/run/names/lookup.h"
 #include "base/error.h"
 #include "base/quantity.h"
 #include "cli/named_profile.h"
 #include "cli/text_size.h"
 #include "report/counters.h"
-#include "report/csv.h"
+#include "report/csv/csv.h"
+#include "report/files/output_file.h"
 #include "report/html/report_page.h"
-#include "report/json.h"
-#include "report/output_file.h"
-#include "report/text.h"
+#include "report/json/json.h"
+#include "report/text/text.h"
 
 namespace flip::cli {
 namespace {

@@ -13,7 +13,7 @@
 #include <sstream>
 
 #include "analysis/graph/load_graph.h"
-#include "analysis/input_files.h"
+#include "analysis/run/input_files.h"
 #include "analysis/select/plan.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -22,11 +22,11 @@
 #include "base/text.h"
 #include "cli/graph.h"
 #include "cli/warning.h"
-#include "report/filter_caveats.h"
-#include "report/output_file.h"
-#include "report/progress_bar.h"
-#include "report/selection_summary.h"
-#include "report/tool_filters.h"
+#include "report/files/output_file.h"
+#include "report/filters/filter_caveats.h"
+#include "report/filters/selection_summary.h"
+#include "report/filters/tool_filters.h"
+#include "report/text/progress_bar.h"
 
 namespace flip::cli {
 namespace {

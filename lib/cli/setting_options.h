@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/elf/patch_choice.h"
 #include "base/error.h"
-#include "base/patch_choice.h"
 #include "base/settings.h"
 
 namespace flip::cli {

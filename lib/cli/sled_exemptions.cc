@@ -9,13 +9,13 @@
 #include <functional>
 #include <set>
 
-#include "analysis/costly_sleds.h"
+#include "analysis/select/costly_sleds.h"
 #include "base/error.h"
 #include "base/lines.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 #include "cli/named_profile.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
 
 namespace flip::cli {
 namespace {
@@ -90,8 +90,8 @@ Words SledExemptionFlags(const std::string& profile, CompilerFamily family) {
     return {"-specs=" + FileBeside(list, ".specs", text)};
   }
   Words flags;
-  // The mark that lib/flang looks for. LLVM forces only attributes that it knows, and this one changes no
-  // code.
+  // The mark that lib/toolchain/flang looks for. LLVM forces only attributes that it knows, and this one
+  // changes no code.
   for (const std::string& symbol : symbols) {
     flags.insert(flags.end(), {"-mllvm", "-force-attribute=" + symbol + ":skipprofile"});
   }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "report/temporary_path.h"
+#include "report/files/temporary_path.h"
 
 namespace flip::cli {
 

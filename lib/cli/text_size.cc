@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
 
 namespace flip::cli {
 

@@ -4,8 +4,8 @@
 #include "cli/named_profile.h"
 #include "cli/text_size.h"
 #include "cli/warning.h"
-#include "report/output_file.h"
-#include "report/progress_bar.h"
+#include "report/files/output_file.h"
+#include "report/text/progress_bar.h"
 #include "report/trace/notes.h"
 #include "report/trace/waits.h"
 

@@ -3,8 +3,8 @@
 
 #include <iosfwd>
 
-#include "analysis/counters.h"
-#include "report/text.h"
+#include "analysis/counters/counters.h"
+#include "report/text/text.h"
 #include "report/view.h"
 
 namespace flip::report {

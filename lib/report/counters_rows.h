@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/counters.h"
+#include "analysis/counters/counters.h"
 
 namespace flip::report {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 #include "format/records.h"
 
 namespace flip::report {

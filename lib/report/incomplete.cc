@@ -11,7 +11,7 @@
 
 #include "report/fields.h"
 #include "report/rank_list.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace flip::report {
 namespace {

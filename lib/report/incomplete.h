@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "report/fields.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/balance.h"
-#include "analysis/mpi_calls.h"
-#include "analysis/profile.h"
+#include "analysis/ranks/balance.h"
+#include "analysis/ranks/mpi_calls.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

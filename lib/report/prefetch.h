@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace flip::report {
 namespace {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "analysis/balance.h"
-#include "analysis/names.h"
+#include "analysis/ranks/balance.h"
+#include "analysis/run/names/lookup.h"
 
 namespace flip::report {
 namespace {

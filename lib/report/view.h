@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/edges.h"
-#include "analysis/mpi_calls.h"
-#include "analysis/profile.h"
+#include "analysis/ranks/mpi_calls.h"
+#include "analysis/run/edges.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

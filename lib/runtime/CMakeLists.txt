@@ -13,14 +13,14 @@ add_library(flip_at_sleds OBJECT
   os/clock.cc os/own_pages.cc os/system.cc os/tick_signal.cc os/tick_timer.cc os/warnings.cc
   modules/registry.cc
   record/call_tree.cc record/frame_rule.cc record/recorder.cc record/unwinder.cc
-  threads/events.cc threads/signal_stack.cc threads/thread_state.cc
+  record/threads/events.cc record/threads/signal_stack.cc record/threads/thread_state.cc
   patch/compiler_rt_events.cc)
 target_sources(flip_at_sleds PRIVATE os/signal_frame.cc os/valgrind.cc)
 add_library(flip_private_libc OBJECT os/private_libc.c)
 target_compile_options(flip_private_libc PRIVATE -ffreestanding -fno-builtin
   $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
-add_library(flip_policy STATIC control/budget.cc control/policy.cc control/sampling_pace.cc)
+add_library(flip_policy STATIC budget/budget.cc budget/policy.cc budget/sampling_pace.cc)
 
 # The linker keeps the first copy of an inline function, so the objects without vector registers come first.
 add_library(flip_runtime SHARED $<TARGET_OBJECTS:flip_at_sleds> $<TARGET_OBJECTS:flip_private_libc>)
@@ -51,7 +51,7 @@ else()
   target_compile_options(flip_private_libc PRIVATE -mgeneral-regs-only)
 endif()
 
-file(GLOB services CONFIGURE_DEPENDS */sources.cmake)
+file(GLOB services CONFIGURE_DEPENDS */sources.cmake */*/sources.cmake)
 foreach(service IN LISTS services)
   include(${service})
 endforeach()

@@ -3,15 +3,15 @@
 #include <sstream>
 #include <utility>
 
-#include "analysis/counters.h"
+#include "analysis/counters/counters.h"
 #include "analysis/diff/diff.h"
-#include "analysis/load.h"
-#include "analysis/names.h"
+#include "analysis/run/load.h"
+#include "analysis/run/names/lookup.h"
 #include "analysis/trace/waits.h"
 #include "report/counters.h"
 #include "report/diff/diff_report.h"
 #include "report/html/flame_page.h"
-#include "report/json.h"
+#include "report/json/json.h"
 #include "report/trace/waits.h"
 
 namespace flip::python {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "analysis/profile.h"
-#include "analysis/sources.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/sources.h"
 #include "cli/diff.h"
 
 namespace flip::python {

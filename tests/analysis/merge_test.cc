@@ -7,9 +7,9 @@
 #include <map>
 #include <random>
 
-#include "analysis/edges.h"
 #include "analysis/merged.h"
-#include "analysis/names.h"
+#include "analysis/run/edges.h"
+#include "analysis/run/names/lookup.h"
 #include "base/error.h"
 
 namespace flip::analysis {

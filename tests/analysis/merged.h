@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/load.h"
-#include "analysis/members.h"
-#include "analysis/merger.h"
+#include "analysis/run/load.h"
+#include "analysis/run/members.h"
+#include "analysis/run/merge/merger.h"
 #include "format/process_builder.h"
 
 namespace flip::testing {

@@ -7,12 +7,12 @@
 #include <map>
 #include <random>
 
-#include "analysis/balance.h"
-#include "analysis/locations.h"
 #include "analysis/merged.h"
-#include "analysis/mpi_calls.h"
-#include "analysis/mpi_names.h"
-#include "analysis/names.h"
+#include "analysis/ranks/balance.h"
+#include "analysis/ranks/locations.h"
+#include "analysis/ranks/mpi_calls.h"
+#include "analysis/run/names/lookup.h"
+#include "analysis/run/names/mpi_names.h"
 #include "base/error.h"
 
 namespace flip::analysis {

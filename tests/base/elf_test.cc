@@ -6,12 +6,12 @@
 #include <cstring>
 #include <random>
 
+#include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
+#include "base/elf/source_locator.h"
 #include "base/elf_builder.h"
-#include "base/elf_image.h"
 #include "base/errors.h"
 #include "base/mapped_file.h"
-#include "base/sled_map.h"
-#include "base/source_locator.h"
 #include "base/text.h"
 
 extern "C" int LocatedFunction() { return __LINE__; }

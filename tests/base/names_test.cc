@@ -7,12 +7,12 @@
 #include <utility>
 #include <vector>
 
-#include "base/cut_name.h"
-#include "base/cxx_names/cxx_name.h"
-#include "base/demangle.h"
-#include "base/large_stack.h"
-#include "base/name_query.h"
-#include "base/spellings.h"
+#include "base/names/cut_name.h"
+#include "base/names/cxx_name.h"
+#include "base/names/demangle.h"
+#include "base/names/large_stack.h"
+#include "base/names/name_query.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 
 namespace flip {

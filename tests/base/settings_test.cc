@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "base/demangle.h"
 #include "base/errors.h"
+#include "base/names/demangle.h"
 #include "base/run_id.h"
 #include "base/text.h"
 

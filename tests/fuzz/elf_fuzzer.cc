@@ -1,7 +1,7 @@
 // Reads a module's sled map, symbols and notes, and checks what the runtime relies on.
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
 #include "base/error.h"
-#include "base/sled_map.h"
 #include "fuzz/require.h"
 
 namespace flip::fuzz {

@@ -7,17 +7,17 @@
 #include <sstream>
 #include <vector>
 
-#include "analysis/load.h"
-#include "analysis/members.h"
-#include "analysis/merger.h"
+#include "analysis/run/load.h"
+#include "analysis/run/members.h"
+#include "analysis/run/merge/merger.h"
 #include "analysis/select/plan.h"
 #include "base/error.h"
 #include "format/reader.h"
 #include "fuzz/require.h"
-#include "report/csv.h"
-#include "report/json.h"
-#include "report/text.h"
-#include "report/tool_filters.h"
+#include "report/csv/csv.h"
+#include "report/filters/tool_filters.h"
+#include "report/json/json.h"
+#include "report/text/text.h"
 
 namespace flip::fuzz {
 namespace {

@@ -2,9 +2,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/cxx_names/cxx_name.h"
-#include "base/name_query.h"
-#include "base/spellings.h"
+#include "base/names/cxx_name.h"
+#include "base/names/name_query.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 #include "fuzz/require.h"
 

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "papi/energy_meter.h"
-#include "papi/formula.h"
-#include "runtime/metrics/multiplexing.h"
+#include "runtime/services/metrics/helper/energy_meter.h"
+#include "runtime/services/metrics/helper/formula.h"
+#include "runtime/services/metrics/multiplexing.h"
 
 namespace flip {
 namespace {

@@ -7,14 +7,14 @@
 #include <sstream>
 
 #include "analysis/merged.h"
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
 #include "base/error.h"
-#include "report/csv.h"
-#include "report/json.h"
-#include "report/output_file.h"
-#include "report/terminal.h"
-#include "report/text.h"
-#include "report/text_table.h"
+#include "report/csv/csv.h"
+#include "report/files/output_file.h"
+#include "report/json/json.h"
+#include "report/text/table.h"
+#include "report/text/terminal.h"
+#include "report/text/text.h"
 
 namespace flip::report {
 namespace {

@@ -7,10 +7,10 @@
 #include <random>
 #include <vector>
 
-#include "runtime/control/budget.h"
+#include "runtime/budget/budget.h"
+#include "runtime/budget/policy.h"
+#include "runtime/budget/sampling_pace.h"
 #include "runtime/control/history.h"
-#include "runtime/control/policy.h"
-#include "runtime/control/sampling_pace.h"
 
 namespace flip::runtime {
 namespace {

@@ -9,8 +9,8 @@
 #include "analysis/merged.h"
 #include "analysis/select/plan.h"
 #include "base/error.h"
-#include "report/scorep_filter.h"
-#include "report/tool_filters.h"
+#include "report/filters/scorep_filter.h"
+#include "report/filters/tool_filters.h"
 
 namespace flip::analysis::selection {
 namespace {

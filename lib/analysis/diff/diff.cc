@@ -11,7 +11,7 @@
 
 #include "analysis/diff/matching.h"
 #include "analysis/diff/noise.h"
-#include "analysis/mpi_names.h"
+#include "analysis/run/names/mpi_names.h"
 #include "base/error.h"
 
 namespace flip::analysis {

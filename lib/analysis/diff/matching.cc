@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
 
 namespace flip::analysis {
 namespace {

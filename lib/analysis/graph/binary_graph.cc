@@ -13,7 +13,7 @@
 #include "analysis/graph/load_graph.h"
 #include "analysis/graph/loops.h"
 #include "analysis/graph/module_file.h"
-#include "analysis/own_modules.h"
+#include "analysis/run/own_modules.h"
 #include "base/error.h"
 #include "base/text.h"
 

@@ -9,7 +9,7 @@
 
 #include "analysis/graph/code_scan.h"
 #include "analysis/graph/module_file.h"
-#include "base/sled_map.h"
+#include "base/elf/sled_map.h"
 
 namespace flip::analysis {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 
 namespace flip::analysis {
 

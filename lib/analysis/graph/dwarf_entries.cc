@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
 
 namespace flip::analysis {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "analysis/graph/dwarf_entries.h"
-#include "analysis/names.h"
-#include "base/demangle.h"
-#include "base/dwarf_file.h"
+#include "analysis/run/names/lookup.h"
+#include "base/elf/dwarf_file.h"
+#include "base/names/demangle.h"
 
 namespace flip::analysis {
 namespace {

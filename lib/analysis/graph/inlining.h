@@ -9,7 +9,7 @@
 
 #include "analysis/graph/bodies.h"
 #include "analysis/graph/call_graph.h"
-#include "base/source_locator.h"
+#include "base/elf/source_locator.h"
 
 namespace flip::analysis {
 

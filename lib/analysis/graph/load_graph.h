@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "analysis/graph/call_graph.h"
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 
 namespace flip::analysis {
 

@@ -8,9 +8,9 @@
 
 #include "analysis/graph/bodies.h"
 #include "analysis/graph/load_graph.h"
-#include "analysis/linker_names.h"
-#include "base/demangle.h"
+#include "analysis/run/names/linker_names.h"
 #include "base/error.h"
+#include "base/names/demangle.h"
 #include "base/text.h"
 
 namespace flip::analysis {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
 #include "base/mapped_file.h"
 
 namespace flip::analysis {

@@ -7,8 +7,8 @@
 
 #include "analysis/graph/call_links.h"
 #include "base/error.h"
-#include "base/name_query.h"
-#include "base/spellings.h"
+#include "base/names/name_query.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 
 namespace flip::analysis {

@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/locations.h"
+#include "analysis/ranks/locations.h"
 
 namespace flip::analysis::selection {
 namespace {

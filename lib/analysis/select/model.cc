@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/own_modules.h"
+#include "analysis/run/own_modules.h"
 #include "analysis/select/jumps.h"
 #include "analysis/select/loads.h"
 #include "analysis/select/units.h"

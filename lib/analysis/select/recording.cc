@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "analysis/graph/load_graph.h"
-#include "analysis/linker_names.h"
-#include "analysis/load.h"
-#include "analysis/names.h"
-#include "base/demangle.h"
+#include "analysis/run/load.h"
+#include "analysis/run/names/linker_names.h"
+#include "analysis/run/names/lookup.h"
 #include "base/error.h"
+#include "base/names/demangle.h"
 
 namespace flip::analysis::selection {
 namespace {

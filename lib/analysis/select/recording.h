@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/graph/call_graph.h"
-#include "analysis/profile.h"
-#include "analysis/progress.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/progress.h"
 
 namespace flip::analysis::selection {
 

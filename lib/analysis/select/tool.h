@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/tool_costs.h"
+#include "analysis/select/tool_costs.h"
 
 namespace flip::analysis::selection {
 

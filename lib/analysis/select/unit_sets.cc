@@ -6,12 +6,12 @@
 #include <functional>
 #include <set>
 
-#include "analysis/linker_names.h"
-#include "analysis/names.h"
+#include "analysis/run/names/linker_names.h"
+#include "analysis/run/names/lookup.h"
 #include "base/filter/matchers.h"
 #include "base/filter/parser.h"
 #include "base/mapped_file.h"
-#include "base/name_query.h"
+#include "base/names/name_query.h"
 #include "base/text.h"
 
 namespace flip::analysis::selection {

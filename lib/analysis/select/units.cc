@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/linker_names.h"
-#include "base/demangle.h"
+#include "analysis/run/names/linker_names.h"
+#include "base/names/demangle.h"
 
 namespace flip::analysis::selection {
 namespace {

@@ -1,3 +1,7 @@
+target_sources(flip_analysis PRIVATE function_sets.cc imbalance.cc observations.cc query.cc refinement.cc
+  statements.cc strategies.cc)
+add_subdirectory(query)
+
 # Programs get the archive, and a module the shared library, as with Abseil.
 pkg_check_modules(RE2 REQUIRED re2)
 find_library(FLIP_RE2 NAMES libre2.a re2 HINTS ${RE2_LIBRARY_DIRS} REQUIRED)

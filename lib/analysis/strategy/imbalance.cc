@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/graph/call_links.h"
-#include "analysis/locations.h"
+#include "analysis/ranks/locations.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"

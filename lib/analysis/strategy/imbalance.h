@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/graph/call_graph.h"
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 #include "analysis/strategy/observations.h"
 
 namespace flip::analysis::strategy {

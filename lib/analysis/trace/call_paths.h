@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/thread_tree.h"
+#include "analysis/run/merge/thread_tree.h"
 #include "analysis/trace/job_trace.h"
 #include "analysis/trace/waits.h"
 

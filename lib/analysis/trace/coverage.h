@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/job.h"
+#include "analysis/run/job.h"
 
 namespace flip::analysis {
 

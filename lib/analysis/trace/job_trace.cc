@@ -9,9 +9,9 @@
 #include <string_view>
 #include <tuple>
 
-#include "analysis/function_index.h"
-#include "analysis/members.h"
-#include "analysis/process_list.h"
+#include "analysis/run/members.h"
+#include "analysis/run/merge/function_index.h"
+#include "analysis/run/process_list.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/local_functions.h"
-#include "analysis/profile.h"
+#include "analysis/run/merge/local_functions.h"
+#include "analysis/run/profile.h"
 #include "analysis/trace/coverage.h"
 #include "format/reader.h"
 #include "format/trace_reader.h"

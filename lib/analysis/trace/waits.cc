@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "analysis/mpi_names.h"
+#include "analysis/run/names/mpi_names.h"
 #include "analysis/trace/arrivals.h"
 #include "analysis/trace/call_paths.h"
 #include "analysis/trace/causes.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/progress.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/progress.h"
 #include "analysis/trace/coverage.h"
 
 namespace flip::analysis {

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/filter/advice.h"
 #include "base/filter/parser.h"
-#include "base/large_stack.h"
 #include "base/mapped_file.h"
+#include "base/names/large_stack.h"
 #include "base/text.h"
 
 namespace flip {

@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
 #include "base/filter/matchers.h"
 #include "base/filter/nearest.h"
 #include "base/filter/rules.h"
-#include "base/sled_map.h"
 
 namespace flip {
 

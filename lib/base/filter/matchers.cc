@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/demangle.h"
 #include "base/filter/declarations.h"
 #include "base/filter/signature.h"
-#include "base/fortran_names.h"
-#include "base/spellings.h"
+#include "base/names/demangle.h"
+#include "base/names/fortran_names.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 
 namespace flip::filter {

@@ -6,12 +6,12 @@
 #include <utility>
 #include <vector>
 
-#include "base/cxx_names/cxx_name.h"
-#include "base/demangle.h"
 #include "base/filter/advice.h"
 #include "base/filter/signature.h"
-#include "base/fortran_names.h"
-#include "base/spellings.h"
+#include "base/names/cxx_name.h"
+#include "base/names/demangle.h"
+#include "base/names/fortran_names.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 
 namespace flip::filter {

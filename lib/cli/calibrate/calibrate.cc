@@ -8,13 +8,13 @@
 #include <filesystem>
 #include <iostream>
 
-#include "analysis/input_files.h"
-#include "analysis/tool_costs.h"
+#include "analysis/run/input_files.h"
+#include "analysis/select/tool_costs.h"
 #include "base/error.h"
 #include "cli/calibrate/probe.h"
 #include "cli/process.h"
-#include "report/calibration.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
+#include "report/text/calibration.h"
 
 namespace flip::cli {
 namespace {

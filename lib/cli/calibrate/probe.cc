@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "cli/installation.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
 
 namespace flip::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/merger.h"
+#include "analysis/run/merge/merger.h"
 #include "cli/live/status.h"
 
 namespace flip::cli::live {

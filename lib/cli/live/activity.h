@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 #include "format/channel.h"
 #include "format/reader.h"
 

@@ -13,7 +13,7 @@
 #include "cli/live/requests.h"
 #include "cli/live/status.h"
 #include "report/fields.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace flip::cli::live {
 namespace {

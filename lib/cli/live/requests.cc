@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
+#include "base/elf/source_locator.h"
 #include "base/mapped_file.h"
-#include "base/source_locator.h"
-#include "base/spellings.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 
 namespace flip::cli::live {

@@ -9,9 +9,9 @@
 
 #include "base/text.h"
 #include "report/fields.h"
-#include "report/grid.h"
-#include "report/json_text.h"
-#include "report/terminal.h"
+#include "report/json/json_text.h"
+#include "report/text/grid.h"
+#include "report/text/terminal.h"
 
 namespace flip::cli::live {
 namespace {

@@ -10,12 +10,12 @@
 #include <sstream>
 #include <vector>
 
-#include "base/spellings.h"
+#include "base/names/spellings.h"
 #include "base/text.h"
 #include "report/fields.h"
-#include "report/grid.h"
-#include "report/marked_figures.h"
-#include "report/terminal.h"
+#include "report/text/grid.h"
+#include "report/text/marked_figures.h"
+#include "report/text/terminal.h"
 
 namespace flip::cli::live {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "base/source_locator.h"
+#include "base/elf/source_locator.h"
 #include "cli/live/activity.h"
 
 namespace flip::cli::live {

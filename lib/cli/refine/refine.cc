@@ -10,9 +10,9 @@
 #include <set>
 
 #include "analysis/graph/load_graph.h"
-#include "analysis/input_files.h"
+#include "analysis/run/input_files.h"
+#include "analysis/select/tool_costs.h"
 #include "analysis/strategy/refinement.h"
-#include "analysis/tool_costs.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -20,10 +20,10 @@
 #include "cli/named_profile.h"
 #include "cli/refine/repeated_run.h"
 #include "cli/refine/round_files.h"
-#include "report/output_file.h"
-#include "report/refinement_report.h"
-#include "report/scorep_filter.h"
-#include "report/text.h"
+#include "report/files/output_file.h"
+#include "report/filters/scorep_filter.h"
+#include "report/text/refinement.h"
+#include "report/text/text.h"
 
 namespace flip::cli {
 namespace {

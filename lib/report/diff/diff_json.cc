@@ -4,7 +4,7 @@
 
 #include "report/diff/diff_report.h"
 #include "report/fields.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 namespace {

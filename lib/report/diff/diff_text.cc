@@ -10,9 +10,9 @@
 
 #include "base/text.h"
 #include "report/diff/diff_report.h"
-#include "report/grid.h"
-#include "report/marked_figures.h"
-#include "report/terminal.h"
+#include "report/text/grid.h"
+#include "report/text/marked_figures.h"
+#include "report/text/terminal.h"
 
 namespace flip::report {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

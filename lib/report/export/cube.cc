@@ -9,7 +9,7 @@
 #include <span>
 #include <tuple>
 
-#include "analysis/counters.h"
+#include "analysis/counters/counters.h"
 #include "base/text.h"
 #include "report/export/archive.h"
 #include "report/export/cube_anchor.h"

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "report/export/call_tree.h"
 #include "report/export/labels.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 

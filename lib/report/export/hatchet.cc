@@ -11,7 +11,7 @@
 #include "report/export/threads.h"
 #include "report/fields.h"
 #include "report/incomplete.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 namespace {

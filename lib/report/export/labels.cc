@@ -8,7 +8,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 

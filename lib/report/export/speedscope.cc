@@ -7,7 +7,7 @@
 
 #include "report/export/exports.h"
 #include "report/export/labels.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report {
 namespace {

@@ -14,8 +14,8 @@
 #include "report/export/exports.h"
 #include "report/export/labels.h"
 #include "report/export/threads.h"
+#include "report/files/output_file.h"
 #include "report/incomplete.h"
-#include "report/output_file.h"
 
 namespace flip::report {
 namespace {

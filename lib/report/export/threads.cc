@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/processes.h"
+#include "analysis/run/processes.h"
 
 namespace flip::report {
 namespace {

@@ -1,6 +1,6 @@
 #include "report/html/counter_data.h"
 
-#include "analysis/derived_metrics.h"
+#include "analysis/counters/derived_metrics.h"
 #include "base/text.h"
 #include "report/counters_rows.h"
 

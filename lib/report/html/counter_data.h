@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/counters.h"
+#include "analysis/counters/counters.h"
 #include "report/html/json_value.h"
 #include "report/html/profile_data.h"
 

@@ -5,12 +5,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/gaps.h"
 #include "report/html/assets.h"
 #include "report/html/document.h"
 #include "report/html/profile_data.h"
 #include "report/incomplete.h"
-#include "report/text_table.h"
+#include "report/text/gaps.h"
+#include "report/text/table.h"
 
 namespace flip::report {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "analysis/balance.h"
-#include "analysis/mpi_calls.h"
+#include "analysis/ranks/balance.h"
+#include "analysis/ranks/mpi_calls.h"
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/view.h"

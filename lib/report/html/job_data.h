@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/rank_times.h"
+#include "analysis/ranks/rank_times.h"
+#include "analysis/run/profile.h"
 #include "report/html/json_value.h"
 #include "report/html/profile_data.h"
 

@@ -1,7 +1,7 @@
 #include "report/html/json_value.h"
 
 #include "base/text.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 
 namespace flip::report::html {
 namespace {

@@ -3,13 +3,13 @@
 #include <set>
 #include <string_view>
 
-#include "analysis/edges.h"
+#include "analysis/run/edges.h"
 #include "base/text.h"
 #include "report/fields.h"
-#include "report/gaps.h"
 #include "report/incomplete.h"
-#include "report/terminal.h"
-#include "report/text_table.h"
+#include "report/text/gaps.h"
+#include "report/text/table.h"
+#include "report/text/terminal.h"
 
 namespace flip::report::html {
 namespace {

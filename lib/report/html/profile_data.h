@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/sources.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/sources.h"
 #include "report/html/json_value.h"
 
 namespace flip::report::html {

@@ -1,7 +1,7 @@
 #include "report/html/report_page.h"
 
-#include "analysis/counters.h"
-#include "analysis/rank_times.h"
+#include "analysis/counters/counters.h"
+#include "analysis/ranks/rank_times.h"
 #include "report/html/assets.h"
 #include "report/html/counter_data.h"
 #include "report/html/document.h"

@@ -4,8 +4,8 @@
 #include <iosfwd>
 #include <string>
 
-#include "analysis/profile.h"
-#include "analysis/sources.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/sources.h"
 
 namespace flip::report {
 

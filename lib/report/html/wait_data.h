@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 #include "report/html/json_value.h"
 #include "report/html/profile_data.h"
 

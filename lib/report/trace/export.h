@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/sources.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/sources.h"
 
 namespace flip::report {
 

@@ -4,7 +4,7 @@
 
 #include "report/incomplete.h"
 #include "report/rank_list.h"
-#include "report/terminal.h"
+#include "report/text/terminal.h"
 
 namespace flip::report {
 namespace {

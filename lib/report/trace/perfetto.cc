@@ -10,7 +10,7 @@
 #include "analysis/trace/job_trace.h"
 #include "analysis/trace/matching.h"
 #include "report/fields.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 #include "report/trace/export.h"
 #include "report/trace/notes.h"
 

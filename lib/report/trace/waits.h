@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <optional>
 
-#include "analysis/profile.h"
+#include "analysis/run/profile.h"
 #include "analysis/trace/waits.h"
 
 namespace flip::report {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "report/fields.h"
-#include "report/json_text.h"
+#include "report/json/json_text.h"
 #include "report/trace/notes.h"
 #include "report/trace/waits.h"
 

@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
 #include "base/text.h"
-#include "report/grid.h"
-#include "report/terminal.h"
+#include "report/text/grid.h"
+#include "report/text/terminal.h"
 #include "report/trace/notes.h"
 #include "report/trace/wait_groups.h"
 #include "report/trace/waits.h"

@@ -1,9 +1,9 @@
 // Measures what FLIP's steps cost on the running machine.
 #pragma once
 
-#include "runtime/control/policy.h"
+#include "runtime/budget/policy.h"
 #include "runtime/patch/engine.h"
-#include "runtime/threads/thread_state.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 

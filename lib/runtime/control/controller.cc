@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/budget/sampling_pace.h"
 #include "runtime/control/calibration.h"
 #include "runtime/control/recording_switch.h"
-#include "runtime/control/sampling_pace.h"
 #include "runtime/os/clock.h"
-#include "runtime/threads/observer.h"
+#include "runtime/record/threads/observer.h"
 
 namespace flip::runtime {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "base/settings.h"
+#include "runtime/budget/policy.h"
 #include "runtime/control/patcher.h"
-#include "runtime/control/policy.h"
-#include "runtime/threads/thread_state.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 

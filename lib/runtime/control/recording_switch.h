@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "runtime/threads/thread_state.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <string_view>
 
-#include "runtime/mpi/linked_object.h"
 #include "runtime/os/warnings.h"
+#include "runtime/services/mpi/linked_object.h"
 
 namespace flip::runtime {
 namespace {

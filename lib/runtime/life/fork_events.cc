@@ -14,7 +14,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/life/signal_actions.h"
-#include "runtime/regions/regions.h"
+#include "runtime/services/regions/regions.h"
 
 namespace flip::runtime {
 namespace {

@@ -12,9 +12,9 @@
 #include "runtime/life/unpreload.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-#include "runtime/threads/events.h"
-#include "runtime/tool/life.h"
-#include "runtime/trace/trace.h"
+#include "runtime/record/threads/events.h"
+#include "runtime/services/tool/life.h"
+#include "runtime/services/trace/trace.h"
 
 namespace flip::runtime {
 namespace {

@@ -15,8 +15,6 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "runtime/binary/entry_check.h"
-#include "runtime/binary/planning.h"
 #include "runtime/life/bindings.h"
 #include "runtime/life/first_process.h"
 #include "runtime/life/other_runtimes.h"
@@ -29,11 +27,13 @@
 #include "runtime/life/thread_events.h"
 #include "runtime/life/unseen_plugins.h"
 #include "runtime/modules/loader.h"
-#include "runtime/mpi/rank_records.h"
-#include "runtime/mpi/wrappers.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
+#include "runtime/services/binary/entry_check.h"
+#include "runtime/services/binary/planning.h"
+#include "runtime/services/mpi/rank_records.h"
+#include "runtime/services/mpi/wrappers.h"
 
 namespace flip::runtime {
 namespace {

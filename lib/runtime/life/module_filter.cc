@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/elf/source_plugin.h"
 #include "base/error.h"
-#include "base/large_stack.h"
-#include "base/source_plugin.h"
+#include "base/names/large_stack.h"
 #include "runtime/modules/registry.h"
-#include "runtime/mpi/wrappers.h"
+#include "runtime/services/mpi/wrappers.h"
 
 namespace flip::runtime {
 namespace {

@@ -15,7 +15,7 @@
 #include "runtime/life/real_functions.h"
 #include "runtime/life/unpreload.h"
 #include "runtime/os/warnings.h"
-#include "runtime/tool/life.h"
+#include "runtime/services/tool/life.h"
 
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
 

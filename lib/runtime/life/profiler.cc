@@ -15,14 +15,14 @@
 #include "runtime/life/other_runtimes.h"
 #include "runtime/life/signal_actions.h"
 #include "runtime/life/tick_events.h"
-#include "runtime/metrics/start.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/own_pages.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
-#include "runtime/regions/api.h"
-#include "runtime/tool/life.h"
-#include "runtime/trace/trace.h"
+#include "runtime/services/metrics/start.h"
+#include "runtime/services/regions/api.h"
+#include "runtime/services/tool/life.h"
+#include "runtime/services/trace/trace.h"
 
 namespace flip::runtime {
 namespace {

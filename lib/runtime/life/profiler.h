@@ -10,8 +10,8 @@
 #include "base/settings.h"
 #include "runtime/control/controller.h"
 #include "runtime/control/steering.h"
-#include "runtime/live/server.h"
 #include "runtime/output/snapshot_thread.h"
+#include "runtime/services/live/server.h"
 
 namespace flip::runtime {
 

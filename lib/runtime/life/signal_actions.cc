@@ -9,7 +9,7 @@
 #include "runtime/life/real_functions.h"
 #include "runtime/os/signal_frame.h"
 #include "runtime/os/valgrind.h"
-#include "runtime/threads/thread_state.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 namespace {

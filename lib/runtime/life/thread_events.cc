@@ -11,8 +11,8 @@
 #include "runtime/life/other_runtimes.h"
 #include "runtime/life/real_functions.h"
 #include "runtime/os/tick_signal.h"
-#include "runtime/threads/thread_state.h"
-#include "runtime/tool/life.h"
+#include "runtime/record/threads/thread_state.h"
+#include "runtime/services/tool/life.h"
 
 extern "C" void* __libc_stack_end;
 

@@ -6,8 +6,8 @@
 #include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-#include "runtime/regions/labels.h"
-#include "runtime/threads/events.h"
+#include "runtime/record/threads/events.h"
+#include "runtime/services/regions/labels.h"
 
 namespace flip::runtime {
 namespace {

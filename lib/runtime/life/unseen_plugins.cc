@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/elf/sled_map.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "base/sled_map.h"
 #include "runtime/modules/loader.h"
 #include "runtime/os/warnings.h"
 

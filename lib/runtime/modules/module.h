@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
 #include "base/mapped_file.h"
-#include "base/sled_map.h"
 
 namespace flip {
 struct Bypass;

@@ -1,7 +1,7 @@
 // Instructions that --patch-binary has moved out of their module. Usable from any context.
 #pragma once
 
-#include "base/patch_plan.h"
+#include "base/elf/patch_plan.h"
 #include "runtime/modules/registry.h"
 #include "runtime/os/cpu.h"
 

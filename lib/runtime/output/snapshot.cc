@@ -10,12 +10,12 @@
 #include "base/error.h"
 #include "format/entry_names.h"
 #include "runtime/control/recording_switch.h"
-#include "runtime/metrics/records.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/record_sources.h"
 #include "runtime/output/trace_room.h"
 #include "runtime/record/pauses.h"
+#include "runtime/services/metrics/records.h"
 
 namespace flip::runtime {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <string>
 
+#include "base/elf/patch_plan.h"
 #include "base/error.h"
-#include "base/patch_plan.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/engine.h"

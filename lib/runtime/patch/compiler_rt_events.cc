@@ -3,7 +3,7 @@
 #include <array>
 #include <atomic>
 
-#include "runtime/threads/events.h"
+#include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
 namespace {

@@ -2,7 +2,7 @@
 // change only in the sleds of its moved code.
 #pragma once
 
-#include "base/patch_plan.h"
+#include "base/elf/patch_plan.h"
 #include "runtime/modules/module.h"
 
 namespace flip::runtime {

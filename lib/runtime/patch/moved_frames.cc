@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "base/patch_plan.h"
+#include "base/elf/patch_plan.h"
 #include "runtime/patch/unwind_table_writer.h"
 
 namespace flip::runtime {

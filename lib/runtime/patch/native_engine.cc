@@ -17,7 +17,7 @@
 #include "runtime/patch/engine.h"
 #include "runtime/patch/hooks.h"
 #include "runtime/patch/sled_code.h"
-#include "runtime/threads/events.h"
+#include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
 namespace {

@@ -1,6 +1,6 @@
 // Called by fast_path_x86_64.S for the events that it does not handle itself.
 
-#include "runtime/threads/events.h"
+#include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
 

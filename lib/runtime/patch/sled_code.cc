@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime/patch/unwind_table_writer.h"
-#include "runtime/threads/thread_state.h"
+#include "runtime/record/threads/thread_state.h"
 
 extern "C" const char flip_template_begin[], flip_template_end[], flip_template_enter[], flip_template_exit[],
     flip_template_tail_exit[], flip_template_general_enter[], flip_template_general_exit[],

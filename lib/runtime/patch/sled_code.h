@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "base/sled_map.h"
+#include "base/elf/sled_map.h"
 #include "runtime/modules/registry.h"
 
 namespace flip::runtime {

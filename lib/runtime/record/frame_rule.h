@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "base/elf_image.h"
+#include "base/elf/elf_image.h"
 
 namespace flip::runtime {
 

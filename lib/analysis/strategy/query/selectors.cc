@@ -5,12 +5,12 @@
 #include <limits>
 #include <utility>
 
-#include "analysis/names.h"
+#include "analysis/run/names/lookup.h"
 #include "analysis/strategy/query/arguments.h"
 #include "analysis/strategy/query/pattern.h"
 #include "analysis/strategy/query/spelling.h"
-#include "base/demangle.h"
 #include "base/filter/signature.h"
+#include "base/names/demangle.h"
 #include "base/text.h"
 
 namespace flip::analysis::query {

@@ -7,7 +7,7 @@
 #include <array>
 #include <string_view>
 
-#include "analysis/mpi_names.h"
+#include "analysis/run/names/mpi_names.h"
 #include "analysis/trace/matching.h"
 #include "base/error.h"
 #include "report/trace/export.h"

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/profile.h"
-#include "analysis/sources.h"
+#include "analysis/run/profile.h"
+#include "analysis/run/sources.h"
 #include "format/trace_reader.h"
 #include "report/trace/otf2/archive.h"
 

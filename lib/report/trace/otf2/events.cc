@@ -7,7 +7,7 @@
 
 #include "analysis/trace/job_trace.h"
 #include "base/error.h"
-#include "report/output_file.h"
+#include "report/files/output_file.h"
 #include "report/trace/export.h"
 #include "report/trace/notes.h"
 #include "report/trace/otf2/archive.h"

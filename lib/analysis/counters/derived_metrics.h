@@ -1,0 +1,21 @@
+// Rates and ratios of counts, after hpmcount's.
+#pragma once
+
+#include <vector>
+
+#include "analysis/counters/counters.h"
+
+namespace flip::analysis {
+
+struct DerivedMetric {
+  const char* key;    // For JSON and CSV.
+  const char* label;  // For people.
+  const char* unit;
+  double value;
+  CountBasis basis;
+};
+
+// Those whose inputs exist, from the totals of `counts`.
+std::vector<DerivedMetric> DeriveMetrics(const Counters& counters, const Counts& counts);
+
+}  // namespace flip::analysis

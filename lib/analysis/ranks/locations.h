@@ -1,0 +1,33 @@
+// A profile thread by thread, for what must hold on each and not on the average.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "analysis/run/profile.h"
+
+namespace flip::analysis {
+
+struct LocalFigures {
+  FunctionId function = kRootFunction;
+  uint64_t calls = 0;
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;
+};
+
+// One thread of one process, with the threads that continued its record.
+struct Location {
+  uint32_t rank = 0;                    // 0 without MPI.
+  uint32_t thread = 0;                  // 0 for the first thread of its process.
+  uint64_t program_ns = 0;              // CPU time, without FLIP's share.
+  std::vector<LocalFigures> functions;  // Those that ran here, in order of id.
+};
+
+// Reads the profile at `path` again, one process at a time. `profile` is what LoadProfile() made of it, and
+// numbers the functions. Throws Error.
+void ForEachLocation(const std::string& path, const Profile& profile,
+                     const std::function<void(const Location&)>& visit);
+
+}  // namespace flip::analysis

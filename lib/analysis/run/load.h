@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/run/profile.h"
+#include "analysis/run/progress.h"
+#include "analysis/run/sources.h"
+
+namespace flip::analysis {
+
+// Reads and merges a profile directory or one process file. Throws Error.
+Profile LoadProfile(const std::string& path, const Scope& scope = {}, const Progress& progress = {});
+
+// The same, but takes the time switched on for the whole run. Counts are then exact, as after flip_stop().
+Profile LoadRecordedPart(const std::string& path, const Progress& progress);
+
+// Names each function by its symbol, else by a debug file's symbol at that very address, else by its address.
+// A region keeps the name that the user gave it.
+void NameFunctions(Profile& profile, Sources& sources);
+
+}  // namespace flip::analysis

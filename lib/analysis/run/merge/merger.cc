@@ -1,0 +1,240 @@
+#include "analysis/run/merge/merger.h"
+
+#include <absl/strings/str_split.h>
+#include <absl/strings/strip.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "analysis/run/merge/history.h"
+#include "analysis/run/merge/local_functions.h"
+#include "analysis/run/merge/stacks.h"
+#include "analysis/run/merge/thread_tree.h"
+#include "base/error.h"
+
+namespace flip::analysis {
+namespace {
+
+using format::Tier;
+
+// A large tree's table misses the cache on every lookup, unless it is asked this far ahead.
+constexpr size_t kPrefetchNodes = 16;
+
+// A function that is off in one process still shows what the others saw of it.
+Tier LessTelling(Tier a, Tier b) {
+  constexpr std::array kOrder = {Tier::kSampled, Tier::kCounted, Tier::kTimed, Tier::kOff};
+  return *std::ranges::find_if(kOrder, [&](Tier tier) { return tier == a || tier == b; });
+}
+
+Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) {
+  const format::ProcessRecord& record = file.record;
+  const absl::string_view words = absl::StripSuffix(file.command_line, absl::string_view("\0", 1));
+  return {
+      .start_unix_ns = record.start_unix_ns,
+      .host = file.host,
+      .pid = record.pid,
+      .wall_ns = record.wall_ns,
+      .command = absl::StrSplit(words.empty() ? file.program : words, '\0'),
+      .engine = file.engine,
+      .clock = file.clock,
+      .target = record.target < 0 ? std::nullopt : std::optional(record.target),
+      .ending = record.ending,
+      .signal = record.ending == format::Ending::kSignal ? record.signal : 0,
+      .stacks = {},
+      .rank = rank,
+      .mpi_state = file.mpi ? std::optional(file.mpi->record.state) : std::nullopt,
+      .abort_code = file.mpi ? file.mpi->record.abort_code : 0,
+      .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
+      .gaps = {file.gaps.reset_ns, file.gaps.off_ns, file.gaps.stopped_ns},
+  };
+}
+
+}  // namespace
+
+class Merger::ProcessMerger {
+ public:
+  ProcessMerger(Merger& merger, const format::ProcessFile& file, std::optional<uint32_t> rank)
+      : merger_(merger),
+        totals_(merger.totals_),
+        file_(file),
+        functions_(file, merger.index_),
+        process_(Describe(file, rank)) {}
+
+  void Merge() && {
+    AddSymbols();
+    for (const format::PhaseRecord& phase : file_.phases) AddIterations(phase);
+    for (const format::Thread& thread : file_.threads) AddThread(thread);
+    for (const format::FunctionRecord& record : file_.functions) AddCalls(record);
+
+    totals_.functions.resize(merger_.index_.size());
+    totals_.processes.push_back(std::move(process_));
+    AddSaturating(totals_.overhead.startup_ns, file_.record.startup_ns);
+    AddSaturating(totals_.overhead.writing_ns, file_.record.writing_ns);
+    for (const format::Warning& warning : file_.warnings) {
+      AddSaturating(totals_.warnings[warning.message], warning.record.occurrences);
+    }
+  }
+
+ private:
+  FunctionTotals& TotalsOf(FunctionId id) {
+    if (id >= totals_.functions.size()) totals_.functions.resize(merger_.index_.size());
+    return totals_.functions[id];
+  }
+
+  LocalCalls& CallsOf(FunctionId id) {
+    if (id >= merger_.calls_.size()) merger_.calls_.resize(merger_.index_.size());
+    LocalCalls& calls = merger_.calls_[id];
+    if (calls.process != totals_.processes.size()) calls = {.process = totals_.processes.size()};
+    return calls;
+  }
+
+  void AddSymbols() {
+    for (const format::Symbol& symbol : file_.symbols) {
+      const LocalFunction function = functions_[symbol.record.function];
+      FunctionTotals& sums = TotalsOf(function.id);
+      // A region is known by its first symbol, and has no aliases.
+      if (sums.role && sums.role != format::Role::kMpi) continue;
+      sums.symbols[symbol.name] |= symbol.record.global != 0;
+      if (function.role()) sums.role = function.role();
+    }
+  }
+
+  void AddIterations(const format::PhaseRecord& phase) {
+    if (phase.iterations == 0) return;
+    std::optional<Iterations>& sums = TotalsOf(functions_[phase.function].id).iterations;
+    if (!sums) sums = Iterations{.min_ns = phase.min_ns};
+    AddSaturating(sums->count, phase.iterations);
+    AddSaturating(sums->total_ns, phase.total_ns);
+    sums->min_ns = std::min(sums->min_ns, phase.min_ns);
+    sums->max_ns = std::max(sums->max_ns, phase.max_ns);
+  }
+
+  void AddThread(const format::Thread& thread) {
+    if (!process_.complete() && thread.record.running != 0) {
+      Stack stack = StackOf(thread, functions_);
+      // A rank that leaves MPI_Abort through exit records no stacks.
+      if (!stack.frames.empty() || process_.ending != format::Ending::kExit)
+        process_.stacks.push_back(std::move(stack));
+    }
+    AddCosts(thread.record);
+    ThreadTree tree = BuildThreadTree(thread, functions_);
+    DropSleepOfMpiServiceThread(file_, thread, tree);
+    AddTimes(tree, AddNodes(tree));
+    AddMpiTime(tree);
+    for (const format::CountRecord& count : thread.counts) {
+      AddSaturating(CallsOf(functions_[count.function].id).counted, count.calls);
+    }
+    if (process_.rank) merger_.job_.sums().Add(thread, tree, functions_);
+  }
+
+  void AddCosts(const format::ThreadRecord& thread) {
+    AddSaturating(totals_.threads, thread.threads);
+    AddSaturating(totals_.lost_events, thread.lost_events);
+    lost_events_ = lost_events_ || thread.lost_events > 0;
+    Overhead& overhead = totals_.overhead;
+    AddSaturating(overhead.calls_ns, thread.calls_ns);
+    AddSaturating(overhead.control_ns, thread.control_ns);
+    AddSaturating(overhead.sampling_ns, thread.sampling_ns);
+    AddSaturating(overhead.program_ns, ProgramNs(thread));
+  }
+
+  // Returns where each of the thread's nodes lies in the merged tree.
+  std::vector<NodeIndex> AddNodes(const ThreadTree& tree) {
+    if (totals_.nodes.size() == 1) {
+      totals_.nodes.reserve(tree.nodes.size());
+      merger_.node_indices_.reserve(tree.nodes.size());
+    }
+    std::vector<NodeIndex> merged(tree.nodes.size());
+    for (size_t i = 1; i < merged.size(); ++i) {
+      if (i + kPrefetchNodes < merged.size()) {
+        const ThreadNode& later = tree.nodes[i + kPrefetchNodes];
+        merger_.node_indices_.prefetch({merged[later.parent], later.function});
+      }
+      const ThreadNode& node = tree.nodes[i];
+      merged[i] = merger_.InternNode(merged[node.parent], node.function);
+      NodeTotals& sums = totals_.nodes[merged[i]];
+      sums.recursive |= node.recursive;
+      if (!node.timed) continue;
+      sums.timed = true;
+      AddSaturating(sums.timed_calls, node.timed_calls);
+      AddSaturating(CallsOf(node.function).timed, node.timed_calls);
+    }
+    return merged;
+  }
+
+  void AddTimes(const ThreadTree& tree, const std::vector<NodeIndex>& merged) {
+    for (const Share& share : tree.shares) {
+      // Every other sum of times is part of this one.
+      if (__builtin_add_overflow(totals_.total_ns, share.ns, &totals_.total_ns)) {
+        throw Error("the threads' times add up to over 584 years; report on fewer process files at once");
+      }
+      NodeTotals& from = totals_.nodes[merged[share.from]];
+      NodeTotals& to = totals_.nodes[merged[share.to]];
+      to.self_ns += share.ns;
+      AddSaturating(to.samples, share.samples);
+      AddSaturating(to.sampled_cpu_ns, share.sampled_cpu_ns);
+      if (&from != &to) from.self_is_shared = to.self_is_shared = true;
+      if (from.function == to.function) continue;
+      TotalsOf(from.function).self_is_shared = true;
+      TotalsOf(to.function).self_is_shared = true;
+    }
+  }
+
+  // Self times, so that nothing counts twice when one wrapper calls another, or MPI calls the program.
+  void AddMpiTime(const ThreadTree& tree) {
+    uint64_t mpi_ns = 0;
+    uint64_t setup_ns = 0;
+    for (const Share& share : tree.shares) {
+      const ThreadNode& node = tree.nodes[share.to];
+      if (!node.is_mpi) continue;
+      mpi_ns += share.ns;
+      if (node.is_mpi_setup) setup_ns += share.ns;
+    }
+    // No other call overlaps MPI_Init or MPI_Finalize, so they count whichever thread has made them.
+    const uint64_t longest_ns = std::max(process_.mpi_ns - process_.mpi_setup_ns, mpi_ns - setup_ns);
+    process_.mpi_setup_ns += setup_ns;
+    process_.mpi_ns = process_.mpi_setup_ns + longest_ns;
+  }
+
+  void AddCalls(const format::FunctionRecord& record) {
+    const FunctionId id = functions_[record.function].id;
+    const LocalCalls calls = std::exchange(CallsOf(id), {});
+    FunctionTotals& sums = TotalsOf(id);
+    sums.tier = LessTelling(sums.tier.value_or(record.tier), record.tier);
+    AddSaturating(sums.tier_changes, record.tier_changes);
+    // A snapshot reads counts and timings at different moments, so either may be slightly ahead.
+    AddSaturating(sums.calls, std::max(calls.counted, calls.timed));
+    const bool always_timed = record.tier == Tier::kTimed && record.tier_changes == 0 && !lost_events_;
+    sums.has_untimed_calls |= calls.counted > calls.timed && !always_timed;
+    sums.calls_are_lower_bound |= record.calls_are_lower_bound != 0 || record.tier == Tier::kOff;
+  }
+
+  Merger& merger_;
+  Totals& totals_;
+  const format::ProcessFile& file_;
+  LocalFunctions functions_;
+  Process process_;
+  bool lost_events_ = false;
+};
+
+void Merger::Add(const format::ProcessFile& file, std::optional<uint32_t> rank) {
+  if (rank) job_.AddProcess(file, *rank, totals_.functions);
+  ProcessMerger(*this, file, rank).Merge();
+  AddHistory(file, rank, totals_.histories);
+}
+
+Profile Merger::Finish() && {
+  std::move(index_).Describe(totals_);
+  totals_.job = std::move(job_).Finish(totals_.functions);
+  return Summarize(std::move(totals_));
+}
+
+NodeIndex Merger::InternNode(NodeIndex parent, FunctionId function) {
+  const auto [entry, is_new] = node_indices_.try_emplace({parent, function}, totals_.nodes.size());
+  if (is_new) totals_.nodes.push_back({.function = function, .parent = parent});
+  return entry->second;
+}
+
+}  // namespace flip::analysis

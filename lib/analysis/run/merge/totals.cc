@@ -1,0 +1,242 @@
+#include "analysis/run/merge/totals.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+namespace flip::analysis {
+namespace {
+
+// Sorts `items` from `first` on, and returns the new index of each old one.
+template <typename Item, typename Key>
+std::vector<uint32_t> SortAndRenumber(std::vector<Item>& items, uint32_t first, Key key) {
+  std::vector<uint32_t> order(items.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin() + first, order.end(),
+            [&](uint32_t a, uint32_t b) { return key(items[a]) < key(items[b]); });
+  std::vector<uint32_t> new_index(items.size());
+  std::vector<Item> sorted;
+  sorted.reserve(items.size());
+  for (const uint32_t old_index : order) {
+    new_index[old_index] = sorted.size();
+    sorted.push_back(std::move(items[old_index]));
+  }
+  items = std::move(sorted);
+  return new_index;
+}
+
+void ForgetOrderOfArrival(Totals& totals) {
+  const auto module_ids = SortAndRenumber(totals.modules, 0, [](const Module& module) {
+    return std::tie(module.name, module.build_id, module.path);
+  });
+  for (FunctionTotals& function : std::span(totals.functions).subspan(kFirstRealFunction)) {
+    function.module = module_ids[function.module];
+  }
+  const auto function_ids = SortAndRenumber(
+      totals.functions, kFirstRealFunction,
+      [](const FunctionTotals& function) { return std::pair(function.module, function.address); });
+  if (!totals.job.spreads.empty()) {
+    std::vector<Spreads> spreads(function_ids.size());
+    for (FunctionId id = 0; id < spreads.size(); ++id) spreads[function_ids[id]] = totals.job.spreads[id];
+    totals.job.spreads = std::move(spreads);
+  }
+  for (NodeTotals& node : totals.nodes) node.function = function_ids[node.function];
+  for (Process& process : totals.processes) {
+    for (Stack& stack : process.stacks) {
+      for (FunctionId& frame : stack.frames) frame = function_ids[frame];
+    }
+    std::ranges::sort(process.stacks);
+  }
+  std::sort(totals.processes.begin(), totals.processes.end());
+}
+
+// A rank's own process is the one that called MPI_Init, which outlives a child that it has forked.
+void FindRanksProcesses(Profile& profile) {
+  const auto claim = [&](const Process& process) {
+    return std::pair(process.mpi_state.has_value(), process.wall_ns);
+  };
+  std::vector<bool> found(profile.job.ranks.size());
+  for (uint32_t i = 0; i < profile.processes.size(); ++i) {
+    const Process& process = profile.processes[i];
+    if (!process.rank) continue;
+    const auto rank = std::ranges::lower_bound(profile.job.ranks, *process.rank, {}, &Rank::number);
+    const size_t index = rank - profile.job.ranks.begin();
+    if (!found[index] || claim(process) > claim(profile.processes[rank->process])) rank->process = i;
+    found[index] = true;
+  }
+}
+
+// Global names come first, and then the plainest: `malloc` before `__libc_malloc`.
+void ChooseSymbol(const std::map<std::string, bool>& symbols, Function& function) {
+  if (symbols.empty()) return;
+  function.symbol = std::ranges::min_element(symbols, {}, [](const auto& symbol) {
+                      const auto& [name, global] = symbol;
+                      return std::tuple(!global, name.find_first_not_of('_'), name.size());
+                    })->first;
+  for (const auto& [name, global] : symbols) {
+    if (name != function.symbol) function.aliases.push_back(name);
+  }
+}
+
+Basis SelfBasis(Basis time, bool self_is_shared) {
+  return time == Basis::kMeasured && self_is_shared ? Basis::kMixed : time;
+}
+
+// Fills in all but the calls and the final bases, which depend on the node's function.
+std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
+  std::vector<uint64_t> total_ns(tree.size());
+  std::vector<uint32_t> sizes(tree.size(), 1);
+  for (size_t i = tree.size() - 1; i > 0; --i) {
+    total_ns[i] += tree[i].self_ns;
+    total_ns[tree[i].parent] += total_ns[i];
+    sizes[tree[i].parent] += sizes[i];
+  }
+  total_ns[kRootNode] += tree[kRootNode].self_ns;
+
+  std::vector<std::tuple<NodeIndex, uint64_t, FunctionId, NodeIndex>> siblings;
+  siblings.reserve(tree.size());
+  for (NodeIndex i = 1; i < tree.size(); ++i)
+    siblings.emplace_back(tree[i].parent, ~total_ns[i], tree[i].function, i);
+  std::ranges::sort(siblings);
+  std::vector<NodeIndex> positions(tree.size());  // Relative to the parent's at first.
+  std::vector<uint32_t> filled(tree.size(), 1);
+  for (const auto& [parent, falling_total, function, node] : siblings) {
+    positions[node] = filled[parent];
+    filled[parent] += sizes[node];
+  }
+  std::vector<uint16_t> depths(tree.size());
+  for (size_t i = 1; i < tree.size(); ++i) {
+    positions[i] += positions[tree[i].parent];
+    depths[i] = depths[tree[i].parent] + 1;
+  }
+
+  std::vector<Node> nodes(tree.size());
+  for (size_t i = 0; i < tree.size(); ++i) {
+    const NodeTotals& sums = tree[i];
+    const Basis time = sums.timed ? Basis::kMeasured : Basis::kSampled;
+    nodes[positions[i]] = {.function = sums.function,
+                           .parent = positions[sums.parent],
+                           .end = positions[i] + sizes[i],
+                           .depth = depths[i],
+                           .recursive = sums.recursive,
+                           .figures = {.calls = {},
+                                       .timed_calls = sums.timed_calls,
+                                       .samples = sums.samples,
+                                       .sampled_cpu_ns = sums.sampled_cpu_ns,
+                                       .self_ns = sums.self_ns,
+                                       .total_ns = total_ns[i],
+                                       .time = time,
+                                       .self_time = SelfBasis(time, sums.self_is_shared)}};
+  }
+  return nodes;
+}
+
+struct Presence {
+  uint32_t nodes = 0;
+  NodeIndex outermost_end = 0;  // Nodes before this one lie inside a call that is already in the total.
+  bool timed = false;
+};
+
+std::vector<Presence> SumNodesByFunction(Profile& profile) {
+  std::vector<Presence> presences(profile.functions.size());
+  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
+    const Node& node = profile.nodes[i];
+    Presence& presence = presences[node.function];
+    Figures& figures = profile.functions[node.function].figures;
+    ++presence.nodes;
+    presence.timed = presence.timed || node.figures.time == Basis::kMeasured;
+    AddSaturating(figures.timed_calls, node.figures.timed_calls);
+    AddSaturating(figures.samples, node.figures.samples);
+    AddSaturating(figures.sampled_cpu_ns, node.figures.sampled_cpu_ns);
+    AddSaturating(profile.samples, node.figures.samples);
+    figures.self_ns += node.figures.self_ns;
+    if (i >= presence.outermost_end) {
+      figures.total_ns += node.figures.total_ns;
+      presence.outermost_end = node.end;
+    }
+  }
+  AddSaturating(profile.samples, profile.nodes[kRootNode].figures.samples);
+  return presences;
+}
+
+void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence& presence,
+                      Function& function) {
+  if (id >= kFirstRealFunction) function.module = sums.module;
+  function.address = sums.address;
+  ChooseSymbol(sums.symbols, function);
+  function.tier = sums.tier;
+  function.tier_changes = sums.tier_changes;
+  function.role = sums.role;
+  function.iterations = sums.iterations;
+  function.ran = id >= kUnknownCode && (presence.nodes > 0 || sums.calls > 0);
+
+  Figures& figures = function.figures;
+  if (sums.tier) {
+    figures.calls = {sums.calls, sums.calls_are_lower_bound ? Calls::Kind::kAtLeast : Calls::Kind::kExact};
+  }
+  if (presence.timed) {
+    figures.time = sums.has_untimed_calls || sums.calls_are_lower_bound ? Basis::kMixed : Basis::kMeasured;
+  }
+  figures.self_time = SelfBasis(figures.time, sums.self_is_shared);
+}
+
+// Only timed calls know their path.
+void CompleteNode(const Figures& function, const Presence& presence, Figures& node) {
+  const bool timed = node.time == Basis::kMeasured;
+  if (timed && function.time == Basis::kMeasured) {
+    node.calls = presence.nodes == 1 ? function.calls : Calls{node.timed_calls, Calls::Kind::kExact};
+  } else if (presence.nodes == 1) {
+    node.calls = function.calls.IfNoneCameFromElsewhere(node.timed_calls);
+  } else if (node.timed_calls > 0) {
+    node.calls = {node.timed_calls, Calls::Kind::kAtLeast};
+  }
+  if (timed && function.time != Basis::kMeasured) node.time = node.self_time = Basis::kMixed;
+}
+
+}  // namespace
+
+Profile Summarize(Totals totals) {
+  ForgetOrderOfArrival(totals);
+  Profile profile;
+  profile.processes = std::move(totals.processes);
+  profile.job = std::move(totals.job);
+  FindRanksProcesses(profile);
+  profile.modules = std::move(totals.modules);
+  for (const auto& [message, occurrences] : totals.warnings)
+    profile.warnings.push_back({message, occurrences});
+  profile.overhead = totals.overhead;
+  profile.histories = std::move(totals.histories);
+  profile.threads = totals.threads;
+  profile.lost_events = totals.lost_events;
+  for (const Process& process : profile.processes) {
+    const uint64_t delay_ns = process.start_unix_ns - profile.processes.front().start_unix_ns;
+    profile.wall_ns = std::max(profile.wall_ns, delay_ns + process.wall_ns);
+  }
+
+  // A process that was switched off does not even know which functions it has missed.
+  if (std::ranges::any_of(profile.processes,
+                          [](const Process& process) { return process.gaps.off_ns > 0; })) {
+    for (FunctionTotals& function : totals.functions) function.calls_are_lower_bound = true;
+  }
+
+  profile.nodes = LayOutInPreorder(totals.nodes);
+  profile.functions.resize(totals.functions.size());
+  const std::vector<Presence> presences = SumNodesByFunction(profile);
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    CompleteFunction(id, totals.functions[id], presences[id], profile.functions[id]);
+  }
+  for (Node& node : profile.nodes) {
+    CompleteNode(profile.functions[node.function].figures, presences[node.function], node.figures);
+    // Untimed calls that no sample has hit are still inside their caller's self time.
+    if (node.figures.time != Basis::kMeasured && node.depth > 1) {
+      Node& caller = profile.nodes[node.parent];
+      for (Figures* figures : {&caller.figures, &profile.functions[caller.function].figures}) {
+        figures->self_time = SelfBasis(figures->self_time, true);
+      }
+    }
+  }
+  return profile;
+}
+
+}  // namespace flip::analysis

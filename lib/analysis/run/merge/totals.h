@@ -1,0 +1,57 @@
+// The running sums of a merge, numbered in order of arrival.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run/profile.h"
+
+namespace flip::analysis {
+
+struct FunctionTotals {
+  uint32_t module = 0;
+  uint32_t address = 0;
+  std::map<std::string, bool> symbols;  // Each name, and whether it is global.
+  std::optional<format::Tier> tier;
+  uint64_t tier_changes = 0;
+  uint64_t calls = 0;
+  bool calls_are_lower_bound = false;
+  bool has_untimed_calls = false;
+  bool self_is_shared = false;  // Samples moved time between it and another function.
+  std::optional<format::Role> role;
+  std::optional<Iterations> iterations;
+};
+
+struct NodeTotals {
+  FunctionId function = kRootFunction;
+  NodeIndex parent = kRootNode;  // Lower than the node's own index.
+  uint64_t timed_calls = 0;
+  uint64_t samples = 0;
+  uint64_t sampled_cpu_ns = 0;
+  uint64_t self_ns = 0;
+  bool recursive = false;
+  bool timed = false;           // Also for a call that began before a fork, which is not counted again.
+  bool self_is_shared = false;  // Samples moved time between it and another node.
+};
+
+struct Totals {
+  Job job;
+  std::vector<Module> modules;
+  std::vector<FunctionTotals> functions = std::vector<FunctionTotals>(kFirstRealFunction);
+  std::vector<NodeTotals> nodes = std::vector<NodeTotals>(1);
+  std::vector<Process> processes;
+  std::map<std::string, uint64_t> warnings;
+  Overhead overhead;
+  std::vector<History> histories;
+  uint64_t total_ns = 0;
+  uint64_t threads = 0;
+  uint64_t lost_events = 0;
+};
+
+// Puts everything into its canonical order and derives the figures. Functions get symbols, but no names yet.
+Profile Summarize(Totals totals);
+
+}  // namespace flip::analysis

@@ -1,0 +1,57 @@
+#include "analysis/run/profile.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+
+namespace flip::analysis {
+
+Calls Calls::IfNoneCameFromElsewhere(uint64_t timed_calls) const {
+  if (kind == Kind::kExact)
+    return {count, count <= std::max<uint64_t>(timed_calls, 1) ? kind : Kind::kAtMost};
+  return timed_calls > 0 ? Calls{timed_calls, Kind::kAtLeast} : Calls{};
+}
+
+std::optional<double> Overhead::Estimate() const {
+  if (program_ns == 0) return std::nullopt;
+  double flip_ns = 0;
+  for (const uint64_t part : {writing_ns, calls_ns, control_ns, sampling_ns}) {
+    flip_ns += static_cast<double>(part);
+  }
+  return flip_ns / static_cast<double>(program_ns);
+}
+
+uint64_t Process::recorded_ns() const {
+  uint64_t ns = wall_ns;
+  for (const uint64_t gap : {gaps.reset_ns, gaps.off_ns, gaps.stopped_ns}) ns -= std::min(ns, gap);
+  return ns;
+}
+
+const Process& Profile::Leader() const {
+  return processes[job.ranks.empty() ? 0 : job.ranks.front().process];
+}
+
+uint64_t Profile::TimeIn(format::Role role) const {
+  uint64_t ns = 0;
+  for (const Function& function : functions) {
+    if (function.role == role) ns += function.figures.self_ns;
+  }
+  return ns;
+}
+
+const Process* Profile::Unfinished() const {
+  const auto aborted = std::ranges::find_if(processes, &Process::aborted);
+  if (aborted != processes.end()) return &*aborted;
+  for (const format::Ending ending : {format::Ending::kSignal, format::Ending::kRunning}) {
+    const auto found = std::ranges::find(processes, ending, &Process::ending);
+    if (found != processes.end()) return &*found;
+  }
+  return nullptr;
+}
+
+std::string Profile::AddressName(const Function& function) const {
+  if (!function.module) return function.name;
+  return absl::StrCat(modules[*function.module].name, "+0x", absl::Hex(function.address));
+}
+
+}  // namespace flip::analysis

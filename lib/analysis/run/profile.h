@@ -1,0 +1,254 @@
+// A whole run, merged over its threads and processes. It does not depend on the order of merging.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/run/job.h"
+#include "format/records.h"
+
+namespace flip::analysis {
+
+using FunctionId = uint32_t;
+using NodeIndex = uint32_t;
+
+// Every profile has these three, which stand for no one function.
+inline constexpr FunctionId kRootFunction = 0;
+inline constexpr FunctionId kUnknownCallers = 1;
+inline constexpr FunctionId kUnknownCode = 2;
+inline constexpr FunctionId kFirstRealFunction = 3;
+
+inline constexpr NodeIndex kRootNode = 0;
+
+// Where a time comes from.
+enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
+
+struct Calls {
+  enum class Kind : uint8_t { kUnknown, kAtLeast, kAtMost, kExact };
+
+  uint64_t count = 0;
+  Kind kind = Kind::kUnknown;
+
+  // For the only place or caller at which a function was seen. Untimed calls may have come from another.
+  [[nodiscard]] Calls IfNoneCameFromElsewhere(uint64_t timed_calls) const;
+
+  bool operator==(const Calls&) const = default;
+};
+
+// What a function, a node of the tree or a caller's edge adds up to.
+struct Figures {
+  Calls calls;
+  uint64_t timed_calls = 0;
+  uint64_t samples = 0;         // Those that make up self_ns.
+  uint64_t sampled_cpu_ns = 0;  // What they stand for. Later ones are rarer, and stand for more.
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;  // Counts recursion once.
+  Basis time = Basis::kSampled;
+  Basis self_time = Basis::kSampled;
+
+  bool operator==(const Figures&) const = default;
+};
+
+struct Module {
+  std::string name;  // The last part of the path.
+  std::string path;
+  std::string build_id;  // Raw bytes; empty if it has none.
+  uint64_t sled_functions = 0;
+
+  bool operator==(const Module&) const = default;
+};
+
+// The wall times of a phase's timed iterations, over all processes.
+struct Iterations {
+  uint64_t count = 0;  // At least 1.
+  uint64_t total_ns = 0;
+  uint64_t min_ns = 0;
+  uint64_t max_ns = 0;
+
+  bool operator==(const Iterations&) const = default;
+};
+
+// Regions, phases and waits are known by name, as their addresses differ between processes. They are numbered
+// within this module, which has no file.
+inline constexpr const char* kRegionModule = "(regions)";
+
+struct Function {
+  std::optional<uint32_t> module;  // Empty below kFirstRealFunction.
+  uint32_t address = 0;
+  std::string name;                  // Demangled, or MODULE+0xADDRESS.
+  std::string symbol;                // Empty if it is unknown.
+  std::vector<std::string> aliases;  // Other symbols at the same address.
+  std::optional<format::Tier> tier;  // Empty without sleds. The least telling one, if processes differ.
+  uint64_t tier_changes = 0;
+  bool ran = false;  // Whether it belongs in the flat profile.
+  Figures figures;
+  std::optional<format::Role> role;  // Empty for the program's ordinary code.
+  std::optional<Iterations> iterations;
+
+  // Whether it is a region, a phase or a wait: its symbol is plain text, and no code lies at its address.
+  [[nodiscard]] bool is_region() const { return role && role != format::Role::kMpi; }
+  bool operator==(const Function&) const = default;
+};
+
+// Nodes are stored in preorder, so the subtree of node i is the range [i, end).
+struct Node {
+  FunctionId function = kRootFunction;
+  NodeIndex parent = kRootNode;
+  NodeIndex end = 0;
+  uint16_t depth = 0;      // 0 for the root.
+  bool recursive = false;  // Stands for all deeper calls, whose callees hang under the outer call.
+  Figures figures;
+
+  bool operator==(const Node&) const = default;
+};
+
+struct Stack {
+  uint32_t tid = 0;
+  std::vector<FunctionId> frames;  // Outermost first.
+
+  auto operator<=>(const Stack&) const = default;
+};
+
+// Wall time that the figures leave out.
+struct Gaps {
+  uint64_t reset_ns = 0;    // From the start to the latest reset.
+  uint64_t off_ns = 0;      // Switched off, which makes every count a lower bound.
+  uint64_t stopped_ns = 0;  // By flip_stop().
+
+  auto operator<=>(const Gaps&) const = default;
+};
+
+struct Process {
+  uint64_t start_unix_ns = 0;
+  std::string host;
+  uint32_t pid = 0;
+  uint64_t wall_ns = 0;
+  std::vector<std::string> command;
+  std::string engine;
+  std::string clock;
+  std::optional<double> target;  // Empty for `off`.
+  format::Ending ending = format::Ending::kRunning;
+  int signal = 0;
+  std::vector<Stack> stacks;     // Of the running threads, if the process did not end.
+  std::optional<uint32_t> rank;  // Its own or its ancestor's. Empty without ranks, and for a launcher.
+  std::optional<format::MpiState> mpi_state;
+  int32_t abort_code = 0;
+  std::optional<uint64_t> max_resident_bytes;
+  uint64_t mpi_setup_ns = 0;  // In MPI_Init and MPI_Finalize.
+  uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
+  Gaps gaps{};
+
+  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time without the gaps.
+  [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
+  [[nodiscard]] bool complete() const {
+    return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
+  }
+  auto operator<=>(const Process&) const = default;
+};
+
+// What the controller did in one stretch of a process's life.
+struct Interval {
+  uint64_t begin_ns = 0;  // Since the process started.
+  uint64_t end_ns = 0;
+  uint64_t recording_ns = 0;       // The part of it with recording on.
+  std::optional<double> overhead;  // Estimated. Empty if the program used next to no CPU time.
+  uint64_t promotions = 0;
+  uint64_t demotions = 0;
+  // The rest holds at its end.
+  std::optional<double> target;  // Empty for `off`.
+  uint32_t timed = 0;            // Among the functions that have run so far.
+  uint32_t counted = 0;
+
+  bool operator==(const Interval&) const = default;
+};
+
+struct History {
+  std::optional<uint32_t> rank;
+  uint64_t start_unix_ns = 0;
+  std::string host;
+  uint32_t pid = 0;
+  std::optional<double> overhead;   // Estimated, over all intervals.
+  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, without gaps.
+
+  bool operator==(const History&) const = default;
+};
+
+struct Warning {
+  std::string message;
+  uint64_t occurrences = 0;
+
+  bool operator==(const Warning&) const = default;
+};
+
+// CPU time: FLIP's by part, and the program's own.
+struct Overhead {
+  uint64_t startup_ns = 0;
+  uint64_t writing_ns = 0;
+  uint64_t calls_ns = 0;
+  uint64_t control_ns = 0;
+  uint64_t sampling_ns = 0;
+  uint64_t program_ns = 0;
+
+  // FLIP's running costs, without start-up, as a fraction of the program's time. Empty if that is 0.
+  [[nodiscard]] std::optional<double> Estimate() const;
+  bool operator==(const Overhead&) const = default;
+};
+
+// The part of a run that a profile holds.
+struct Scope {
+  std::optional<uint32_t> rank;
+  std::optional<uint32_t> thread;  // Of each process. Its first thread is 0.
+
+  bool operator==(const Scope&) const = default;
+};
+
+struct Profile {
+  Scope scope;
+  Job job;
+  std::vector<Process> processes;  // In order of starting; at least one.
+  std::vector<Module> modules;
+  std::vector<Function> functions;  // In order of module and address.
+  std::vector<Node> nodes;          // Siblings come in order of falling total time.
+  std::vector<Warning> warnings;
+  std::vector<std::string> file_faults;  // Why files are left out. Each names its file.
+  Overhead overhead;
+  // Of the first 8 processes and the 8 others with the highest overhead, in order of rank and of starting.
+  std::vector<History> histories;
+  uint64_t wall_ns = 0;  // From the first start to the last end.
+  uint64_t threads = 0;
+  uint64_t samples = 0;
+  uint64_t lost_events = 0;
+
+  // Summed over threads. The functions' self times and the unattributed time add up to the total.
+  [[nodiscard]] uint64_t total_ns() const { return nodes[kRootNode].figures.total_ns; }
+  [[nodiscard]] uint64_t unattributed_ns() const { return nodes[kRootNode].figures.self_ns; }
+
+  // The one that stands for the run: that of the lowest rank, else the first.
+  [[nodiscard]] const Process& Leader() const;
+
+  // The self time of all functions with this role, summed over threads.
+  [[nodiscard]] uint64_t TimeIn(format::Role role) const;
+
+  // The first process that called MPI_Abort, else that a signal ended, else that was still running; or null.
+  [[nodiscard]] const Process* Unfinished() const;
+  [[nodiscard]] bool complete() const {
+    return Unfinished() == nullptr && job.missing.empty() && file_faults.empty();
+  }
+
+  // MODULE+0xADDRESS, which tells namesakes apart.
+  [[nodiscard]] std::string AddressName(const Function& function) const;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// A sum that sticks at the maximum gives the same result in any order.
+constexpr void AddSaturating(uint64_t& sum, uint64_t term) {
+  if (__builtin_add_overflow(sum, term, &sum)) sum = std::numeric_limits<uint64_t>::max();
+}
+
+}  // namespace flip::analysis

@@ -1,0 +1,50 @@
+#include "analysis/run/sources.h"
+
+#include <utility>
+
+namespace flip::analysis {
+
+Sources::Sources(std::vector<Module> modules) : modules_(std::move(modules)), locators_(modules_.size()) {}
+
+std::optional<SourceLocation> Sources::Locate(const Function& function) {
+  SourceLocator* locator = LocatorOf(function);
+  return locator != nullptr ? locator->Locate(function.address) : std::nullopt;
+}
+
+std::string_view Sources::SymbolOf(const Function& function) {
+  SourceLocator* locator = LocatorOf(function);
+  return locator != nullptr ? locator->SymbolAt(function.address) : std::string_view();
+}
+
+SourceLocator* Sources::LocatorOf(const Function& function) {
+  if (!function.module || function.is_region()) return nullptr;
+  const Module& module = modules_[*function.module];
+  std::unique_ptr<SourceLocator>& locator = locators_[*function.module];
+  if (locator == nullptr) locator = std::make_unique<SourceLocator>(module.path, module.build_id);
+  // Without a build id, nothing shows that the file is still the one that ran.
+  return module.build_id.empty() ? nullptr : locator.get();
+}
+
+std::vector<std::string> Sources::Notes() const {
+  std::vector<std::string> notes;
+  for (size_t i = 0; i < modules_.size(); ++i) {
+    const Module& module = modules_[i];
+    // The kernel's vDSO has a name, but no file.
+    if (locators_[i] == nullptr || module.path.find('/') == std::string::npos) continue;
+    const SourceLocator::ModuleState state = locators_[i]->module_state();
+    if (module.build_id.empty()) {
+      notes.push_back(module.path +
+                      " has no build id, so its files and lines are left out; link it with "
+                      "-Wl,--build-id");
+    } else if (state == SourceLocator::ModuleState::kFound || locators_[i]->has_debug_info()) {
+      continue;
+    } else if (state == SourceLocator::ModuleState::kRebuilt) {
+      notes.push_back(module.path + " has changed since the run, so its files and lines are left out");
+    } else {
+      notes.push_back(module.path + " cannot be read here, so its files and lines are left out");
+    }
+  }
+  return notes;
+}
+
+}  // namespace flip::analysis

@@ -1,0 +1,2 @@
+target_sources(flip_analysis PRIVATE arguments.cc parser.cc paths.cc pattern.cc selectors.cc spelling.cc
+  tokens.cc)

@@ -1,0 +1,57 @@
+#include "report/counters.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <ostream>
+
+#include "analysis/counters/derived_metrics.h"
+#include "report/counters_rows.h"
+#include "report/fields.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::CountBasis;
+
+// `subject` holds the columns up to timed_calls.
+void WriteCounts(const std::string& subject, const analysis::Counters& counters,
+                 const analysis::Counts& counts, bool has_self, std::ostream& out) {
+  for (size_t i = 0; i < counters.metrics.size(); ++i) {
+    const analysis::Metric& metric = counters.metrics[i];
+    const CountBasis basis = counters.BasisOf(counts, i);
+    const auto cell = [&](double value) {
+      return basis == CountBasis::kUnavailable ? "" : absl::StrFormat("%.0f", value);
+    };
+    out << absl::StrFormat("%s,%s,%s,%s,%s,%s,%s\n", subject, CsvCell(metric.name), CsvCell(metric.unit),
+                           has_self ? cell(counts.self[i]) : "", cell(counts.total[i]), CountBasisName(basis),
+                           CsvCell(metric.reason));
+  }
+  for (const analysis::DerivedMetric& derived : DeriveMetrics(counters, counts)) {
+    out << absl::StrFormat("%s,%s,%s,,%.9g,%s,\n", subject, derived.key, derived.unit, derived.value,
+                           CountBasisName(derived.basis));
+  }
+}
+
+}  // namespace
+
+void WriteCountersCsv(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
+                      std::ostream& out) {
+  out << "scope,name,symbol,module,calls,timed_calls,quantity,unit,self,total,basis,reason\n";
+  if (counters.usage) {
+    for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
+      out << absl::StrFormat("usage,,,,,,%s,%s,,%.15g,measured,\n", row.key, row.unit, row.value);
+  }
+  WriteCounts("run,,,,,", counters, counters.run, false, out);
+  for (const analysis::FunctionId id : FlatRows(profile, view)) {
+    const analysis::Function& function = profile.functions[id];
+    if (!function.tier) continue;
+    const std::string subject = absl::StrCat(
+        IsUsersRegion(function) ? "region," : "function,", CsvCell(function.name), ",",
+        CsvCell(function.symbol), ",", function.module ? CsvCell(profile.modules[*function.module].name) : "",
+        ",", function.figures.calls.count, ",", function.figures.timed_calls);
+    WriteCounts(subject, counters, counters.functions[id], true, out);
+  }
+}
+
+}  // namespace flip::report

@@ -1,0 +1,2 @@
+target_sources(flip_report PRIVATE counter_data.cc document.cc flame_page.cc job_data.cc json_value.cc
+  profile_data.cc report_page.cc wait_data.cc)

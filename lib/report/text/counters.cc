@@ -1,0 +1,198 @@
+#include "report/counters.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ostream>
+#include <string_view>
+
+#include "analysis/counters/derived_metrics.h"
+#include "base/text.h"
+#include "report/counters_rows.h"
+#include "report/text/grid.h"
+#include "report/text/table.h"
+#include "report/text/terminal.h"
+
+namespace flip::report {
+namespace {
+
+using analysis::CountBasis;
+using analysis::Counts;
+using analysis::FunctionId;
+
+std::string Whole(double value) {
+  constexpr double kLargest = 1e19;
+  return value < kLargest ? FormatCount(static_cast<uint64_t>(std::round(value)))
+                          : absl::StrFormat("%.3e", value);
+}
+
+std::string Amount(double value, std::string_view unit) {
+  constexpr double kLongestNs = 1e19;
+  if (unit == "s") return Amount(value * 1e9, "ns");
+  if (unit == "ns") return FormatDuration(static_cast<uint64_t>(std::min(value, kLongestNs)));
+  if (unit == "uJ") return absl::StrFormat("%.3f J", value / 1e6);
+  if (unit == "bytes") return absl::StrFormat("%.1f MiB", value / (1 << 20));
+  return unit == "%" ? FormatPercent(value / 100) : Whole(value);
+}
+
+class CountersText {
+ public:
+  CountersText(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
+               const TextLayout& layout, std::ostream& out)
+      : profile_(profile), counters_(counters), layout_(layout), rows_(FlatRows(profile, view)), out_(out) {}
+
+  void Write() {
+    if (!profile_.complete()) Paragraph(DescribeIncomplete(profile_));
+    WriteUsage();
+    if (counters_.metrics.empty()) {
+      out_ << '\n';
+      return Paragraph(
+          "The run counted no events. `flip run --metrics NAMES` does, and `flip check PROGRAM` "
+          "lists what starts on a machine.");
+    }
+    out_ << "\nWhole run\n";
+    WriteTotals(counters_.run);
+    WriteRegions();
+    for (size_t metric = 0; metric < counters_.metrics.size(); ++metric) {
+      if (counters_.metrics[metric].basis != CountBasis::kUnavailable) WriteFunctions(metric);
+    }
+    WriteNotes();
+  }
+
+ private:
+  void Paragraph(const std::string& text) { out_ << Wrap(Printable(text), layout_.columns); }
+
+  void Line(const std::string& label, const std::string& value) {
+    constexpr size_t kLabelWidth = 40;
+    const std::string shown = Abbreviate(Printable(label), kLabelWidth);
+    out_ << absl::StrFormat("  %s%*s%22s\n", shown, static_cast<int>(kLabelWidth - Width(shown)), "", value);
+  }
+
+  std::string Marked(const std::string& value, CountBasis basis) {
+    used_[static_cast<size_t>(basis)] = true;
+    if (basis == CountBasis::kUnavailable) return "unavailable";
+    return (basis == CountBasis::kEstimated ? "~" : basis == CountBasis::kPartial ? "*" : "") + value;
+  }
+
+  std::string CountCell(const Counts& counts, const std::vector<double>& values, size_t metric) {
+    return Marked(Amount(values[metric], counters_.metrics[metric].unit), counters_.BasisOf(counts, metric));
+  }
+
+  [[nodiscard]] std::string TimedCalls(FunctionId id) const {
+    const analysis::Figures& figures = profile_.functions[id].figures;
+    return FormatCount(figures.timed_calls) +
+           (figures.calls.count > figures.timed_calls ? " of " + FormatCount(figures.calls.count) : "");
+  }
+
+  // Returns how many rows it has cut off.
+  size_t Shorten(std::vector<FunctionId>& rows) const {
+    const size_t all = rows.size();
+    rows.resize(std::min(all, layout_.limit.value_or(all)));
+    return all - rows.size();
+  }
+
+  void WriteHidden(size_t hidden) {
+    if (hidden > 0) Paragraph(absl::StrCat("… and ", FormatCount(hidden), " more; --limit 0 shows all"));
+  }
+
+  void WriteUsage() {
+    if (!counters_.usage)
+      return Paragraph("Resource usage is unavailable: an older FLIP wrote this profile.");
+    Paragraph(absl::StrCat("Resource usage of ", Counted(profile_.processes.size(), "process", "processes"),
+                           ", with all threads and FLIP itself"));
+    for (const UsageRow& row : UsageRows(*counters_.usage, profile_.wall_ns))
+      Line(row.label, Amount(row.value, row.unit));
+  }
+
+  void WriteTotals(const Counts& counts) {
+    for (size_t metric = 0; metric < counters_.metrics.size(); ++metric)
+      Line(counters_.metrics[metric].name, CountCell(counts, counts.total, metric));
+    for (const analysis::DerivedMetric& derived : DeriveMetrics(counters_, counts)) {
+      const std::string_view unit = derived.unit;
+      Line(derived.label, Marked(absl::StrFormat("%.3f%s%s", derived.value,
+                                                 unit.empty() || unit == "%" ? "" : " ", derived.unit),
+                                 derived.basis));
+    }
+  }
+
+  void WriteRegions() {
+    std::vector<FunctionId> regions = rows_;
+    std::erase_if(regions, [&](FunctionId id) { return !IsUsersRegion(profile_.functions[id]); });
+    std::ranges::stable_sort(regions, std::greater(),
+                             [&](FunctionId id) { return counters_.functions[id].time_ns; });
+    const size_t hidden = Shorten(regions);
+    for (const FunctionId id : regions) {
+      const Counts& counts = counters_.functions[id];
+      out_ << '\n';
+      Paragraph("Region " + profile_.functions[id].name);
+      Line("Timed calls", TimedCalls(id));
+      Line("Time on the longest thread", Marked(FormatDuration(counts.time_ns), counts.basis));
+      WriteTotals(counts);
+    }
+    WriteHidden(hidden);
+  }
+
+  void WriteFunctions(size_t metric) {
+    std::vector<FunctionId> rows = rows_;
+    std::erase_if(rows,
+                  [&](FunctionId id) { return counters_.functions[id].basis == CountBasis::kUnavailable; });
+    if (rows.empty()) return;
+    std::ranges::stable_sort(rows, std::greater(),
+                             [&](FunctionId id) { return counters_.functions[id].self[metric]; });
+    const size_t hidden = Shorten(rows);
+
+    Grid grid({"Self", "Total", "Timed calls"}, "Function");
+    for (const FunctionId id : rows) {
+      const Counts& counts = counters_.functions[id];
+      grid.Add(
+          {CountCell(counts, counts.self, metric), CountCell(counts, counts.total, metric), TimedCalls(id)},
+          ShortName::Of(profile_.functions[id]));
+    }
+    out_ << '\n';
+    Paragraph(counters_.metrics[metric].name + " by function");
+    grid.Write(layout_.columns, out_);
+    WriteHidden(hidden);
+  }
+
+  void WriteNotes() {
+    out_ << '\n';
+    if (used_[static_cast<size_t>(CountBasis::kEstimated)])
+      Paragraph("~ estimated: multiplexed, and scaled up from its turns on the processor");
+    if (used_[static_cast<size_t>(CountBasis::kPartial)])
+      Paragraph("* partial: counted for only a part of its calls, time or threads");
+    const size_t untimed = std::ranges::count_if(rows_, [&](FunctionId id) {
+      return profile_.functions[id].tier && counters_.functions[id].basis != CountBasis::kMeasured;
+    });
+    Paragraph(absl::StrCat(
+        "What is not timed counts for the timed function above it.",
+        untimed > 0
+            ? absl::StrCat(" The overhead target did not allow timing all calls of ",
+                           Counted(untimed, "function", "functions"), "; `flip run --target off` does.")
+            : ""));
+    for (const analysis::Metric& metric : counters_.metrics) {
+      if (metric.basis >= CountBasis::kPartial)
+        Paragraph(absl::StrCat(metric.name, " is ", CountBasisName(metric.basis), ": ", metric.reason));
+    }
+    if (std::ranges::any_of(counters_.metrics, &analysis::Metric::whole_socket))
+      Paragraph("Energy is that of whole sockets, whatever else ran on them. Each socket counts once.");
+  }
+
+  const analysis::Profile& profile_;
+  const analysis::Counters& counters_;
+  const TextLayout& layout_;
+  std::vector<FunctionId> rows_;
+  std::ostream& out_;
+  std::array<bool, 4> used_{};  // By CountBasis.
+};
+
+}  // namespace
+
+void WriteCountersText(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
+                       const TextLayout& layout, std::ostream& out) {
+  CountersText(profile, counters, view, layout, out).Write();
+}
+
+}  // namespace flip::report

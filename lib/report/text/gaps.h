@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/run/profile.h"
+
+namespace flip::report {
+
+// A sentence or two on the time that the figures leave out. Empty if all of the run was recorded.
+std::string DescribeGaps(const analysis::Profile& profile);
+
+}  // namespace flip::report

@@ -1,0 +1,26 @@
+#include "report/text/marked_figures.h"
+
+#include <array>
+
+#include "report/text/terminal.h"
+
+namespace flip::report {
+
+char MarkOf(analysis::Basis basis) {
+  constexpr std::array kMarks = {' ', '~', '+'};
+  return kMarks.at(static_cast<size_t>(basis));
+}
+
+std::string MarkedTime(uint64_t ns, analysis::Basis basis) {
+  if (ns == 0) return basis == analysis::Basis::kMeasured ? "≈0 " : "unseen ";
+  return FormatDuration(ns) + MarkOf(basis);
+}
+
+std::string MarkedCalls(analysis::Calls calls) {
+  using Kind = analysis::Calls::Kind;
+  if (calls.kind == Kind::kUnknown) return "-";
+  if (calls.kind == Kind::kExact) return FormatCount(calls.count);
+  return (calls.kind == Kind::kAtLeast ? "≥" : "≤") + FormatCount(calls.count);
+}
+
+}  // namespace flip::report

@@ -1,1 +1,0 @@
-target_sources(flip_around_sleds PRIVATE python/interpreter.cc)

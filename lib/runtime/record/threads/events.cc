@@ -1,0 +1,94 @@
+#include "runtime/record/threads/events.h"
+
+#include <algorithm>
+
+#include "runtime/os/clock.h"
+#include "runtime/os/tick_signal.h"
+
+namespace flip::runtime {
+namespace {
+
+// A longer step was probably descheduled, which is no cost of FLIP's.
+constexpr uint64_t kMaxGrowthTicks = 200'000;
+// Growth is paid from the balance, not from the credit, so it asks for a checkpoint of its own this often.
+constexpr uint64_t kGrowthTicksPerCheckpoint = 1'000'000;
+
+constexpr uint64_t kLostEventsPerLook = 256;
+
+void Finish(Recorder& recorder, bool wants_checkpoint) {
+  if (recorder.out_of_credit()) {
+    wants_checkpoint = true;
+    recorder.Grant(Budget::kMinCredit);  // Lasts if the tick is blocked.
+  }
+  recorder.Release();
+  if (wants_checkpoint) RaiseTick();
+}
+
+}  // namespace
+
+bool FastPathIsUsable() { return ClockIsTsc() && !IsCountingMetrics() && !IsObserved(); }
+
+ThreadState* EventThread() {
+  if (current_thread != nullptr) return current_thread;
+  const BlockedSignals blocked;
+  if (current_thread == nullptr) {
+    if (ThreadState* state = AcquireThreadState()) BeginThread(*state, {}, ThreadState::Status::kAdopted);
+  }
+  return current_thread;
+}
+
+bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers, bool at_sled) {
+  const BlockedSignals blocked;
+  const Stack stack = thread.spare_unwinder->Walk(
+      {.registers = registers, .pc_is_return_address = at_sled, .own_stack = thread.recorder.stack()});
+  const bool in_program = at_sled || (!stack.frames.empty() && stack.frames[0].id != kNoFunction);
+  return in_program && stack.complete() && !stack.in_signal_handler && thread.recorder.TakeOver(registers.sp);
+}
+
+void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry) {
+  Recorder& recorder = thread.recorder;
+  if (!recorder.TryAcquire(sp)) {
+    const bool looks = entry != nullptr && thread.status != ThreadState::Status::kScratch &&
+                       recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
+    if (!looks || !AcquireAbandonedRecorder(thread, entry->registers, true)) return recorder.NoteLostEvent();
+  }
+  ChargeMetrics(thread);
+  const uint64_t now = Ticks();
+  FinishEvent(thread, now, recorder.Enter(function, sp, entry, now),
+              {EventSite::Kind::kEnter, sp, function, entry});
+}
+
+void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& site) {
+  Recorder& recorder = thread.recorder;
+  uint64_t& growth_ticks = thread.spending.growth_ticks;
+  const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
+  uint64_t elapsed = 0;
+  if (grew) {
+    SkipMetrics(thread);
+    elapsed = Ticks() - now;
+    recorder.Discount(elapsed);
+    growth_ticks += std::min(elapsed, kMaxGrowthTicks);
+  }
+  if (IsObserved()) ObserveEvent(thread, now, now + elapsed);
+  Finish(recorder, growth_ticks / kGrowthTicksPerCheckpoint != checkpoints);
+  if (observers.after_event != nullptr) observers.after_event(thread, site);
+}
+
+void OnExit(ThreadState& thread, uintptr_t sp) {
+  if (!thread.recorder.TryAcquire(sp)) return;
+  ChargeMetrics(thread);
+  const uint64_t now = Ticks();
+  thread.recorder.Exit(sp, now);
+  if (!IsObserved()) return thread.recorder.Release();
+  ObserveEvent(thread, now, now);
+  thread.recorder.Release();
+  if (observers.after_event != nullptr) observers.after_event(thread, {EventSite::Kind::kExit, sp});
+}
+
+void OnCountedCall(ThreadState& thread, uintptr_t sp) {
+  if (!thread.recorder.TryAcquire(sp)) return;
+  thread.recorder.ChargeCountedCall();
+  Finish(thread.recorder, false);
+}
+
+}  // namespace flip::runtime

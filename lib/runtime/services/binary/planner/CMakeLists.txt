@@ -1,0 +1,22 @@
+# Patches are planned in a process of their own, so that the profiled program never meets Zydis.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  return()
+endif()
+find_library(FLIP_ZYDIS Zydis REQUIRED)
+find_path(FLIP_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
+
+add_executable(flip_plan_patches
+  code_file.cc code_map.cc decoder.cc entry_loops.cc main.cc mend.cc plan_cache.cc planner.cc stub_assembler.cc
+  unwind_tables.cc windows.cc ../../../record/frame_rule.cc)
+target_include_directories(flip_plan_patches SYSTEM PRIVATE ${FLIP_ZYDIS_INCLUDE_DIR})
+target_link_libraries(flip_plan_patches PRIVATE flip_base ${FLIP_ZYDIS})
+# It inherits the program's LD_LIBRARY_PATH, which may lead to an older C++ library.
+target_link_options(flip_plan_patches PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+set_target_properties(flip_plan_patches PROPERTIES
+  OUTPUT_NAME flip-plan-patches
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip
+  INSTALL_RPATH_USE_LINK_PATH ON
+  UNITY_BUILD ${FLIP_UNITY_BUILD}
+  UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(flip_runtime flip_plan_patches)
+install(TARGETS flip_plan_patches DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)

@@ -1,0 +1,1 @@
+target_sources(flip_around_sleds PRIVATE services/python/interpreter.cc)

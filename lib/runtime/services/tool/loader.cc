@@ -1,0 +1,78 @@
+#include "runtime/services/tool/loader.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "runtime/modules/loader.h"
+
+namespace flip::runtime {
+namespace {
+
+bool IsFile(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+// A path may have colons of its own.
+size_t EndOfName(std::string_view setting) {
+  for (size_t end = 0; end < setting.size();) {
+    end = std::min(setting.find(':', end + 1), setting.size());
+    if (IsFile(std::string(setting.substr(0, end)))) return end;
+  }
+  return std::min(setting.find(':'), setting.size());
+}
+
+// Programs that this one starts may run elsewhere.
+void MakeAbsolute(std::string& path) {
+  std::array<char, PATH_MAX> absolute;
+  if (realpath(path.c_str(), absolute.data()) != nullptr) path = absolute.data();
+}
+
+std::string ShippedPath(std::string name) {
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return InstalledPath("flip/tools/" + name + ".so");
+}
+
+}  // namespace
+
+LoadedTool LoadTool(std::string_view setting) {
+  const size_t end = EndOfName(setting);
+  LoadedTool tool{.definition = nullptr,
+                  .name = std::string(setting.substr(0, end)),
+                  .arguments = std::string(setting.substr(std::min(end + 1, setting.size())))};
+  const std::string shown = "the tool " + Quoted(tool.name);
+  std::string path = ShippedPath(tool.name);
+  if (tool.name.find('/') != std::string::npos || !IsFile(path)) {
+    MakeAbsolute(tool.name);
+    path = tool.name;
+  } else if (path == ShippedPath("cyg") && !tool.arguments.starts_with('/')) {
+    MakeAbsolute(tool.arguments);
+  }
+
+  // Binding now keeps the loader's locks out of the tool's events.
+  void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw Error("cannot load " + shown + ": " + (path.empty() ? "it has no name" : Printable(dlerror())) +
+                "; give --tool or FLIP_TOOL cyg, energy or the path of a shared library");
+  }
+  tool.definition = static_cast<const flip_tool*>(dlsym(library, "flip_tool_definition"));
+  if (tool.definition == nullptr) {
+    throw Error(shown + " does not define flip_tool_definition; see flip/tool.h, or use cyg:" +
+                Printable(path) + " if it has __cyg_profile_func_enter");
+  }
+  if (const uint32_t version = tool.definition->version; version == 0 || version > FLIP_TOOL_VERSION) {
+    throw Error(shown + " is for version " + std::to_string(version) +
+                " of the interface, and this FLIP has " + std::to_string(FLIP_TOOL_VERSION) +
+                "; rebuild it with this FLIP's flip/tool.h and FLIP_TOOL_VERSION");
+  }
+  return tool;
+}
+
+}  // namespace flip::runtime

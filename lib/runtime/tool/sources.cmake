@@ -1,5 +1,0 @@
-target_sources(flip_at_sleds PRIVATE tool/events.cc tool/gateway.cc tool/safety.cc)
-target_sources(flip_around_sleds PRIVATE tool/delivery.cc tool/life.cc tool/loader.cc tool/regions.cc)
-if(on_x86_64)
-  target_sources(flip_at_sleds PRIVATE tool/switch_x86_64.S)
-endif()
