@@ -8,7 +8,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 

@@ -15,6 +15,4 @@ std::string JsonString(const std::string& text) { return Dump(text); }
 std::string JsonStrings(const std::vector<std::string>& texts) { return texts.empty() ? "[]" : Dump(texts); }
 std::string JsonNumberOrNull(std::optional<double> number) { return number ? Dump(*number) : "null"; }
 
-std::string ValidUtf8(const std::string& text) { return nlohmann::json::parse(JsonString(text)); }
-
 }  // namespace flip::report

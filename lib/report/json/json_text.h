@@ -13,7 +13,4 @@ std::string JsonStrings(const std::vector<std::string>& texts);
 std::string JsonNumberOrNull(std::optional<double> number);
 inline const char* JsonBoolean(bool value) { return value ? "true" : "false"; }
 
-// The text that a reader gets from JsonString().
-std::string ValidUtf8(const std::string& text);
-
 }  // namespace flip::report
