@@ -63,6 +63,25 @@ def test_exit_by_raw_system_call_leaves_a_last_snapshot(check, case):
     check(case, status=5)
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        "exits_on_a_stack_that_it_gave_away",
+        "exits_on_a_stack_that_it_unmapped",
+        "takes_signals_at_once",
+        "forks_in_a_handler",
+        "changes_user_in_a_handler",
+    ],
+)
+def test_program_in_a_tight_spot_runs_as_without_flip(build, profile, case):
+    command = [build("tight_spots.c", flags=FLAGS), case]
+    plain = run(command)
+    assert plain.returncode == 0, plain.stderr
+    result = run_profiled(command, profile)
+    assert (result.returncode, result.stdout) == (0, plain.stdout), result.stderr
+    assert Report(profile).calls() == {"before": 1, "leaf": 1000}
+
+
 def test_thread_that_libc_starts_for_a_message_has_counters_of_its_own(check):
     report = check("is_notified_of_a_message", mode="0", calls={**CALLS, "leaf": 100001})
     assert report.json["threads"] == 2

@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdarg>
+#include <mutex>
 
 #include "runtime/life/fatal_signals.h"
 #include "runtime/life/making_way.h"
@@ -21,45 +22,73 @@ namespace {
 
 void (*reset_modules_in_child)() = nullptr;
 
-struct ForkState {
-  SignalSet signal_mask;
-  Profiler* locked_profiler;
-};
-constinit thread_local ForkState fork_state [[gnu::tls_model("initial-exec")]]{};
+// No child may inherit code that is half patched. Forks share the locks: fork() holds them while it waits for
+// malloc's, whose holder may be in a signal handler that calls _Fork().
+class ForkLocks {
+ public:
+  void Join() {
+    const std::lock_guard lock(mutex_);
+    if (forks_++ > 0) return;
+    MakingWayMutex().lock();
+    profiler_ = Profiler::Get();
+    if (profiler_ != nullptr) profiler_->patcher().mutex().lock();
+  }
 
-// The child must not inherit code that is half patched.
-void BeforeFork() {
-  fork_state.signal_mask = ChangeSignalMask(SIG_BLOCK, kAllSignals);
-  MakingWayMutex().lock();
-  fork_state.locked_profiler = Profiler::Get();
-  if (fork_state.locked_profiler != nullptr) fork_state.locked_profiler->patcher().mutex().lock();
+  void Leave() {
+    const std::lock_guard lock(mutex_);
+    if (--forks_ > 0) return;
+    if (profiler_ != nullptr) profiler_->patcher().mutex().unlock();
+    MakingWayMutex().unlock();
+  }
+
+  void LeaveInChild() {
+    mutex_.ResetInChild();
+    forks_ = 1;
+    Leave();
+  }
+
+ private:
+  Mutex mutex_;
+  unsigned forks_ = 0;
+  Profiler* profiler_ = nullptr;
+};
+
+constinit ForkLocks fork_locks;
+// Calls of fork() take turns, or a stream of them would never let go of the locks.
+constinit Mutex fork_turn;
+constinit thread_local SignalSet programs_mask [[gnu::tls_model("initial-exec")]] = 0;
+
+void BeforeFork(Mutex* turn) {
+  programs_mask = ChangeSignalMask(SIG_BLOCK, kAllSignals);
+  if (turn != nullptr) turn->lock();
+  fork_locks.Join();
   RememberRegionsForChild();
 }
 
-void AfterFork() {
-  if (Profiler* profiler = fork_state.locked_profiler) {
-    profiler->patcher().mutex().unlock();
-    profiler->snapshots().WarnIfChildrenCannotWrite();
-  }
-  MakingWayMutex().unlock();
-  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
+void AfterFork(Mutex* turn) {
+  fork_locks.Leave();
+  if (turn != nullptr) turn->unlock();
+  if (Profiler* profiler = Profiler::Get()) profiler->snapshots().WarnIfChildrenCannotWrite();
+  ChangeSignalMask(SIG_SETMASK, programs_mask);
 }
 
 void AfterForkInChild() {
+  fork_turn.ResetInChild();
+  fork_locks.LeaveInChild();
   reset_modules_in_child();
   ResetSignalActionsInChild();
   if (HasSteppedAside()) {
     StayAsideInChild();
-    return AfterFork();
+  } else {
+    const int programs_errno = errno;
+    PrepareToMakeWay();
+    ResetFatalSignalsInChild();
+    BeginThreadInChild();
+    InheritRegions();
+    if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
+    errno = programs_errno;
   }
-  const int programs_errno = errno;
-  PrepareToMakeWay();
-  ResetFatalSignalsInChild();
-  BeginThreadInChild();
-  InheritRegions();
-  if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
-  errno = programs_errno;
-  ChangeSignalMask(SIG_SETMASK, fork_state.signal_mask);
+  ChangeSignalMask(SIG_SETMASK, programs_mask);
 }
 
 struct CloneStart {
@@ -92,7 +121,7 @@ int SilenceStandardStreams() {
 
 void WatchForks(void (*reset_in_child)()) {
   reset_modules_in_child = reset_in_child;
-  pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
+  pthread_atfork([] { BeforeFork(&fork_turn); }, [] { AfterFork(&fork_turn); }, AfterForkInChild);
 }
 
 bool ClonesLikeFork(uint64_t flags) {
@@ -100,11 +129,11 @@ bool ClonesLikeFork(uint64_t flags) {
 }
 
 void BeginBareFork() {
-  if (reset_modules_in_child != nullptr) BeforeFork();
+  if (reset_modules_in_child != nullptr) BeforeFork(nullptr);
 }
 
 void EndBareFork(long result) {
-  if (reset_modules_in_child != nullptr) result == 0 ? AfterForkInChild() : AfterFork();
+  if (reset_modules_in_child != nullptr) result == 0 ? AfterForkInChild() : AfterFork(nullptr);
 }
 
 #if __GLIBC_PREREQ(2, 34)

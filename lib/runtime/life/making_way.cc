@@ -19,6 +19,7 @@
 namespace flip::runtime {
 namespace {
 
+constinit Mutex aside_mutex;  // It comes before `mutex`.
 constinit Mutex mutex;
 constinit std::atomic<int> watched_pid = 0;
 
@@ -42,6 +43,14 @@ void AsOwnWork(Step step) {
   }
   ExchangeFloatState(programs_floats);
   errno = programs_errno;
+}
+
+// For a change that no child of a fork may inherit half made.
+template <typename Step>
+void AsOwnWorkBetweenForks(Step step) {
+  const BlockedSignals blocked;
+  const std::lock_guard lock(aside_mutex);
+  AsOwnWork(step);
 }
 
 // Leaves `step` out of the function that the calling thread is in.
@@ -135,7 +144,7 @@ void PrepareToMakeWay() {
 
 bool InWatchedProcess() { return ProcessId() == watched_pid; }
 
-Mutex& MakingWayMutex() { return mutex; }
+Mutex& MakingWayMutex() { return aside_mutex; }
 
 void EndOwnThreads() {
   if (!InWatchedProcess()) return;
@@ -153,7 +162,7 @@ void StepAside(std::string_view deed) {
   const int programs_errno = errno;
   EndToolIfSafe();
   errno = programs_errno;
-  AsOwnWork([&] {
+  AsOwnWorkBetweenForks([&] {
     if (reasons_to_stay_aside++ > 0) return;
     Profiler* profiler = Profiler::Get();
     if (profiler != nullptr) {
@@ -175,11 +184,14 @@ void StepAside(std::string_view deed) {
   });
 }
 
-void StayAsideInChild() { ++reasons_to_stay_aside; }
+void StayAsideInChild() {
+  mutex.ResetInChild();
+  ++reasons_to_stay_aside;
+}
 
 void StepBackIn() {
   if (!HasSteppedAside()) return;
-  AsOwnWork([] {
+  AsOwnWorkBetweenForks([] {
     if (--reasons_to_stay_aside > 0) return;
     has_stepped_aside = false;
     const BlockedSignals blocked;  // The enclosing one has had no effect.

@@ -12,7 +12,8 @@ namespace flip::runtime {
 void PrepareToMakeWay();
 // False before that, in the child of a vfork, and once FLIP has stepped aside.
 bool InWatchedProcess();
-// A fork holds it, so that the child inherits no half-made change. It comes before the patcher's.
+// A fork holds it, so that FLIP has not half stepped aside in the child. It comes before the patcher's.
+// Ending FLIP's threads does without: a signal handler may call setuid() while a fork waits for its thread.
 Mutex& MakingWayMutex();
 
 // Ends FLIP's threads, with their files kept open. The new ones have the rights that the calling thread then

@@ -1,30 +1,29 @@
-// Called in place of the instruction that loads the number of an exit into %eax, which they then do. They keep
-// the other general registers.
-// They work on a stack of their own, since a goroutine's has little room.
+// Jumped to just before an exit, with its number in %rax, its status in %rdi and the address of the `syscall`
+// in %rcx. It works on a stack of its own: a goroutine's has little room, and a thread's may be gone.
+// An exit can fail under a seccomp filter, so the registers that it keeps are kept once FLIP has stepped aside.
 
+#include <asm/prctl.h>
 #include <asm/unistd.h>
 
 #define STACK_BYTES 0x40000
 #define READ_WRITE 3
 #define PRIVATE_ANONYMOUS 0x22
+#define NO_OPERATION -1
+#define BAD_ADDRESS -14
 
         .text
-        .globl  flip_raw_exit, flip_raw_exit_group
-        .hidden flip_raw_exit, flip_raw_exit_group
+        .globl  flip_raw_exit
+        .hidden flip_raw_exit
 
 flip_raw_exit:
-        movl    $__NR_exit, %eax
-        jmp     1f
-flip_raw_exit_group:
-        movl    $__NR_exit_group, %eax
-1:      .irp    reg, rbx, rbp, rcx, rdx, rsi, rdi, r8, r9, r10, r11, r12
-        pushq   %\reg
-        .endr
+        movq    flip_has_stepped_aside(%rip), %r11
+        cmpb    $0, (%r11)
+        jne     3f
+
         movq    %rax, %rbx
+        movq    %rdi, %r13
+        movq    %rcx, %r14
         movq    %rsp, %rbp
-        call    flip_has_stepped_aside
-        testb   %al, %al
-        jnz     2f
 
         xorl    %edi, %edi
         movl    $STACK_BYTES, %esi
@@ -38,20 +37,38 @@ flip_raw_exit_group:
         testq   %rax, %rax
         js      2f
 
+        // glibc keeps a thread's variables on its stack. They are still there if the thread pointer can be read,
+        // which the kernel tries before it rejects the operation, and points to itself.
+        movl    $ARCH_GET_FS, %edi
+        movq    %r12, %rsi
+        movl    $__NR_arch_prctl, %eax
+        syscall
+        movl    $NO_OPERATION, %edi
+        movq    (%r12), %rsi
+        testq   %rsi, %rsi
+        jz      1f
+        xorl    %edx, %edx
+        movl    $8, %r10d
+        movl    $__NR_rt_sigprocmask, %eax
+        syscall
+        cmpq    $BAD_ADDRESS, %rax
+        je      1f
+        cmpq    %rsi, (%rsi)
+        jne     1f
+
         leaq    STACK_BYTES(%r12), %rsp
         movq    %rbx, %rdi
         call    flip_before_raw_exit
         movq    %rbp, %rsp
 
-        movq    %r12, %rdi
+1:      movq    %r12, %rdi
         movl    $STACK_BYTES, %esi
         movl    $__NR_munmap, %eax
         syscall
 
 2:      movq    %rbx, %rax
-        .irp    reg, r12, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rbp, rbx
-        popq    %\reg
-        .endr
-        ret
+        movq    %r13, %rdi
+        movq    %r14, %rcx
+3:      jmp     *%rcx
 
         .section .note.GNU-stack, "", @progbits

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -16,11 +18,10 @@ namespace flip::runtime {
 
 #if defined(__x86_64__)
 
-// In raw_exit_x86_64.S, which calls the two functions below.
+// In raw_exit_x86_64.S, which uses the two below.
 extern "C" void flip_raw_exit();
-extern "C" void flip_raw_exit_group();
 
-extern "C" bool flip_has_stepped_aside() { return HasSteppedAside(); }
+extern "C" const std::atomic<bool>* const flip_has_stepped_aside = &has_stepped_aside;
 
 extern "C" void flip_before_raw_exit(long number) {
   number == SYS_exit ? BeforeRawThreadExit() : SaveAtExit();
@@ -30,25 +31,21 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kCallBytes = 5;
+constexpr size_t kJumpBytes = 5;
 constexpr std::string_view kSyscall = "\x0f\x05";
+constexpr std::array kLoads = {"\xb8\x3c\0\0\0"sv, "\xb8\xe7\0\0\0"sv};  // mov $NUMBER, %eax
 
-struct RawExit {
-  std::string_view load;  // mov $NUMBER, %eax
-  void (*stand_in)();
-};
-constexpr std::array kRawExits = {RawExit{"\xb8\x3c\0\0\0"sv, flip_raw_exit},
-                                  RawExit{"\xb8\xe7\0\0\0"sv, flip_raw_exit_group}};
-
-// Whether `code` is `syscall`, perhaps after one instruction that loads the status.
-bool MakesSystemCall(std::string_view code) {
-  if (code.starts_with(kSyscall)) return true;
-  if (code.starts_with('\x48')) code.remove_prefix(1);  // The 64-bit forms.
-  if (code.size() < kCallBytes + kSyscall.size()) return false;
+// The length of what comes before `syscall`, if that is at most one instruction, which loads the status.
+std::optional<size_t> BytesBeforeSystemCall(std::string_view code) {
+  if (code.starts_with(kSyscall)) return 0;
+  const size_t prefix = code.starts_with('\x48') ? 1 : 0;  // The 64-bit forms.
+  code.remove_prefix(prefix);
+  if (code.size() < kJumpBytes + kSyscall.size()) return std::nullopt;
   const bool is_between_registers =
       "\x31\x63\x89"sv.find(code[0]) != std::string_view::npos && (code[1] & 0xc0) == 0xc0;
-  return (is_between_registers && code.substr(2).starts_with(kSyscall)) ||
-         (code[0] == '\xbf' && code.substr(kCallBytes).starts_with(kSyscall));
+  if (is_between_registers && code.substr(2).starts_with(kSyscall)) return prefix + 2;
+  if (prefix == 0 && code[0] == '\xbf' && code.substr(kJumpBytes).starts_with(kSyscall)) return kJumpBytes;
+  return std::nullopt;
 }
 
 // Reading all of every library would cost more than the rest of start-up.
@@ -56,10 +53,7 @@ bool IsWorthSearching(const Module& module) {
   return module.index == 0 || !module.sleds.functions.empty() || IsGo(module) || IsSanitizer(module);
 }
 
-struct Site {
-  uintptr_t address;
-  size_t kind;
-};
+using Site = std::string_view;  // From the load of the number up to `syscall`.
 
 // The compiler vectorises this, so that most code is passed over at the speed of memory.
 constexpr size_t kBlockBytes = 256;
@@ -78,38 +72,48 @@ std::vector<Site> FindSites(const Module& module) {
   for (size_t block = 0; block < text.size(); block += kBlockBytes) {
     if (block + kBlockBytes < text.size() && !BlockHasSystemCall(&text[block])) continue;
     const size_t end = std::min(block + kBlockBytes, text.size());
-    for (size_t at = block - std::min(block, 2 * kCallBytes); at < end; ++at) {
-      for (size_t kind = 0; kind < kRawExits.size(); ++kind) {
-        if (text.substr(at).starts_with(kRawExits[kind].load) &&
-            MakesSystemCall(text.substr(at + kCallBytes)))
-          sites.push_back({reinterpret_cast<uintptr_t>(&text[at]), kind});
-      }
+    for (size_t at = block - std::min(block, 2 * kJumpBytes); at < end; ++at) {
+      if (std::ranges::find(kLoads, text.substr(at, kJumpBytes)) == kLoads.end()) continue;
+      if (!sites.empty() && sites.back().data() >= &text[at]) continue;  // The blocks overlap.
+      if (const std::optional<size_t> more = BytesBeforeSystemCall(text.substr(at + kJumpBytes)))
+        sites.push_back(text.substr(at, kJumpBytes + *more));
     }
   }
   return sites;
 }
 
-struct [[gnu::packed]] FarJump {
+// Nothing here touches the stack, which a thread may have given away just before its exit.
+struct [[gnu::packed]] Detour {
+  explicit Detour(Site site) : system_call(site.data() + site.size()) {
+    constexpr char kNop = '\x90';
+    moved.fill(kNop);
+    std::ranges::copy(site, moved.begin());
+  }
+
+  std::array<char, 2 * kJumpBytes> moved;
+  std::array<uint8_t, 2> load = {0x48, 0xb9};  // movabs $system_call, %rcx
+  const char* system_call;
   std::array<uint8_t, 6> jump = {0xff, 0x25, 0, 0, 0, 0};  // jmp *0(%rip)
-  void (*target)();
+  void (*target)() = flip_raw_exit;
 };
 
 void HookModule(const Module& module) {
   if (!module.image || !IsWorthSearching(module)) return;
   const std::vector<Site> sites = FindSites(module);
   if (sites.empty()) return;
-  const AddressRange page = MapWithinReach(module.extent, PageSize());
-  if (page.begin == 0) return;
-  auto* jumps = reinterpret_cast<FarJump*>(page.begin);
-  std::ranges::transform(kRawExits, jumps,
-                         [](const RawExit& exit) { return FarJump{.target = exit.stand_in}; });
-  if (ProtectCode(page) < 0) return;
-  for (const Site& site : sites) {
-    const AddressRange code{site.address, site.address + kCallBytes};
+  const size_t bytes = (sites.size() * sizeof(Detour) + PageSize() - 1) & -PageSize();
+  const AddressRange pages = MapWithinReach(module.extent, bytes);
+  if (pages.begin == 0) return;
+  auto* detour = reinterpret_cast<Detour*>(pages.begin);
+  std::uninitialized_copy(sites.begin(), sites.end(), detour);
+  if (ProtectCode(pages) < 0) return;
+  for (const Site site : sites) {
+    const auto begin = reinterpret_cast<uintptr_t>(site.data());
+    const AddressRange code{begin, begin + kJumpBytes};
     if (MakeCodeWritable(code) < 0) return;
-    constexpr uint8_t kCall = 0xe8;
-    const auto distance = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(&jumps[site.kind]) - code.end);
-    *reinterpret_cast<uint8_t*>(code.begin) = kCall;
+    constexpr uint8_t kJump = 0xe9;
+    const auto distance = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(detour++) - code.end);
+    *reinterpret_cast<uint8_t*>(code.begin) = kJump;
     std::memcpy(reinterpret_cast<void*>(code.begin + 1), &distance, sizeof distance);
     ProtectCode(code);
   }

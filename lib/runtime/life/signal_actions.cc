@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <mutex>
 #include <optional>
 
@@ -42,7 +43,10 @@ SignalAction Adapted(int signal, SignalAction action) {
   if (!program_has_signal_stack) action.flags &= ~uint64_t{SA_ONSTACK};
   if ((action.flags & SA_ONSTACK) != 0) action.mask |= SetOf(kTickSignal);
   // If the stack has overflowed, the kernel would otherwise end the process unannounced.
-  if (signal == SIGSEGV && CanMoveSignalFrames()) action.flags |= SA_ONSTACK;
+  if (signal == SIGSEGV && CanMoveSignalFrames()) {
+    action.flags |= SA_ONSTACK;
+    action.mask = kAllSignals;  // No other handler may follow it there.
+  }
 
   const bool resets = (action.flags & SA_RESETHAND) != 0 && (watched & SetOf(signal)) != 0;
   if (signal == SIGTERM || signal == SIGABRT || resets || (action.flags & SA_ONSTACK) != 0) {
@@ -96,11 +100,12 @@ auto WithProgramsAction(int signal, Call call) {
 }
 
 // Runs a handler of the program's, after which the process may die with no further word to FLIP.
-void AroundHandler(int signal, siginfo_t* info, void* context) {
+void AroundHandler(int signal, siginfo_t* info, void* context, SignalSet mask) {
   const SignalAction programs = dispositions[signal].programs;
   const auto& interrupted = *static_cast<ucontext_t*>(context);
   SignalStack* stack = current_thread != nullptr ? &current_thread->signal_stack : nullptr;
   const bool has_yielded = stack != nullptr && (programs.flags & SA_ONSTACK) != 0 && stack->YieldToHandler();
+  ChangeSignalMask(SIG_SETMASK, mask);
   // The kernel has just put back the default action, which needs its stand-in.
   if ((programs.flags & SA_RESETHAND) != 0) WithProgramsAction(signal, [] { return 0; });
   // At a job's time limit SIGKILL follows.
@@ -114,21 +119,36 @@ void AroundHandler(int signal, siginfo_t* info, void* context) {
 
 // Empty if the handler can run where it is.
 std::optional<uintptr_t> TopOfHandlersStack(int signal, const ucontext_t& interrupted) {
-  if (!CanMoveSignalFrames() || !HasEnteredSignalStack(interrupted)) return std::nullopt;
-  if ((dispositions[signal].programs.flags & SA_ONSTACK) == 0) return TopBelow(interrupted);
-  if (current_thread == nullptr) return std::nullopt;
-  const std::optional<uintptr_t> top = current_thread->signal_stack.TopFor(interrupted);
-  return shares_signal_stack && top == TopBelow(interrupted) ? std::nullopt : top;
+  if (!CanMoveSignalFrames() || !IsOnSignalStack(interrupted)) return std::nullopt;
+  std::optional<uintptr_t> top = TopBelow(interrupted);
+  const bool wants_signal_stack = (dispositions[signal].programs.flags & SA_ONSTACK) != 0;
+  if (wants_signal_stack)
+    top = current_thread != nullptr ? current_thread->signal_stack.TopFor(interrupted) : std::nullopt;
+  const bool may_stay = !HasEnteredSignalStack(interrupted) || (wants_signal_stack && shares_signal_stack);
+  return may_stay && top == TopBelow(interrupted) ? std::nullopt : top;
 }
 
-// Takes the handler to the stack that it would have without FLIP.
+// Returns the handler's mask. In general only the kernel knows it, since sigsuspend() and its like report
+// another in the context.
+SignalSet BlockUntilHandlerRuns(int signal, const ucontext_t& interrupted) {
+  if (signal != SIGSEGV || !CanMoveSignalFrames()) return ChangeSignalMask(SIG_BLOCK, kAllSignals);
+  const SignalAction programs = dispositions[signal].programs;
+  SignalSet mask = 0;
+  std::memcpy(&mask, &interrupted.uc_sigmask, sizeof mask);
+  if ((programs.flags & SA_NODEFER) == 0) mask |= SetOf(signal);
+  if ((programs.flags & SA_ONSTACK) != 0 && program_has_signal_stack) mask |= SetOf(kTickSignal);
+  return mask | programs.mask;
+}
+
+// Takes the handler to the stack that it would have without FLIP. A signal that comes before the others are
+// blocked finds the program's signal stack unused, and is done with it before this one goes on.
 void OnHandledSignal(int signal, siginfo_t* info, void* context) {
   auto* interrupted = static_cast<ucontext_t*>(context);
+  const SignalSet mask = BlockUntilHandlerRuns(signal, *interrupted);
   const std::optional<uintptr_t> top = TopOfHandlersStack(signal, *interrupted);
-  if (!top) return AroundHandler(signal, info, context);
-  MoveSignalFrame(*top, AroundHandler, signal, info, interrupted);
+  if (!top) return AroundHandler(signal, info, context, mask);
+  MoveSignalFrame(*top, AroundHandler, signal, info, interrupted, mask);
   // There is no room for the handler, and this is what the kernel does then.
-  ChangeSignalMask(SIG_BLOCK, kAllSignals);
   info->si_signo = SIGSEGV;
   info->si_code = SI_KERNEL;
   OnFatalSignal(SIGSEGV, info, context);

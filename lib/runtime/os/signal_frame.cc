@@ -6,22 +6,35 @@
 
 namespace flip::runtime {
 
+namespace {
+
+bool SignalStackHolds(const ucontext_t& context, uintptr_t address) {
+  return address - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
+}
+
+}  // namespace
+
+bool IsOnSignalStack(const ucontext_t& context) {
+  return SignalStackHolds(context, reinterpret_cast<uintptr_t>(&context));
+}
+
 bool HasEnteredSignalStack(const ucontext_t& context) {
-  const auto is_on_it = [&](uintptr_t address) {
-    return address - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
-  };
-  return is_on_it(reinterpret_cast<uintptr_t>(&context)) && !is_on_it(RegistersOf(context.uc_mcontext).sp);
+  return IsOnSignalStack(context) && !SignalStackHolds(context, RegistersOf(context.uc_mcontext).sp);
 }
 
 #if defined(__x86_64__)
 
 bool CanMoveSignalFrames() { return !IsUnderValgrind(); }
 
-// The frame is a return address, the context, the siginfo and the vector registers, up to the stack's top.
-void MoveSignalFrame(uintptr_t top, SignalHandler handler, int signal, siginfo_t* info, ucontext_t* context) {
+// The frame is a return address, the context, the siginfo and the vector registers, up to the stack's top
+// or to what it has interrupted there.
+void MoveSignalFrame(uintptr_t top, MovedHandler handler, int signal, siginfo_t* info, ucontext_t* context,
+                     SignalSet mask) {
   constexpr uintptr_t kAlignment = 64;  // That of the vector registers.
   const uintptr_t begin = reinterpret_cast<uintptr_t>(context) - kPushedByCall;
-  const uintptr_t end = reinterpret_cast<uintptr_t>(context->uc_stack.ss_sp) + context->uc_stack.ss_size;
+  const uintptr_t end = HasEnteredSignalStack(*context)
+                            ? reinterpret_cast<uintptr_t>(context->uc_stack.ss_sp) + context->uc_stack.ss_size
+                            : RegistersOf(context->uc_mcontext).sp;
   const uintptr_t distance = (top - end) & -kAlignment;
   for (uintptr_t page = (begin + distance) & -PageSize(); page < end + distance; page += PageSize()) {
     if (!IsReadable(page)) return;
@@ -33,7 +46,8 @@ void MoveSignalFrame(uintptr_t top, SignalHandler handler, int signal, siginfo_t
   moved(context)->uc_mcontext.fpregs = moved(context->uc_mcontext.fpregs);
   asm volatile("movq %0, %%rsp; jmp *%1"
                :
-               : "r"(begin + distance), "r"(handler), "D"(signal), "S"(moved(info)), "d"(moved(context))
+               : "r"(begin + distance), "r"(handler), "D"(signal), "S"(moved(info)), "d"(moved(context)),
+                 "c"(mask)
                : "memory");
   __builtin_unreachable();
 }
@@ -50,7 +64,7 @@ void ReplaceSignalStackInUse(const stack_t& stack) {
 #else
 
 bool CanMoveSignalFrames() { return false; }
-void MoveSignalFrame(uintptr_t, SignalHandler, int, siginfo_t*, ucontext_t*) {}
+void MoveSignalFrame(uintptr_t, MovedHandler, int, siginfo_t*, ucontext_t*, SignalSet) {}
 void ReplaceSignalStackInUse(const stack_t&) {}
 
 #endif
