@@ -69,6 +69,7 @@ def test_exit_by_raw_system_call_leaves_a_last_snapshot(check, case):
         "exits_on_a_stack_that_it_gave_away",
         "exits_on_a_stack_that_it_unmapped",
         "takes_signals_at_once",
+        "walks_its_stack_in_handlers",
         "forks_in_a_handler",
         "changes_user_in_a_handler",
     ],

@@ -99,22 +99,39 @@ auto WithProgramsAction(int signal, Call call) {
   return result;
 }
 
-// Runs a handler of the program's, after which the process may die with no further word to FLIP.
-void AroundHandler(int signal, siginfo_t* info, void* context, SignalSet mask) {
+struct HandlerCall {
+  SignalHandler handler;  // Null if another thread has changed the action since the signal arrived.
+  bool has_yielded;
+};
+
+// After a handler of the program's, the process may die with no further word to FLIP.
+[[gnu::noinline]] HandlerCall BeforeHandler(int signal, const ucontext_t& interrupted, SignalSet mask) {
   const SignalAction programs = dispositions[signal].programs;
-  const auto& interrupted = *static_cast<ucontext_t*>(context);
-  SignalStack* stack = current_thread != nullptr ? &current_thread->signal_stack : nullptr;
-  const bool has_yielded = stack != nullptr && (programs.flags & SA_ONSTACK) != 0 && stack->YieldToHandler();
+  const bool has_yielded = current_thread != nullptr && (programs.flags & SA_ONSTACK) != 0 &&
+                           current_thread->signal_stack.YieldToHandler();
   ChangeSignalMask(SIG_SETMASK, mask);
   // The kernel has just put back the default action, which needs its stand-in.
   if ((programs.flags & SA_RESETHAND) != 0) WithProgramsAction(signal, [] { return 0; });
   // At a job's time limit SIGKILL follows.
   if (signal == SIGTERM) SaveProfile({}, interrupted);
-  // Another thread may have changed the action since the signal arrived.
-  if (programs.IsFunction()) programs.handler(signal, info, context);
+  return {programs.IsFunction() ? programs.handler : nullptr, has_yielded};
+}
+
+[[gnu::noinline]] void RunHandlerAndFollowUp(int signal, siginfo_t* info, void* context, HandlerCall call) {
+  ThreadState* thread = current_thread;
+  if (call.handler != nullptr) call.handler(signal, info, context);
   // abort() resets the action behind FLIP's back.
-  if (signal == SIGABRT) SaveProfile({.ending = format::Ending::kSignal, .signal = signal}, interrupted);
-  if (has_yielded) stack->StandInAfterHandler();
+  if (signal == SIGABRT)
+    SaveProfile({.ending = format::Ending::kSignal, .signal = signal}, *static_cast<ucontext_t*>(context));
+  if (call.has_yielded) thread->signal_stack.StandInAfterHandler();
+}
+
+// It leaves by a jump, so that a backtrace from the handler has no frame of FLIP's where none is needed.
+void AroundHandler(int signal, siginfo_t* info, void* context, SignalSet mask) {
+  const HandlerCall call = BeforeHandler(signal, *static_cast<ucontext_t*>(context), mask);
+  if (call.handler != nullptr && !call.has_yielded && signal != SIGABRT)
+    return call.handler(signal, info, context);
+  return RunHandlerAndFollowUp(signal, info, context, call);
 }
 
 // Empty if the handler can run where it is.

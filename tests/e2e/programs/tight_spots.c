@@ -1,5 +1,6 @@
 // Usage: tight_spots CASE. Signals, forks and exits at moments that leave FLIP no room.
 #define _GNU_SOURCE
+#include <execinfo.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -84,6 +85,16 @@ UNTRACED static void takes_signals_at_once(void) {
   raise_at_once(SIGUSR1, SA_ONSTACK | SA_NODEFER | SA_RESETHAND, 1);
 }
 
+UNTRACED static void tell_depth(int number) {
+  void* frames[100];
+  dprintf(STDOUT_FILENO, "%d: %d frames\n", number, backtrace(frames, 100));
+}
+
+UNTRACED static void walks_its_stack_in_handlers(void) {
+  const int numbers[] = {SIGSEGV, SIGTERM, SIGUSR1};
+  for (int i = 0; i < 3; ++i) handle(numbers[i], tell_depth, SA_RESETHAND), raise(numbers[i]);
+}
+
 static atomic_int is_held, is_forking;
 
 UNTRACED static void note_fork(void) { is_forking = 1; }
@@ -130,6 +141,7 @@ UNTRACED int main(int argc, char** argv) {
   CASE(exits_on_a_stack_that_it_gave_away);
   CASE(exits_on_a_stack_that_it_unmapped);
   CASE(takes_signals_at_once);
+  CASE(walks_its_stack_in_handlers);
   CASE(forks_in_a_handler);
   CASE(changes_user_in_a_handler);
   return 1;
