@@ -35,7 +35,7 @@ void AddCalls(Calls term, std::optional<Calls>& sum) {
   if (sum->kind != term.kind) sum->kind = Calls::Kind::kAtLeast;
 }
 
-void Add(const Observation& term, Observation& sum) {
+void Add(const ObservedTime& term, ObservedTime& sum) {
   const bool is_first = !sum.basis;
   AddSaturating(sum.ns, term.ns);
   AddSaturating(sum.samples, term.samples);
@@ -45,11 +45,11 @@ void Add(const Observation& term, Observation& sum) {
   sum.callees_ns = is_first ? term.callees_ns : std::nullopt;
 }
 
-std::vector<Observation> TotalsOfNodes(const Profile& profile) {
-  std::vector<Observation> totals(profile.nodes.size());
+std::vector<ObservedTime> TotalsOfNodes(const Profile& profile) {
+  std::vector<ObservedTime> totals(profile.nodes.size());
   for (size_t i = totals.size(); i-- > 0;) {
     const Node& node = profile.nodes[i];
-    Observation& total = totals[i];
+    ObservedTime& total = totals[i];
     total.ns = node.figures.total_ns;
     total.basis = i == kRootNode ? Basis::kMeasured : node.figures.time;
     AddSaturating(total.samples, node.figures.samples);
@@ -114,7 +114,7 @@ class Matcher {
   }
 
   void AddTree(const Profile& profile, size_t run, const std::vector<uint32_t>& ids) {
-    const std::vector<Observation> totals = TotalsOfNodes(profile);
+    const std::vector<ObservedTime> totals = TotalsOfNodes(profile);
     const std::vector<std::optional<NodeIndex>> loops = LoopsOfNodes(profile);
     std::vector<uint32_t> paths(profile.nodes.size());
     std::vector<NodeIndex> outermost_ends(matching_.functions.size());

@@ -15,7 +15,7 @@ template <typename Value>
 using BeforeAndAfter = std::array<Value, 2>;
 
 // A time, and what it rests on.
-struct Observation {
+struct ObservedTime {
   uint64_t ns = 0;
   uint64_t samples = 0;
   uint64_t sampled_cpu_ns = 0;
@@ -31,8 +31,8 @@ struct MatchedFunction {
   bool ignored = false;
   BeforeAndAfter<bool> ran{};
   BeforeAndAfter<std::optional<Calls>> calls;  // Empty if the run does not mention it.
-  BeforeAndAfter<Observation> self;
-  BeforeAndAfter<Observation> total;
+  BeforeAndAfter<ObservedTime> self;
+  BeforeAndAfter<ObservedTime> total;
   // The path whose loop calls it, or one of its callers, over and over. Functions of one loop take turns, and
   // so meet the machine at the same speed.
   std::optional<uint32_t> loop;
@@ -45,7 +45,7 @@ struct MatchedFunction {
 struct MatchedPath {
   uint32_t function = 0;
   uint32_t parent = 0;
-  BeforeAndAfter<Observation> total;
+  BeforeAndAfter<ObservedTime> total;
 };
 
 struct Matching {

@@ -30,29 +30,29 @@ double Square(double value) { return value * value; }
 uint64_t WholeNs(double ns) { return static_cast<uint64_t>(std::round(std::clamp(ns, 0.0, 1e19))); }
 
 // What one sample of `time` stands for, or the run's mean if that is more.
-double SampleNs(const Observation& time, double mean_sample_ns) {
+double SampleNs(const ObservedTime& time, double mean_sample_ns) {
   return std::max(
       static_cast<double>(time.sampled_cpu_ns) / static_cast<double>(std::max<uint64_t>(time.samples, 1)),
       mean_sample_ns);
 }
 
-double SamplingVariance(const Observation& time, double mean_sample_ns) {
+double SamplingVariance(const ObservedTime& time, double mean_sample_ns) {
   const double sample_ns = SampleNs(time, mean_sample_ns);
   return (static_cast<double>(time.sampled_cpu_ns) + sample_ns) * sample_ns;
 }
 
 // Generous, so that what exceeds it was surely not spent computing.
-double MostCpuNs(const Observation& time, double sample_ns) {
+double MostCpuNs(const ObservedTime& time, double sample_ns) {
   return static_cast<double>(time.sampled_cpu_ns) + 3 * std::sqrt(SamplingVariance(time, sample_ns));
 }
 
-bool Sleeps(const Observation& time, double sample_ns) {
+bool Sleeps(const ObservedTime& time, double sample_ns) {
   const auto ns = static_cast<double>(time.ns);
   return time.basis == Basis::kMeasured && ns > MostCpuNs(time, sample_ns) &&
          static_cast<double>(time.sampled_cpu_ns) < kSleeperCpuShare * ns;
 }
 
-Basis BasisOf(const BeforeAndAfter<Observation>& times) {
+Basis BasisOf(const BeforeAndAfter<ObservedTime>& times) {
   const Basis first = times[0].basis.value_or(times[1].basis.value_or(Basis::kSampled));
   return first == times[1].basis.value_or(first) ? first : Basis::kMixed;
 }
@@ -77,7 +77,7 @@ NoiseModel::Run NoiseModel::Survey(const Profile& profile, const Matching& match
   cpu_ns -= static_cast<double>(profile.nodes[kRootNode].figures.sampled_cpu_ns);
   double wall_ns = 0;
   for (const MatchedFunction& function : matching.functions) {
-    const Observation& self = function.self[run];
+    const ObservedTime& self = function.self[run];
     if (function.waits_for_others() || Sleeps(self, sample_ns)) {
       cpu_ns -= static_cast<double>(self.sampled_cpu_ns);
     } else {
@@ -88,11 +88,11 @@ NoiseModel::Run NoiseModel::Survey(const Profile& profile, const Matching& match
   return {sample_ns, off_cpu_ns, off_cpu_ns / std::max(wall_ns, 1.0)};
 }
 
-NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<Observation>& times) const {
+NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<ObservedTime>& times) const {
   Work sampled;
   Work clocked;
   for (size_t i = 0; i < times.size(); ++i) {
-    const Observation& time = times[i];
+    const ObservedTime& time = times[i];
     const Run& run = runs_[i];
     const double sample_ns = SampleNs(time, run.sample_ns);
     sampled.ns[i] = static_cast<double>(time.sampled_cpu_ns);
@@ -122,7 +122,7 @@ NoiseModel::Work NoiseModel::WorkOf(const BeforeAndAfter<Observation>& times) co
   return doubt(clocked) < doubt(sampled) ? clocked : sampled;
 }
 
-bool NoiseModel::IsWaiting(const BeforeAndAfter<Observation>& times, uint32_t function) const {
+bool NoiseModel::IsWaiting(const BeforeAndAfter<ObservedTime>& times, uint32_t function) const {
   return matching_.functions[function].waits_for_others() || Sleeps(times[0], runs_[0].sample_ns) ||
          Sleeps(times[1], runs_[1].sample_ns);
 }
@@ -202,7 +202,7 @@ void NoiseModel::EstimateSpeeds() {
   }
 }
 
-TimeChange NoiseModel::Judge(const BeforeAndAfter<Observation>& times, uint32_t function) const {
+TimeChange NoiseModel::Judge(const BeforeAndAfter<ObservedTime>& times, uint32_t function) const {
   TimeChange change{.before_ns = times[0].ns, .after_ns = times[1].ns, .basis = BasisOf(times)};
   const auto after_ns = static_cast<double>(change.after_ns);
   // How far drift alone can take `before` from `expected`, on the side where `after` lies.

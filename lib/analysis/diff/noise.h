@@ -15,10 +15,10 @@ class NoiseModel {
   NoiseModel(const Profile& before, const Profile& after, const Matching& matching, double drift);
 
   // `times` are of that function of the matching, or of a path that ends in it.
-  [[nodiscard]] TimeChange Judge(const BeforeAndAfter<Observation>& times, uint32_t function) const;
+  [[nodiscard]] TimeChange Judge(const BeforeAndAfter<ObservedTime>& times, uint32_t function) const;
 
   // Whether the time goes to waiting, which depends on other processes and devices more than on the code.
-  [[nodiscard]] bool IsWaiting(const BeforeAndAfter<Observation>& times, uint32_t function) const;
+  [[nodiscard]] bool IsWaiting(const BeforeAndAfter<ObservedTime>& times, uint32_t function) const;
 
   [[nodiscard]] std::optional<double> machine_factor() const { return machine_factor_; }
 
@@ -50,7 +50,7 @@ class NoiseModel {
   };
 
   static Run Survey(const Profile& profile, const Matching& matching, size_t run);
-  [[nodiscard]] Work WorkOf(const BeforeAndAfter<Observation>& times) const;
+  [[nodiscard]] Work WorkOf(const BeforeAndAfter<ObservedTime>& times) const;
   [[nodiscard]] std::optional<Witness> AsWitness(uint32_t function) const;
   [[nodiscard]] std::optional<Speed> SpeedFrom(std::vector<Witness> witnesses) const;
   void EstimateSpeeds();
