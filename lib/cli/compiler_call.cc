@@ -158,8 +158,8 @@ CompilerCall ParseCompilerCall(const Words& command) {
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
     call.lacks_start_files = call.lacks_start_files || IsOneOf(word, {"-nostartfiles", "-nostdlib"});
-    call.changes_target =
-        call.changes_target || word.starts_with("--target") || IsOneOf(word, {"-target", "-m32", "-mx32"});
+    call.changes_target = call.changes_target || word.starts_with("--target") ||
+                          IsOneOf(word, {"-target", "-m16", "-m32", "-mx32"});
     call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
     if (word.starts_with("-fpatchable-function-entry="))
       call.pads_entries = word.find("=0") == std::string::npos;
@@ -167,6 +167,7 @@ CompilerCall ParseCompilerCall(const Words& command) {
       call.hardens_returns = word.ends_with("=all") || word.ends_with("=return");
     if (IsOneOf(word, {"-flto", "-fno-lto"}) || word.starts_with("-flto="))
       call.optimises_at_link = word != "-fno-lto";
+    if (word.starts_with("--target=")) call.is_for_other_processor = !word.starts_with("--target=x86_64");
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
   }

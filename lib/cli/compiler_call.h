@@ -20,7 +20,8 @@ struct CompilerCall {
   BuildStep step = BuildStep::kQuery;
   bool links_statically = false;
   bool lacks_start_files = false;
-  bool changes_target = false;  // --target, -m32
+  bool changes_target = false;          // --target, -m32
+  bool is_for_other_processor = false;  // Than x86-64.
   bool gold_collects_sections = false;
   bool gold_splits_stacks = false;
   bool optimises_at_link = false;  // -flto

@@ -1,6 +1,7 @@
 // bin/flip. It starts before every compilation and every run, so it holds only those two commands and loads
 // only glibc. It hands all else to lib/flip/flip-offline.
 
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <exception>
@@ -33,9 +34,10 @@ Words SledExemptionFlags(const std::string& /*profile*/, CompilerFamily /*family
 
 int main(int argc, char** argv) {
   namespace cli = flip::cli;
-  // As flip-gcc, it is `flip cc gcc`.
+  // As flip-gcc, it is `flip cc gcc`. As flip-0.2, it is a version.
   constexpr std::string_view kPrefix = "flip-";
-  if (const std::string_view name = program_invocation_short_name; name.starts_with(kPrefix)) {
+  if (const std::string_view name = program_invocation_short_name;
+      name.starts_with(kPrefix) && name.size() > kPrefix.size() && std::isalpha(name[kPrefix.size()]) != 0) {
     cli::Words words = {"flip", "cc", std::string(name.substr(kPrefix.size()))};
     words.insert(words.end(), argv + 1, argv + argc);
     return cli::Dispatch(static_cast<int>(words.size()), cli::Pointers(words).data(), cli::AddCcCommand);

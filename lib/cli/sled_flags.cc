@@ -28,7 +28,7 @@ Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
   // LLVM would put that padding in place of each entry sled, and only its driver objects.
   if (call.pads_entries)
     throw Error("Clang cannot add sleds under -fpatchable-function-entry; build without it");
-  if (call.hardens_returns) {
+  if (call.hardens_returns && kHasNativeEngine && !call.is_for_other_processor) {
     throw Error(
         "under -mharden-sls=all or =return, Clang puts a trap behind the sled of a conditional tail call, "
         "which ends the program; build with -mharden-sls=indirect-jmp, or with GCC");

@@ -101,6 +101,19 @@ def test_a_link_of_the_users_names_any_compiler(tmp_path):
     (tmp_path / f"flip-{CLANG}").symlink_to(FLIP)
     succeed([f"./flip-{CLANG}", "app.c", "halve.c", "-o", "app"])
     assert with_sleds("app") == {"main", "halve"}
+    (tmp_path / "flip-0.2").symlink_to(FLIP)
+    assert run(["./flip-0.2", "--version"]) == flip("--version")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [CLANG, "--target=aarch64-linux-gnu", "-mharden-sls=all", "-c"],
+        ["gcc", "-m16", "-shared", "-nostdlib"],
+    ],
+)
+def test_builds_for_other_processors_go_through(arguments):
+    succeed([FLIP, "cc", *arguments, "halve.c"])
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

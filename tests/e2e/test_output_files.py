@@ -91,6 +91,17 @@ def test_refine_refuses_before_it_runs_anything(project, output):
     assert result.stderr.startswith(f"flip: will not write {output}: ")
 
 
+def test_an_input_of_a_program_that_ran_elsewhere_is_not_overwritten(project, tmp_path):
+    (tmp_path / "case/data").mkdir(parents=True)
+    (tmp_path / "case/work").mkdir()
+    (tmp_path / "case/data/wing.dat").write_text("1 2 3\n")
+    command = [FLIP, "run", "-o", tmp_path / "app.flip", "--", project / "app", "../data/wing.dat"]
+    succeed(command, cwd=tmp_path / "case/work")
+    check_refused(tmp_path, ["report", "app.flip"], "case/data/wing.dat")
+    (tmp_path / "wing.dat").write_text("an older report\n")
+    succeed([FLIP, "report", "app.flip", "-o", "wing.dat"], cwd=tmp_path)
+
+
 def test_calibrate_keeps_a_compiler_that_is_a_script(tmp_path):
     wrapper = tmp_path / "tool-cc"
     wrapper.write_text('#!/bin/sh\nexec cc "$@"\n')

@@ -15,12 +15,19 @@ namespace fs = std::filesystem;
 constinit thread_local InputFiles* current = nullptr;
 
 // A word may be a file, or an option with one, as in --mesh=wing.dat.
-void NoteWordsIn(const fs::path& directory, std::span<const std::string> command) {
-  for (const std::string& word : command) {
-    InputFiles::Note(directory / word);
-    if (const size_t sign = word.find('='); sign != std::string::npos)
-      InputFiles::Note(directory / word.substr(sign + 1));
+std::set<std::string> FilesIn(std::span<const std::string> command) {
+  std::set<std::string> files(command.begin(), command.end());
+  for (const std::string& word : command) files.insert(word.substr(word.find('=') + 1));
+  return files;
+}
+
+// Whether `word` names `file` as seen from some directory.
+bool MayName(const fs::path& word, const fs::path& file) {
+  fs::path tail;
+  for (const fs::path& part : word.lexically_normal()) {
+    if (part != "..") tail /= part;
   }
+  return tail.is_relative() && file.native().ends_with("/" + tail.native());
 }
 
 }  // namespace
@@ -33,17 +40,22 @@ void InputFiles::Note(const std::string& path) {
   if (current != nullptr) current->paths_.insert(path);
 }
 
-void InputFiles::NoteWordsOf(std::span<const std::string> command) { NoteWordsIn("", command); }
+void InputFiles::NoteWordsOf(std::span<const std::string> command) {
+  for (const std::string& file : FilesIn(command)) Note(file);
+}
 
 void InputFiles::NoteWhatIsNamed(const std::string& profile_path, const Profile& profile) {
   if (current == nullptr) return;
   for (const Module& module : profile.modules) Note(module.path);
-  // A profile does not say where the program ran. It is likely to be here, or where the profile lies.
   std::set<std::vector<std::string>> commands;
   for (const Process& process : profile.processes) commands.insert(process.command);
+  // A profile does not say where the program ran. Here and beside the profile, links can be followed too.
   for (const std::vector<std::string>& command : commands) {
-    NoteWordsOf(command);
-    NoteWordsIn(fs::path(profile_path) / "..", command);
+    for (const std::string& file : FilesIn(command)) {
+      Note(file);
+      Note(fs::path(profile_path) / ".." / file);
+      current->words_.insert(file);
+    }
   }
 }
 
@@ -58,7 +70,11 @@ std::optional<std::string> InputFiles::Find(const std::string& path) {
     if (is_same(input)) return input;
   }
   std::error_code ignored;
-  const std::set<std::string> names = {fs::path(path).filename(), fs::canonical(path, ignored).filename()};
+  const fs::path real = fs::canonical(path, ignored);
+  for (const std::string& word : current->words_) {
+    if (MayName(word, real) || MayName(word, fs::absolute(path).lexically_normal())) return word;
+  }
+  const std::set<std::string> names = {fs::path(path).filename(), real.filename()};
   for (const std::string& input : paths) {
     for (const std::string& source : SourcesIfAnyIsCalled(input, names)) {
       if (is_same(source)) return source;

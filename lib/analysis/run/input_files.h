@@ -30,6 +30,7 @@ class InputFiles {
  private:
   InputFiles* outer_;
   std::set<std::string> paths_;
+  std::set<std::string> words_;  // Of profiled commands, which ran in an unknown directory.
 };
 
 }  // namespace flip::analysis

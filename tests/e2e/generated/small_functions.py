@@ -11,7 +11,7 @@ import re
 
 PARAMETERS = "const struct link* at, const unsigned char* text, word x, word n, double d"
 TEXT_BYTES = 24
-LETTERS = 7  # The last one ends the text.
+LETTERS = (0, 1, 2, 4, 5, 6, 7)  # The last one ends the text. The gap leaves a hole in jump tables.
 
 PRELUDE = f"""#include <stdarg.h>
 #include <stdio.h>
@@ -67,7 +67,7 @@ class _Function:
         )
 
     def scan(self) -> str:
-        return f"while (*text++ != {LETTERS - 1}) {{}} {self.mix('(word)(text - letters)')} text = letters;"
+        return f"while (*text++ != {LETTERS[-1]}) {{}} {self.mix('(word)(text - letters)')} text = letters;"
 
     def countdown(self) -> str:
         return f"do {{ {self.mix('n')} sink = x; }} while (--n); n = (x & 3) + 1;"
@@ -87,12 +87,12 @@ class _Function:
     def switch(self) -> str:
         done = self.name()
         cases = []
-        for letter in range(LETTERS - 1):
+        for letter in LETTERS[:-1]:
             action = self.chance.choice(
                 ["continue;", f"sink {self.chance.choice('+^*-')}= {letter + 3}; break;"]
             )
             cases.append(f"case {letter}: {action}")
-        cases.append(f"case {LETTERS - 1}: goto {done};")
+        cases.append(f"case {LETTERS[-1]}: goto {done};")
         self.chance.shuffle(cases)
         default = self.chance.choice(["", "default: __builtin_unreachable();"])
         return (
@@ -102,7 +102,7 @@ class _Function:
 
     def computed_goto(self) -> str:
         top, add, done, table = (self.name() for _ in range(4))
-        labels = [f"&&{self.chance.choice([top, add])}" for _ in range(LETTERS - 1)]
+        labels = [f"&&{self.chance.choice([top, add])}" for _ in range(LETTERS[-1])]
         return (
             f"static const void* const {table}[] = {{{', '.join(labels)}, &&{done}}}; "
             f"{top}: sink += 1; goto* {table}[text[place++]]; "
@@ -175,7 +175,7 @@ def _data(chance: random.Random) -> str:
         f"{{{f'&links[{index + 1}]' if index + 1 < len(slots) else 0}, {slot}, {chance.randrange(1, 200)}}}"
         for index, slot in enumerate(slots)
     )
-    text = [*chance.choices(range(LETTERS - 1), k=chance.randrange(1, TEXT_BYTES)), LETTERS - 1]
+    text = [*chance.choices(LETTERS[:-1], k=chance.randrange(1, TEXT_BYTES)), LETTERS[-1]]
     return (
         f"const struct link links[{len(slots)}] = {{{links}}};\nconst struct link* volatile chain = links;\n"
         f"const unsigned char bytes[] = {{{', '.join(map(str, text))}}};\n"
