@@ -14,21 +14,6 @@ namespace {
 
 constexpr size_t kMaxFileBytes = size_t{64} << 10;
 
-template <typename Costs, typename Visit>
-void ForEachField(Costs& costs, Visit visit) {
-  visit("compiler", costs.compiler);
-  visit("visit_ns", costs.visit_ns);
-  visit("filtered_ns", costs.filtered_ns);
-  visit("startup_ns", costs.startup_ns);
-  visit("function_ns", costs.function_ns);
-  visit("rule_ns", costs.rule_ns);
-  visit("before_inlining", costs.before_inlining);
-  visit("skips_inline_functions", costs.skips_inline_functions);
-  visit("skips_system_headers", costs.skips_system_headers);
-  visit("filters_at_run_time", costs.filters_at_run_time);
-  visit("filters_at_compile_time", costs.filters_at_compile_time);
-}
-
 [[noreturn]] void Refuse(const std::string& path, const std::string& fault) {
   throw Error(path + ": " + fault + "; write the file again with flip calibrate");
 }
@@ -68,12 +53,6 @@ ToolCosts ReadToolCosts(const std::string& path) {
   });
   if (costs.visit_ns <= costs.filtered_ns) Refuse(path, R"("visit_ns" must be above "filtered_ns")");
   return costs;
-}
-
-std::string ToolCostsAsJson(const ToolCosts& costs) {
-  nlohmann::ordered_json json;
-  ForEachField(costs, [&](const char* name, const auto& value) { json[name] = value; });
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace flip::analysis

@@ -23,11 +23,26 @@ struct ToolCosts {
   bool operator==(const ToolCosts&) const = default;
 };
 
+// The fields, with their keys in the file.
+template <typename Costs, typename Visit>
+void ForEachField(Costs& costs, Visit visit) {
+  visit("compiler", costs.compiler);
+  visit("visit_ns", costs.visit_ns);
+  visit("filtered_ns", costs.filtered_ns);
+  visit("startup_ns", costs.startup_ns);
+  visit("function_ns", costs.function_ns);
+  visit("rule_ns", costs.rule_ns);
+  visit("before_inlining", costs.before_inlining);
+  visit("skips_inline_functions", costs.skips_inline_functions);
+  visit("skips_system_headers", costs.skips_system_headers);
+  visit("filters_at_run_time", costs.filters_at_run_time);
+  visit("filters_at_compile_time", costs.filters_at_compile_time);
+}
+
 // Where `flip calibrate` stores its result for `tool` unless it is told another file.
 std::string StoredCostsPath(const std::string& tool);
 
-// These throw Error.
+// Throws Error.
 ToolCosts ReadToolCosts(const std::string& path);
-std::string ToolCostsAsJson(const ToolCosts& costs);
 
 }  // namespace flip::analysis

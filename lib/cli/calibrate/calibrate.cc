@@ -102,7 +102,7 @@ void Calibrate(const CalibrateOptions& options) {
     analysis::InputFiles::Note(FindProgram(word).value_or(word));
   report::CheckOutput(path);  // Before the measurement, which takes a while.
   const analysis::ToolCosts costs = Measure(options.compiler);
-  const auto write_json = [&](std::ostream& out) { out << analysis::ToolCostsAsJson(costs); };
+  const auto write_json = [&](std::ostream& out) { report::WriteCalibrationJson(costs, out); };
   report::WriteOutput(path, write_json);
   if (report::IsStandardOutput(path)) return;
   if (options.format == "json") return write_json(std::cout);

@@ -1,15 +1,12 @@
 #include "cli/live/status.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <filesystem>
 #include <optional>
 #include <ostream>
 #include <set>
 
 #include "base/text.h"
-#include "report/fields.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 #include "report/text/grid.h"
 #include "report/text/terminal.h"
 
@@ -24,10 +21,6 @@ constexpr size_t kColumns = 120;
 std::optional<double> OverheadOf(const Status& status) {
   if (status.life.program_ns == 0) return std::nullopt;
   return static_cast<double>(status.life.flip_ns) / static_cast<double>(status.life.program_ns);
-}
-
-std::string RankOr(const Status& status, const char* otherwise) {
-  return status.rank == Status::kNoRank ? otherwise : std::to_string(status.rank);
 }
 
 }  // namespace
@@ -48,8 +41,8 @@ void WriteStatusText(std::span<const ProcessStatus> processes, std::ostream& out
   std::set<std::string> notes;
   for (const auto& [pid, status] : processes) {
     const std::optional<double> overhead = OverheadOf(status);
-    grid.Add({std::to_string(pid), RankOr(status, "-"), RecordingWord(status),
-              report::FormatDuration(status.life.wall_ns), TargetText(status),
+    grid.Add({std::to_string(pid), status.rank == Status::kNoRank ? "-" : std::to_string(status.rank),
+              RecordingWord(status), report::FormatDuration(status.life.wall_ns), TargetText(status),
               overhead ? report::FormatPercent(*overhead) : "unknown", FormatCount(status.life.timed),
               FormatCount(status.life.counted), FormatCount(status.pinned), FormatCount(status.excluded)},
              report::ShortName::OfText(
@@ -66,27 +59,21 @@ void WriteStatusText(std::span<const ProcessStatus> processes, std::ostream& out
 }
 
 void WriteStatusJson(std::span<const ProcessStatus> processes, std::ostream& out) {
-  using report::JsonNumberOrNull;
-  using report::JsonString;
-  out << R"({"processes": [)";
-  const char* separator = "\n  ";
-  for (const auto& [pid, status] : processes) {
+  using report::JsonSeconds;
+  using report::NullUnless;
+  report::JsonWriter json(out);
+  json.BeginObject().Key("processes").Lines(processes, [&](const ProcessStatus& process) {
+    const auto& [pid, status] = process;
     const format::IntervalRecord& life = status.life;
-    out << separator
-        << absl::StrCat(R"({"pid": )", pid, R"(, "rank": )", RankOr(status, "null"), R"(, "program": )",
-                        JsonString(status.program.data()), R"(, "profile": )",
-                        JsonString(status.profile.data()), R"(, "recording": ")", RecordingWord(status),
-                        R"(", "wall_s": )", report::Seconds(life.wall_ns), R"(, "recording_s": )",
-                        report::Seconds(life.recording_ns), R"(, "threads": )", status.threads,
-                        R"(, "target": )",
-                        JsonNumberOrNull(life.target < 0 ? std::nullopt : std::optional(life.target)),
-                        R"(, "overhead": )", JsonNumberOrNull(OverheadOf(status)), R"(, "filter": )",
-                        status.filter[0] != 0 ? JsonString(status.filter.data()) : "null", R"(, "timed": )",
-                        life.timed, R"(, "counted": )", life.counted, R"(, "pinned": )", status.pinned,
-                        R"(, "excluded": )", status.excluded, "}");
-    separator = ",\n  ";
-  }
-  out << "]}\n";
+    json.BeginObject().Add({{"pid", pid}, {"rank", NullUnless(status.rank != Status::kNoRank, status.rank)}});
+    json.Add({{"program", status.program.data()}, {"profile", status.profile.data()}});
+    json.Add({{"recording", RecordingWord(status)}, {"wall_s", JsonSeconds(life.wall_ns)}});
+    json.Add({{"recording_s", JsonSeconds(life.recording_ns)}, {"threads", status.threads}});
+    json.Add({{"target", NullUnless(life.target >= 0, life.target)}, {"overhead", OverheadOf(status)}});
+    json.Add({{"filter", report::NullIfEmpty(status.filter.data())}, {"timed", life.timed}});
+    json.Add({{"counted", life.counted}, {"pinned", status.pinned}, {"excluded", status.excluded}}).End();
+  });
+  json.End();
 }
 
 }  // namespace flip::cli::live

@@ -4,88 +4,79 @@
 #include <set>
 
 #include "report/filters/selection_summary.h"
-#include "report/json/json_document.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 namespace {
 
 using selection::Plan;
 
-JsonDocument Worst(const Plan& plan) {
-  if (plan.model.runs.empty()) return {};
-  const auto& thread = plan.prediction.all.worst;
-  return {{"profile", plan.model.runs[plan.prediction.worst_run].path},
-          {"rank", thread ? JsonDocument(thread->rank) : nullptr},
-          {"thread", thread ? JsonDocument(thread->number) : nullptr}};
-}
-
 // All null without a profile.
-JsonDocument PredictedFields(const Plan& plan) {
+void AddPrediction(const Plan& plan, JsonWriter& json) {
+  const auto add = [&](JsonMemberList members) {
+    for (const auto& [key, value] : members) json.Add(key, NullUnless(!plan.model.runs.empty(), value));
+  };
   const selection::RunPrediction& all = plan.prediction.all;
+  const auto worst = [&](JsonWriter& json) {
+    json.Object({{"profile", plan.model.runs[plan.prediction.worst_run].path},
+                 {"rank", all.worst ? all.worst->rank : JsonValue()},
+                 {"thread", all.worst ? all.worst->number : JsonValue()}});
+  };
   const bool is_scorep = plan.model.tool.is_scorep();
   std::optional<double> gap;
   if (plan.upper_bound) gap = *plan.upper_bound > 0 ? 1 - all.coverage.value_or(0) / *plan.upper_bound : 0;
-  JsonDocument fields = {
-      {"predicted_overhead", all.overhead.total()},
-      {"coverage", OrNull(all.coverage)},
-      {"upper_bound", OrNull(plan.upper_bound)},
-      {"gap", OrNull(gap)},
-      {"overhead_parts",
-       {{"recorded", all.overhead.recorded},
-        {"filtered", all.overhead.filtered},
-        {"startup", all.overhead.startup}}},
-      {"worst", Worst(plan)},
-      {"least_overhead", plan.least_overhead},
-      {"reachable", plan.reachable()},
-      {"calls", all.visits},
-      {"visits", all.visits},
-      {"filtered_visits", all.filtered_visits},
-      {"gaps", plan.gaps},
-      {"coverage_with_gaps", OrNull(plan.coverage_with_gaps)},
-      {"trace_bytes", is_scorep ? JsonDocument(all.trace_bytes) : nullptr},
-      {"scorep_total_memory", is_scorep ? JsonDocument(all.memory_bytes) : nullptr},
-  };
-  if (plan.model.runs.empty()) std::fill(fields.begin(), fields.end(), nullptr);
-  return fields;
+  add({{"predicted_overhead", all.overhead.total()},
+       {"coverage", all.coverage},
+       {"upper_bound", plan.upper_bound},
+       {"gap", gap},
+       {"overhead_parts", JsonObject({{"recorded", all.overhead.recorded},
+                                      {"filtered", all.overhead.filtered},
+                                      {"startup", all.overhead.startup}})},
+       {"worst", worst},
+       {"least_overhead", plan.least_overhead},
+       {"reachable", plan.reachable()},
+       {"calls", all.visits},
+       {"visits", all.visits},
+       {"filtered_visits", all.filtered_visits},
+       {"gaps", plan.gaps},
+       {"coverage_with_gaps", plan.coverage_with_gaps},
+       {"trace_bytes", NullUnless(is_scorep, all.trace_bytes)},
+       {"scorep_total_memory", NullUnless(is_scorep, all.memory_bytes)}});
 }
 
-JsonDocument Profiles(const Plan& plan) {
-  JsonDocument rows = JsonDocument::array();
+void AddProfiles(const Plan& plan, JsonWriter& json) {
+  json.Key("profiles").BeginArray();
   for (size_t index = 0; index < plan.model.runs.size(); ++index) {
     const selection::RunPrediction& run = plan.prediction.runs[index];
-    rows.push_back({{"path", plan.model.runs[index].path},
-                    {"predicted_overhead", run.overhead.total()},
-                    {"coverage", OrNull(run.coverage)},
-                    {"visits", run.visits}});
+    json.Object({{"path", plan.model.runs[index].path},
+                 {"predicted_overhead", run.overhead.total()},
+                 {"coverage", run.coverage},
+                 {"visits", run.visits}});
   }
-  return rows;
+  json.End();
 }
 
-JsonDocument Explanations(const Plan& plan) {
-  JsonDocument rows = JsonDocument::array();
-  for (const selection::Explanation& explanation : plan.explanations) {
+void AddExplanations(const Plan& plan, JsonWriter& json) {
+  json.Key("why").List(plan.explanations, [&](const selection::Explanation& explanation) {
     const selection::Unit& unit = plan.model.units[explanation.unit];
     const selection::RunPrediction* added =
         explanation.addition && !plan.model.runs.empty() ? &explanation.addition->prediction : nullptr;
-    rows.push_back({{"name", unit.name},
-                    {"symbols", unit.symbols},
-                    {"selected", explanation.selected},
-                    {"reason", Describe(plan, explanation)},
-                    {"overhead_if_added", added != nullptr ? JsonDocument(added->overhead.total()) : nullptr},
-                    {"coverage_if_added", added != nullptr ? OrNull(added->coverage) : nullptr}});
-  }
-  return rows;
+    json.Object({{"name", unit.name},
+                 {"symbols", unit.symbols},
+                 {"selected", explanation.selected},
+                 {"reason", Describe(plan, explanation)},
+                 {"overhead_if_added", added != nullptr ? added->overhead.total() : JsonValue()},
+                 {"coverage_if_added", added != nullptr ? added->coverage : JsonValue()}});
+  });
 }
 
-JsonDocument Curve(const Plan& plan) {
-  JsonDocument rows = JsonDocument::array();
-  for (const selection::CurvePoint& point : plan.curve) {
-    rows.push_back({{"target", point.target},
-                    {"predicted_overhead", point.overhead},
-                    {"coverage", OrNull(point.coverage)},
-                    {"functions", point.functions}});
-  }
-  return rows;
+void AddCurve(const Plan& plan, JsonWriter& json) {
+  json.Key("curve").List(plan.curve, [&](const selection::CurvePoint& point) {
+    json.Object({{"target", point.target},
+                 {"predicted_overhead", point.overhead},
+                 {"coverage", point.coverage},
+                 {"functions", point.functions}});
+  });
 }
 
 }  // namespace
@@ -104,24 +95,20 @@ void SelectionSummary::WriteJson(std::ostream& out) const {
   });
   const char* unmeasured = tool.visit_cost_is_given ? "--cost-ns" : "default";
   const std::optional<uint64_t> least_ns = plan.request.min_duration_ns;
-  JsonDocument summary = PredictedFields(plan);
-  summary.update({
-      {"target", OrNull(plan.request.target)},
-      {"min_duration_s", least_ns ? JsonDocument(static_cast<double>(*least_ns) / 1e9) : nullptr},
-      {"tool", selection::ToolNames()[static_cast<size_t>(tool.kind)]},
-      {"cost_ns", tool.costs.visit_ns},
-      {"costs_from", tool.calibration.empty() ? unmeasured : tool.calibration},
-      {"rules", plan.prediction.rules},
-      {"complete", complete},
-      {"command", Command()},
-      {"profiles", Profiles(plan)},
-      {"why", Explanations(plan)},
-      {"curve", Curve(plan)},
-      {"warnings", Warnings()},
-      {"estimated", estimated},
-      {"selected", selected},
-  });
-  WriteJsonDocument(summary, out);
+  JsonWriter json(out, {.indent = 1});
+  AddPrediction(plan, json.BeginObject());
+  json.Add({{"target", plan.request.target},
+            {"min_duration_s", least_ns ? static_cast<double>(*least_ns) / 1e9 : JsonValue()},
+            {"tool", selection::ToolNames()[static_cast<size_t>(tool.kind)]},
+            {"cost_ns", tool.costs.visit_ns},
+            {"costs_from", tool.calibration.empty() ? unmeasured : tool.calibration},
+            {"rules", plan.prediction.rules},
+            {"complete", complete},
+            {"command", Command()}});
+  AddProfiles(plan, json);
+  AddExplanations(plan, json);
+  AddCurve(plan, json);
+  json.Add({{"warnings", Warnings()}, {"estimated", estimated}, {"selected", selected}}).End();
 }
 
 }  // namespace flip::report

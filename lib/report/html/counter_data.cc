@@ -7,50 +7,50 @@
 namespace flip::report::html {
 namespace {
 
-Json DerivedData(const analysis::Counters& counters, const analysis::Counts& counts) {
-  JsonTable table;
+Columns DerivedData(const analysis::Counters& counters, const analysis::Counts& counts) {
+  Columns table;
   for (const analysis::DerivedMetric& metric : DeriveMetrics(counters, counts)) {
     table.Add(
         {{"label", metric.label}, {"unit", metric.unit}, {"value", metric.value}, {"basis", metric.basis}});
   }
-  return table.Finish();
+  return table;
 }
 
 }  // namespace
 
-Json CounterData(const analysis::Profile& profile, const FunctionRows& rows,
-                 const analysis::Counters& counters) {
-  JsonTable usage;
+void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
+                   const analysis::Counters& counters, JsonWriter& json) {
+  Columns usage;
   if (counters.usage) {
     for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
       usage.Add({{"label", row.label}, {"unit", row.unit}, {"value", row.value}});
   }
-  JsonTable metrics;
+  Columns metrics;
   for (size_t i = 0; i < counters.metrics.size(); ++i) {
     const analysis::Metric& metric = counters.metrics[i];
     metrics.Add({{"name", Printable(metric.name)},
                  {"unit", Printable(metric.unit)},
                  {"basis", metric.basis},
                  {"reason", Printable(metric.reason)},
-                 {"wholeSocket", metric.whole_socket},
+                 {"wholeSocket", int{metric.whole_socket}},
                  {"run", counters.run.total[i]},
                  {"runBasis", counters.BasisOf(counters.run, i)}});
   }
-  JsonTable functions;
+  Columns functions;
   for (const analysis::FunctionId id : rows.ids()) {
     const analysis::Counts& counts = counters.functions[id];
     if (counters.metrics.empty() || counts.basis == analysis::CountBasis::kUnavailable) continue;
     functions.Add(
         {{"function", rows[id]},
          {"basis", counts.basis},
-         {"self", Json::List(counts.self)},
-         {"total", Json::List(counts.total)},
-         {"derived", IsUsersRegion(profile.functions[id]) ? DerivedData(counters, counts) : Json()}});
+         {"self", counts.self},
+         {"total", counts.total},
+         {"derived", IsUsersRegion(profile.functions[id]) ? DerivedData(counters, counts) : JsonValue()}});
   }
-  return Json::Object({{"usage", usage.Finish()},
-                       {"metrics", metrics.Finish()},
-                       {"derived", DerivedData(counters, counters.run)},
-                       {"functions", functions.Finish()}});
+  json.Object({{"usage", usage},
+               {"metrics", metrics},
+               {"derived", DerivedData(counters, counters.run)},
+               {"functions", functions}});
 }
 
 }  // namespace flip::report::html

@@ -3,10 +3,12 @@
 #include <ostream>
 
 #include "report/html/assets.h"
+#include "report/html/columns.h"
 
 namespace flip::report::html {
 
-void WriteDocument(const Json& data, std::initializer_list<std::string_view> scripts, std::ostream& out) {
+void WriteDocument(const JsonValue& data, std::initializer_list<std::string_view> scripts,
+                   std::ostream& out) {
   out << R"(<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -22,8 +24,9 @@ void WriteDocument(const Json& data, std::initializer_list<std::string_view> scr
 </head>
 <body>
 <noscript>This page needs JavaScript. <code>flip report</code> prints the same figures as text.</noscript>
-<script id="data" type="application/json">)"
-      << data.text() << "</script>\n";
+<script id="data" type="application/json">)";
+  JsonWriter(out, kPageLayout).Value(data);
+  out << "</script>\n";
   for (const std::string_view script : scripts) out << "<script>\n" << script << "</script>\n";
   out << "</body>\n</html>\n";
 }

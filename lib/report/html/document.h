@@ -4,11 +4,11 @@
 #include <iosfwd>
 #include <string_view>
 
-#include "report/html/json_value.h"
+#include "report/json/writer.h"
 
 namespace flip::report::html {
 
 // Writes a page whose scripts make all of its content from `data`. Users' text is nowhere but in there.
-void WriteDocument(const Json& data, std::initializer_list<std::string_view> scripts, std::ostream& out);
+void WriteDocument(const JsonValue& data, std::initializer_list<std::string_view> scripts, std::ostream& out);
 
 }  // namespace flip::report::html

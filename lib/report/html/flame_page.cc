@@ -15,13 +15,11 @@
 namespace flip::report {
 namespace {
 
-using html::Json;
-
-Json TreeData(const std::vector<FlameNode>& nodes) {
+void WriteTree(const std::vector<FlameNode>& nodes, JsonWriter& json) {
   if (nodes.empty()) throw Error("a flame graph needs a root");
   std::vector<std::string> names;
   std::unordered_map<std::string_view, size_t> name_indices;
-  html::JsonTable table;
+  html::Columns table;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const FlameNode& node = nodes[i];
     if (i > 0 && node.parent >= i)
@@ -33,31 +31,32 @@ Json TreeData(const std::vector<FlameNode>& nodes) {
                {"parent", i == 0 ? 0 : node.parent},
                {"width", node.width},
                {"basis", node.basis},
-               {"before", change ? Json(change->before) : Json()},
-               {"after", change ? Json(change->after) : Json()},
-               {"noise", change && change->is_noise}});
+               {"before", change ? change->before : JsonValue()},
+               {"after", change ? change->after : JsonValue()},
+               {"noise", int{change && change->is_noise}}});
   }
   const auto label = [](const std::string& name) { return ShortName(name).Fit(html::kLabelWidth); };
-  return table.Finish({{"names", Json::List(names)}, {"labels", Json::List(names, label)}});
+  table.AddTo(json.BeginObject().Add({{"names", names}, {"labels", JsonList(names, label)}})).End();
 }
 
-void Write(const std::string& title, const std::string& caption, const Json& tree, std::ostream& out) {
+void Write(const std::string& title, const std::string& caption, const JsonValue& tree, std::ostream& out) {
   html::WriteDocument(
-      Json::Object({{"title", Printable(title)}, {"caption", Printable(caption)}, {"tree", tree}}),
+      JsonObject({{"title", Printable(title)}, {"caption", Printable(caption)}, {"tree", tree}}),
       {html::kCommonScript, html::kFlameScript}, out);
 }
 
 }  // namespace
 
 void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
-  Write(graph.title, graph.caption, TreeData(graph.nodes), out);
+  Write(graph.title, graph.caption, [&](JsonWriter& json) { WriteTree(graph.nodes, json); }, out);
 }
 
 void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
   std::string caption = DescribeIncomplete(profile);
   if (const std::string gaps = DescribeGaps(profile); !gaps.empty())
     caption += (caption.empty() ? "" : ". ") + gaps;
-  Write(html::CommandLine(profile), caption, html::TreeData(profile, html::FunctionRows(profile)), out);
+  const auto tree = [&](JsonWriter& json) { html::WriteTree(profile, html::FunctionRows(profile), json); };
+  Write(html::CommandLine(profile), caption, tree, out);
 }
 
 }  // namespace flip::report

@@ -24,13 +24,13 @@ constexpr size_t kLeastHeatRows = 10;
 constexpr size_t kMostHeatRows = 100;
 constexpr uint64_t kMostMatrixRows = 256;
 
-Json RankData(const std::vector<analysis::RankFigures>& ranks) {
-  JsonTable table;
+Columns RankData(const std::vector<analysis::RankFigures>& ranks) {
+  Columns table;
   for (const analysis::RankFigures& rank : ranks) {
     const analysis::Process& process = *rank.process;
     table.Add({{"rank", rank.rank->number},
                {"host", Printable(process.host)},
-               {"ending", process.complete() ? Json() : Json(EndingName(process))},
+               {"ending", process.complete() ? JsonValue() : EndingName(process)},
                {"wall", process.wall_ns},
                {"mpi", rank.mpi_ns},
                {"busy", rank.busy_ns()},
@@ -38,11 +38,11 @@ Json RankData(const std::vector<analysis::RankFigures>& ranks) {
                {"sent", rank.bytes_sent},
                {"received", rank.bytes_received}});
   }
-  return table.Finish();
+  return table;
 }
 
-Json SpreadData(const Job& job, const FunctionRows& rows) {
-  JsonTable table;
+Columns SpreadData(const Job& job, const FunctionRows& rows) {
+  Columns table;
   for (const FunctionId id : rows.ids()) {
     const analysis::Spread& self = job.spreads[id].self_ns;
     table.Add({{"min", self.min},
@@ -50,11 +50,11 @@ Json SpreadData(const Job& job, const FunctionRows& rows) {
                {"max", self.max},
                {"maxRank", self.max_rank}});
   }
-  return table.Finish();
+  return table;
 }
 
-Json CallData(const std::vector<analysis::MpiCall>& calls, const Job& job) {
-  JsonTable table;
+Columns CallData(const std::vector<analysis::MpiCall>& calls, const Job& job) {
+  Columns table;
   for (const analysis::MpiCall& call : calls) {
     table.Add({{"name", Printable(call.name)},
                {"time", call.ns},
@@ -62,28 +62,28 @@ Json CallData(const std::vector<analysis::MpiCall>& calls, const Job& job) {
                {"calls", call.calls.count},
                {"callsKind", call.calls.kind},
                {"imbalance", analysis::Imbalance(call.ns_by_rank, job)},
-               {"sent", call.traffic ? Json(call.traffic->bytes_sent) : Json()},
-               {"received", call.traffic ? Json(call.traffic->bytes_received) : Json()}});
+               {"sent", call.traffic ? call.traffic->bytes_sent : JsonValue()},
+               {"received", call.traffic ? call.traffic->bytes_received : JsonValue()}});
   }
-  return table.Finish();
+  return table;
 }
 
 // With the empty sizes in between, as a histogram needs them.
-Json SizeData(const std::vector<analysis::MpiCall>& calls) {
+Columns SizeData(const std::vector<analysis::MpiCall>& calls) {
   std::map<uint32_t, uint64_t> transfers;
   for (const analysis::MpiCall& call : calls) {
     for (const auto& [size_bits, traffic] : call.by_size_bits)
       AddSaturating(transfers[size_bits], traffic.calls);
   }
-  JsonTable table;
-  if (transfers.empty()) return table.Finish();
+  Columns table;
+  if (transfers.empty()) return table;
   for (uint32_t size_bits = transfers.begin()->first; size_bits <= transfers.rbegin()->first; ++size_bits)
     table.Add({{"least", analysis::LeastBytes(size_bits)}, {"transfers", transfers[size_bits]}});
-  return table.Finish();
+  return table;
 }
 
 // In a large job, each row and column stands for `group` ranks.
-Json MatrixData(const Job& job) {
+void WriteMatrix(const Job& job, JsonWriter& json) {
   uint64_t size = job.size;
   for (const analysis::Rank& rank : job.ranks) {
     if (!rank.peers.empty()) size = std::max(size, uint64_t{rank.peers.back().rank} + 1);
@@ -98,11 +98,11 @@ Json MatrixData(const Job& job) {
       AddSaturating(cell.bytes, peer.bytes);
     }
   }
-  return Json::Object({{"ranks", size},
-                       {"group", group},
-                       {"side", side},
-                       {"messages", Json::List(cells, &analysis::Peer::messages)},
-                       {"bytes", Json::List(cells, &analysis::Peer::bytes)}});
+  json.Object({{"ranks", size},
+               {"group", group},
+               {"side", side},
+               {"messages", JsonList(cells, &analysis::Peer::messages)},
+               {"bytes", JsonList(cells, &analysis::Peer::bytes)}});
 }
 
 }  // namespace
@@ -122,41 +122,36 @@ std::vector<FunctionId> HeatMapFunctions(const Profile& profile) {
   return {chosen.begin(), chosen.end()};
 }
 
-Json JobData(const Profile& profile, const FunctionRows& rows,
-             const std::vector<analysis::RankTimes>& rank_times) {
-  if (profile.job.ranks.empty()) return {};
+void WriteJob(const Profile& profile, const FunctionRows& rows,
+              const std::vector<analysis::RankTimes>& rank_times, JsonWriter& json) {
   const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
-  JsonTable heat;
+  Columns heat;
   for (const analysis::RankTimes& times : rank_times) {
-    heat.Add({{"function", rows[times.function]},
-              {"self", Json::List(times.self_ns)},
-              {"total", Json::List(times.total_ns)}});
+    heat.Add({{"function", rows[times.function]}, {"self", times.self_ns}, {"total", times.total_ns}});
   }
   const std::optional<FunctionId> worst = analysis::WorstImbalance(profile);
-  return Json::Object(
-      {{"ranks", RankData(ranks)},
-       {"slowest", profile.scope.thread ? Json() : Json(analysis::Slowest(ranks).rank->number)},
-       {"worstImbalance", worst ? Json(rows[*worst]) : Json()},
-       {"spreads", SpreadData(profile.job, rows)},
-       {"heat", heat.Finish()}});
+  json.Object({{"ranks", RankData(ranks)},
+               {"slowest", profile.scope.thread ? JsonValue() : analysis::Slowest(ranks).rank->number},
+               {"worstImbalance", worst ? rows[*worst] : JsonValue()},
+               {"spreads", SpreadData(profile.job, rows)},
+               {"heat", heat}});
 }
 
-Json MpiData(const Profile& profile) {
+void WriteMpi(const Profile& profile, const std::vector<analysis::MpiCall>& calls, JsonWriter& json) {
   const Job& job = profile.job;
-  const std::vector<analysis::MpiCall> calls = analysis::MpiCalls(profile);
-  if (job.ranks.empty() || calls.empty()) return {};
   const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
   const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks);
-  return Json::Object({{"library", Printable(job.mpi_library.substr(0, job.mpi_library.find('\n')))},
-                       {"share", analysis::MpiShare(ranks)},
-                       {"efficiency", efficiency && ranks.size() > 1
-                                          ? Json::Object({{"balance", efficiency->load_balance},
-                                                          {"communication", efficiency->communication},
-                                                          {"parallel", efficiency->parallel()}})
-                                          : Json()},
-                       {"calls", CallData(calls, job)},
-                       {"sizes", SizeData(calls)},
-                       {"matrix", profile.scope.thread ? Json() : MatrixData(job)}});
+  json.Object(
+      {{"library", Printable(job.mpi_library.substr(0, job.mpi_library.find('\n')))},
+       {"share", analysis::MpiShare(ranks)},
+       {"efficiency", efficiency && ranks.size() > 1
+                          ? JsonObject({{"balance", efficiency->load_balance},
+                                        {"communication", efficiency->communication},
+                                        {"parallel", efficiency->parallel()}})
+                          : JsonValue()},
+       {"calls", CallData(calls, job)},
+       {"sizes", SizeData(calls)},
+       {"matrix", NullUnless(!profile.scope.thread, [&](JsonWriter& json) { WriteMatrix(job, json); })}});
 }
 
 }  // namespace flip::report::html

@@ -3,9 +3,10 @@
 
 #include <vector>
 
+#include "analysis/ranks/mpi_calls.h"
 #include "analysis/ranks/rank_times.h"
 #include "analysis/run/profile.h"
-#include "report/html/json_value.h"
+#include "report/html/columns.h"
 #include "report/html/profile_data.h"
 
 namespace flip::report::html {
@@ -13,11 +14,10 @@ namespace flip::report::html {
 // The heaviest and the least balanced functions; fewer in a larger job, and none without two ranks.
 std::vector<analysis::FunctionId> HeatMapFunctions(const analysis::Profile& profile);
 
-// Null without ranks.
-Json JobData(const analysis::Profile& profile, const FunctionRows& rows,
-             const std::vector<analysis::RankTimes>& rank_times);
-
-// Null if no MPI call was seen.
-Json MpiData(const analysis::Profile& profile);
+// These need a job with ranks, and the second one at least one call.
+void WriteJob(const analysis::Profile& profile, const FunctionRows& rows,
+              const std::vector<analysis::RankTimes>& rank_times, JsonWriter& json);
+void WriteMpi(const analysis::Profile& profile, const std::vector<analysis::MpiCall>& calls,
+              JsonWriter& json);
 
 }  // namespace flip::report::html

@@ -25,35 +25,28 @@ const char* KindOf(const Function& function) {
   return function.tier ? "program" : "library";
 }
 
-Json IterationData(const analysis::Iterations& iterations) {
-  return Json::Object({{"count", iterations.count},
-                       {"min", iterations.min_ns},
-                       {"total", iterations.total_ns},
-                       {"max", iterations.max_ns}});
-}
-
-Json OverheadData(const Profile& profile) {
+void WriteOverhead(const Profile& profile, JsonWriter& json) {
   const analysis::Overhead& overhead = profile.overhead;
-  return Json::Object({{"target", profile.Leader().target},
-                       {"estimate", overhead.Estimate()},
-                       {"program", overhead.program_ns},
-                       {"startup", overhead.startup_ns},
-                       {"calls", overhead.calls_ns},
-                       {"control", overhead.control_ns},
-                       {"sampling", overhead.sampling_ns},
-                       {"writing", overhead.writing_ns}});
+  json.Object({{"target", profile.Leader().target},
+               {"estimate", overhead.Estimate()},
+               {"program", overhead.program_ns},
+               {"startup", overhead.startup_ns},
+               {"calls", overhead.calls_ns},
+               {"control", overhead.control_ns},
+               {"sampling", overhead.sampling_ns},
+               {"writing", overhead.writing_ns}});
 }
 
-Json StackData(const Profile& profile, const FunctionRows& rows) {
-  JsonTable table;
+Columns StackData(const Profile& profile, const FunctionRows& rows) {
+  Columns table;
   for (const analysis::Process& process : profile.processes) {
     for (const analysis::Stack& stack : process.stacks) {
       table.Add({{"rank", process.rank},
                  {"tid", stack.tid},
-                 {"frames", Json::List(stack.frames, [&](FunctionId id) { return rows[id]; })}});
+                 {"frames", JsonList(stack.frames, [&](FunctionId id) { return rows[id]; })}});
     }
   }
-  return table.Finish();
+  return table;
 }
 
 }  // namespace
@@ -80,8 +73,8 @@ std::string CommandLine(const Profile& profile) {
   return line;
 }
 
-Json TreeData(const Profile& profile, const FunctionRows& rows) {
-  JsonTable table;
+void WriteTree(const Profile& profile, const FunctionRows& rows, JsonWriter& json) {
+  Columns table;
   for (const analysis::Node& node : profile.nodes) {
     const Figures& figures = node.figures;
     const bool is_root = node.depth == 0;  // The time of all threads, which the clock measures.
@@ -93,26 +86,31 @@ Json TreeData(const Profile& profile, const FunctionRows& rows) {
                {"selfBasis", figures.self_time},
                {"calls", figures.calls.count},
                {"callsKind", figures.calls.kind},
-               {"recursive", node.recursive}});
+               {"recursive", int{node.recursive}}});
   }
   const auto each = [&](auto to_value) {
-    return Json::List(rows.ids(), [&](FunctionId id) { return to_value(profile.functions[id]); });
+    return JsonList(rows.ids(), [&, to_value](FunctionId id) { return to_value(profile.functions[id]); });
   };
-  return table.Finish(
+  json.BeginObject().Add(
       {{"names", each([](const Function& function) { return Printable(function.name); })},
        {"labels", each([](const Function& function) { return ShortName::Of(function).Fit(kLabelWidth); })},
        {"kinds", each(KindOf)}});
+  table.AddTo(json).End();
 }
 
-Json FunctionData(const Profile& profile, const FunctionRows& rows, analysis::Sources& sources) {
-  JsonTable table;
+Columns FunctionData(const Profile& profile, const FunctionRows& rows, analysis::Sources& sources) {
+  Columns table;
   for (const FunctionId id : rows.ids()) {
     const Function& function = profile.functions[id];
     const Figures& figures = function.figures;
     // For a function without sleds the library tells more than the file, and its debug file can be large.
     const auto location = function.tier && !function.role ? sources.Locate(function) : std::nullopt;
     const bool has_code = function.module && !function.role;  // An MPI call is one of FLIP's wrappers.
-    table.Add({{"ran", function.ran},
+    const auto iterations = [&](JsonWriter& json) {
+      const analysis::Iterations& all = *function.iterations;
+      json.Object({{"count", all.count}, {"min", all.min_ns}, {"total", all.total_ns}, {"max", all.max_ns}});
+    };
+    table.Add({{"ran", int{function.ran}},
                {"self", figures.self_ns},
                {"selfBasis", figures.self_time},
                {"total", figures.total_ns},
@@ -121,19 +119,19 @@ Json FunctionData(const Profile& profile, const FunctionRows& rows, analysis::So
                {"callsKind", figures.calls.kind},
                {"timedCalls", figures.timed_calls},
                {"samples", figures.samples},
-               {"tier", function.tier ? Json(TierName(*function.tier)) : Json()},
+               {"tier", function.tier ? TierName(*function.tier) : JsonValue()},
                {"tierChanges", function.tier_changes},
-               {"module", has_code ? Json(Printable(profile.modules[*function.module].name)) : Json()},
-               {"file", location ? Json(Printable(location->file)) : Json()},
+               {"module", has_code ? Printable(profile.modules[*function.module].name) : JsonValue()},
+               {"file", location ? Printable(location->file) : JsonValue()},
                {"line", location ? location->line : 0},
-               {"aliases", Json::List(function.aliases, Printable)},
-               {"iterations", function.iterations ? IterationData(*function.iterations) : Json()}});
+               {"aliases", JsonList(function.aliases, Printable)},
+               {"iterations", NullUnless(function.iterations.has_value(), iterations)}});
   }
-  return table.Finish();
+  return table;
 }
 
-Json EdgeData(const Profile& profile, const FunctionRows& rows) {
-  JsonTable table;
+Columns EdgeData(const Profile& profile, const FunctionRows& rows) {
+  Columns table;
   for (const auto& [caller, edge] : analysis::AllEdges(profile)) {
     table.Add({{"caller", rows[caller]},
                {"callee", rows[edge.neighbour]},
@@ -142,13 +140,13 @@ Json EdgeData(const Profile& profile, const FunctionRows& rows) {
                {"calls", edge.figures.calls.count},
                {"callsKind", edge.figures.calls.kind}});
   }
-  return table.Finish();
+  return table;
 }
 
-Json HistoryData(const Profile& profile) {
-  JsonTable histories;
+Columns HistoryData(const Profile& profile) {
+  Columns histories;
   for (const analysis::History& history : profile.histories) {
-    JsonTable intervals;
+    Columns intervals;
     for (const analysis::Interval& interval : history.intervals) {
       intervals.Add({{"begin", interval.begin_ns},
                      {"end", interval.end_ns},
@@ -163,39 +161,40 @@ Json HistoryData(const Profile& profile) {
                    {"pid", history.pid},
                    {"host", Printable(history.host)},
                    {"overhead", history.overhead},
-                   {"intervals", intervals.Finish()}});
+                   {"intervals", intervals}});
   }
-  return histories.Finish();
+  return histories;
 }
 
-Json RunData(const Profile& profile, const FunctionRows& rows, const analysis::Sources& sources) {
+void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::Sources& sources,
+              JsonWriter& json) {
   std::set<std::string_view> hosts;
   for (const analysis::Process& process : profile.processes) hosts.insert(process.host);
-  JsonTable warnings;
+  Columns warnings;
   for (const analysis::Warning& warning : profile.warnings)
     warnings.Add({{"message", Printable(warning.message)}, {"occurrences", warning.occurrences}});
   const analysis::Process& leader = profile.Leader();
-  return Json::Object({{"command", CommandLine(profile)},
-                       {"start", profile.processes.front().start_unix_ns},
-                       {"wall", profile.wall_ns},
-                       {"total", profile.total_ns()},
-                       {"unattributed", profile.unattributed_ns()},
-                       {"host", Printable(leader.host)},
-                       {"hosts", hosts.size()},
-                       {"processes", profile.processes.size()},
-                       {"threads", profile.threads},
-                       {"samples", profile.samples},
-                       {"lostEvents", profile.lost_events},
-                       {"engine", Printable(leader.engine)},
-                       {"clock", Printable(leader.clock)},
-                       {"onlyRank", profile.scope.rank},
-                       {"onlyThread", profile.scope.thread},
-                       {"incomplete", Printable(DescribeIncomplete(profile))},
-                       {"gaps", DescribeGaps(profile)},
-                       {"overhead", OverheadData(profile)},
-                       {"warnings", warnings.Finish()},
-                       {"notes", Json::List(sources.Notes(), Printable)},
-                       {"stacks", StackData(profile, rows)}});
+  json.Object({{"command", CommandLine(profile)},
+               {"start", profile.processes.front().start_unix_ns},
+               {"wall", profile.wall_ns},
+               {"total", profile.total_ns()},
+               {"unattributed", profile.unattributed_ns()},
+               {"host", Printable(leader.host)},
+               {"hosts", hosts.size()},
+               {"processes", profile.processes.size()},
+               {"threads", profile.threads},
+               {"samples", profile.samples},
+               {"lostEvents", profile.lost_events},
+               {"engine", Printable(leader.engine)},
+               {"clock", Printable(leader.clock)},
+               {"onlyRank", profile.scope.rank},
+               {"onlyThread", profile.scope.thread},
+               {"incomplete", Printable(DescribeIncomplete(profile))},
+               {"gaps", DescribeGaps(profile)},
+               {"overhead", [&](JsonWriter& json) { WriteOverhead(profile, json); }},
+               {"warnings", warnings},
+               {"notes", JsonList(sources.Notes(), Printable)},
+               {"stacks", StackData(profile, rows)}});
 }
 
 }  // namespace flip::report::html

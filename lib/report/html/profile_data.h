@@ -8,7 +8,7 @@
 
 #include "analysis/run/profile.h"
 #include "analysis/run/sources.h"
-#include "report/html/json_value.h"
+#include "report/html/columns.h"
 
 namespace flip::report::html {
 
@@ -31,12 +31,13 @@ class FunctionRows {
 std::string CommandLine(const analysis::Profile& profile);
 
 // The nodes, and the name and kind of each function.
-Json TreeData(const analysis::Profile& profile, const FunctionRows& rows);
-Json FunctionData(const analysis::Profile& profile, const FunctionRows& rows, analysis::Sources& sources);
-Json EdgeData(const analysis::Profile& profile, const FunctionRows& rows);
-Json HistoryData(const analysis::Profile& profile);
+void WriteTree(const analysis::Profile& profile, const FunctionRows& rows, JsonWriter& json);
+Columns FunctionData(const analysis::Profile& profile, const FunctionRows& rows, analysis::Sources& sources);
+Columns EdgeData(const analysis::Profile& profile, const FunctionRows& rows);
+Columns HistoryData(const analysis::Profile& profile);
 
 // Its size, its overhead and what went wrong. Notes on binaries are those that `sources` has gathered so far.
-Json RunData(const analysis::Profile& profile, const FunctionRows& rows, const analysis::Sources& sources);
+void WriteRun(const analysis::Profile& profile, const FunctionRows& rows, const analysis::Sources& sources,
+              JsonWriter& json);
 
 }  // namespace flip::report::html

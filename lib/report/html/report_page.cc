@@ -13,21 +13,25 @@ namespace flip::report {
 
 void WriteReportPage(const std::string& path, const analysis::Profile& profile, analysis::Sources& sources,
                      std::ostream& out) {
-  using html::Json;
   const html::FunctionRows rows(profile);
-  const Json data = Json::Object({
-      {"tree", html::TreeData(profile, rows)},
-      {"functions", html::FunctionData(profile, rows, sources)},
-      {"edges", html::EdgeData(profile, rows)},
-      {"run", html::RunData(profile, rows, sources)},
-      {"histories", html::HistoryData(profile)},
-      {"job",
-       html::JobData(profile, rows, analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile)))},
-      {"mpi", html::MpiData(profile)},
-      {"waits", html::WaitData(path, profile, rows)},
-      {"counters", html::CounterData(profile, rows, analysis::LoadCounters(path, profile))},
-      {"license", std::string(html::kChartLicense)},
-  });
+  const auto rank_times = analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile));
+  const analysis::Counters counters = analysis::LoadCounters(path, profile);
+  const std::vector<analysis::MpiCall> mpi_calls = analysis::MpiCalls(profile);
+  const bool has_ranks = !profile.job.ranks.empty();
+  const auto data = [&](JsonWriter& json) {
+    html::WriteTree(profile, rows, json.BeginObject().Key("tree"));
+    json.Add("functions", html::FunctionData(profile, rows, sources));
+    json.Add("edges", html::EdgeData(profile, rows));
+    html::WriteRun(profile, rows, sources, json.Key("run"));
+    json.Add("histories", html::HistoryData(profile));
+    const auto job = [&](JsonWriter& json) { html::WriteJob(profile, rows, rank_times, json); };
+    const auto mpi = [&](JsonWriter& json) { html::WriteMpi(profile, mpi_calls, json); };
+    json.Add(
+        {{"job", NullUnless(has_ranks, job)}, {"mpi", NullUnless(has_ranks && !mpi_calls.empty(), mpi)}});
+    html::WriteWaits(path, profile, rows, json.Key("waits"));
+    html::WriteCounters(profile, rows, counters, json.Key("counters"));
+    json.Add("license", html::kChartLicense).End();
+  };
   html::WriteDocument(data, {html::kChartLibrary, html::kCommonScript, html::kReportScript}, out);
 }
 

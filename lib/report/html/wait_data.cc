@@ -28,11 +28,11 @@ bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
          std::ranges::any_of(format::ListProcessFiles(path), has_trace);
 }
 
-Json GroupData(const Waits& waits, const FunctionRows& rows) {
+Columns GroupData(const Waits& waits, const FunctionRows& rows) {
   const auto path_data = [&](PathId path) {
-    return Json::List(waits.paths[path], [&](analysis::FunctionId id) { return rows[id]; });
+    return JsonList(waits.paths[path], [&](analysis::FunctionId id) { return rows[id]; });
   };
-  JsonTable table;
+  Columns table;
   for (const WaitGroup& group : GroupWaits(waits, WaitsBy::kKindAndPath)) {
     table.Add({{"kind", WaitKindTitle(group.longest.kind)},
                {"path", path_data(group.longest.path)},
@@ -43,17 +43,17 @@ Json GroupData(const Waits& waits, const FunctionRows& rows) {
                {"causePath", path_data(group.cause_path)},
                {"causeTime", group.cause_ns}});
   }
-  return table.Finish();
+  return table;
 }
 
-Json RankData(const Waits& waits, const analysis::Job& job) {
+Columns RankData(const Waits& waits, const analysis::Job& job) {
   std::map<uint32_t, uint64_t> waited_ns;
   std::map<uint32_t, uint64_t> caused_ns;
   for (const Wait& wait : waits.waits) {
     AddSaturating(waited_ns[wait.rank], wait.ns);
     AddSaturating(caused_ns[wait.cause_rank], wait.ns);
   }
-  JsonTable table;
+  Columns table;
   for (const analysis::Rank& rank : job.ranks) {
     const auto holds_it = [&](const analysis::RankRange& range) {
       return range.first <= rank.number && rank.number <= range.last;
@@ -62,22 +62,26 @@ Json RankData(const Waits& waits, const analysis::Job& job) {
     table.Add(
         {{"rank", rank.number}, {"waited", waited_ns[rank.number]}, {"caused", caused_ns[rank.number]}});
   }
-  return table.Finish();
+  return table;
 }
 
 }  // namespace
 
-Json WaitData(const std::string& path, const analysis::Profile& profile, const FunctionRows& rows) {
-  if (!CanHaveWaits(path, profile)) return {};
+void WriteWaits(const std::string& path, const analysis::Profile& profile, const FunctionRows& rows,
+                JsonWriter& json) {
+  if (!CanHaveWaits(path, profile)) {
+    json.Value(nullptr);
+    return;
+  }
   try {
     const Waits waits = analysis::FindWaits(path, profile);
-    return Json::Object({{"matched", waits.operations.matched},
-                         {"analyzed", waits.analyzed_ns},
-                         {"notes", Json::List(WaitNotes(waits))},
-                         {"groups", GroupData(waits, rows)},
-                         {"ranks", RankData(waits, profile.job)}});
+    json.Object({{"matched", waits.operations.matched},
+                 {"analyzed", waits.analyzed_ns},
+                 {"notes", WaitNotes(waits)},
+                 {"groups", GroupData(waits, rows)},
+                 {"ranks", RankData(waits, profile.job)}});
   } catch (const Error& error) {
-    return Json::Object({{"problem", "The trace cannot be read: " + Printable(error.what())}});
+    json.Object({{"problem", "The trace cannot be read: " + Printable(error.what())}});
   }
 }
 

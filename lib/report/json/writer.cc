@@ -82,7 +82,7 @@ inline void JsonWriter::EndKey() {
 
 inline void JsonWriter::EndValue() {
   needs_comma_ = out_ == nullptr || !closers_.empty();
-  if (!needs_comma_) Put("\n");
+  if (!needs_comma_ && !layout_.in_script) Put("\n");
   if (out_ != nullptr && (closers_.empty() || used_ >= kFlushBytes))
     out_->write(buffer_.data(), static_cast<std::streamsize>(std::exchange(used_, 0)));
 }

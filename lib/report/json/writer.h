@@ -93,7 +93,7 @@ struct JsonLayout {
 
 class JsonWriter {
  public:
-  // Each value at the top level ends its line, and has reached `out` once it is complete.
+  // Each value at the top level has reached `out` once it is complete. Outside a script it ends its line.
   explicit JsonWriter(std::ostream& out, JsonLayout layout = {}) : out_(&out), layout_(layout) {}
 
   // Gathers values or members in text(), with commas between them, for JsonVerbatim().

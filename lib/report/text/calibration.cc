@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "base/text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 
@@ -28,6 +29,13 @@ void WriteCalibration(const analysis::ToolCosts& costs, const std::string& path,
   row("--instrument-filter", costs.filters_at_compile_time ? "removes hooks" : "has no effect");
   out << "Wrote " << Printable(path)
       << (is_stored ? ", which flip select uses from now on\n" : "; give it to flip select --calibration\n");
+}
+
+void WriteCalibrationJson(const analysis::ToolCosts& costs, std::ostream& out) {
+  JsonWriter json(out, {.indent = 2});
+  json.BeginObject();
+  ForEachField(costs, [&](const char* key, const JsonValue& value) { json.Add(key, value); });
+  json.End();
 }
 
 }  // namespace flip::report

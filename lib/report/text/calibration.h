@@ -12,4 +12,7 @@ namespace flip::report {
 void WriteCalibration(const analysis::ToolCosts& costs, const std::string& path, bool is_stored,
                       std::ostream& out);
 
+// The file that ReadToolCosts() reads.
+void WriteCalibrationJson(const analysis::ToolCosts& costs, std::ostream& out);
+
 }  // namespace flip::report

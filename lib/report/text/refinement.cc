@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/filters/tool_filters.h"
-#include "report/json/json_document.h"
+#include "report/json/writer.h"
 #include "report/text/terminal.h"
 
 namespace flip::report {
@@ -33,35 +33,30 @@ void WriteRow(const std::string& figures, const RoundFunction& function, std::os
       << '\n';
 }
 
-JsonDocument FunctionsJson(const std::vector<RoundFunction>& functions, const RefinementRound& round) {
-  JsonDocument rows = JsonDocument::array();
-  for (const RoundFunction& function : functions) {
+void WriteFunctions(const std::vector<RoundFunction>& functions, const RefinementRound& round,
+                    JsonWriter& json) {
+  json.List(functions, [&](const RoundFunction& function) {
     const analysis::Figures& figures = function.figures;
     const bool counted = figures.calls.kind != analysis::Calls::Kind::kUnknown;
-    rows.push_back({{"name", function.name},
-                    {"symbol", function.symbol.empty() ? nullptr : JsonDocument(function.symbol)},
-                    {"calls", counted ? JsonDocument(figures.calls.count) : nullptr},
-                    {"self_s", InSeconds(figures.self_ns)},
-                    {"total_s", InSeconds(figures.total_ns)},
-                    {"self_share", Share(figures.self_ns, round)},
-                    {"time", BasisName(figures.time)},
-                    {"imbalance", OrNull(function.imbalance)}});
-  }
-  return rows;
+    json.Object({{"name", function.name},
+                 {"symbol", NullIfEmpty(function.symbol)},
+                 {"calls", NullUnless(counted, figures.calls.count)},
+                 {"self_s", InSeconds(figures.self_ns)},
+                 {"total_s", InSeconds(figures.total_ns)},
+                 {"self_share", Share(figures.self_ns, round)},
+                 {"time", BasisName(figures.time)},
+                 {"imbalance", function.imbalance}});
+  });
 }
 
-JsonDocument RoundJson(const RefinementRound& round) {
-  JsonDocument row = {{"round", round.number},
-                      {"functions", round.selected},
-                      {"calls", round.calls},
-                      {"wall_s", InSeconds(round.wall_ns)},
-                      {"overhead",
-                       {{"estimated", OrNull(round.estimated_overhead)},
-                        {"estimated_with_scorep", OrNull(round.scorep_overhead)}}},
-                      {"warnings", round.warnings},
-                      {"hot_spots", FunctionsJson(round.hot_spots, round)}};
-  if (round.imbalanced) row["imbalanced"] = FunctionsJson(*round.imbalanced, round);
-  return row;
+void WriteRound(const RefinementRound& round, JsonWriter& json) {
+  json.BeginObject().Add({{"round", round.number}, {"functions", round.selected}, {"calls", round.calls}});
+  json.Add("wall_s", InSeconds(round.wall_ns)).Key("overhead");
+  json.Object({{"estimated", round.estimated_overhead}, {"estimated_with_scorep", round.scorep_overhead}});
+  json.Add("warnings", round.warnings);
+  WriteFunctions(round.hot_spots, round, json.Key("hot_spots"));
+  if (round.imbalanced) WriteFunctions(*round.imbalanced, round, json.Key("imbalanced"));
+  json.End();
 }
 
 }  // namespace
@@ -102,13 +97,10 @@ void WriteOutcomeText(const RefinementOutcome& outcome, std::ostream& out) {
 }
 
 void WriteOutcomeJson(const RefinementOutcome& outcome, std::ostream& out) {
-  JsonDocument rounds = JsonDocument::array();
-  for (const RefinementRound& round : outcome.rounds) rounds.push_back(RoundJson(round));
-  WriteJsonDocument({{"strategy", outcome.strategy},
-                     {"converged", outcome.converged},
-                     {"rounds", rounds},
-                     {"selected", outcome.selected}},
-                    out);
+  JsonWriter json(out, {.indent = 1});
+  json.BeginObject().Add({{"strategy", outcome.strategy}, {"converged", outcome.converged}});
+  json.Key("rounds").List(outcome.rounds, [&](const RefinementRound& round) { WriteRound(round, json); });
+  json.Add("selected", outcome.selected).End();
 }
 
 }  // namespace flip::report

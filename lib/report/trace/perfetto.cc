@@ -10,7 +10,7 @@
 #include "analysis/trace/job_trace.h"
 #include "analysis/trace/matching.h"
 #include "report/fields.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 #include "report/trace/export.h"
 #include "report/trace/notes.h"
 
@@ -34,19 +34,20 @@ struct Transfer {
 
 class PerfettoWriter {
  public:
-  PerfettoWriter(const analysis::Profile& profile, analysis::TraceCoverage& coverage, std::ostream& out)
-      : profile_(profile), coverage_(coverage), out_(out), labels_(profile.functions.size()) {}
+  PerfettoWriter(const analysis::Profile& profile, analysis::TraceCoverage& coverage, const std::ostream& out,
+                 JsonWriter& json)
+      : profile_(profile), coverage_(coverage), out_(out), json_(json) {}
 
   // Hosts repeat each other's process and thread ids, so both are numbered anew.
   void AddProcess(const TracedProcess& process) {
     if (process.summary().threads.empty()) return;
     pid_ = ++tid_;
-    Describe("process_name", "name", JsonString(process.Name() + " on " + process.file.host));
-    Describe("process_sort_index", "sort_index", absl::StrCat(process.index));
+    Describe("process_name", {"name", process.Name() + " on " + process.file.host});
+    Describe("process_sort_index", {"sort_index", process.index});
     size_t position = 0;
     for (const size_t thread : process.ThreadsInOrder()) {
       tid_ = pid_ + position;
-      Describe("thread_name", "name", JsonString(absl::StrCat("thread ", position++)));
+      Describe("thread_name", {"name", absl::StrCat("thread ", position++)});
       AddThread(process, thread);
     }
     WriteReceives(/*kept=*/0);
@@ -66,15 +67,17 @@ class PerfettoWriter {
       analysis::CountGap(*event, coverage_);
       const Moment now{.tid = tid_, .ns = event->time_ns};
       if (event->kind == EventKind::kEnter) {
-        Write('B', now, LabelOf(process, thread, *event));
+        BeginEvent("B", now);
+        AddLabel(process, thread, *event).End();
       } else if (event->kind == EventKind::kLeave) {
-        Write('E', now, LabelOf(process, thread, *event) + Arguments(*event, std::exchange(transfer, {})));
+        BeginEvent("E", now);
+        AddLabel(process, thread, *event);
+        AddArguments(*event, std::exchange(transfer, {})).End();
       } else if (event->kind == EventKind::kGapBegin) {
-        Write('i', now, R"("s":"t","cat":"flip","name":"events are lost")");
+        BeginEvent("i", now).Add({{"s", "t"}, {"cat", "flip"}, {"name", "events are lost"}}).End();
       } else if (event->kind == EventKind::kGapEnd) {
-        Write('i', now,
-              absl::StrCat(R"("s":"t","cat":"flip","name":"recording resumes","args":{"lost_events":)",
-                           event->lost_events, "}"));
+        BeginEvent("i", now).Add({{"s", "t"}, {"cat", "flip"}, {"name", "recording resumes"}});
+        json_.Key("args").Object({{"lost_events", event->lost_events}}).End();
       } else if (format::IsMpiEvent(event->kind)) {
         AddMpiEvent(*event, process.summary(), transfer);
       }
@@ -91,7 +94,7 @@ class PerfettoWriter {
     const std::optional<OperationId> channel = analysis::ChannelOf(event, summary);
     if (!channel) return;
     if (sends) {
-      WriteFlow('s', {.tid = tid_, .ns = event.call_begin_ns},
+      WriteFlow("s", {.tid = tid_, .ns = event.call_begin_ns},
                 analysis::MessageId(*channel, event.mpi.number));
       return;
     }
@@ -109,60 +112,51 @@ class PerfettoWriter {
     std::ranges::sort(receives_, {}, &analysis::NumberedReceive::index);
     const size_t written = receives_.size() - kept;
     for (size_t i = 0; i < written; ++i) {
-      WriteFlow('f', receipts_[i], analysis::MessageId(receives_[i].channel, receives_[i].number));
+      WriteFlow("f", receipts_[i], analysis::MessageId(receives_[i].channel, receives_[i].number));
     }
     receives_.erase(receives_.begin(), receives_.begin() + written);
     receipts_.erase(receipts_.begin(), receipts_.begin() + written);
     for (size_t i = 0; i < kept; ++i) receives_[i].index = i;
   }
 
-  static std::string Arguments(const Event& leave, const Transfer& transfer) {
-    if (leave.is_cut) return R"(,"args":{"end":"not recorded"})";
-    if (transfer.sent == 0 && transfer.received == 0) return "";
-    return absl::StrCat(R"(,"args":{"bytes_sent":)", transfer.sent, R"(,"bytes_received":)",
-                        transfer.received, "}");
+  JsonWriter& AddArguments(const Event& leave, const Transfer& transfer) {
+    if (leave.is_cut) return json_.Key("args").Object({{"end", "not recorded"}});
+    if (transfer.sent == 0 && transfer.received == 0) return json_;
+    return json_.Key("args").Object({{"bytes_sent", transfer.sent}, {"bytes_received", transfer.received}});
   }
 
-  const std::string& LabelOf(const TracedProcess& process, size_t thread, const Event& event) {
-    if (event.is_team) return team_label_;
-    const FunctionId id = process.FunctionAt(thread, event.place);
-    if (labels_[id].empty()) {
-      const analysis::Function& function = profile_.functions[id];
-      labels_[id] = absl::StrCat(R"("cat":")", function.role ? RoleName(*function.role) : "function",
-                                 R"(","name":)", JsonString(function.name));
-    }
-    return labels_[id];
+  JsonWriter& AddLabel(const TracedProcess& process, size_t thread, const Event& event) {
+    if (event.is_team) return json_.Add({{"cat", "team"}, {"name", kTeamName}});
+    const analysis::Function& function = profile_.functions[process.FunctionAt(thread, event.place)];
+    return json_.Add(
+        {{"cat", function.role ? RoleName(*function.role) : "function"}, {"name", function.name}});
   }
 
-  void Describe(const char* what, const char* key, const std::string& value) {
-    Write('M', {.tid = tid_, .ns = coverage_.begin_ns},
-          absl::StrCat(R"("name":")", what, R"(","args":{")", key, "\":", value, "}"));
+  void Describe(const char* what, const JsonMember& member) {
+    BeginEvent("M", {.tid = tid_, .ns = coverage_.begin_ns});
+    json_.Add("name", what).Key("args").Object({member}).End();
   }
 
-  void WriteFlow(char phase, const Moment& moment, OperationId message) {
-    Write(phase, moment,
-          absl::StrCat(R"("cat":"mpi","name":"message","id":"0x)", absl::Hex(message),
-                       phase == 'f' ? R"(","bp":"e")" : "\""));
+  void WriteFlow(std::string_view phase, const Moment& moment, OperationId message) {
+    BeginEvent(phase, moment);
+    json_.Add({{"cat", "mpi"}, {"name", "message"}, {"id", absl::StrCat("0x", absl::Hex(message))}});
+    if (phase == "f") json_.Add("bp", "e");
+    json_.End();
   }
 
   // Times are microseconds from the start of the trace, since a double cannot hold nanoseconds since 1970.
-  void Write(char phase, const Moment& moment, const std::string& fields) {
+  JsonWriter& BeginEvent(std::string_view phase, const Moment& moment) {
     constexpr uint64_t kNsPerUs = 1000;
     const uint64_t ns = moment.ns - std::min(moment.ns, coverage_.begin_ns);
-    line_ = std::exchange(separator_, ",\n");
-    absl::StrAppend(&line_, R"({"ph":")", absl::string_view(&phase, 1), R"(","pid":)", pid_, R"(,"tid":)",
-                    moment.tid, R"(,"ts":)", ns / kNsPerUs, ".", absl::Dec(ns % kNsPerUs, absl::kZeroPad3),
-                    ",", fields, "}");
-    out_ << line_;
+    const std::string us = absl::StrCat(ns / kNsPerUs, ".", absl::Dec(ns % kNsPerUs, absl::kZeroPad3));
+    json_.Line(0).BeginObject();
+    return json_.Add({{"ph", phase}, {"pid", pid_}, {"tid", moment.tid}, {"ts", JsonVerbatim(us)}});
   }
 
   const analysis::Profile& profile_;
   analysis::TraceCoverage& coverage_;
-  std::ostream& out_;
-  std::vector<std::string> labels_;  // By function.
-  std::string team_label_ = R"("cat":"team","name":)" + JsonString(kTeamName);
-  std::string line_;
-  const char* separator_ = "\n";
+  const std::ostream& out_;
+  JsonWriter& json_;
   uint64_t pid_ = 0;
   uint64_t tid_ = 0;
   std::vector<analysis::NumberedReceive> receives_;
@@ -175,13 +169,13 @@ std::vector<std::string> WritePerfetto(const std::string& path, const analysis::
                                        std::ostream& out) {
   const analysis::JobTrace trace(path, profile);
   analysis::TraceCoverage coverage = trace.coverage();
-  PerfettoWriter writer(profile, coverage, out);
-  out << R"({"traceEvents":[)";
+  JsonWriter json(out, {.spaces = false});
+  PerfettoWriter writer(profile, coverage, out, json);
+  json.BeginObject().Key("traceEvents").BeginArray();
   trace.ForEachProcess([&](const TracedProcess& process) { writer.AddProcess(process); });
   std::vector<std::string> notes = TraceNotes(coverage);
-  out << "],\n"
-      << R"("displayTimeUnit":"ns","otherData":{"start_unix_s":")" << Seconds(coverage.begin_ns)
-      << R"(","notes":)" << JsonStrings(notes) << "}}\n";
+  json.End().Line(0).Add("displayTimeUnit", "ns");
+  json.Key("otherData").Object({{"start_unix_s", Seconds(coverage.begin_ns)}, {"notes", notes}}).End();
   return notes;
 }
 

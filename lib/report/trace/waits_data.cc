@@ -1,6 +1,5 @@
 // Waits as JSON and CSV.
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include <array>
@@ -9,7 +8,7 @@
 #include <vector>
 
 #include "report/fields.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 #include "report/trace/notes.h"
 #include "report/trace/waits.h"
 
@@ -21,54 +20,50 @@ using analysis::Wait;
 using analysis::WaitKind;
 using analysis::Waits;
 
-template <typename Spell>
-std::vector<std::string> SpellPaths(const Profile& profile, const Waits& waits, Spell spell) {
-  std::vector<std::string> texts;
-  texts.reserve(waits.paths.size());
+std::vector<std::vector<std::string>> NamePaths(const Profile& profile, const Waits& waits) {
+  std::vector<std::vector<std::string>> paths;
   for (const analysis::CallPath& path : waits.paths) {
-    std::vector<std::string> names;
-    names.reserve(path.size());
+    std::vector<std::string>& names = paths.emplace_back();
     for (const analysis::FunctionId id : path) names.push_back(profile.functions[id].name);
-    texts.push_back(spell(names));
   }
-  return texts;
+  return paths;
 }
 
-void WriteTotals(const Waits& waits, std::ostream& out) {
+void AddTotals(const Waits& waits, JsonWriter& json) {
   std::array<uint64_t, analysis::kWaitKinds> kind_ns{};
   uint64_t all_ns = 0;
   for (const Wait& wait : waits.waits) {
     analysis::AddSaturating(kind_ns.at(static_cast<size_t>(wait.kind)), wait.ns);
     analysis::AddSaturating(all_ns, wait.ns);
   }
-  out << R"( "time": "measured", "wait_s": )" << Seconds(all_ns) << R"(, "analyzed_s": )"
-      << Seconds(waits.analyzed_ns) << ",\n \"wait_s_by_kind\": {";
-  for (size_t kind = 0; kind < kind_ns.size(); ++kind) {
-    out << (kind == 0 ? "\"" : ", \"") << WaitKindName(static_cast<WaitKind>(kind))
-        << "\": " << Seconds(kind_ns.at(kind));
-  }
-  out << "},\n";
+  json.Line(1).Add({{"time", "measured"}, {"wait_s", JsonSeconds(all_ns)}});
+  json.Add("analyzed_s", JsonSeconds(waits.analyzed_ns)).Line(1).Key("wait_s_by_kind").BeginObject();
+  for (size_t kind = 0; kind < kind_ns.size(); ++kind)
+    json.Add(WaitKindName(static_cast<WaitKind>(kind)), JsonSeconds(kind_ns.at(kind)));
+  json.End();
 }
 
-void WriteOperations(const analysis::OperationCounts& counts, std::ostream& out) {
-  out << R"( "operations": {"matched": )" << counts.matched << R"(, "unmatched": )" << counts.unmatched
-      << R"(, "unmatched_s": )" << Seconds(counts.unmatched_ns) << R"(, "neighborhood": )"
-      << counts.neighborhood << R"(, "reversed": )" << counts.reversed << R"(, "most_reversed_s": )"
-      << Seconds(counts.most_reversed_ns) << "},\n";
+void AddOperations(const analysis::OperationCounts& counts, JsonWriter& json) {
+  json.Line(1).Key("operations").BeginObject();
+  json.Add({{"matched", counts.matched}, {"unmatched", counts.unmatched}});
+  json.Add({{"unmatched_s", JsonSeconds(counts.unmatched_ns)}, {"neighborhood", counts.neighborhood}});
+  json.Add({{"reversed", counts.reversed}, {"most_reversed_s", JsonSeconds(counts.most_reversed_ns)}}).End();
 }
 
-void WriteCoverage(const analysis::TraceCoverage& coverage, std::ostream& out) {
-  const auto append_range = [](std::string* text, const analysis::RankRange& range) {
-    absl::StrAppend(text, "[", range.first, ", ", range.last, "]");
-  };
-  out << R"( "trace": {"processes": )" << coverage.processes << R"(, "hosts": )" << coverage.hosts
-      << R"(, "untraced_ranks": [)" << absl::StrJoin(coverage.untraced_ranks, ", ", append_range)
-      << R"(], "processes_at_limit": )" << coverage.processes_at_limit << R"(, "processes_cut_off": )"
-      << coverage.processes_cut_off << R"(, "processes_paused": )" << coverage.processes_paused
-      << R"(, "untimed_mpi_events": )" << coverage.untimed_mpi_events << R"(, "lost_events": )"
-      << coverage.lost_events << R"(, "gaps": )" << coverage.gaps << R"(, "unaligned_processes": )"
-      << coverage.unaligned_processes << R"(, "clock_error_s": )"
-      << (coverage.unaligned_processes > 0 ? "null" : Seconds(coverage.clock_error_ns)) << "},\n";
+void AddCoverage(const analysis::TraceCoverage& coverage, JsonWriter& json) {
+  const auto write_range = [&](const analysis::RankRange& range) { json.Array({range.first, range.last}); };
+  json.Line(1).Key("trace").BeginObject().Add({{"processes", coverage.processes}, {"hosts", coverage.hosts}});
+  json.Key("untraced_ranks").List(coverage.untraced_ranks, write_range);
+  json.Add({{"processes_at_limit", coverage.processes_at_limit},
+            {"processes_cut_off", coverage.processes_cut_off},
+            {"processes_paused", coverage.processes_paused},
+            {"untimed_mpi_events", coverage.untimed_mpi_events},
+            {"lost_events", coverage.lost_events},
+            {"gaps", coverage.gaps},
+            {"unaligned_processes", coverage.unaligned_processes}});
+  json.Add("clock_error_s",
+           NullUnless(coverage.unaligned_processes == 0, JsonSeconds(coverage.clock_error_ns)))
+      .End();
 }
 
 }  // namespace
@@ -81,28 +76,24 @@ const char* WaitKindName(WaitKind kind) {
 
 void WriteWaitsJson(const Profile& profile, const Waits& waits, std::ostream& out) {
   const std::vector<std::string> notes = WaitNotes(waits);
-  out << R"({"ranks": )" << profile.job.size << R"(, "complete": )" << JsonBoolean(notes.empty())
-      << R"(, "notes": )" << JsonStrings(notes) << ",\n";
-  WriteTotals(waits, out);
-  WriteOperations(waits.operations, out);
-  WriteCoverage(waits.coverage, out);
-  const std::vector<std::string> paths = SpellPaths(profile, waits, JsonStrings);
-  out << R"( "waits": [)";
-  const char* separator = "\n";
-  for (const Wait& wait : waits.waits) {
-    out << separator << R"(  {"kind": ")" << WaitKindName(wait.kind) << R"(", "rank": )" << wait.rank
-        << R"(, "cause_rank": )" << wait.cause_rank << R"(, "calls": )" << wait.calls << R"(, "wait_s": )"
-        << Seconds(wait.ns) << R"(, "longest_s": )" << Seconds(wait.longest_ns) << R"(, "path": )"
-        << paths[wait.path] << R"(, "cause_path": )" << paths[wait.cause_path] << "}";
-    separator = ",\n";
-  }
-  out << "]}\n";
+  JsonWriter json(out);
+  json.BeginObject().Add({{"ranks", profile.job.size}, {"complete", notes.empty()}, {"notes", notes}});
+  AddTotals(waits, json);
+  AddOperations(waits.operations, json);
+  AddCoverage(waits.coverage, json);
+  const std::vector<std::vector<std::string>> paths = NamePaths(profile, waits);
+  json.Line(1).Key("waits").Lines(waits.waits, [&](const Wait& wait) {
+    json.BeginObject().Add({{"kind", WaitKindName(wait.kind)}, {"rank", wait.rank}});
+    json.Add({{"cause_rank", wait.cause_rank}, {"calls", wait.calls}});
+    json.Add({{"wait_s", JsonSeconds(wait.ns)}, {"longest_s", JsonSeconds(wait.longest_ns)}});
+    json.Add({{"path", paths[wait.path]}, {"cause_path", paths[wait.cause_path]}}).End();
+  });
+  json.End();
 }
 
 void WriteWaitsCsv(const Profile& profile, const Waits& waits, std::ostream& out) {
-  const std::vector<std::string> paths =
-      SpellPaths(profile, waits,
-                 [](const std::vector<std::string>& names) { return CsvCell(absl::StrJoin(names, " > ")); });
+  std::vector<std::string> paths;
+  for (const auto& names : NamePaths(profile, waits)) paths.push_back(CsvCell(absl::StrJoin(names, " > ")));
   out << "kind,rank,cause_rank,calls,wait_s,longest_s,path,cause_path\n";
   for (const Wait& wait : waits.waits) {
     out << WaitKindName(wait.kind) << ',' << wait.rank << ',' << wait.cause_rank << ',' << wait.calls << ','
