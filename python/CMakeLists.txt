@@ -29,7 +29,7 @@ set_target_properties(flip_python_regions PROPERTIES OUTPUT_NAME _regions)
 
 Python3_add_library(flip_python_native MODULE WITH_SOABI native/bindings.cc native/documents.cc)
 set_target_properties(flip_python_native PROPERTIES OUTPUT_NAME _native INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_libraries(flip_python_native PRIVATE flip_cli_support pybind11::headers)
+target_link_libraries(flip_python_native PRIVATE flip_report pybind11::headers)
 target_compile_definitions(flip_python_native PRIVATE FLIP_VERSION="${PROJECT_VERSION}")
 # These files only pass text along, and optimising pybind11 would double their time to compile.
 target_compile_options(flip_python_native PRIVATE -O0)

@@ -70,12 +70,12 @@ void Measure(const std::string& shape, double target) {
   workloads.push_back(Generate(shape));
   Request request;
   request.target = target;
-  Tool tool;
-  tool.kind = ToolKind::kXray;
-  tool.costs.filtered_ns = tool.costs.rule_ns = 0;
+  Profiler profiler;
+  profiler.kind = ProfilerKind::kXray;
+  profiler.costs.filtered_ns = profiler.costs.rule_ns = 0;
 
   const auto begin = std::chrono::steady_clock::now();
-  const Plan plan = MakePlan(request, tool, workloads);
+  const Plan plan = MakePlan(request, profiler, workloads);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - begin;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(flip_analysis STATIC)
 target_link_libraries(flip_analysis
-  PUBLIC flip_sources flip_format_reader flip_abseil
+  PUBLIC flip_sources flip_programs flip_format_reader flip_abseil
   PRIVATE nlohmann_json::nlohmann_json)
 
 target_precompile_headers(flip_analysis PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)

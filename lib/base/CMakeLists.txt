@@ -3,3 +3,4 @@ add_library(flip_base STATIC mapped_file.cc quantity.cc run_id.cc settings.cc te
 add_subdirectory(elf)
 add_subdirectory(names)
 add_subdirectory(filter)
+add_subdirectory(programs)

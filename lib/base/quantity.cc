@@ -41,4 +41,14 @@ std::optional<double> ParsePercent(std::string_view text, std::string_view origi
   return bare ? bare : ParseQuantity(text, origin, {{"%", 1}});
 }
 
+std::string FormatCount(uint64_t count) {
+  std::string text = std::to_string(count);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
+  return text;
+}
+
+std::string Counted(uint64_t count, const char* one, const char* many) {
+  return FormatCount(count) + " " + (count == 1 ? one : many);
+}
+
 }  // namespace flip

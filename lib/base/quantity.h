@@ -1,6 +1,7 @@
-// Numbers with units, as users type them.
+// Numbers with units, as users type and read them.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -23,5 +24,8 @@ std::optional<double> ParseQuantity(std::string_view text, std::string_view orig
 
 // A percentage, with or without its sign. Throws Error if it is ambiguous.
 std::optional<double> ParsePercent(std::string_view text, std::string_view origin);
+
+std::string FormatCount(uint64_t count);  // "1,234"
+std::string Counted(uint64_t count, const char* one, const char* many);
 
 }  // namespace flip

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace flip {
 
@@ -26,6 +27,14 @@ bool EqualsIgnoringCase(std::string_view left, std::string_view right);
 bool StartsWithIgnoringCase(std::string_view text, std::string_view prefix);
 std::string LowerCase(std::string_view text);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
+
+template <typename Texts>
+std::string Join(const Texts& texts, std::string_view separator) {
+  std::string joined;
+  std::string_view before;
+  for (const auto& text : texts) joined.append(std::exchange(before, separator)).append(text);
+  return joined;
+}
 
 // The pattern that matches just `text`.
 std::string LiteralGlob(std::string_view text);

@@ -2,22 +2,15 @@ find_package(CLI11 REQUIRED)
 
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
-file(GLOB launchers cc_command.cc dispatch.cc run_command.cc)
-file(GLOB commands CONFIGURE_DEPENDS *_command.cc)
-file(GLOB_RECURSE support CONFIGURE_DEPENDS *.cc)
-list(REMOVE_ITEM support ${launchers} ${commands})
-list(FILTER support EXCLUDE REGEX "/(offline_)?main\\.cc$")
-list(REMOVE_ITEM commands ${launchers})
-
 # What the commands do, free of CLI11.
-add_library(flip_cli_support STATIC ${support})
-target_link_libraries(flip_cli_support PUBLIC flip_report)
+add_library(flip_cli_support STATIC named_profile.cc profile_exemptions.cc text_size.cc)
+target_link_libraries(flip_cli_support PUBLIC flip_report flip_toolchain)
 target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
 
 # main.cc says why there are two programs.
 add_executable(flip main.cc)
-add_executable(flip_offline offline_main.cc ${commands})
-add_library(flip_launchers OBJECT ${launchers})
+add_executable(flip_offline offline_main.cc)
+add_library(flip_launchers OBJECT dispatch.cc)
 target_compile_options(flip PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(flip_offline PROPERTIES
   OUTPUT_NAME flip-offline
@@ -40,11 +33,10 @@ foreach(target IN ITEMS flip flip_offline)
   endif()
 endforeach()
 
-foreach(file IN ITEMS xray_exports.list calibrate/probe.c calibrate/probe_system.h)
-  configure_file(${file} ${PROJECT_BINARY_DIR}/lib/flip/${file} COPYONLY)
-  cmake_path(GET file PARENT_PATH folder)
-  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip/${folder})
+foreach(folder IN ITEMS commands launch calibrate refine live manual)
+  add_subdirectory(${folder})
 endforeach()
+
 install(TARGETS flip)
 # For builds that take the compiler as one word. main.cc looks at the name that it was started by.
 # For LTO, CMake wants the compiler's archiver under the same prefix.

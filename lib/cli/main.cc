@@ -8,11 +8,10 @@
 #include <span>
 #include <string_view>
 
+#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "base/text.h"
 #include "cli/dispatch.h"
-#include "cli/installation.h"
-#include "cli/process.h"
-#include "cli/sled_exemptions.h"
 
 namespace flip::cli {
 namespace {
@@ -25,11 +24,12 @@ constinit std::span<char*> arguments;
   Exec(command);
 }
 
+// With --profile it has a profile to read.
+void AddCcWithoutProfiles(CLI::App& app) {
+  AddCcCommand(app, [](const std::string&, toolchain::CompilerFamily) -> Words { HandOver(); });
+}
+
 }  // namespace
-
-// `flip cc --profile` reads a profile. This takes the place of the archive's definition, which needs libdw.
-Words SledExemptionFlags(const std::string& /*profile*/, CompilerFamily /*family*/) { HandOver(); }
-
 }  // namespace flip::cli
 
 int main(int argc, char** argv) {
@@ -38,13 +38,14 @@ int main(int argc, char** argv) {
   constexpr std::string_view kPrefix = "flip-";
   if (const std::string_view name = program_invocation_short_name;
       name.starts_with(kPrefix) && name.size() > kPrefix.size() && std::isalpha(name[kPrefix.size()]) != 0) {
-    cli::Words words = {"flip", "cc", std::string(name.substr(kPrefix.size()))};
+    flip::Words words = {"flip", "cc", std::string(name.substr(kPrefix.size()))};
     words.insert(words.end(), argv + 1, argv + argc);
-    return cli::Dispatch(static_cast<int>(words.size()), cli::Pointers(words).data(), cli::AddCcCommand);
+    return cli::Dispatch(static_cast<int>(words.size()), flip::Pointers(words).data(),
+                         cli::AddCcWithoutProfiles);
   }
   if (argc > 1) cli::arguments = {argv + 1, argv + argc};
   const std::string_view command = argc > 1 ? argv[1] : "";
-  if (command == "cc") return cli::Dispatch(argc, argv, cli::AddCcCommand);
+  if (command == "cc") return cli::Dispatch(argc, argv, cli::AddCcWithoutProfiles);
   if (command == "run") return cli::Dispatch(argc, argv, cli::AddRunCommand);
   try {
     cli::HandOver();

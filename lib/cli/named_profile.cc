@@ -1,14 +1,19 @@
 #include "cli/named_profile.h"
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 
+#include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "analysis/run/load.h"
 #include "base/error.h"
+#include "base/programs/warning.h"
+#include "base/run_id.h"
 #include "base/text.h"
-#include "cli/own_profile.h"
-#include "cli/warning.h"
+#include "format/entry_names.h"
 #include "report/incomplete.h"
 #include "report/text/gaps.h"
 #include "report/text/progress_bar.h"
@@ -23,6 +28,28 @@ std::optional<uint32_t> ParseIndex(const std::string& option, const std::optiona
     throw Error(option + " " + Quoted(*text) + " is not a number; give one, counting from 0");
   }
   return number;
+}
+
+std::string JobOf(const std::filesystem::path& profile) {
+  std::string job;
+  std::ifstream file(profile / format::kJobFile);
+  std::getline(file, job);
+  return job;
+}
+
+// The jobs of an array all ask for NAME.flip, which only one of them has. In a batch job whose own profile
+// lies beside `path` as NAME.NUMBER.flip, this says so.
+void WarnIfOfAnotherJob(const std::string& path) {
+  const std::string job = BatchJob();
+  if (job.empty() || JobOf(path) == job) return;
+  const std::string stem(absl::StripSuffix(absl::StripSuffix(path, "/"), ".flip"));
+  std::string own;
+  for (size_t number = 1;; ++number) {
+    const std::string numbered = absl::StrCat(stem, ".", number, ".flip");
+    if (std::error_code ignored; !std::filesystem::exists(numbered, ignored)) break;
+    if (JobOf(numbered) == job) own = numbered;
+  }
+  if (!own.empty()) Warn(absl::StrCat(path, " is not from this batch job, ", job, "; its profile is ", own));
 }
 
 }  // namespace

@@ -1,14 +1,14 @@
 // lib/flip/flip-offline, which has every command.
 
 #include "analysis/run/input_files.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/dispatch.h"
 
 namespace flip::cli {
 namespace {
 
 void AddAllCommands(CLI::App& app) {
-  AddCcCommand(app);
+  AddCcCommand(app, ExemptionFlagsOfProfile);
   AddFlagsCommand(app);
   AddCheckCommand(app);
   AddRunCommand(app);

@@ -66,7 +66,7 @@ def select(
         *_native.select(
             profiles=words(profiles),
             target=percent("target", target),
-            tool=(tool or ("flip" if min_duration else "scorep")).lower(),
+            tool=tool.lower() if tool else None,
             output=word(output),
             cost_ns=None if cost_ns is None else str(cost_ns),
             calibration=word(calibration),

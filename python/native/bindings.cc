@@ -10,13 +10,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/select.h"
 #include "documents.h"
 
 namespace flip::python {
 namespace {
 
 namespace py = pybind11;
+namespace selection = analysis::selection;
 using Words = std::vector<std::string>;
 
 template <typename Work>
@@ -52,17 +52,18 @@ void ReadChoice(const py::kwargs& given, const char* name, const Words& choices,
 }
 
 py::tuple Select(const py::kwargs& given) {
-  cli::SelectOptions options;
+  selection::Options options;
   Read(given, "profiles", options.profiles);
   Read(given, "target", options.target);
-  ReadChoice(given, "tool", cli::SelectToolNames(), options.tool);
+  if (!given["tool"].is_none())
+    ReadChoice(given, "tool", selection::ProfilerNames(), options.profiler.emplace());
   Read(given, "output", options.output);
   Read(given, "cost_ns", options.cost_ns);
   Read(given, "calibration", options.calibration);
   Read(given, "surveys", options.surveys);
   Read(given, "graph", options.graph);
   Read(given, "allow_gaps", options.allow_gaps);
-  ReadChoice(given, "strategy", cli::SelectStrategyNames(), options.strategy);
+  ReadChoice(given, "strategy", selection::StrategyNames(), options.strategy);
   Read(given, "min_duration", options.min_duration);
   Read(given, "keep", options.keep);
   Read(given, "drop", options.drop);
@@ -71,16 +72,16 @@ py::tuple Select(const py::kwargs& given) {
   Read(given, "why", options.why);
   Read(given, "curve", options.curve);
   Read(given, "evaluate", options.evaluate);
-  const cli::SelectionTexts texts = WithoutGil([&] { return cli::SelectQuietly(options); });
+  const SelectionTexts texts = WithoutGil([&] { return SelectionOf(options); });
   return Texts(texts.filter, texts.json, texts.summary);
 }
 
 py::tuple Compare(const Reader& before, const Reader& after, const py::kwargs& given) {
-  cli::DiffArguments arguments;
+  DiffRequest arguments;
   Read(given, "before_path", arguments.before);
   Read(given, "after_path", arguments.after);
   Read(given, "fail_above", arguments.fail_above);
-  ReadChoice(given, "gate", {"all", "calls", "time"}, arguments.gate);
+  ReadChoice(given, "gate", analysis::GateNames(), arguments.gate);
   Read(given, "ignore", arguments.ignore);
   Read(given, "drift", arguments.drift);
   const DiffTexts texts = WithoutGil([&] { return Diff(before, after, arguments); });

@@ -5,11 +5,14 @@
 
 #include "analysis/counters/counters.h"
 #include "analysis/diff/diff.h"
+#include "analysis/run/input_files.h"
 #include "analysis/run/load.h"
 #include "analysis/run/names/lookup.h"
 #include "analysis/trace/waits.h"
 #include "report/counters.h"
 #include "report/diff/diff_report.h"
+#include "report/files/output_file.h"
+#include "report/filters/selection_summary.h"
 #include "report/html/flame_page.h"
 #include "report/json/json.h"
 #include "report/trace/waits.h"
@@ -66,15 +69,26 @@ std::string Reader::FlamePage() const {
   return Written([&](std::ostream& out) { report::WriteFlamePage(profile_, out); });
 }
 
-DiffTexts Diff(const Reader& before, const Reader& after, const cli::DiffArguments& arguments) {
-  constexpr size_t kRows = 10;
+SelectionTexts SelectionOf(const analysis::selection::Options& options) {
+  const analysis::InputFiles inputs;
+  const analysis::selection::Outcome outcome = analysis::selection::Select(options);
+  const bool to_file = !report::IsStandardOutput(options.output);
+  const report::SelectionSummary summary{outcome.plan, outcome.workloads, to_file ? options.output : ""};
+  const auto write_filter = [&](std::ostream& out) { summary.WriteFilter(out); };
+  if (to_file) report::WriteOutput(options.output, write_filter);
+  return {Written(write_filter), Written([&](std::ostream& out) { summary.WriteJson(out); }),
+          Written([&](std::ostream& out) { summary.WriteText(out); })};
+}
+
+DiffTexts Diff(const Reader& before, const Reader& after, const DiffRequest& arguments) {
   constexpr size_t kColumns = 100;
-  const analysis::DiffOptions options = cli::DiffOptionsOf(arguments);
+  const analysis::DiffOptions options = analysis::DiffOptionsOf(arguments);
   const analysis::Diff diff = analysis::Compare(before.profile(), after.profile(), options);
   const report::DiffedRuns runs{diff, arguments.before, arguments.after, options.fail_above};
-  return {Written([&](std::ostream& out) { report::WriteDiffJson(runs, out); }),
-          Written([&](std::ostream& out) { report::WriteDiffText(runs, kRows, kColumns, out); }),
-          Written([&](std::ostream& out) { report::WriteDiffPage(runs, out); })};
+  return {
+      Written([&](std::ostream& out) { report::WriteDiffJson(runs, out); }),
+      Written([&](std::ostream& out) { report::WriteDiffText(runs, report::kUsualDiffRows, kColumns, out); }),
+      Written([&](std::ostream& out) { report::WriteDiffPage(runs, out); })};
 }
 
 }  // namespace flip::python

@@ -6,9 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "analysis/diff/arguments.h"
 #include "analysis/run/profile.h"
 #include "analysis/run/sources.h"
-#include "cli/diff.h"
+#include "analysis/select/select.h"
 
 namespace flip::python {
 
@@ -33,13 +34,26 @@ class Reader {
   mutable analysis::Sources sources_;
 };
 
+struct SelectionTexts {
+  std::string filter;
+  std::string json;
+  std::string summary;
+};
+
+// Also writes the filter to `options.output`, if that names a file.
+SelectionTexts SelectionOf(const analysis::selection::Options& options);
+
+struct DiffRequest : analysis::DiffArguments {
+  std::string before;  // The paths to show.
+  std::string after;
+};
+
 struct DiffTexts {
   std::string json;
   std::string text;
   std::string page;
 };
 
-// `arguments` gives the options, and the paths to show.
-DiffTexts Diff(const Reader& before, const Reader& after, const cli::DiffArguments& arguments);
+DiffTexts Diff(const Reader& before, const Reader& after, const DiffRequest& arguments);
 
 }  // namespace flip::python

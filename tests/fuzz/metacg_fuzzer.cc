@@ -5,7 +5,7 @@
 #include "analysis/graph/load_graph.h"
 #include "base/error.h"
 #include "fuzz/require.h"
-#include "report/graph/metacg.h"
+#include "report/graph/graph_formats.h"
 
 namespace flip::fuzz {
 namespace {

@@ -15,7 +15,7 @@
 #include "format/reader.h"
 #include "fuzz/require.h"
 #include "report/csv/csv.h"
-#include "report/filters/tool_filters.h"
+#include "report/filters/profiler_filters.h"
 #include "report/json/json.h"
 #include "report/text/text.h"
 
@@ -59,7 +59,7 @@ void Analyse(const format::ProcessFile& file) {
   request.target = 0.05;
   const std::vector<selection::Workload> workloads = {{{"", std::move(profile), nullptr, {}}, std::nullopt}};
   const selection::Plan plan = selection::MakePlan(request, {}, workloads);
-  report::WriteToolFilter(plan.model, plan.choice.units, "", out);
+  report::WriteProfilerFilter(plan.model, plan.choice.units, "", out);
 }
 
 void Read(std::span<const std::byte> bytes) {

@@ -9,8 +9,8 @@
 #include "analysis/merged.h"
 #include "analysis/select/plan.h"
 #include "base/error.h"
+#include "report/filters/profiler_filters.h"
 #include "report/filters/scorep_filter.h"
-#include "report/filters/tool_filters.h"
 
 namespace flip::analysis::selection {
 namespace {
@@ -20,12 +20,12 @@ using format::FunctionKey;
 using format::Tier;
 using Symbols = std::vector<std::string>;
 
-Tool BareTool() { return {.costs = {.compiler = "", .filtered_ns = 0, .rule_ns = 0}, .calibration = ""}; }
+Profiler BareTool() { return {.costs = {.compiler = "", .filtered_ns = 0, .rule_ns = 0}, .calibration = ""}; }
 
 // Each load has 1 s, so a target of 1% buys 100,000 visits.
 Model RandomModel(std::mt19937_64& random, uint32_t size, uint32_t loads, uint32_t arcs_per_unit) {
   Model model;
-  model.tool = BareTool();
+  model.profiler = BareTool();
   model.units.resize(size);
   selection::Run& run = model.runs.emplace_back();
   for (uint32_t index = 0; index < loads; ++index) {
@@ -181,7 +181,7 @@ class Select : public ::testing::Test {
     std::vector<Workload> workloads = {{Record(run), std::nullopt}};
     if (other) workloads.push_back({Record(*other), std::nullopt});
     request.target = target;
-    plan = MakePlan(request, tool, workloads);
+    plan = MakePlan(request, profiler, workloads);
     Symbols symbols;
     for (UnitId id = 0; id < plan.model.units.size(); ++id) {
       const Symbols& more = plan.model.units[id].symbols;
@@ -195,14 +195,14 @@ class Select : public ::testing::Test {
 
   std::string Filter() {
     std::ostringstream out;
-    report::WriteToolFilter(plan.model, plan.choice.units, "a\nb", out);
+    report::WriteProfilerFilter(plan.model, plan.choice.units, "a\nb", out);
     return out.str();
   }
 
   flip::testing::ProcessBuilder run;
   std::optional<flip::testing::ProcessBuilder> other;
   std::shared_ptr<CallGraph> graph = std::make_shared<CallGraph>();
-  Tool tool = BareTool();
+  Profiler profiler = BareTool();
   Request request;
   Plan plan;
 };
@@ -292,7 +292,7 @@ TEST_F(Select, TargetHoldsOnEachProfile) {
 }
 
 TEST_F(Select, FilteredVisitsAndStartUpAreCharged) {
-  tool.costs = {.compiler = "", .filtered_ns = 10, .startup_ns = 1e6, .function_ns = 1e4, .rule_ns = 1e3};
+  profiler.costs = {.compiler = "", .filtered_ns = 10, .startup_ns = 1e6, .function_ns = 1e4, .rule_ns = 1e3};
   Add("heavy", 1000, 500);
   Add("hot", 2'000'000, 500);
   EXPECT_EQ(Chosen(0.05), Symbols{"heavy"});
@@ -304,7 +304,7 @@ TEST_F(Select, FilteredVisitsAndStartUpAreCharged) {
 }
 
 TEST_F(Select, StartUpCountsEveryLibraryButFlipsOwn) {
-  tool.costs.before_inlining = true;
+  profiler.costs.before_inlining = true;
   Add("main", 1, 100);
   for (const char* path : {"/lib/libflipper.so", "/lib/flip/libflip-mpi-mpich.so"}) {
     run.AddModule(path, path);
@@ -315,7 +315,7 @@ TEST_F(Select, StartUpCountsEveryLibraryButFlipsOwn) {
 }
 
 TEST_F(Select, FunctionsWithoutHooksAreNeitherChargedNorGaps) {
-  tool.costs = {
+  profiler.costs = {
       .compiler = "", .before_inlining = true, .skips_inline_functions = true, .skips_system_headers = true};
   const FunctionKey main = Add("main", 1, 100);
   const FunctionKey sort = Add("sort", 5'000'000, 100, {main});
@@ -325,7 +325,7 @@ TEST_F(Select, FunctionsWithoutHooksAreNeitherChargedNorGaps) {
   EXPECT_EQ(Chosen(0.01), (Symbols{"main", "leaf"}));
   EXPECT_DOUBLE_EQ(coverage(), 1);
   EXPECT_EQ(plan.prediction.all.filtered_visits, 0);
-  tool.kind = ToolKind::kScorepCompile;
+  profiler.kind = ProfilerKind::kScorepCompile;
   EXPECT_EQ(Chosen(0.01), (Symbols{"main", "in_class", "leaf"}));
 }
 
@@ -365,7 +365,7 @@ TEST_F(Select, LeavesOutAFunctionThatJumpsOutOfItsOwnRecursion) {
 }
 
 TEST_F(Select, CostlyRulesAreNotSpentOnNextToNothing) {
-  tool.costs.rule_ns = 1e4;
+  profiler.costs.rule_ns = 1e4;
   Add("heavy", 1, 900);
   for (int i = 0; i < 100; ++i) run.Time({run.Function(std::to_string(i), Tier::kTimed)}, 1, 1000);
   EXPECT_EQ(Chosen(0.5), Symbols{"heavy"});
@@ -374,10 +374,10 @@ TEST_F(Select, CostlyRulesAreNotSpentOnNextToNothing) {
 
 TEST_F(Select, NamesStayTextInEveryFormat) {
   Add("a b#*=[c]@;\n$", 1, 100);
-  for (const auto& [kind, line] : {std::pair(ToolKind::kTau, "\na b?*=[c]@;?$\n"),
-                                   {ToolKind::kUftrace, "\n-P a?b?\?=?c????$\n"},
-                                   {ToolKind::kXray, "\nfun:a*b\\#**\\[c\\]\\@\\;*\\$\n"}}) {
-    tool.kind = kind;
+  for (const auto& [kind, line] : {std::pair(ProfilerKind::kTau, "\na b?*=[c]@;?$\n"),
+                                   {ProfilerKind::kUftrace, "\n-P a?b?\?=?c????$\n"},
+                                   {ProfilerKind::kXray, "\nfun:a*b\\#**\\[c\\]\\@\\;*\\$\n"}}) {
+    profiler.kind = kind;
     Chosen(0.5);
     EXPECT_TRUE(Filter().starts_with("# a\\x0ab\n"));
     EXPECT_NE(Filter().find(line), std::string::npos) << Filter();

@@ -1,1 +1,1 @@
-target_sources(flip_analysis PRIVATE diff.cc matching.cc noise.cc)
+target_sources(flip_analysis PRIVATE arguments.cc diff.cc matching.cc noise.cc)

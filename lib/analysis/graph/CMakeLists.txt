@@ -1,9 +1,3 @@
-target_sources(flip_analysis PRIVATE adjacency.cc binary_graph.cc bodies.cc call_graph.cc call_links.cc
-  code_scan.cc dwarf_entries.cc indirect_calls.cc inlining.cc loops.cc match_profile.cc metacg_reader.cc
-  module_file.cc subgraph.cc)
-
-find_library(FLIP_ZYDIS Zydis REQUIRED)
-find_path(FLIP_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
-mark_as_advanced(FLIP_ZYDIS FLIP_ZYDIS_INCLUDE_DIR)
-target_include_directories(flip_analysis SYSTEM PRIVATE ${FLIP_ZYDIS_INCLUDE_DIR})
-target_link_libraries(flip_analysis PRIVATE ${FLIP_ZYDIS} PkgConfig::LIBDW)
+target_sources(flip_analysis PRIVATE adjacency.cc call_graph.cc match_profile.cc metacg_reader.cc
+  requested_graph.cc subgraph.cc)
+add_subdirectory(binary)

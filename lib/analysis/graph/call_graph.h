@@ -40,7 +40,7 @@ inline constexpr std::array<CallKind, 5> kCallKinds = {{{"direct", &GraphCall::d
 struct GraphFunction {
   std::string symbol;                // The linker's name, or MODULE+0xADDRESS.
   std::vector<std::string> aliases;  // Other symbols at the same address.
-  std::optional<uint32_t> module;    // Empty in a graph that another tool wrote.
+  std::optional<uint32_t> module;    // Empty in a graph that another program wrote.
   uint32_t address = 0;
   bool has_body = false;
   bool has_sleds = false;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "analysis/graph/bodies.h"
+#include "analysis/graph/binary/bodies.h"
 #include "analysis/graph/load_graph.h"
 #include "analysis/run/names/linker_names.h"
 #include "base/error.h"
@@ -185,7 +185,7 @@ std::vector<Presence> PresenceOf(const CallGraph& graph, const Profile& profile,
 }
 
 // What the tree can show below `caller` without a call from it: whatever its callees reach by tail calls, or
-// while they are filtered out. Another tool's graph does not say which calls became jumps or were inlined.
+// while they are filtered out. Another program's graph does not say which calls became jumps or were inlined.
 std::unordered_set<GraphIndex> HiddenCallees(const CallGraph& graph, const std::vector<Presence>& presence,
                                              GraphIndex caller) {
   std::vector<GraphIndex> pending;

@@ -97,7 +97,7 @@ class Reader {
       }
       for (GraphIndex& host : function.inlined_into) host = ids_[host].function.value();
       SortAndDropRepeats(function.inlined_into);
-      // Another tool may keep the nodes as they are and drop the list of modules.
+      // Another program may keep the nodes as they are and drop the list of modules.
       if (graph_.modules.empty()) function.module.reset();
     }
     if (!graph_.modules.empty() && highest_module_ >= graph_.modules.size()) {

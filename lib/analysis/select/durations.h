@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/select/model.h"
+#include "analysis/select/model/model.h"
 
 namespace flip::analysis::selection {
 

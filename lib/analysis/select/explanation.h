@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "analysis/select/prediction.h"
-#include "analysis/select/selection.h"
+#include "analysis/select/solver/selection.h"
 
 namespace flip::analysis::selection {
 
@@ -16,7 +16,7 @@ struct Explanation {
     kOwnTime,
     kCaller,  // Of `other`.
     kLeftover,
-    kGivenIn,  // By the user's filter or another tool's strategy, like the next.
+    kGivenIn,  // By the user's filter or another profiler's strategy, like the next.
     kGivenOut,
     kDropped,
     kImpossible,  // Its standing tells why.

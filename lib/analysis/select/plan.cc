@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "analysis/select/durations.h"
-#include "analysis/select/unit_sets.h"
+#include "analysis/select/model/unit_sets.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/strategies.h"
@@ -25,13 +25,13 @@ class Graphs {
   Graphs(const std::vector<Workload>& workloads, const CallGraph* bare)
       : workloads_(workloads), bare_(bare) {}
 
-  [[nodiscard]] Functions Follow(Strategy strategy, const Tool& tool) const {
+  [[nodiscard]] Functions Follow(Strategy strategy, const Profiler& profiler) const {
     return Collect([&](const CallGraph& graph, const Observations& observations, const Recording* run) {
       if (strategy == Strategy::kStatements) return AggregateStatements(graph);
       if (strategy == Strategy::kHotSpots) return ExpandHotSpots(graph, observations);
       if (strategy == Strategy::kImbalance)
         return FindImbalance(graph, run->path, run->profile, run->matches);
-      FunctionSet kept = KeepLikeScorepScore(graph, observations, tool.costs.visit_ns);
+      FunctionSet kept = KeepLikeScorepScore(graph, observations, profiler.costs.visit_ns);
       // An allow-list has no need to name what did not run.
       for (size_t index = 0; index < kept.size(); ++index)
         kept[index] = kept[index] && observations[index].calls > 0;
@@ -134,14 +134,14 @@ std::vector<std::string> StrategyNames() {
   return {"best", "greedy", "statements", "hot-spots", "imbalance", "scorep-score"};
 }
 
-Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& workloads,
+Plan MakePlan(Request request, const Profiler& profiler, const std::vector<Workload>& workloads,
               const CallGraph* graph) {
   Plan plan;
   plan.request = std::move(request);
   const Request& asked = plan.request;
   const Graphs graphs(workloads, graph);
   const Functions followed =
-      asked.strategy > Strategy::kGreedy ? graphs.Follow(asked.strategy, tool) : Functions{};
+      asked.strategy > Strategy::kGreedy ? graphs.Follow(asked.strategy, profiler) : Functions{};
   Functions extra = followed;
   if (workloads.empty()) {
     const FunctionSet instrumentable = strategy::Instrumentable(*graph);
@@ -149,7 +149,7 @@ Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& wo
       if (instrumentable[index]) extra.push_back(&graph->functions[index]);
     }
   }
-  plan.model = BuildModel(tool, workloads, extra);
+  plan.model = BuildModel(profiler, workloads, extra);
   plan.warnings = plan.model.warnings;
   if (asked.min_duration_ns) plan.durations_ns = MeanDurationsNs(plan.model, workloads);
 

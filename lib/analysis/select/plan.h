@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "analysis/select/explanation.h"
-#include "analysis/select/model.h"
+#include "analysis/select/model/model.h"
 #include "analysis/select/prediction.h"
-#include "analysis/select/selection.h"
+#include "analysis/select/solver/selection.h"
 
 namespace flip::analysis::selection {
 
@@ -38,6 +38,7 @@ struct Request {
   Picks drop;
   std::vector<std::string> why;
   bool curve = false;
+  bool only_curve = false;  // There is no target, so the selection itself is of no interest.
 
   // Whether something other than FLIP's budget decides.
   [[nodiscard]] bool choice_is_given() const {
@@ -63,7 +64,7 @@ struct Plan {
 };
 
 // Without workloads, `graph` is the program, and only statement aggregation works. Throws Error.
-Plan MakePlan(Request request, const Tool& tool, const std::vector<Workload>& workloads,
+Plan MakePlan(Request request, const Profiler& profiler, const std::vector<Workload>& workloads,
               const CallGraph* graph = nullptr);
 
 }  // namespace flip::analysis::selection

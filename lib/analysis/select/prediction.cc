@@ -22,7 +22,7 @@ Visits CountVisits(const Model& model, const Load& load, const UnitSet& selected
   for (size_t at = 0; at < load.doubtful.units.size(); ++at) {
     if (selected[load.doubtful.units[at]]) AddSaturating(visits.recorded, load.doubtful.counts[at]);
   }
-  if (!model.tool.filters_at_run_time()) visits.filtered = 0;
+  if (!model.profiler.filters_at_run_time()) visits.filtered = 0;
   return visits;
 }
 
@@ -38,7 +38,7 @@ RunPrediction PredictRun(const Model& model, const Run& run, const UnitSet& sele
     uint64_t events = 0;
     uint64_t threads = 0;
   };
-  const ToolCosts& costs = model.tool.costs;
+  const ProfilerCosts& costs = model.profiler.costs;
   const double startup_ns = FixedStartupNs(model, run) +
                             StartupNsPerRule(model, run) * static_cast<double>(rules) +
                             StartupNsPerSelected(model) * static_cast<double>(functions);
@@ -83,17 +83,17 @@ RunPrediction PredictRun(const Model& model, const Run& run, const UnitSet& sele
 }  // namespace
 
 double FixedStartupNs(const Model& model, const Run& run) {
-  const ToolCosts& costs = model.tool.costs;
+  const ProfilerCosts& costs = model.profiler.costs;
   return costs.startup_ns +
-         (model.tool.filters_at_run_time() ? costs.function_ns * run.startup_functions : 0);
+         (model.profiler.filters_at_run_time() ? costs.function_ns * run.startup_functions : 0);
 }
 
 double StartupNsPerRule(const Model& model, const Run& run) {
-  return model.tool.costs.rule_ns * run.startup_functions;
+  return model.profiler.costs.rule_ns * run.startup_functions;
 }
 
 double StartupNsPerSelected(const Model& model) {
-  return model.tool.filters_at_run_time() ? 0 : model.tool.costs.function_ns;
+  return model.profiler.filters_at_run_time() ? 0 : model.profiler.costs.function_ns;
 }
 
 Prediction Predict(const Model& model, const Choice& choice) {
@@ -131,7 +131,7 @@ size_t CountGaps(const Model& model, const UnitSet& selected) {
   UnitSet unseen(selected.size());
   for (UnitId unit = 0; unit < selected.size(); ++unit)
     (model.units[unit].is_seen() ? excluded : unseen)[unit] = !selected[unit];
-  // A unit that the tool does not see hands on the gap above it.
+  // A unit that the profiler does not see hands on the gap above it.
   const UnitSet missing = Reach(Reversed(model.callers), excluded, unseen);
   size_t gaps = 0;
   for (UnitId unit = 0; unit < selected.size(); ++unit) {

@@ -1,4 +1,4 @@
-// What a tool will cost and show with a given filter.
+// What a profiler will cost and show with a given filter.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/select/model.h"
+#include "analysis/select/model/model.h"
 
 namespace flip::analysis::selection {
 
@@ -49,7 +49,7 @@ double FixedStartupNs(const Model& model, const Run& run);
 double StartupNsPerRule(const Model& model, const Run& run);
 double StartupNsPerSelected(const Model& model);
 
-// The selected units that have a caller which the tool sees and the filter excludes.
+// The selected units that have a caller which the profiler sees and the filter excludes.
 size_t CountGaps(const Model& model, const UnitSet& selected);
 
 }  // namespace flip::analysis::selection

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/graph/call_links.h"
+#include "analysis/graph/binary/call_links.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"
@@ -60,7 +60,7 @@ FunctionSet Refinement::EntryPoints() const {
   return Union(Difference(instrumentable_, named), pointed_to);
 }
 
-// Such a caller has next to no time, but leaving it out would put a gap in another tool's call paths.
+// Such a caller has next to no time, but leaving it out would put a gap in another profiler's call paths.
 FunctionSet Refinement::WithTailCallers(const FunctionSet& set) const {
   return Reach(Reversed(CalleeLinks(graph_, TailCall)), set, ran_);
 }

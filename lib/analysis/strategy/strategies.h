@@ -1,4 +1,4 @@
-// Other tools' ways to choose functions. None of them knows an overhead target. Those that take a profile
+// Other profilers' ways to choose functions. None of them knows an overhead target. Those that take a profile
 // expect its calls in the graph, from AddObservedCalls().
 #pragma once
 

@@ -8,7 +8,7 @@
 
 namespace flip::filter {
 
-// Whether the rule is for a region that another tool makes up or wraps, such as `!$omp parallel` or
+// Whether the rule is for a region that another profiler makes up or wraps, such as `!$omp parallel` or
 // `MPI_Send`.
 bool NamesNoFunction(const Rule& rule);
 

@@ -20,7 +20,7 @@ constexpr std::array<Form, 7> kForms = {{
     {"__", "_NMOD_", ""},  // IBM XL
     {"_QM", "P", ""},      // Flang
     {"", "_mp_", "_"},     // Intel
-    {"", "_MP_", "_"},     // The same, in a tool that writes capitals
+    {"", "_MP_", "_"},     // The same, in a program that writes capitals
     {"", ".", "_"},        // Score-P with Intel's compiler
     {"", "$", "_", true},  // Cray
 }};

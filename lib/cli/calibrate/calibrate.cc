@@ -9,17 +9,17 @@
 #include <iostream>
 
 #include "analysis/run/input_files.h"
-#include "analysis/select/tool_costs.h"
+#include "analysis/select/model/profiler_costs.h"
 #include "base/error.h"
+#include "base/programs/process.h"
 #include "cli/calibrate/probe.h"
-#include "cli/process.h"
 #include "report/files/output_file.h"
 #include "report/text/calibration.h"
 
 namespace flip::cli {
 namespace {
 
-// Any tool reads a clock twice, which takes longer than this.
+// Any profiler reads a clock twice, which takes longer than this.
 constexpr double kLeastVisitNs = 3;
 // A filtered visit in a real program against one in a tight loop: 0.9 to 1.3 on Lua, Voro++ and LAMMPS
 // under Clang's hooks. Amid other work, the nanosecond of GCC's would drown in noise.
@@ -33,8 +33,8 @@ std::string RulesThatMatchNothing() {
   return rules;
 }
 
-analysis::ToolCosts Measure(const Words& compiler) {
-  analysis::ToolCosts costs{.compiler = absl::StrJoin(compiler, " "), .filtered_ns = 0, .rule_ns = 0};
+analysis::ProfilerCosts Measure(const Words& compiler) {
+  analysis::ProfilerCosts costs{.compiler = absl::StrJoin(compiler, " "), .filtered_ns = 0, .rule_ns = 0};
   Probe probe(compiler);
   const std::string everything = probe.WriteFilter("INCLUDE *");
   const std::string nothing = probe.WriteFilter("EXCLUDE *");
@@ -82,8 +82,8 @@ analysis::ToolCosts Measure(const Words& compiler) {
   return costs;
 }
 
-std::string PrepareStore(const std::string& tool) {
-  const std::filesystem::path path = analysis::StoredCostsPath(tool);
+std::string PrepareStore(const std::string& profiler) {
+  const std::filesystem::path path = analysis::StoredCostsPath(profiler);
   std::error_code fault;
   std::filesystem::create_directories(path.parent_path(), fault);
   if (fault) {
@@ -96,12 +96,12 @@ std::string PrepareStore(const std::string& tool) {
 }  // namespace
 
 void Calibrate(const CalibrateOptions& options) {
-  const std::string path = options.output.empty() ? PrepareStore(options.tool) : options.output;
+  const std::string path = options.output.empty() ? PrepareStore(options.profiler) : options.output;
   analysis::InputFiles::NoteWordsOf(options.compiler);
   for (const std::string& word : options.compiler)
     analysis::InputFiles::Note(FindProgram(word).value_or(word));
   report::CheckOutput(path);  // Before the measurement, which takes a while.
-  const analysis::ToolCosts costs = Measure(options.compiler);
+  const analysis::ProfilerCosts costs = Measure(options.compiler);
   const auto write_json = [&](std::ostream& out) { report::WriteCalibrationJson(costs, out); };
   report::WriteOutput(path, write_json);
   if (report::IsStandardOutput(path)) return;

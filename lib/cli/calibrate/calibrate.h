@@ -1,15 +1,15 @@
-// flip calibrate: what another tool costs and sees.
+// flip calibrate: what another profiler costs and sees.
 #pragma once
 
 #include <string>
 
-#include "cli/process.h"
+#include "base/programs/process.h"
 
 namespace flip::cli {
 
 struct CalibrateOptions {
   Words compiler;
-  std::string tool = "scorep";
+  std::string profiler = "scorep";
   std::string output;  // Empty to store the result where flip select looks.
   std::string format = "text";
 };

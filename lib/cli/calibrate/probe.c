@@ -1,4 +1,4 @@
-// What `flip calibrate` builds through the user's tool. It is valid as C and as C++.
+// What `flip calibrate` builds through the user's profiler. It is valid as C and as C++.
 //
 // Each case has a twin that asks not to be instrumented. They take turns, so a busy machine slows both alike.
 // It runs the case that its argument names. Without one it only starts and ends, and under MORE_FUNCTIONS it
@@ -18,8 +18,8 @@ static volatile double results[8];
 
 enum { kVisits = 2000, kLeastTurns = 5, kMostTurns = 500 };
 
-// Within an overhead target, visits are rare, and other code runs between them. That pushes the tool out of
-// the branch predictors and caches, and makes a visit half as costly again as in a tight loop.
+// Within an overhead target, visits are rare, and other code runs between them. That pushes the profiler out
+// of the branch predictors and caches, and makes a visit half as costly again as in a tight loop.
 static UNHOOKED CALLED void DoOtherWork(unsigned random) {
   char text[40];
   for (int bit = 12; bit < 28; ++bit) {
@@ -42,7 +42,7 @@ static UNHOOKED CALLED void DoOtherWork(unsigned random) {
     for (int i = 0; i < kVisits / 8; ++i) { EIGHT(CALL, name) } \
   }
 
-// In random order, since a tool has to find each callee among its siblings.
+// In random order, since a profiler has to find each callee among its siblings.
 #define AMID_WORK(name, marks)                                   \
   EIGHT(DEFINE, name, marks)                                     \
   static UNHOOKED CALLED void name(void) {                       \
@@ -100,7 +100,7 @@ static UNHOOKED void PrintCosts(void (*hooked)(void), void (*twin)(void), double
     ns_left -= hooked_ns;
   }
   printf("\n");
-  fflush(stdout);  // Before the tool writes anything of its own.
+  fflush(stdout);  // Before the profiler writes anything of its own.
 }
 
 int main(int argc, char** argv) {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "cli/installation.h"
+#include "base/programs/installation.h"
 #include "report/files/output_file.h"
 
 namespace flip::cli {

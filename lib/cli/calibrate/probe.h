@@ -1,11 +1,11 @@
-// Builds and runs probe.c through the user's tool, in a temporary directory. Everything throws Error.
+// Builds and runs probe.c through the user's profiler, in a temporary directory. Everything throws Error.
 #pragma once
 
 #include <optional>
 #include <string>
 
-#include "cli/process.h"
-#include "cli/temporary_directory.h"
+#include "base/programs/process.h"
+#include "report/files/temporary_path.h"
 
 namespace flip::cli {
 
@@ -18,10 +18,10 @@ class Probe {
   // These return the path of what they made.
   std::string WriteFilter(const std::string& rules);
   std::string Build(bool more_functions);
-  // Empty if the tool refuses the option.
+  // Empty if the profiler refuses the option.
   std::optional<std::string> BuildWithFilter(const std::string& filter);
 
-  // What the tool adds to one call in a case of probe.c: the median of many turns in several runs.
+  // What the profiler adds to one call in a case of probe.c: the median of many turns in several runs.
   [[nodiscard]] double MeasureVisitNs(const std::string& program, const std::string& filter,
                                       const std::string& name) const;
   // The CPU time of a run that ends at once: the median of several.
@@ -32,7 +32,7 @@ class Probe {
   [[nodiscard]] Finished Run(const Words& command, const std::string& filter) const;
 
   Words compiler_;
-  TemporaryDirectory directory_;
+  report::TemporaryDirectory directory_;
   int files_ = 0;
 };
 

@@ -53,7 +53,7 @@ class Group {
     if (members_.empty()) return;
     std::cout << outcome << " in "
               << (members_.size() == 1 ? absl::StrCat("process ", members_.front().connection.endpoint().pid)
-                                       : report::Counted(members_.size(), "process", "processes"))
+                                       : Counted(members_.size(), "process", "processes"))
               << '\n';
   }
 

@@ -14,7 +14,6 @@ namespace flip::cli::live {
 namespace {
 
 using format::channel::Status;
-using report::FormatCount;
 
 constexpr size_t kColumns = 120;
 

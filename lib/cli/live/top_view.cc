@@ -21,8 +21,6 @@ namespace flip::cli::live {
 namespace {
 
 using analysis::Basis;
-using report::Counted;
-using report::FormatCount;
 
 std::string ShareCell(uint64_t ns, uint64_t total_ns, Basis basis) {
   if (ns == 0) return "";

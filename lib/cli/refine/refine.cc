@@ -11,7 +11,7 @@
 
 #include "analysis/graph/load_graph.h"
 #include "analysis/run/input_files.h"
-#include "analysis/select/tool_costs.h"
+#include "analysis/select/model/profiler_costs.h"
 #include "analysis/strategy/refinement.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -211,7 +211,7 @@ class Loop {
     round.total_ns = profile.total_ns();
     round.estimated_overhead = profile.overhead.Estimate();
     if (profile.overhead.program_ns > 0) {
-      round.scorep_overhead = analysis::ToolCosts().visit_ns * static_cast<double>(round.calls) /
+      round.scorep_overhead = analysis::ProfilerCosts().visit_ns * static_cast<double>(round.calls) /
                               static_cast<double>(profile.overhead.program_ns);
     }
     round.hot_spots = rows([&](FunctionId id) { return profile.functions[id].figures.self_ns > 0; });

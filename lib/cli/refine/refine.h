@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/process.h"
+#include "base/programs/process.h"
 
 namespace flip::cli {
 

@@ -11,7 +11,7 @@
 #include <ctime>
 
 #include "base/error.h"
-#include "cli/warning.h"
+#include "base/programs/warning.h"
 
 namespace flip::cli {
 

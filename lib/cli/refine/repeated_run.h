@@ -6,7 +6,7 @@
 #include <csignal>
 #include <string>
 
-#include "cli/process.h"
+#include "base/programs/process.h"
 
 namespace flip::cli {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/temporary_directory.h"
+#include "report/files/temporary_path.h"
 
 namespace flip::cli {
 
@@ -25,7 +25,7 @@ class RoundFiles {
  private:
   [[nodiscard]] std::string File(size_t round, const char* suffix) const;
 
-  std::optional<TemporaryDirectory> temporary_;
+  std::optional<report::TemporaryDirectory> temporary_;
   std::string path_;
 };
 

@@ -17,6 +17,8 @@ struct DiffedRuns {
   std::optional<double> fail_above;
 };
 
+inline constexpr size_t kUsualDiffRows = 10;
+
 // `rows` is empty for all of them. Functions that fail are always shown.
 void WriteDiffText(const DiffedRuns& runs, std::optional<size_t> rows, size_t columns, std::ostream& out);
 void WriteDiffJson(const DiffedRuns& runs, std::ostream& out);

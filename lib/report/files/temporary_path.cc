@@ -3,12 +3,17 @@
 #include <absl/strings/str_cat.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 #include <mutex>
 #include <random>
 #include <string_view>
+
+#include "base/error.h"
 
 namespace flip::report {
 namespace {
@@ -81,6 +86,12 @@ void TemporaryPath::RemoveAllAndEnd(int signal) {
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+TemporaryDirectory::TemporaryDirectory(const std::string& prefix, const std::string& remedy)
+    : TemporaryPath(prefix) {
+  if (mkdir(path().c_str(), S_IRWXU) != 0)
+    throw Error("cannot make the directory " + path().string() + ": " + std::strerror(errno) + "; " + remedy);
 }
 
 HeldSignals::HeldSignals() {

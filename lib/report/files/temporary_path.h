@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <string>
 
 namespace flip::report {
 
@@ -24,6 +25,13 @@ class TemporaryPath {
   std::filesystem::path path_;
   std::atomic<bool> stays_ = false;
   std::atomic<TemporaryPath*> next_ = nullptr;
+};
+
+// A new directory for this user alone.
+class TemporaryDirectory : public TemporaryPath {
+ public:
+  // Its path starts with `prefix`. Throws an Error that ends with `remedy`.
+  TemporaryDirectory(const std::string& prefix, const std::string& remedy);
 };
 
 // While it exists, the signals that end a command wait.

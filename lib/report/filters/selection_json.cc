@@ -22,7 +22,7 @@ void AddPrediction(const Plan& plan, JsonWriter& json) {
                  {"rank", all.worst ? all.worst->rank : JsonValue()},
                  {"thread", all.worst ? all.worst->number : JsonValue()}});
   };
-  const bool is_scorep = plan.model.tool.is_scorep();
+  const bool is_scorep = plan.model.profiler.is_scorep();
   std::optional<double> gap;
   if (plan.upper_bound) gap = *plan.upper_bound > 0 ? 1 - all.coverage.value_or(0) / *plan.upper_bound : 0;
   add({{"predicted_overhead", all.overhead.total()},
@@ -89,19 +89,19 @@ void SelectionSummary::WriteJson(std::ostream& out) const {
     if (plan.choice.units[id]) selected.insert(unit.symbols.begin(), unit.symbols.end());
     if (unit.doubtful > 0) estimated.insert(unit.symbols.begin(), unit.symbols.end());
   }
-  const selection::Tool& tool = plan.model.tool;
+  const selection::Profiler& profiler = plan.model.profiler;
   const bool complete = std::ranges::all_of(workloads, [](const selection::Workload& workload) {
     return workload.run.profile.complete() && (!workload.survey || workload.survey->profile.complete());
   });
-  const char* unmeasured = tool.visit_cost_is_given ? "--cost-ns" : "default";
+  const char* unmeasured = profiler.visit_cost_is_given ? "--cost-ns" : "default";
   const std::optional<uint64_t> least_ns = plan.request.min_duration_ns;
   JsonWriter json(out, {.indent = 1});
   AddPrediction(plan, json.BeginObject());
   json.Add({{"target", plan.request.target},
             {"min_duration_s", least_ns ? static_cast<double>(*least_ns) / 1e9 : JsonValue()},
-            {"tool", selection::ToolNames()[static_cast<size_t>(tool.kind)]},
-            {"cost_ns", tool.costs.visit_ns},
-            {"costs_from", tool.calibration.empty() ? unmeasured : tool.calibration},
+            {"tool", selection::ProfilerNames()[static_cast<size_t>(profiler.kind)]},
+            {"cost_ns", profiler.costs.visit_ns},
+            {"costs_from", profiler.calibration.empty() ? unmeasured : profiler.calibration},
             {"rules", plan.prediction.rules},
             {"complete", complete},
             {"command", Command()}});

@@ -9,7 +9,7 @@
 #include <ostream>
 
 #include "base/text.h"
-#include "report/filters/tool_filters.h"
+#include "report/filters/profiler_filters.h"
 #include "report/text/terminal.h"
 
 namespace flip::report {
@@ -43,21 +43,22 @@ std::string DescribeWorst(const Plan& plan) {
   return text.empty() ? text : text + ", where it is highest";
 }
 
-std::string DescribeCosts(const selection::Tool& tool) {
-  std::string text = absl::StrFormat("Costs: %.4g ns a call", tool.costs.visit_ns);
-  if (tool.counts_only_recorded_visits()) return text + ", from --cost-ns, and nothing else";
-  if (tool.calibration.empty()) {
+std::string DescribeCosts(const selection::Profiler& profiler) {
+  std::string text = absl::StrFormat("Costs: %.4g ns a call", profiler.costs.visit_ns);
+  if (profiler.counts_only_recorded_visits()) return text + ", from --cost-ns, and nothing else";
+  if (profiler.calibration.empty()) {
     absl::StrAppend(&text, ", the default",
-                    !tool.filters_at_run_time()  ? ""
-                    : tool.costs.before_inlining ? " for the GCC plug-in"
-                                                 : " for Clang's hooks");
+                    !profiler.filters_at_run_time()  ? ""
+                    : profiler.costs.before_inlining ? " for the GCC plug-in"
+                                                     : " for Clang's hooks");
   } else {
-    absl::StrAppend(&text, tool.visit_cost_is_given ? ", from --cost-ns, and the rest" : ",", " measured in ",
-                    tool.calibration);
+    absl::StrAppend(&text, profiler.visit_cost_is_given ? ", from --cost-ns, and the rest" : ",",
+                    " measured in ", profiler.calibration);
   }
-  if (tool.filters_at_run_time())
-    absl::StrAppendFormat(&text, "; %.3g ns a filtered one", tool.costs.filtered_ns);
-  return tool.calibration.empty() && tool.is_scorep() ? text + "; flip calibrate measures yours" : text;
+  if (profiler.filters_at_run_time())
+    absl::StrAppendFormat(&text, "; %.3g ns a filtered one", profiler.costs.filtered_ns);
+  return profiler.calibration.empty() && profiler.is_scorep() ? text + "; flip calibrate measures yours"
+                                                              : text;
 }
 
 void WritePrediction(const Plan& plan, std::ostream& out) {
@@ -74,7 +75,7 @@ void WritePrediction(const Plan& plan, std::ostream& out) {
         << FormatPercent(all.overhead.filtered) << " for filtered ones, "
         << FormatPercent(all.overhead.startup) << " for start-up\n";
   }
-  paragraph(DescribeCosts(plan.model.tool));
+  paragraph(DescribeCosts(plan.model.profiler));
   paragraph(!all.coverage ? "Coverage: unknown"
                           : absl::StrCat("Coverage: ", FormatPercent(*all.coverage),
                                          " of the self time; the best possible is at most ",
@@ -90,7 +91,7 @@ void WritePrediction(const Plan& plan, std::ostream& out) {
   }
   if (plan.gaps > 0)
     paragraph("Gaps: a caller is left out above " + Counted(plan.gaps, "function", "functions"));
-  if (!plan.model.tool.is_scorep()) return;
+  if (!plan.model.profiler.is_scorep()) return;
   paragraph(absl::StrFormat("A trace would take an estimated %s, with SCOREP_TOTAL_MEMORY=%.0fM",
                             FormatBytes(all.trace_bytes),
                             std::ceil(static_cast<double>(all.memory_bytes) / kMebibyte)));
@@ -128,7 +129,7 @@ FilterUse UseOf(const SelectionSummary& summary) {
   const std::string& path =
       summary.plan.request.filter.empty() ? summary.filter_path : summary.plan.request.filter;
   // Job scripts and builds often change directory.
-  return HowToUseFilter(summary.plan.model.tool.kind,
+  return HowToUseFilter(summary.plan.model.profiler.kind,
                         path.empty() ? "FILE" : std::filesystem::absolute(path).string(),
                         summary.workloads.empty() ? std::vector<std::string>{}
                                                   : summary.workloads.front().run.profile.Leader().command);
@@ -147,19 +148,23 @@ std::string SelectionSummary::OneLine() const {
   if (workloads.empty()) return text + "without a profile";
   if (plan.request.target || !plan.request.choice_is_given())
     absl::StrAppend(&text, "target ", TargetText(plan), " ");
-  return absl::StrCat(text, "at ", plan.model.tool.costs.visit_ns, " ns a call, predicted overhead ",
+  return absl::StrCat(text, "at ", plan.model.profiler.costs.visit_ns, " ns a call, predicted overhead ",
                       FormatPercent(plan.prediction.all.overhead.total()), ", coverage ",
                       CoverageText(plan.prediction.all.coverage));
 }
 
 std::string SelectionSummary::Command() const { return UseOf(*this).command; }
 
-void SelectionSummary::WriteCurve(std::ostream& out) const {
-  WritePoints(plan, out);
-  out << Wrap(Printable(DescribeCosts(plan.model.tool)), kColumns);
+void SelectionSummary::WriteFilter(std::ostream& out) const {
+  WriteProfilerFilter(plan.model, plan.choice.units, OneLine(), out);
 }
 
 void SelectionSummary::WriteText(std::ostream& out) const {
+  if (plan.request.only_curve) {
+    WritePoints(plan, out);
+    out << Wrap(Printable(DescribeCosts(plan.model.profiler)), kColumns);
+    return;
+  }
   const size_t recordable = std::ranges::count_if(plan.model.units, &Unit::can_be_recorded);
   out << (plan.request.filter.empty() ? "Selected " : "The filter lets in ")
       << FormatCount(std::ranges::count(plan.choice.units, true)) << " of "
@@ -177,8 +182,8 @@ void SelectionSummary::WriteText(std::ostream& out) const {
   }
   if (!plan.curve.empty()) WritePoints(plan, out << '\n');
   const FilterUse use = UseOf(*this);
-  const bool needs_launcher = plan.model.tool.kind == selection::ToolKind::kFlip && !workloads.empty() &&
-                              workloads.front().run.profile.Leader().rank;
+  const bool needs_launcher = plan.model.profiler.kind == selection::ProfilerKind::kFlip &&
+                              !workloads.empty() && workloads.front().run.profile.Leader().rank;
   out << (filter_path.empty() && plan.request.filter.empty() ? "\nNext, add -o FILE. Then, " : "\nNext, ")
       << use.setting << (needs_launcher ? ", behind your MPI launcher" : "") << ":\n  " << use.command
       << '\n';

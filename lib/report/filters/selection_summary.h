@@ -20,8 +20,8 @@ struct SelectionSummary {
   [[nodiscard]] std::string OneLine() const;
   [[nodiscard]] std::vector<std::string> Warnings() const;
   [[nodiscard]] std::string Command() const;  // That uses the filter.
+  void WriteFilter(std::ostream& out) const;
   void WriteText(std::ostream& out) const;
-  void WriteCurve(std::ostream& out) const;
   void WriteJson(std::ostream& out) const;
 };
 

@@ -93,7 +93,7 @@ std::string DescribeMissedTarget(const Plan& plan) {
 std::string DescribeDenseHooks(const Plan& plan) {
   constexpr double kNotableShare = 0.05;
   const double filtered = plan.prediction.all.overhead.filtered;
-  if (!plan.model.tool.costs.before_inlining || filtered < kNotableShare) return "";
+  if (!plan.model.profiler.costs.before_inlining || filtered < kNotableShare) return "";
   return absl::StrCat(
       "Hooks in so many small functions also keep GCC from inlining, so the ", FormatPercent(filtered),
       " for filtered calls may turn out more than twice that; --tool scorep-compile removes them");
@@ -101,8 +101,9 @@ std::string DescribeDenseHooks(const Plan& plan) {
 
 // What a bare --cost-ns leaves out of the prediction, where it matters.
 void WarnOfOtherCosts(const Plan& plan, std::vector<std::string>& warnings) {
-  if (!plan.model.tool.counts_only_recorded_visits() || !plan.model.tool.filters_at_run_time()) return;
-  const analysis::ToolCosts typical;
+  if (!plan.model.profiler.counts_only_recorded_visits() || !plan.model.profiler.filters_at_run_time())
+    return;
+  const analysis::ProfilerCosts typical;
   const selection::Run& run = plan.model.runs[plan.prediction.worst_run];
   const uint64_t calls = plan.prediction.runs[plan.prediction.worst_run].filtered_visits;
   const double filtering = typical.filtered_ns * static_cast<double>(calls) / run.loads.front().time_ns;
@@ -121,7 +122,7 @@ void WarnOfOtherCosts(const Plan& plan, std::vector<std::string>& warnings) {
 }
 
 std::string DescribeInlining(const Plan& plan, const selection::Workload& workload) {
-  if (!plan.model.tool.costs.before_inlining || workload.survey) return "";
+  if (!plan.model.profiler.costs.before_inlining || workload.survey) return "";
   std::vector<const Unit*> doubtful;
   for (const Unit& unit : plan.model.units) {
     if (unit.doubtful > 0) doubtful.push_back(&unit);

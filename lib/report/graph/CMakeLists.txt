@@ -1,1 +1,1 @@
-target_sources(flip_report PRIVATE dot.cc metacg.cc)
+target_sources(flip_report PRIVATE dot.cc metacg.cc summary.cc)

@@ -1,5 +1,3 @@
-#include "report/graph/dot.h"
-
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
 
@@ -7,6 +5,7 @@
 
 #include "base/names/spellings.h"
 #include "base/text.h"
+#include "report/graph/graph_formats.h"
 #include "report/text/terminal.h"
 
 namespace flip::report {

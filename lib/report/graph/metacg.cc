@@ -1,11 +1,10 @@
-#include "report/graph/metacg.h"
-
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include <unordered_map>
 #include <vector>
 
+#include "report/graph/graph_formats.h"
 #include "report/json/writer.h"
 
 namespace flip::report {

@@ -9,7 +9,7 @@
 
 namespace flip::report {
 
-void WriteCalibration(const analysis::ToolCosts& costs, const std::string& path, bool is_stored,
+void WriteCalibration(const analysis::ProfilerCosts& costs, const std::string& path, bool is_stored,
                       std::ostream& out) {
   const auto row = [&](const char* label, const std::string& value) {
     out << absl::StrFormat("  %-28s %s\n", label, value);
@@ -31,7 +31,7 @@ void WriteCalibration(const analysis::ToolCosts& costs, const std::string& path,
       << (is_stored ? ", which flip select uses from now on\n" : "; give it to flip select --calibration\n");
 }
 
-void WriteCalibrationJson(const analysis::ToolCosts& costs, std::ostream& out) {
+void WriteCalibrationJson(const analysis::ProfilerCosts& costs, std::ostream& out) {
   JsonWriter json(out, {.indent = 2});
   json.BeginObject();
   ForEachField(costs, [&](const char* key, const JsonValue& value) { json.Add(key, value); });

@@ -9,7 +9,7 @@
 #include "analysis/run/names/lookup.h"
 #include "base/text.h"
 #include "report/fields.h"
-#include "report/filters/tool_filters.h"
+#include "report/filters/profiler_filters.h"
 #include "report/json/writer.h"
 #include "report/text/terminal.h"
 
@@ -90,7 +90,7 @@ void WriteOutcomeText(const RefinementOutcome& outcome, std::ostream& out) {
       << Counted(outcome.rounds.back().selected, "function", "functions")
       << (outcome.converged ? "\n" : "; raise --rounds\n");
   if (outcome.filter_path.empty()) return;
-  const FilterUse use = HowToUseFilter(analysis::selection::ToolKind::kScorep,
+  const FilterUse use = HowToUseFilter(analysis::selection::ProfilerKind::kScorep,
                                        std::filesystem::absolute(outcome.filter_path), {});
   out << "Wrote " << Printable(outcome.filter_path) << "\n\nNext, " << use.setting << ":\n  " << use.command
       << '\n';

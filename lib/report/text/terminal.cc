@@ -89,12 +89,6 @@ std::string FormatDuration(uint64_t ns) {
   return text.append(kUnits.at(exponent / 3));
 }
 
-std::string FormatCount(uint64_t count) {
-  std::string text = absl::StrCat(count);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
-  return text;
-}
-
 std::string FormatBytes(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);
@@ -107,10 +101,6 @@ std::string FormatPercent(double fraction) {
   const double percent = 100 * fraction;
   if (percent > 0 && percent < 0.001) return "<0.001%";
   return percent >= 100 ? absl::StrFormat("%.0f%%", percent) : absl::StrFormat("%.3g%%", percent);
-}
-
-std::string Counted(uint64_t count, const char* one, const char* many) {
-  return absl::StrCat(FormatCount(count), " ", count == 1 ? one : many);
 }
 
 }  // namespace flip::report

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/quantity.h"
+
 namespace flip::report {
 
 // In code points of UTF-8.
@@ -24,9 +26,7 @@ std::string Wrap(std::string_view text, size_t width);
 std::string ShellWord(std::string_view word);
 
 std::string FormatDuration(uint64_t ns);     // "12.3ms"
-std::string FormatCount(uint64_t count);     // "1,234"
 std::string FormatBytes(uint64_t bytes);     // "1.5KiB"
 std::string FormatPercent(double fraction);  // "2.15%"
-std::string Counted(uint64_t count, const char* one, const char* many);
 
 }  // namespace flip::report

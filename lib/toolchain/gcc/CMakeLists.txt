@@ -3,10 +3,8 @@ set(directory ${PROJECT_BINARY_DIR}/lib/flip/gcc)
 
 add_executable(flip_add_sleds add_sleds.cc assembly.cc main.cc tight_loops.cc)
 set_target_properties(flip_add_sleds PROPERTIES OUTPUT_NAME flip-add-sleds RUNTIME_OUTPUT_DIRECTORY ${directory})
-if(NOT FLIP_SANITIZE)
-  # It starts for every file that is compiled, and under whatever LD_LIBRARY_PATH the user's GCC needs.
-  target_link_options(flip_add_sleds PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
-endif()
+# It starts for every file that is compiled, and under whatever LD_LIBRARY_PATH the user's GCC needs.
+target_link_options(flip_add_sleds PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
 configure_file(sleds.specs ${directory}/sleds.specs COPYONLY)
 configure_file(survey.specs ${directory}/survey.specs COPYONLY)

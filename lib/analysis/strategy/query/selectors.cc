@@ -94,7 +94,7 @@ Selector CompareCount(Arguments& arguments, uint32_t GraphFunction::* count) {
   arguments.RequireSets(1, 1);
   return [=](Subject& subject, Sets sets) {
     const std::vector<GraphFunction>& functions = subject.graph.functions;
-    // Another tool may write no counts, and a profile whose binaries are gone has none.
+    // Another program may write no counts, and a profile whose binaries are gone has none.
     const bool is_known = std::ranges::any_of(functions, [&](const GraphFunction& function) {
       return function.statements > 0 || function.*count > 0;
     });

@@ -1,0 +1,58 @@
+#include "analysis/select/model/profiler_costs.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+
+namespace flip::analysis {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{64} << 10;
+
+[[noreturn]] void Refuse(const std::string& path, const std::string& fault) {
+  throw Error(path + ": " + fault + "; write the file again with flip calibrate");
+}
+
+}  // namespace
+
+std::string StoredCostsPath(const std::string& profiler) {
+  const char* config = std::getenv("XDG_CONFIG_HOME");
+  const char* home = std::getenv("HOME");
+  const std::filesystem::path folder = config != nullptr && *config != 0
+                                           ? std::filesystem::path(config)
+                                           : std::filesystem::path(home != nullptr ? home : "") / ".config";
+  return folder / "flip" / (profiler + ".json");
+}
+
+ProfilerCosts ReadProfilerCosts(const std::string& path) {
+  const MappedFile file(path);
+  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  if (text.size() > kMaxFileBytes) Refuse(path, "it is over the limit of 64 KiB");
+  nlohmann::json json;
+  try {
+    json = nlohmann::json::parse(text);
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view what = error.what();
+    Refuse(path, std::string(what.substr(what.find("] ") + 2)));
+  }
+  ProfilerCosts costs;
+  ForEachField(costs, [&]<typename Value>(const std::string& name, Value& value) {
+    if (!json.contains(name)) Refuse(path, "\"" + name + "\" is missing");
+    const nlohmann::json& field = json[name];
+    if constexpr (std::is_same_v<Value, double>) {
+      if (!field.is_number() || field < 0) Refuse(path, "\"" + name + "\" must be a number, 0 or more");
+    } else if (field.type() != nlohmann::json(value).type()) {
+      Refuse(path, "\"" + name + "\" must be a " + nlohmann::json(value).type_name());
+    }
+    field.get_to(value);
+  });
+  if (costs.visit_ns <= costs.filtered_ns) Refuse(path, R"("visit_ns" must be above "filtered_ns")");
+  return costs;
+}
+
+}  // namespace flip::analysis

@@ -1,0 +1,89 @@
+// flip diff: what has changed between two runs?
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+
+#include "analysis/diff/arguments.h"
+#include "cli/commands/commands.h"
+#include "cli/named_profile.h"
+#include "cli/text_size.h"
+#include "report/diff/diff_report.h"
+#include "report/files/output_file.h"
+
+namespace flip::cli {
+namespace {
+
+struct DiffOptions : analysis::DiffArguments {
+  std::string before;
+  std::string after;
+  std::string format = "text";
+  std::string output;
+  std::optional<std::string> limit;
+};
+
+// Returns false if the gate fails.
+bool DiffProfiles(const DiffOptions& arguments) {
+  const analysis::DiffOptions options = analysis::DiffOptionsOf(arguments);
+  const std::optional<size_t> rows = ChooseRows(arguments.limit, arguments.format, report::kUsualDiffRows);
+  const analysis::Profile before = LoadNamed(arguments.before).profile;
+  WarnOfUnreadFiles(before);
+  const analysis::Profile after = LoadNamed(arguments.after).profile;
+  WarnOfUnreadFiles(after);
+  const analysis::Diff diff = analysis::Compare(before, after, options);
+  const report::DiffedRuns runs{diff, arguments.before, arguments.after, options.fail_above};
+  report::WriteOutput(arguments.output, [&](std::ostream& out) {
+    if (arguments.format == "json") {
+      report::WriteDiffJson(runs, out);
+    } else if (arguments.format == "html") {
+      report::WriteDiffPage(runs, out);
+    } else {
+      report::WriteDiffText(runs, rows, TextSizeFor(arguments.output).columns, out);
+    }
+  });
+  // The log of a CI job must say why it has failed.
+  if (diff.fails() && !(arguments.format == "text" && report::IsStandardOutput(arguments.output))) {
+    std::cerr << "flip: " << report::DescribeGate(runs) << '\n';
+  }
+  return !diff.fails();
+}
+
+}  // namespace
+
+void AddDiffCommand(CLI::App& app) {
+  const auto arguments = std::make_shared<DiffOptions>();
+  CLI::App& command = *app.add_subcommand("diff", "Compare two profiles");
+  command.add_option("BEFORE", arguments->before, "The profile to compare with")->required();
+  command.add_option("AFTER", arguments->after, "The profile of the changed program")->required();
+  command.add_option("--format", arguments->format, "The default is text; html is a flame graph")
+      ->transform(CLI::IsMember({"text", "json", "html"}, CLI::ignore_case));
+  command.add_option("-o,--output", arguments->output, "Write to this file")->type_name("FILE");
+  CLI::Option* fail_above =
+      command
+          .add_option("--fail-above", arguments->fail_above,
+                      "Exit with 1 if a function's calls or time grew by more than this")
+          ->type_name("PERCENT");
+  command.add_option("--gate", arguments->gate, "What may fail; the default is all")
+      ->transform(CLI::IsMember(analysis::GateNames(), CLI::ignore_case))
+      ->needs(fail_above);
+  command
+      .add_option("--ignore", arguments->ignore,
+                  "Never fail on names that contain this text or match this shell pattern; may be repeated")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false)
+      ->needs(fail_above);
+  command
+      .add_option("--drift", arguments->drift,
+                  "How far the machine's speed varies either way; the default is 30%")
+      ->type_name("PERCENT");
+  command
+      .add_option("-n,--limit", arguments->limit,
+                  "Rows in each table of the text: 10 by default, and 0 for all")
+      ->type_name("ROWS");
+  command.callback([arguments] {
+    if (!DiffProfiles(*arguments)) std::exit(EXIT_FAILURE);
+  });
+}
+
+}  // namespace flip::cli

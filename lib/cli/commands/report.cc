@@ -1,0 +1,198 @@
+// flip report: where did the time go?
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "analysis/counters/counters.h"
+#include "analysis/run/names/lookup.h"
+#include "base/error.h"
+#include "base/quantity.h"
+#include "cli/commands/commands.h"
+#include "cli/named_profile.h"
+#include "cli/text_size.h"
+#include "report/counters.h"
+#include "report/csv/csv.h"
+#include "report/files/output_file.h"
+#include "report/html/report_page.h"
+#include "report/json/json.h"
+#include "report/text/text.h"
+
+namespace flip::cli {
+namespace {
+
+struct ReportOptions {
+  std::string profile;
+  std::string format = "text";
+  std::string output;
+  std::string sort;
+  std::string match;
+  bool tree = false;
+  bool ranks = false;
+  bool mpi = false;
+  bool counters = false;
+  std::optional<std::string> rank;
+  std::optional<std::string> thread;
+  std::optional<std::string> callers;
+  std::optional<std::string> callees;
+  std::optional<std::string> limit;
+  std::optional<std::string> threshold;
+};
+
+std::map<std::string, report::Sort> SortsByName() {
+  return {{"self", report::Sort::kSelf},
+          {"total", report::Sort::kTotal},
+          {"calls", report::Sort::kCalls},
+          {"name", report::Sort::kName},
+          {"imbalance", report::Sort::kImbalance}};
+}
+
+double ParseThreshold(const std::string& text) {
+  const std::optional<double> percent = ParsePercent(text, "--threshold");
+  if (!percent || *percent > 100)
+    Refuse("--threshold", text, "is not a percentage from 0 to 100, such as 0.5%");
+  return *percent / 100;
+}
+
+report::TextLayout ChooseLayout(const ReportOptions& options) {
+  report::TextLayout layout{.profile_path = options.profile};
+  const TextSize size = TextSizeFor(options.output);
+  if (size.terminal_lines) {
+    constexpr size_t kLinesAroundTable = 13;
+    constexpr size_t kLeastRows = 10;
+    layout.columns = size.columns;
+    layout.limit = std::max(*size.terminal_lines, kLeastRows + kLinesAroundTable) - kLinesAroundTable;
+  }
+  if (options.threshold) {
+    layout.threshold = ParseThreshold(*options.threshold);
+    layout.limit.reset();
+  }
+  layout.limit = ChooseRows(options.limit, options.format, layout.limit);
+  return layout;
+}
+
+report::View ChooseView(const ReportOptions& options, const analysis::Profile& profile) {
+  report::View view;
+  view.match = options.match;
+  view.tree = options.tree;
+  view.ranks = options.ranks;
+  view.mpi = options.mpi;
+  if (!options.sort.empty()) view.sort = SortsByName().at(options.sort);
+  if ((view.ranks || view.mpi || view.sort == report::Sort::kImbalance) && profile.job.ranks.empty()) {
+    throw Error(options.profile + " has no ranks; start a parallel job with `mpirun flip run -- PROGRAM`");
+  }
+  if (options.callers) view.callers_of = analysis::FindFunction(profile, *options.callers);
+  if (options.callees) view.callees_of = analysis::FindFunction(profile, *options.callees);
+  return view;
+}
+
+void WriteTimes(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
+                const report::TextLayout& layout, analysis::Sources& sources) {
+  report::WriteOutput(options.output, [&](std::ostream& out) {
+    if (options.format == "json") {
+      report::WriteJson(profile, view, sources, out);
+    } else if (options.format == "csv") {
+      report::WriteCsv(profile, view, sources, out);
+    } else {
+      report::WriteText(profile, view, layout, sources, out);
+    }
+  });
+}
+
+void WriteCounters(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
+                   const report::TextLayout& layout) {
+  const analysis::Counters counters = analysis::LoadCounters(options.profile, profile);
+  report::WriteOutput(options.output, [&](std::ostream& out) {
+    if (options.format == "json") {
+      report::WriteCountersJson(profile, counters, view, out);
+    } else if (options.format == "csv") {
+      report::WriteCountersCsv(profile, counters, view, out);
+    } else {
+      report::WriteCountersText(profile, counters, view, layout, out);
+    }
+  });
+}
+
+void CheckPageOptions(const ReportOptions& options) {
+  if (options.callers || options.callees || !options.sort.empty() || !options.match.empty()) {
+    throw Error("leave out --callers, --callees, --sort and --match: the HTML page lets you choose these");
+  }
+  if (report::IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0) {
+    throw Error("an HTML page is of no use on a terminal; add -o report.html, and open that in a browser");
+  }
+}
+
+void Report(const ReportOptions& options) {
+  if (options.format != "text" && (options.limit || options.threshold)) {
+    throw Error("--limit and --threshold shorten only the text report; " + options.format +
+                " holds every row");
+  }
+  if (options.format == "html") CheckPageOptions(options);
+  const report::TextLayout layout = ChooseLayout(options);
+  NamedProfile named = LoadNamed(options.profile, ParseScope(options.rank, options.thread));
+  const analysis::Profile& profile = named.profile;
+  analysis::Sources& sources = named.sources;
+  const report::View view = ChooseView(options, profile);
+
+  if (options.format == "html") {
+    report::WriteOutput(options.output, [&](std::ostream& out) {
+      report::WriteReportPage(options.profile, profile, sources, out);
+    });
+  } else if (options.counters) {
+    WriteCounters(options, profile, view, layout);
+  } else {
+    WriteTimes(options, profile, view, layout, sources);
+  }
+  if (options.format == "csv") WarnOfMissingParts(profile);
+}
+
+}  // namespace
+
+void AddReportCommand(CLI::App& app) {
+  const auto options = std::make_shared<ReportOptions>();
+  CLI::App& command = *app.add_subcommand("report", "Show where the time went");
+  command.add_option("PROFILE", options->profile, "A profile directory, or one process file")->required();
+  command.add_option("--format", options->format, "The default is text")
+      ->transform(CLI::IsMember({"text", "json", "csv", "html"}, CLI::ignore_case));
+  command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
+  CLI::Option* tree = command.add_flag("--tree", options->tree, "Show the call tree");
+  CLI::Option* callers = command.add_option("--callers", options->callers, "Show who calls this function")
+                             ->type_name("NAME")
+                             ->excludes(tree);
+  CLI::Option* callees = command.add_option("--callees", options->callees, "Show what this function calls")
+                             ->type_name("NAME")
+                             ->excludes(tree);
+  CLI::Option* ranks = command.add_flag("--ranks", options->ranks, "Compare the ranks of a parallel job")
+                           ->excludes(tree, callers, callees);
+  CLI::Option* mpi =
+      command.add_flag("--mpi", options->mpi, "Show the time in MPI, messages, memory and efficiency")
+          ->excludes(tree, callers, callees, ranks);
+  command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
+      ->excludes(tree, callers, callees, ranks, mpi);
+  command.add_option("--rank", options->rank, "Show only this rank")->type_name("NUMBER");
+  command.add_option("--thread", options->thread, "Show only this thread of each process; the first is 0")
+      ->type_name("NUMBER")
+      ->excludes(mpi);
+  command
+      .add_option("--sort", options->sort, "The default is self for the flat profile, and otherwise total")
+      ->transform(CLI::IsMember({"self", "total", "calls", "name", "imbalance"}, CLI::ignore_case));
+  command
+      .add_option("--match", options->match,
+                  "Show only names that contain this text or match this shell pattern")
+      ->type_name("PATTERN");
+  command.add_option("-n,--limit", options->limit, "Rows of text: a screenful by default, and 0 for all")
+      ->type_name("ROWS");
+  command
+      .add_option("--threshold", options->threshold,
+                  "Show the tree nodes with at least this share of the time")
+      ->type_name("PERCENT")
+      ->needs(tree);
+  command.callback([options] { Report(*options); });
+}
+
+}  // namespace flip::cli

@@ -1,0 +1,102 @@
+// flip select: write a filter that keeps another profiler within an overhead target.
+
+#include "analysis/select/select.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <memory>
+
+#include "base/programs/warning.h"
+#include "cli/commands/commands.h"
+#include "report/files/output_file.h"
+#include "report/filters/selection_summary.h"
+#include "report/text/progress_bar.h"
+
+namespace flip::cli {
+namespace {
+
+namespace selection = analysis::selection;
+
+struct SelectOptions : selection::Options {
+  std::string format = "text";
+};
+
+void Select(const SelectOptions& options) {
+  const selection::Outcome outcome = selection::Select(options, report::ProgressBar("Merging").Listener());
+  const bool to_file = !report::IsStandardOutput(options.output);
+  const report::SelectionSummary summary{outcome.plan, outcome.workloads, to_file ? options.output : ""};
+  const bool is_json = options.format == "json";
+  const bool is_question = !options.evaluate.empty() || options.curve || !options.why.empty();
+  // Standard output holds one thing only: JSON, or else the filter, or else the summary.
+  const bool prints_filter = !to_file && !is_json && (!is_question || !options.output.empty());
+  if (to_file || prints_filter)
+    report::WriteOutput(options.output, [&](std::ostream& out) { summary.WriteFilter(out); });
+  for (const std::string& warning : summary.Warnings()) Warn(warning);
+  if (prints_filter) {
+    summary.WriteText(std::cerr);
+    return;
+  }
+  report::WriteOutput("", [&](std::ostream& out) {
+    if (is_json) {
+      summary.WriteJson(out);
+    } else {
+      summary.WriteText(out);
+    }
+  });
+}
+
+}  // namespace
+
+void AddSelectCommand(CLI::App& app) {
+  const auto options = std::make_shared<SelectOptions>();
+  CLI::App& command = *app.add_subcommand(
+      "select", "Write a filter that keeps Score-P or another tool within an overhead target");
+  const auto add_text = [&](const char* name, const char* type, std::string& text, const char* help) {
+    return command.add_option(name, text, help)->type_name(type);
+  };
+  // Each takes one word as it is, where CLI11 would split [a,b] or take the profiles too.
+  const auto add_repeated = [&](const char* name, const char* type, std::vector<std::string>& words,
+                                const char* help) {
+    return command.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
+  };
+  command.add_option("PROFILE", options->profiles,
+                     "Profile directories or process files; the target holds on each");
+  command.add_option("--target", options->target, "The slowdown that the tool may cause, such as 5%")
+      ->type_name("PERCENT");
+  CLI::Option* min_duration =
+      command
+          .add_option("--min-duration", options->min_duration,
+                      "Select the functions whose calls take this long on average, such as 100ms")
+          ->type_name("TIME");
+  command
+      .add_option("--tool", options->profiler,
+                  "The tool that will read the filter: scorep by default, or flip with --min-duration")
+      ->type_name("TOOL")
+      ->transform(CLI::IsMember(selection::ProfilerNames(), CLI::ignore_case));
+  add_text("--calibration", "FILE", options->calibration, "The tool's costs, from flip calibrate");
+  command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one recorded call")->type_name("NS");
+  add_repeated("--survey", "PROFILE", options->surveys, "The same run of a build by flip cc --survey");
+  add_text("--graph", "FILE", options->graph, "The call graph; by default it comes from the binaries");
+  command.add_flag("--allow-gaps", options->allow_gaps, "Select functions without their callers");
+  CLI::Option* const choosers[] = {
+      add_text("--strategy", "NAME", options->strategy, "How to choose; the default is best")
+          ->transform(CLI::IsMember(selection::StrategyNames(), CLI::ignore_case)),
+      add_repeated("--keep", "PATTERN", options->keep, "Select these functions at any cost"),
+      add_repeated("--drop", "PATTERN", options->drop, "Never select these functions"),
+      add_repeated("--keep-query", "QUERY", options->keep_queries,
+                   "Keep by a CaPI query, or a file with one"),
+      add_repeated("--drop-query", "QUERY", options->drop_queries,
+                   "Drop by a CaPI query, or a file with one"),
+      add_text("-o,--output", "FILE", options->output, "Write the filter to this file")};
+  add_repeated("--why", "FUNCTION", options->why, "Say why it is in or out, and what adding it would cost");
+  command.add_flag("--curve", options->curve, "Show coverage against overhead");
+  CLI::Option* evaluate =
+      add_text("--evaluate", "FILTER", options->evaluate, "Predict for a filter that you have");
+  for (CLI::Option* chooser : choosers) evaluate->excludes(chooser);
+  min_duration->excludes(evaluate, "--strategy");
+  add_text("--format", "FORMAT", options->format, "Of the summary; the default is text")
+      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+  command.callback([options] { Select(*options); });
+}
+
+}  // namespace flip::cli

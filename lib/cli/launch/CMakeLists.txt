@@ -1,0 +1,1 @@
+target_sources(flip_cli_support PRIVATE check.cc check_settings.cc launch.cc)

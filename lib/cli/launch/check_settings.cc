@@ -1,0 +1,79 @@
+#include "cli/launch/check_settings.h"
+
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "base/elf/elf_image.h"
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/programs/installation.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "format/records.h"
+
+namespace flip::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsFile(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+void CheckTool(const std::string& setting) {
+  // Arguments follow a colon, but a path may have colons of its own.
+  for (size_t end = 0; end != std::string::npos;) {
+    end = setting.find(':', end + 1);
+    if (IsFile(setting.substr(0, end))) return;
+  }
+  const std::string name = setting.substr(0, setting.find(':'));
+  if (name.find('/') == std::string::npos) {
+    const fs::path shipped = InstalledFile("flip") / "tools" / (absl::AsciiStrToLower(name) + ".so");
+    // The program's loader may find a library by its name.
+    if (IsFile(shipped) || name.find(".so") != std::string::npos) return;
+  }
+  Refuse(kToolVariable, name, "is not cyg, energy or the path of a shared library");
+}
+
+void CheckCompilerRtIsLinked(const std::string& path) {
+  const MappedFile file(path);
+  const ElfImage image(file.bytes(), path);
+  const std::optional<ElfSection> exported_names = image.FindSection(".dynstr");
+  if (exported_names && AsText(exported_names->bytes).find("flip_xray_link") == std::string_view::npos) {
+    throw Error(kEngineVariable + (": the compiler-rt engine is not linked into " + path) +
+                "; link it with `flip cc --engine compiler-rt`");
+  }
+}
+
+void CheckOutput(const std::string& setting) {
+  const auto refuse = [&](const std::string& fault) {
+    throw Error(kOutputVariable + (": cannot write the profile " + setting) + ": " + fault +
+                "; choose another path");
+  };
+  fs::path path = fs::absolute(setting);
+  if (!path.has_filename()) path = path.parent_path();
+  std::error_code ignored;
+  const bool is_empty_directory = fs::is_directory(path, ignored) && fs::is_empty(path, ignored);
+  if (fs::exists(path, ignored) && !is_empty_directory && !IsFile(path / format::kRunFile))
+    refuse("something that is not a profile is in the way");
+  // An earlier profile is moved aside within the parent. The dot fails on a parent that is no directory.
+  const fs::path changed = (is_empty_directory ? path : path.parent_path()) / ".";
+  if (access(changed.c_str(), W_OK) != 0) refuse(std::strerror(errno));
+}
+
+}  // namespace
+
+void CheckSettings(const Settings& settings, const ProgramFile& program) {
+  if (!settings.tool.empty()) CheckTool(settings.tool);
+  // For a library it is up to the program that loads it.
+  if (settings.engine == EngineChoice::kCompilerRt && program.kind == ProgramFile::Kind::kDynamic)
+    CheckCompilerRtIsLinked(program.path);
+  if (!settings.output_path.empty()) CheckOutput(settings.output_path);
+}
+
+}  // namespace flip::cli
