@@ -40,11 +40,11 @@ void AddThread(const Shape& shape, uint32_t rank, RecordSink& sink) {
   std::mt19937_64 times(rank);
   const uint64_t cpu_ns = shape.nodes * kNsPerSample;
   sink.Add(ThreadRecord{1000 + rank, 0, 1, cpu_ns, cpu_ns / 100, 0, 0, 0});
-  sink.Add(PlaceRecord{FunctionKey::kRoot, 0, 0});
+  sink.Add(NodeRecord{FunctionKey::kRoot, 0, 0});
   sink.Add(TimingRecord{});
   for (uint32_t node = 1; node <= shape.nodes; ++node) {
     const uint32_t shift = node > shape.nodes / 10 * 9 ? 7 * (rank % kKindsOfRank) : 0;
-    sink.Add(PlaceRecord{Key((kMpiFunctions + node + shift) % shape.functions), (node - 1) / 3, 0});
+    sink.Add(NodeRecord{Key((kMpiFunctions + node + shift) % shape.functions), (node - 1) / 3, 0});
     sink.Add(TimingRecord{node, 0, 100, static_cast<int64_t>(1 + times() % (2 * kNsPerSample))});
     if (node % 4 == 0) sink.Add(SampleRecord{node, node, 1, kNsPerSample, kNsPerSample});
   }

@@ -15,8 +15,8 @@
 #include "base/text.h"
 #include "format/entry_names.h"
 #include "report/incomplete.h"
-#include "report/text/gaps.h"
 #include "report/text/progress_bar.h"
+#include "report/text/unrecorded.h"
 
 namespace flip::cli {
 namespace {
@@ -67,7 +67,7 @@ NamedProfile LoadNamed(const std::string& path, const analysis::Scope& scope) {
 }
 
 void WarnOfMissingParts(const analysis::Profile& profile, const std::string& prefix) {
-  for (const std::string& note : {report::DescribeIncomplete(profile), report::DescribeGaps(profile)}) {
+  for (const std::string& note : {report::DescribeIncomplete(profile), report::DescribeUnrecorded(profile)}) {
     if (!note.empty()) Warn(prefix + note);
   }
 }

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -18,6 +19,21 @@ namespace {
 using Bytes = std::span<const std::byte>;
 
 constexpr size_t kTrailerBytes = sizeof(RecordHeader) + sizeof(EndRecord);
+
+// A later FLIP may know more keys, units, ways to merge and labels.
+bool IsOfLaterFlip(const Table& table) {
+  return table.record.keys > (kByFunction | kByPath | kByRank) ||
+         std::ranges::any_of(table.columns, [](const TableColumn& column) {
+           const ColumnRecord& record = column.record;
+           return record.unit > Unit::kNanoseconds || record.merge > Merge::kMax ||
+                  record.label > Label::kEstimated;
+         });
+}
+
+bool IsPlainName(const std::string& name) {
+  return !name.empty() &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
 
 class Parser {
  public:
@@ -32,6 +48,8 @@ class Parser {
     CheckMpi();
     CheckMetrics();
     CheckHistory();
+    std::erase_if(file_.tables, IsOfLaterFlip);
+    for (const Table& table : file_.tables) CheckTable(table);
     for (const Thread& thread : file_.threads) CheckThread(thread);
     return std::move(file_);
   }
@@ -79,6 +97,14 @@ class Parser {
     return {reinterpret_cast<const char*>(TakeBytes(from, length).data()), length};
   }
 
+  template <typename Item>
+  std::vector<Item> TakeArray(Bytes& from) const {
+    Bytes bytes = TakeBytes(from, Take<uint32_t>(from));
+    std::vector<Item> items;
+    while (!bytes.empty()) items.push_back(Take<Item>(bytes));
+    return items;
+  }
+
   void CheckHeader(Bytes bytes) const {
     if (bytes.empty()) Fail("is empty; copy it again, or rerun the program");
     if (std::memcmp(bytes.data(), kMagic.data(), std::min(bytes.size(), kMagic.size())) != 0) {
@@ -111,6 +137,11 @@ class Parser {
     return file_.threads.back();
   }
 
+  Table& CurrentTable() {
+    Require(!file_.tables.empty(), "a column or a row comes before any table");
+    return file_.tables.back();
+  }
+
   SampleRecord TakeSample(Bytes body) const {
     if (body.size() >= sizeof(SampleRecord)) return Take<SampleRecord>(body);
     SampleRecord sample{};
@@ -122,8 +153,7 @@ class Parser {
 
   template <typename Record>
   void AppendBounded(std::vector<Record>& records, const Record& record) const {
-    Require(records.size() < kMaxPlaces,
-            "a thread is over the limit of 4,194,304 places, timings or samples");
+    Require(records.size() < kMaxNodes, "a thread is over the limit of 4,194,304 nodes, timings or samples");
     records.push_back(record);
   }
 
@@ -166,8 +196,8 @@ class Parser {
       case Tag::kThread:
         file_.threads.emplace_back().record = Take<ThreadRecord>(body);
         break;
-      case Tag::kPlace:
-        AppendBounded(CurrentThread().places, Take<PlaceRecord>(body));
+      case Tag::kNode:
+        AppendBounded(CurrentThread().nodes, Take<NodeRecord>(body));
         break;
       case Tag::kTiming:
         AppendBounded(CurrentThread().timings, Take<TimingRecord>(body));
@@ -217,8 +247,20 @@ class Parser {
         Require(file_.intervals.size() < kMaxIntervals, "its history is over the limit of 128 intervals");
         file_.intervals.push_back(Take<IntervalRecord>(body));
         break;
-      case Tag::kGaps:
-        file_.gaps = Take<GapsRecord>(body);
+      case Tag::kUnrecorded:
+        file_.unrecorded = Take<UnrecordedRecord>(body);
+        break;
+      case Tag::kTable:
+        file_.tables.push_back(
+            {.record = Take<TableRecord>(body), .name = TakeString(body), .title = TakeString(body)});
+        break;
+      case Tag::kColumn:
+        CurrentTable().columns.push_back({.record = Take<ColumnRecord>(body), .name = TakeString(body)});
+        break;
+      case Tag::kRow:
+        CurrentTable().rows.push_back({.record = Take<RowRecord>(body),
+                                       .values = TakeArray<uint64_t>(body),
+                                       .path = TakeArray<FunctionKey>(body)});
         break;
       case Tag::kMetricValue:
         CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
@@ -297,30 +339,48 @@ class Parser {
     }
   }
 
-  void CheckPlaces(const std::vector<PlaceRecord>& places) const {
-    if (places.empty()) return;
-    Require(places[0].function == FunctionKey::kRoot, "a thread's first place is not the root");
-    std::vector<uint16_t> depths(places.size());
-    for (size_t i = 1; i < places.size(); ++i) {
-      CheckFrame(places[i].function);
-      Require(places[i].parent < i, "a place comes before its parent");
-      Require(places[i].recursive <= 1, "a flag is neither 0 nor 1");
-      depths[i] = depths[places[i].parent] + 1;
+  void CheckTable(const Table& table) const {
+    Require(IsPlainName(table.name), "a table's name is not made of a-z, 0-9 and _");
+    Require(!table.columns.empty() && table.columns.size() <= kMaxColumns,
+            "a table has no columns, or is over the limit of 64");
+    std::set<std::string_view> names = {"function", "path", "rank", "line", "file", "kernel"};
+    for (const TableColumn& column : table.columns) {
+      Require(IsPlainName(column.name), "a column's name is not made of a-z, 0-9 and _");
+      Require(names.insert(column.name).second, "a column has the name of a key or of another column");
+    }
+    for (const TableRow& row : table.rows) {
+      Require(row.values.size() == table.columns.size(), "a row has not one value for each column");
+      if ((table.record.keys & kByFunction) != 0) CheckFrame(row.record.function);
+      if ((table.record.keys & kByPath) == 0) continue;
+      Require(row.path.size() <= kMaxDepth, "a call path is over the limit of 1,024 frames");
+      for (const FunctionKey frame : row.path) CheckFrame(frame);
+    }
+  }
+
+  void CheckNodes(const std::vector<NodeRecord>& nodes) const {
+    if (nodes.empty()) return;
+    Require(nodes[0].function == FunctionKey::kRoot, "a thread's first node is not the root");
+    std::vector<uint16_t> depths(nodes.size());
+    for (size_t i = 1; i < nodes.size(); ++i) {
+      CheckFrame(nodes[i].function);
+      Require(nodes[i].parent < i, "a node comes before its parent");
+      Require(nodes[i].recursive <= 1, "a flag is neither 0 nor 1");
+      depths[i] = depths[nodes[i].parent] + 1;
       Require(depths[i] <= kMaxDepth, "a call path is over the limit of 1,024 frames");
     }
   }
 
   void CheckThread(const Thread& thread) const {
     Require(thread.record.running <= 1, "a flag is neither 0 nor 1");
-    CheckPlaces(thread.places);
-    Require(thread.timings.empty() || thread.timings[0].place == 0,
+    CheckNodes(thread.nodes);
+    Require(thread.timings.empty() || thread.timings[0].node == 0,
             "a thread's first timing is not the root's");
     for (const TimingRecord& timing : thread.timings) {
-      Require(timing.place < thread.places.size(), "a timing has no place");
+      Require(timing.node < thread.nodes.size(), "a timing has no node");
     }
     for (const SampleRecord& sample : thread.samples) {
       Require(sample.timing < thread.timings.size(), "a sample has no timing");
-      Require(sample.place < thread.places.size(), "a sample has no place");
+      Require(sample.node < thread.nodes.size(), "a sample has no node");
     }
     for (const CountRecord& count : thread.counts) CheckFunction(count.function);
     for (const StackFrameRecord& frame : thread.stack) CheckFrame(frame.function);

@@ -45,9 +45,28 @@ struct Metric {
   std::string reason;  // Why it is unavailable.
 };
 
+struct TableColumn {
+  ColumnRecord record{};
+  std::string name;
+};
+
+struct TableRow {
+  RowRecord record{};
+  std::vector<uint64_t> values;  // By column.
+  std::vector<FunctionKey> path;
+};
+
+struct Table {
+  TableRecord record{};
+  std::string name;
+  std::string title;
+  std::vector<TableColumn> columns{};
+  std::vector<TableRow> rows{};
+};
+
 struct Thread {
   ThreadRecord record{};
-  std::vector<PlaceRecord> places;
+  std::vector<NodeRecord> nodes;
   std::vector<TimingRecord> timings;
   std::vector<SampleRecord> samples;
   std::vector<CountRecord> counts;
@@ -76,7 +95,8 @@ struct ProcessFile {
   std::vector<PeerRecord> peers;
   std::vector<Metric> metrics;
   std::vector<IntervalRecord> intervals;
-  GapsRecord gaps{};
+  UnrecordedRecord unrecorded{};
+  std::vector<Table> tables;
 };
 
 // Throws Error, which names `path`.

@@ -43,7 +43,7 @@ enum class Tag : uint32_t {
   kSymbol,
   kWarning,
   kThread,
-  kPlace,
+  kNode,
   kTiming,
   kSample,
   kCount,
@@ -59,7 +59,10 @@ enum class Tag : uint32_t {
   kMetric,
   kMetricValue,
   kInterval,
-  kGaps,
+  kUnrecorded,
+  kTable,
+  kColumn,
+  kRow,
 };
 
 struct FileHeader {
@@ -82,7 +85,7 @@ struct ProcessRecord {
   uint32_t parent_pid;
   uint64_t start_unix_ns;
   uint64_t wall_ns;
-  double target;  // A fraction; negative for `off`.
+  double target;  // A fraction; negative for none.
   Ending ending;
   int32_t signal;  // With Ending::kSignal.
   double timed_call_ns;
@@ -120,7 +123,7 @@ struct WarningRecord {
   uint64_t occurrences;
 };
 
-// Owns the place, timing, sample, count and stack records up to the next thread. A thread that starts after
+// Owns the node, timing, sample, count and stack records up to the next thread. A thread that starts after
 // another has ended may continue its record.
 struct ThreadRecord {
   static constexpr Tag kTag = Tag::kThread;
@@ -135,18 +138,18 @@ struct ThreadRecord {
 };
 
 // A node of the call tree. Numbered from 0, the root, in file order; a parent comes before its children.
-struct PlaceRecord {
-  static constexpr Tag kTag = Tag::kPlace;
+struct NodeRecord {
+  static constexpr Tag kTag = Tag::kNode;
   FunctionKey function;
   uint32_t parent;
   uint32_t recursive;  // A leaf that stands for all deeper calls: its callees hang under the outer call.
 };
 
-// Timed calls. Numbered from 0, which is the time outside any timed call and has the root as its place.
-// Several timings may share a place.
+// Timed calls. Numbered from 0, which is the time outside any timed call and has the root as its node.
+// Several timings may share a node.
 struct TimingRecord {
   static constexpr Tag kTag = Tag::kTiming;
-  uint32_t place;
+  uint32_t node;
   uint32_t reserved;
   uint64_t calls;
   int64_t self_ns;  // Wall time as the innermost timed call, less FLIP's cost, which can make it negative.
@@ -156,7 +159,7 @@ struct TimingRecord {
 struct SampleRecord {
   static constexpr Tag kTag = Tag::kSample;
   uint32_t timing;
-  uint32_t place;
+  uint32_t node;
   uint64_t samples;
   uint64_t weight_ns;  // The time that these samples stand for; it leaves out time spent blocked.
   uint64_t cpu_ns;     // The part of that in which the thread had a core.
@@ -196,6 +199,8 @@ struct UsageRecord {
   uint64_t block_writes;
   uint64_t voluntary_switches;
   uint64_t involuntary_switches;
+
+  bool operator==(const UsageRecord&) const = default;
 };
 
 enum class Role : uint32_t {
@@ -265,16 +270,16 @@ struct IntervalRecord {
   uint64_t promotions;
   uint64_t demotions;
   // The rest holds at its end.
-  double target;   // A fraction; negative for `off`.
+  double target;   // A fraction; negative for none.
   uint32_t timed;  // Among the functions that have run so far.
   uint32_t counted;
 };
 
 // The wall time that the process's figures leave out. The three parts do not overlap.
-struct GapsRecord {
-  static constexpr Tag kTag = Tag::kGaps;
+struct UnrecordedRecord {
+  static constexpr Tag kTag = Tag::kUnrecorded;
   uint64_t reset_ns;    // From the start to the latest reset.
-  uint64_t off_ns;      // With the sleds switched off, so that calls went uncounted.
+  uint64_t paused_ns;   // After `flip ctl off`, so that calls went uncounted.
   uint64_t stopped_ns;  // Between flip_stop() and flip_start().
 };
 
@@ -296,6 +301,35 @@ struct MetricValueRecord {
   int64_t value;
 };
 
+// What tells the rows of a table apart. The higher bits are kept for line, file and kernel.
+enum TableKey : uint8_t { kByFunction = 1, kByPath = 2, kByRank = 4 };
+enum class Unit : uint8_t { kCount, kBytes, kNanoseconds };
+enum class Merge : uint8_t { kSum, kMin, kMax };  // How rows with the same key become one.
+enum class Label : uint8_t { kMeasured, kSampled, kEstimated };
+
+// A service's figures: see table.h. It owns the column records that follow, and then the row records up to
+// the next table. Strings: the name, the title.
+struct TableRecord {
+  static constexpr Tag kTag = Tag::kTable;
+  uint32_t keys;  // A set of TableKey.
+  uint32_t reserved;
+};
+
+// Strings: the name.
+struct ColumnRecord {
+  static constexpr Tag kTag = Tag::kColumn;
+  Unit unit;
+  Merge merge;
+  Label label;
+  uint8_t reserved;
+};
+
+// Strings: a uint64_t for each column; the FunctionKeys of the path, outermost first.
+struct RowRecord {
+  static constexpr Tag kTag = Tag::kRow;
+  FunctionKey function;
+};
+
 // Last in the file.
 struct EndRecord {
   static constexpr Tag kTag = Tag::kEnd;
@@ -303,9 +337,10 @@ struct EndRecord {
 };
 
 // The runtime stays within these, and the reader refuses a file that does not.
-inline constexpr uint32_t kMaxPlaces = 1U << 22;  // In each thread; the same for timings and samples.
-inline constexpr uint32_t kMaxDepth = 1024;       // Of a place below the root, and of a stack.
+inline constexpr uint32_t kMaxNodes = 1U << 22;  // In each thread; the same for timings and samples.
+inline constexpr uint32_t kMaxDepth = 1024;      // Of a node below the root, and of a stack.
 inline constexpr uint32_t kMaxIntervals = 128;
+inline constexpr uint32_t kMaxColumns = 64;
 inline constexpr uint32_t kMaxStringBytes = 1U << 20;
 
 }  // namespace flip::format

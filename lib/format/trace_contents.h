@@ -20,7 +20,7 @@ struct TraceFile::Contents {
 
   // Checks every chunk, but leaves the events encoded.
   void Index(std::span<const std::byte> bytes, size_t modules);
-  [[nodiscard]] uint64_t CommonNs(uint64_t ticks) const;
+  [[nodiscard]] uint64_t CommonNs(uint64_t cycles) const;
   [[noreturn]] void Refuse(std::string_view fault) const;
 
   std::string path;
@@ -35,14 +35,14 @@ struct TraceFile::Contents {
   void AddCommunicator(std::span<const std::byte>& rest);
   RankGroup TakeGroup(std::span<const std::byte>& rest, uint32_t runs) const;
   size_t TakeStream(std::span<const std::byte>& rest);
-  void AddPlaces(std::span<const std::byte> body, size_t modules);
+  void AddNodes(std::span<const std::byte> body, size_t modules);
   template <typename Fields>
   Fields Take(std::span<const std::byte>& rest) const;
-  [[nodiscard]] double ElapsedNs(uint64_t ticks) const;
+  [[nodiscard]] double ElapsedNs(uint64_t cycles) const;
   [[nodiscard]] int64_t OffsetNs(uint64_t local_ns) const;
 
   std::vector<ClockReading> readings_;
-  std::vector<std::vector<uint16_t>> depths_;  // Of each thread's places.
+  std::vector<std::vector<uint16_t>> depths_;  // Of each thread's nodes.
   int64_t epoch_ns_ = 0;
 };
 

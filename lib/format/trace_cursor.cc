@@ -9,7 +9,7 @@ class EventCursor::Decoder {
   Decoder(const TraceFile::Contents& file, size_t thread)
       : file_(file),
         chunks_(file.events[thread]),
-        places_(file.summary.threads[thread].places.size()),
+        nodes_(file.summary.threads[thread].nodes.size()),
         time_ns_(file.summary.begin_ns) {}
 
   const Event* Next() {
@@ -17,8 +17,8 @@ class EventCursor::Decoder {
       if (cut_calls_ > 0) {
         --cut_calls_;
         if (Leave(true)) return &event_;
-      } else if (gap_) {
-        return EndGap();
+      } else if (loss_) {
+        return EndLoss();
       } else if (!rest_.empty()) {
         if (Decode()) return &event_;
       } else if (!chunks_.empty()) {
@@ -34,15 +34,15 @@ class EventCursor::Decoder {
   }
 
  private:
-  // Calls that began in a gap make no events. One entry stands for a row of them.
+  // Calls that began in a loss make no events. One entry stands for a row of them.
   struct Call {
-    uint32_t place;
+    uint32_t node;
     uint64_t begin_ns;
     uint64_t unseen;
     uint64_t flags = 0;
   };
 
-  struct Gap {
+  struct Loss {
     uint64_t end_ns;
     uint64_t lost_events;
     uint64_t opened_calls;
@@ -52,7 +52,7 @@ class EventCursor::Decoder {
 
   static size_t FieldsOf(EventKind kind) {
     if (IsMpiEvent(kind)) return kMaxFields;
-    if (kind == EventKind::kGapEnd) return 3;
+    if (kind == EventKind::kLossEnd) return 3;
     return kind == EventKind::kEnter || kind == EventKind::kThread ? 1 : 0;
   }
 
@@ -83,7 +83,7 @@ class EventCursor::Decoder {
   }
 
   void Describe(const Call& call) {
-    event_.place = call.place;
+    event_.node = call.node;
     event_.call_begin_ns = call.begin_ns;
     event_.is_team = (call.flags & kTeamFlag) != 0;
     event_.is_resumed = (call.flags & kResumedFlag) != 0;
@@ -100,23 +100,23 @@ class EventCursor::Decoder {
       if (!number) return false;
       field = *number;
     }
-    ticks_ += *head >> kEventKindBits;
-    const uint64_t time_ns = std::max(time_ns_, file_.CommonNs(ticks_));
-    if (kind == EventKind::kGapEnd) {
-      // What ended in the gap is closed where that began.
+    cycles_ += *head >> kEventKindBits;
+    const uint64_t time_ns = std::max(time_ns_, file_.CommonNs(cycles_));
+    if (kind == EventKind::kLossEnd) {
+      // What ended in the loss is closed where that began.
       cut_calls_ = fields_[1];
-      gap_ = {time_ns, fields_[0], fields_[2]};
+      loss_ = {time_ns, fields_[0], fields_[2]};
       return false;
     }
     time_ns_ = time_ns;
     if (kind == EventKind::kLeave) return Leave(false);
     Begin(kind);
     if (IsMpiEvent(kind)) return DescribeMpiEvent();
-    if (kind == EventKind::kGapBegin) is_in_gap_ = true;
+    if (kind == EventKind::kLossBegin) is_in_loss_ = true;
     if (kind == EventKind::kThread) event_.tid = Below(UINT32_MAX, fields_[0]);
     if (kind == EventKind::kEnter) {
-      const auto place = static_cast<uint32_t>(Below(places_, fields_[0] >> kEnterFlagBits));
-      calls_.push_back({place, time_ns_, 0, fields_[0] % (1U << kEnterFlagBits)});
+      const auto node = static_cast<uint32_t>(Below(nodes_, fields_[0] >> kEnterFlagBits));
+      calls_.push_back({node, time_ns_, 0, fields_[0] % (1U << kEnterFlagBits)});
       Describe(calls_.back());
     }
     return true;
@@ -141,20 +141,20 @@ class EventCursor::Decoder {
     return true;
   }
 
-  const Event* EndGap() {
-    time_ns_ = gap_->end_ns;
-    Begin(EventKind::kGapEnd);
-    event_.lost_events = gap_->lost_events;
-    if (gap_->opened_calls > 0) calls_.push_back({0, 0, gap_->opened_calls});
-    gap_.reset();
-    is_in_gap_ = false;
+  const Event* EndLoss() {
+    time_ns_ = loss_->end_ns;
+    Begin(EventKind::kLossEnd);
+    event_.lost_events = loss_->lost_events;
+    if (loss_->opened_calls > 0) calls_.push_back({0, 0, loss_->opened_calls});
+    loss_.reset();
+    is_in_loss_ = false;
     return &event_;
   }
 
   // Unless events are missing, they were still open at the last flush.
   void CloseOpenCalls() {
     const TraceSummary& summary = file_.summary;
-    if (!is_in_gap_ && !summary.ends_early && summary.stop == TraceStop::kNone)
+    if (!is_in_loss_ && !summary.ends_early && summary.stop == TraceStop::kNone)
       time_ns_ = std::max(time_ns_, summary.end_ns);
     cut_calls_ = UINT64_MAX;
   }
@@ -185,16 +185,16 @@ class EventCursor::Decoder {
 
   const TraceFile::Contents& file_;
   std::span<const TraceFile::Contents::Events> chunks_;
-  size_t places_;
+  size_t nodes_;
   std::span<const std::byte> rest_;
   bool may_be_cut_ = false;
   std::array<uint64_t, kMaxFields> fields_{};
-  uint64_t ticks_ = 0;
+  uint64_t cycles_ = 0;
   uint64_t time_ns_;
   std::vector<Call> calls_;
-  uint64_t cut_calls_ = 0;  // Yet to be closed.
-  std::optional<Gap> gap_;  // To be ended after that.
-  bool is_in_gap_ = false;
+  uint64_t cut_calls_ = 0;    // Yet to be closed.
+  std::optional<Loss> loss_;  // To be ended after that.
+  bool is_in_loss_ = false;
   Event event_;
 };
 

@@ -8,9 +8,9 @@ namespace flip::format {
 enum class EventKind : uint8_t {
   kEnter,
   kLeave,
-  kThread,    // A thread begins. It may continue the stream of one that has ended.
-  kGapBegin,  // Events are being lost.
-  kGapEnd,
+  kThread,     // A thread begins. It may continue the stream of one that has ended.
+  kLossBegin,  // Events are being lost.
+  kLossEnd,
   // The rest have an MpiEvent. Those of a non-blocking operation share a request.
   kSend,            // A blocking send, or the start of another.
   kSendDone,        // A wait or test has completed that.

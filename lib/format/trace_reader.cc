@@ -88,8 +88,8 @@ void TraceFile::Contents::Index(std::span<const std::byte> bytes, size_t modules
     bytes = bytes.subspan(sizeof chunk + chunk.size);
   }
   if (readings_.empty()) return;
-  summary.begin_ns = CommonNs(readings_.front().ticks);
-  summary.end_ns = std::max(summary.begin_ns, CommonNs(readings_.back().ticks));
+  summary.begin_ns = CommonNs(readings_.front().cycles);
+  summary.end_ns = std::max(summary.begin_ns, CommonNs(readings_.back().cycles));
 }
 
 void TraceFile::Contents::AddChunk(ChunkTag tag, std::span<const std::byte> body, size_t modules) {
@@ -108,8 +108,8 @@ void TraceFile::Contents::AddChunk(ChunkTag tag, std::span<const std::byte> body
     case ChunkTag::kCommunicators:
       while (!body.empty()) AddCommunicator(body);
       return;
-    case ChunkTag::kPlaces:
-      return AddPlaces(body, modules);
+    case ChunkTag::kNodes:
+      return AddNodes(body, modules);
     case ChunkTag::kEvents:
     case ChunkTag::kCutEvents: {
       const size_t stream = TakeStream(body);
@@ -125,7 +125,7 @@ void TraceFile::Contents::AddMark(const MarkChunk& mark) {
   if (mark.is_at_limit != 0) summary.stop = TraceStop::kLimit;
   // The TSC can start again when a machine wakes up.
   if (readings_.empty() ||
-      (mark.clock.ticks > readings_.back().ticks && mark.clock.ns >= readings_.back().ns))
+      (mark.clock.cycles > readings_.back().cycles && mark.clock.ns >= readings_.back().ns))
     readings_.push_back(mark.clock);
 }
 
@@ -172,32 +172,32 @@ size_t TraceFile::Contents::TakeStream(std::span<const std::byte>& rest) {
   return header.stream;
 }
 
-void TraceFile::Contents::AddPlaces(std::span<const std::byte> body, size_t modules) {
+void TraceFile::Contents::AddNodes(std::span<const std::byte> body, size_t modules) {
   const size_t stream = TakeStream(body);
-  std::vector<PlaceRecord>& places = summary.threads[stream].places;
+  std::vector<NodeRecord>& nodes = summary.threads[stream].nodes;
   std::vector<uint16_t>& depths = depths_[stream];
   while (!body.empty()) {
-    auto place = Take<PlaceRecord>(body);
-    if (places.size() == kMaxPlaces || place.parent >= places.size() || depths[place.parent] == kMaxDepth ||
-        place.recursive > 1 || place.function == FunctionKey::kRoot) {
+    auto node = Take<NodeRecord>(body);
+    if (nodes.size() == kMaxNodes || node.parent >= nodes.size() || depths[node.parent] == kMaxDepth ||
+        node.recursive > 1 || node.function == FunctionKey::kRoot) {
       Refuse("a call path is out of range");
     }
-    if (!IsMarker(place.function) && ModuleOf(place.function) >= modules)
-      place.function = FunctionKey::kUnknownCode;
-    places.push_back(place);
-    depths.push_back(depths[place.parent] + 1);
+    if (!IsMarker(node.function) && ModuleOf(node.function) >= modules)
+      node.function = FunctionKey::kUnknownCode;
+    nodes.push_back(node);
+    depths.push_back(depths[node.parent] + 1);
   }
 }
 
 // Past the last reading, the rate is that of the whole run.
-double TraceFile::Contents::ElapsedNs(uint64_t ticks) const {
+double TraceFile::Contents::ElapsedNs(uint64_t cycles) const {
   const ClockReading& origin = readings_.front();
-  if (ticks <= origin.ticks || readings_.size() == 1) return 0;
-  const auto after = std::ranges::upper_bound(readings_, ticks, {}, &ClockReading::ticks);
+  if (cycles <= origin.cycles || readings_.size() == 1) return 0;
+  const auto after = std::ranges::upper_bound(readings_, cycles, {}, &ClockReading::cycles);
   const ClockReading& from = after != readings_.end() ? after[-1] : origin;
   const ClockReading& to = after != readings_.end() ? *after : readings_.back();
-  const double rate = static_cast<double>(to.ns - from.ns) / static_cast<double>(to.ticks - from.ticks);
-  return static_cast<double>(from.ns - origin.ns) + static_cast<double>(ticks - from.ticks) * rate;
+  const double rate = static_cast<double>(to.ns - from.ns) / static_cast<double>(to.cycles - from.cycles);
+  return static_cast<double>(from.ns - origin.ns) + static_cast<double>(cycles - from.cycles) * rate;
 }
 
 // Outside the measurements it stays constant, since their errors would be magnified there.
@@ -212,8 +212,8 @@ int64_t TraceFile::Contents::OffsetNs(uint64_t local_ns) const {
   return first.offset_ns + std::llround(share * static_cast<double>(last.offset_ns - first.offset_ns));
 }
 
-uint64_t TraceFile::Contents::CommonNs(uint64_t ticks) const {
-  const uint64_t elapsed_ns = std::llround(std::min<double>(ElapsedNs(ticks), kMaxClockNs));
+uint64_t TraceFile::Contents::CommonNs(uint64_t cycles) const {
+  const uint64_t elapsed_ns = std::llround(std::min<double>(ElapsedNs(cycles), kMaxClockNs));
   const int64_t local_ns = std::min<int64_t>(readings_.front().ns + elapsed_ns, kMaxClockNs);
   return std::max<int64_t>(local_ns + OffsetNs(local_ns) + epoch_ns_, 0);
 }

@@ -45,14 +45,14 @@ struct Event {
   // MPI event it is when MPI returned, just before the call's kLeave.
   uint64_t time_ns = 0;
   // The call that is entered or left, or the MPI call that an MPI event belongs to.
-  uint32_t place = 0;
+  uint32_t node = 0;
   uint64_t call_begin_ns = 0;
   // Neither of these is a new call. They are set for a kEnter and its kLeave.
-  bool is_team = false;      // The thread's part in an OpenMP parallel region, which was opened at `place`.
+  bool is_team = false;      // The thread's part in an OpenMP parallel region, which was opened at `node`.
   bool is_resumed = false;   // It goes on after a break, since a region and a call did not nest.
-  bool is_cut = false;       // kLeave: the real end lies in a gap, or after the end of the trace.
+  bool is_cut = false;       // kLeave: the real end lies in a loss, or after the end of the trace.
   uint32_t tid = 0;          // kThread
-  uint64_t lost_events = 0;  // kGapEnd
+  uint64_t lost_events = 0;  // kLossEnd
   MpiEvent mpi;              // If IsMpiEvent(kind).
   int32_t world_peer = kNoRank;  // `mpi.peer` as a rank of MPI_COMM_WORLD. kOwnRoot gives the process's own.
 };
@@ -60,7 +60,7 @@ struct Event {
 struct TraceThread {
   uint32_t tid = 0;  // Of the first thread; kThread events tell of later ones.
   // Its call tree, as in the process file, but perhaps with functions that are newer than the last snapshot.
-  std::vector<PlaceRecord> places;
+  std::vector<NodeRecord> nodes;
 };
 
 // How far this process's clock was from that of rank 0.
@@ -91,7 +91,7 @@ std::optional<std::string> FindTraceFile(const std::string& process_file);
 // It maps the file, and holds no descriptor. Throws Error, which names the file.
 class TraceFile {
  public:
-  // `modules` is their number in the process file. Places in later ones become FunctionKey::kUnknownCode.
+  // `modules` is their number in the process file. Nodes in later ones become FunctionKey::kUnknownCode.
   TraceFile(const std::string& path, size_t modules);
   // `bytes` must outlive it.
   TraceFile(std::span<const std::byte> bytes, const std::string& path, size_t modules);

@@ -17,7 +17,7 @@ enum class ChunkTag : uint32_t {
   kMark,
   kOffset,
   kCommunicators,
-  kPlaces,
+  kNodes,
   kEvents,
   kCutEvents,  // The last event may be incomplete.
 };
@@ -28,9 +28,9 @@ struct ChunkHeader {
   uint64_t checksum;  // XXH64 of the body, with the tag as its seed.
 };
 
-// Events carry ticks. These tie them to the host's monotonic clock.
+// Events carry cycles. These tie them to the host's monotonic clock.
 struct ClockReading {
-  uint64_t ticks;
+  uint64_t cycles;
   uint64_t ns;
 };
 
@@ -71,16 +71,16 @@ struct RankRun {
 
 inline constexpr uint32_t kMaxGroupSize = 1U << 24;
 
-// Begins a chunk of places or of events.
+// Begins a chunk of nodes or of events.
 struct StreamHeader {
   uint32_t stream;
   uint32_t tid;
 };
 
-// An event is a row of LEB128 numbers. The first holds its kind, and above that the ticks since the last
+// An event is a row of LEB128 numbers. The first holds its kind, and above that the cycles since the last
 // event.
 inline constexpr unsigned kEventKindBits = 4;
-// Below the place of an enter.
+// Below the node of an enter.
 inline constexpr unsigned kEnterFlagBits = 2;
 inline constexpr uint64_t kTeamFlag = 1;
 inline constexpr uint64_t kResumedFlag = 2;

@@ -9,11 +9,11 @@
 
 namespace flip::report {
 
-void WriteCountersText(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
-                       const TextLayout& layout, std::ostream& out);
-void WriteCountersJson(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
-                       std::ostream& out);
-void WriteCountersCsv(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
-                      std::ostream& out);
+void WriteCountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters,
+                       const View& view, const TextLayout& layout, std::ostream& out);
+void WriteCountersJson(const analysis::Profile& profile, const analysis::MetricTotals& counters,
+                       const View& view, std::ostream& out);
+void WriteCountersCsv(const analysis::Profile& profile, const analysis::MetricTotals& counters,
+                      const View& view, std::ostream& out);
 
 }  // namespace flip::report

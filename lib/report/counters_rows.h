@@ -41,7 +41,7 @@ inline bool IsUsersRegion(const analysis::Function& function) {
   return function.role == format::Role::kRegion || function.role == format::Role::kPhase;
 }
 
-inline const char* CountBasisName(analysis::CountBasis basis) {
+inline const char* MetricBasisName(analysis::MetricBasis basis) {
   constexpr std::array kNames = {"measured", "estimated", "partial", "unavailable"};
   return kNames.at(static_cast<size_t>(basis));
 }

@@ -56,7 +56,7 @@ std::string Reader::Edges(const std::string& name) const {
 }
 
 std::string Reader::Counters() const {
-  const analysis::Counters counters = analysis::LoadCounters(path_, profile_);
+  const analysis::MetricTotals counters = analysis::LoadCounters(path_, profile_);
   return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, counters, {}, out); });
 }
 

@@ -385,7 +385,7 @@ TEST(Ranks, OneThatWasSwitchedOffMakesTheCountsOfAllLowerBounds) {
   on.Time({on.Function("solve", Tier::kTimed)}, 5, kMs);
   ProcessBuilder off;
   off.BecomeRank(1, 2);
-  off.file.gaps.off_ns = kMs;
+  off.file.unrecorded.paused_ns = kMs;
   const Profile profile = Merged({on.file, off.file});
   EXPECT_EQ(profile.functions[FindFunction(profile, "solve")].figures.calls,
             (Calls{5, Calls::Kind::kAtLeast}));

@@ -39,7 +39,7 @@ void ProcessBuilder::AddThread() {
   added.record.tid = file.record.pid + file.threads.size() - 1;
   added.record.threads = 1;
   added.record.cpu_ns = 1000 * kMs;
-  added.places.push_back({FunctionKey::kRoot, 0, 0});
+  added.nodes.push_back({FunctionKey::kRoot, 0, 0});
   added.timings.push_back({});
 }
 
@@ -69,30 +69,30 @@ void ProcessBuilder::Count(FunctionKey function, uint64_t calls) {
   thread().counts.push_back({function, calls});
 }
 
-uint32_t ProcessBuilder::Place(const Path& path) {
-  std::vector<format::PlaceRecord>& places = thread().places;
-  uint32_t place = 0;
+uint32_t ProcessBuilder::Node(const Path& path) {
+  std::vector<format::NodeRecord>& nodes = thread().nodes;
+  uint32_t node = 0;
   for (auto frame = path.begin(); frame != path.end(); ++frame) {
-    const auto found = std::ranges::find_if(places, [&](const format::PlaceRecord& known) {
-      return known.parent == place && known.function == *frame;
+    const auto found = std::ranges::find_if(nodes, [&](const format::NodeRecord& known) {
+      return known.parent == node && known.function == *frame;
     });
-    const uint32_t child = found - places.begin();
-    if (found == places.end())
-      places.push_back({*frame, place, std::find(path.begin(), frame, *frame) != frame});
-    place = child;
+    const uint32_t child = found - nodes.begin();
+    if (found == nodes.end())
+      nodes.push_back({*frame, node, std::find(path.begin(), frame, *frame) != frame});
+    node = child;
   }
-  return place;
+  return node;
 }
 
 uint32_t ProcessBuilder::Time(const Path& path, uint64_t calls, int64_t self_ns) {
   Count(path.back(), calls);
-  thread().timings.push_back({Place(path), 0, calls, self_ns});
+  thread().timings.push_back({Node(path), 0, calls, self_ns});
   return thread().timings.size() - 1;
 }
 
 void ProcessBuilder::Sample(uint32_t timing, const Path& path, uint64_t samples, uint64_t each_ms) {
   const uint64_t ns = samples * each_ms * kMs;
-  thread().samples.push_back({timing, Place(path), samples, ns, ns});
+  thread().samples.push_back({timing, Node(path), samples, ns, ns});
 }
 
 format::ProcessFile RandomProcess(uint64_t seed) {
@@ -174,12 +174,13 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file) {
   for (const format::Traffic& traffic : file.traffic) writer->Add(traffic.record, {traffic.function});
   add_all(file.peers);
   add_all(file.intervals);
-  if (file.gaps.reset_ns + file.gaps.off_ns + file.gaps.stopped_ns > 0) writer->Add(file.gaps);
+  if (file.unrecorded.reset_ns + file.unrecorded.paused_ns + file.unrecorded.stopped_ns > 0)
+    writer->Add(file.unrecorded);
   for (const format::Metric& metric : file.metrics)
     writer->Add(metric.record, {metric.name, metric.unit, metric.reason});
   for (const format::Thread& thread : file.threads) {
     writer->Add(thread.record);
-    add_all(thread.places);
+    add_all(thread.nodes);
     add_all(thread.timings);
     add_all(thread.samples);
     add_all(thread.counts);

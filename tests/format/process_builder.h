@@ -13,7 +13,7 @@ namespace flip::testing {
 
 inline constexpr int64_t kMs = 1'000'000;
 
-// Starts with the module /opt/example/app and one thread, which has its root place and root timing.
+// Starts with the module /opt/example/app and one thread, which has its root node and root timing.
 class ProcessBuilder {
  public:
   ProcessBuilder();
@@ -30,7 +30,7 @@ class ProcessBuilder {
   void Count(format::FunctionKey function, uint64_t calls);
 
   using Path = std::vector<format::FunctionKey>;
-  uint32_t Place(const Path& path);  // A function that is already on the path makes the place recursive.
+  uint32_t Node(const Path& path);  // A function that is already on the path makes the node recursive.
   uint32_t Time(const Path& path, uint64_t calls, int64_t self_ns);  // Counts the calls too.
   void Sample(uint32_t timing, const Path& path, uint64_t samples, uint64_t each_ms = 4);
 

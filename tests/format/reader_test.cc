@@ -141,14 +141,14 @@ TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
       {"module", [](ProcessFile& f) { f.functions[0].function = FunctionKey::kUnknownCode; }},
       {"module", [](ProcessFile& f) { f.symbols[0].record.function = kStray; }},
       {"no name", [](ProcessFile& f) { f.symbols[0].name.clear(); }},
-      {"not the root", [](ProcessFile& f) { f.threads[0].places[0].function = kStray; }},
-      {"root appears", [](ProcessFile& f) { f.threads[0].places[1].function = FunctionKey::kRoot; }},
-      {"module", [](ProcessFile& f) { f.threads[0].places[1].function = kStray; }},
-      {"before its parent", [](ProcessFile& f) { f.threads[0].places[1].parent = 1; }},
-      {"first timing", [](ProcessFile& f) { f.threads[0].timings[0].place = 1; }},
-      {"timing has no place", [](ProcessFile& f) { f.threads[0].timings[1].place = 2; }},
+      {"not the root", [](ProcessFile& f) { f.threads[0].nodes[0].function = kStray; }},
+      {"root appears", [](ProcessFile& f) { f.threads[0].nodes[1].function = FunctionKey::kRoot; }},
+      {"module", [](ProcessFile& f) { f.threads[0].nodes[1].function = kStray; }},
+      {"before its parent", [](ProcessFile& f) { f.threads[0].nodes[1].parent = 1; }},
+      {"first timing", [](ProcessFile& f) { f.threads[0].timings[0].node = 1; }},
+      {"timing has no node", [](ProcessFile& f) { f.threads[0].timings[1].node = 2; }},
       {"sample has no timing", [](ProcessFile& f) { f.threads[0].samples[0].timing = 2; }},
-      {"sample has no place", [](ProcessFile& f) { f.threads[0].samples[0].place = 2; }},
+      {"sample has no node", [](ProcessFile& f) { f.threads[0].samples[0].node = 2; }},
       {"module", [](ProcessFile& f) { f.threads[0].counts[0].function = kStray; }},
       {"module", [](ProcessFile& f) { f.threads[0].stack[0].function = kStray; }},
       {"stack is over", [](ProcessFile& f) { f.threads[0].stack.resize(kMaxDepth + 1); }},
@@ -175,10 +175,10 @@ TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
 
 TEST(Reader, AcceptsTheDeepestPathAndNoDeeper) {
   ProcessFile file = SmallProcess();
-  std::vector<PlaceRecord>& places = file.threads[0].places;
-  for (uint32_t parent = 1; parent < kMaxDepth; ++parent) places.push_back({places[1].function, parent, 0});
+  std::vector<NodeRecord>& nodes = file.threads[0].nodes;
+  for (uint32_t parent = 1; parent < kMaxDepth; ++parent) nodes.push_back({nodes[1].function, parent, 0});
   EXPECT_EQ(Refusal(Serialize(file)), "accepted");
-  places.push_back({places[1].function, kMaxDepth, 0});
+  nodes.push_back({nodes[1].function, kMaxDepth, 0});
   EXPECT_THAT(Refusal(Serialize(file)), HasSubstr("over the limit of 1,024 frames"));
 }
 

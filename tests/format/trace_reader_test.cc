@@ -42,11 +42,11 @@ std::vector<Chunk> Example() {
       {ChunkTag::kOffset, BytesOf(OffsetChunk{1000, 1100, 5, 10'000})},
       {ChunkTag::kCommunicators,
        BytesOf(CommunicatorHeader{9, 0, 2, 0, 0}, RankRun{6, -2, 3}, RankRun{7, 0, 1})},
-      {ChunkTag::kPlaces, BytesOf(StreamHeader{0, 1}, PlaceRecord{MakeFunctionKey(0, 16), 0, 0},
-                                  PlaceRecord{MakeFunctionKey(1, 16), 1, 0})},
+      {ChunkTag::kNodes, BytesOf(StreamHeader{0, 1}, NodeRecord{MakeFunctionKey(0, 16), 0, 0},
+                                 NodeRecord{MakeFunctionKey(1, 16), 1, 0})},
       {ChunkTag::kEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 100, {4}) + Encoded(kEnter, 50, {8}) +
                               Encoded(kSend, 50, {0, 2 + kRankBias, 1, 0, 8, 0, 0, 1, 0}) +
-                              Encoded(kGapBegin, 50) + Encoded(kGapEnd, 50, {40, 1, 1}) +
+                              Encoded(kLossBegin, 50) + Encoded(kLossEnd, 50, {40, 1, 1}) +
                               Encoded(kLeave, 50)},
       {ChunkTag::kCutEvents, BytesOf(StreamHeader{0, 1}) + Encoded(kEnter, 50, {8}) + Encoded(kEnter, 50)}};
 }
@@ -73,7 +73,7 @@ std::vector<Event> ReadAll(const std::string& bytes) {
                static_cast<int>(event->kind == EventKind::kLeave);
       EXPECT_GE(depth, IsMpiEvent(event->kind) ? 1 : 0);
       EXPECT_GE(event->time_ns, time_ns);
-      EXPECT_LT(event->place, file.summary().threads[thread].places.size());
+      EXPECT_LT(event->node, file.summary().threads[thread].nodes.size());
       time_ns = event->time_ns;
       events.push_back(*event);
     }
@@ -87,11 +87,11 @@ TEST(TraceReader, AlignsTimesAndClosesCallsAtAGapAndAtTheEnd) {
   const std::vector<Event> events = ReadAll(FileOf(Example()));
   std::vector<std::tuple<EventKind, uint64_t, uint32_t, bool>> seen;
   seen.reserve(events.size());
-  for (const Event& event : events) seen.emplace_back(event.kind, event.time_ns, event.place, event.is_cut);
+  for (const Event& event : events) seen.emplace_back(event.kind, event.time_ns, event.node, event.is_cut);
   const decltype(seen) expected = {
-      {kEnter, 11'000, 1, false},    {kEnter, 11'110, 2, false}, {kSend, 11'220, 2, false},
-      {kGapBegin, 11'330, 0, false}, {kLeave, 11'330, 2, true},  {kGapEnd, 11'440, 0, false},
-      {kEnter, 11'660, 2, false},    {kLeave, 12'100, 2, true},  {kLeave, 12'100, 1, true}};
+      {kEnter, 11'000, 1, false},     {kEnter, 11'110, 2, false}, {kSend, 11'220, 2, false},
+      {kLossBegin, 11'330, 0, false}, {kLeave, 11'330, 2, true},  {kLossEnd, 11'440, 0, false},
+      {kEnter, 11'660, 2, false},     {kLeave, 12'100, 2, true},  {kLeave, 12'100, 1, true}};
   ASSERT_EQ(seen, expected);
   EXPECT_EQ(events[2].world_peer, 2);
   EXPECT_EQ(events[5].lost_events, 40U);
@@ -100,8 +100,8 @@ TEST(TraceReader, AlignsTimesAndClosesCallsAtAGapAndAtTheEnd) {
 TEST(TraceReader, CodeOfAModuleNewerThanTheSnapshotIsUnknown) {
   const std::string bytes = FileOf(Example());
   const TraceFile file(std::as_bytes(std::span(bytes)), "a.trace", 1);
-  EXPECT_EQ(file.summary().threads[0].places[1].function, MakeFunctionKey(0, 16));
-  EXPECT_EQ(file.summary().threads[0].places[2].function, FunctionKey::kUnknownCode);
+  EXPECT_EQ(file.summary().threads[0].nodes[1].function, MakeFunctionKey(0, 16));
+  EXPECT_EQ(file.summary().threads[0].nodes[2].function, FunctionKey::kUnknownCode);
 }
 
 TEST(TraceReader, ReadsAFileThatEndsAnywhere) {

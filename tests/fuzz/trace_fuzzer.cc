@@ -30,12 +30,12 @@ void RepairChecksums(std::span<std::byte> rest) {
   }
 }
 
-void CheckPlaces(std::span<const format::PlaceRecord> places) {
-  for (size_t index = 1; index < places.size(); ++index) {
-    const format::PlaceRecord& place = places[index];
-    Require(place.parent < index, "a place follows its parent");
-    Require(format::IsMarker(place.function) || format::ModuleOf(place.function) < kModules,
-            "a place's module is known");
+void CheckNodes(std::span<const format::NodeRecord> nodes) {
+  for (size_t index = 1; index < nodes.size(); ++index) {
+    const format::NodeRecord& node = nodes[index];
+    Require(node.parent < index, "a node follows its parent");
+    Require(format::IsMarker(node.function) || format::ModuleOf(node.function) < kModules,
+            "a node's module is known");
   }
 }
 
@@ -51,10 +51,10 @@ void CheckEvents(const format::TraceFile& file, size_t thread) {
   while (const format::Event* event = cursor.Next()) {
     Require(event->time_ns >= time_ns && event->time_ns >= event->call_begin_ns, "time never goes back");
     time_ns = event->time_ns;
-    Require(event->place < summary.threads[thread].places.size(), "an event's place is known");
-    if (event->kind == EventKind::kEnter) open_calls.push_back(event->place);
+    Require(event->node < summary.threads[thread].nodes.size(), "an event's node is known");
+    if (event->kind == EventKind::kEnter) open_calls.push_back(event->node);
     if (event->kind == EventKind::kLeave || IsMpiEvent(event->kind))
-      Require(!open_calls.empty() && open_calls.back() == event->place, "it belongs to the innermost call");
+      Require(!open_calls.empty() && open_calls.back() == event->node, "it belongs to the innermost call");
     if (event->kind == EventKind::kLeave) open_calls.pop_back();
     if (IsMpiEvent(event->kind)) {
       Require(event->mpi.communicator < summary.communicators.size(), "an event's communicator is known");
@@ -68,7 +68,7 @@ void Read(std::span<const std::byte> bytes) {
   try {
     const format::TraceFile file(bytes, "input", kModules);
     for (size_t thread = 0; thread < file.summary().threads.size(); ++thread) {
-      CheckPlaces(file.summary().threads[thread].places);
+      CheckNodes(file.summary().threads[thread].nodes);
       CheckEvents(file, thread);
     }
   } catch (const Error& error) {

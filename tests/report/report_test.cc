@@ -175,7 +175,7 @@ TEST(Text, DeepTreeOfLongNamesFitsTheTerminal) {
   ProcessBuilder::Path path;
   for (uint32_t depth = 0; depth < format::kMaxDepth; ++depth) {
     path.push_back(run.Function(std::string(depth % 200 + 1, 'x') + "é", Tier::kTimed));
-    run.thread().places.push_back({path.back(), depth, 0});
+    run.thread().nodes.push_back({path.back(), depth, 0});
   }
   run.Time(path, 123'456'789'012, 86'400'000 * kMs);
   const Profile profile = Merged({run.file});

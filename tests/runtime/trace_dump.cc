@@ -20,7 +20,7 @@ void PrintGroup(const RankGroup& group) {
 
 void PrintEvent(const Event& event) {
   std::printf("event\t%d\t%" PRIu64 "\t%u\t%" PRIu64 "\t%d\t%u\t%" PRIu64, static_cast<int>(event.kind),
-              event.time_ns, event.place, event.call_begin_ns, event.is_cut, event.tid, event.lost_events);
+              event.time_ns, event.node, event.call_begin_ns, event.is_cut, event.tid, event.lost_events);
   std::printf("\t%d\t%d", event.is_team, event.is_resumed);
   const MpiEvent& mpi = event.mpi;
   if (IsMpiEvent(event.kind)) {
@@ -48,8 +48,8 @@ void PrintTrace(const ProcessFile& process, const TraceFile& trace) {
   for (const Symbol& symbol : process.symbols) names[symbol.record.function] = symbol.name;
   for (size_t thread = 0; thread < summary.threads.size(); ++thread) {
     std::printf("thread\n");
-    for (const PlaceRecord& place : summary.threads[thread].places)
-      std::printf("place\t%u\t%s\n", place.parent, names[place.function].c_str());
+    for (const NodeRecord& node : summary.threads[thread].nodes)
+      std::printf("place\t%u\t%s\n", node.parent, names[node.function].c_str());
     EventCursor cursor(trace, thread);
     while (const Event* event = cursor.Next()) PrintEvent(*event);
   }

@@ -109,11 +109,11 @@ uint64_t UnrecordedNs(const format::ProcessFile& file) {
 }
 
 // A function that has changed its tier may have done so in the middle of a call.
-CountBasis CoverageOf(const Function& function, bool was_timed) {
-  if (!was_timed) return CountBasis::kUnavailable;
+MetricBasis CoverageOf(const Function& function, bool was_timed) {
+  if (!was_timed) return MetricBasis::kUnavailable;
   const bool always_timed = function.tier == format::Tier::kTimed && function.tier_changes == 0 &&
                             function.figures.time == Basis::kMeasured;
-  return always_timed ? CountBasis::kMeasured : CountBasis::kPartial;
+  return always_timed ? MetricBasis::kMeasured : MetricBasis::kPartial;
 }
 
 class CounterSums {
@@ -135,14 +135,14 @@ class CounterSums {
       AddThread(file, file.threads[i], process.trees[i], indices);
   }
 
-  Counters Finish() && {
-    Counters counters;
+  MetricTotals Finish() && {
+    MetricTotals counters;
     if (processes_with_usage_ == processes_) counters.usage = usage_;
     counters.functions.resize(profile_.functions.size());
     for (FunctionId id = 0; id < counters.functions.size(); ++id) {
-      Counts& counts = counters.functions[id];
+      MetricValues& counts = counters.functions[id];
       counts.basis =
-          id == kRootFunction ? CountBasis::kMeasured : CoverageOf(profile_.functions[id], was_timed_[id]);
+          id == kRootFunction ? MetricBasis::kMeasured : CoverageOf(profile_.functions[id], was_timed_[id]);
       counts.self.resize(sums_.size());
       counts.total.resize(sums_.size());
     }
@@ -155,7 +155,7 @@ class CounterSums {
     for (MetricSums& sums : sums_) {
       for (const auto& [host, shared] : sums.by_host) shared.AddTo(sums.amounts);
       for (const auto& [function, amounts] : sums.amounts) {
-        Counts& counts = counters.functions[function];
+        MetricValues& counts = counters.functions[function];
         counts.self[counters.metrics.size()] = amounts.self;
         counts.total[counters.metrics.size()] = amounts.total;
       }
@@ -182,7 +182,7 @@ class CounterSums {
     if (metric.unit.empty()) metric.unit = found.unit;
     if (metric.reason.empty()) metric.reason = found.reason;
     metric.whole_socket = metric.whole_socket || found.record.whole_socket != 0;
-    if (found.record.state == MetricState::kMultiplexed) metric.basis = CountBasis::kEstimated;
+    if (found.record.state == MetricState::kMultiplexed) metric.basis = MetricBasis::kEstimated;
     if (found.record.state != MetricState::kUnavailable) ++sums.processes;
     return entry->second;
   }
@@ -190,13 +190,13 @@ class CounterSums {
   [[nodiscard]] Metric Conclude(const MetricSums& sums) const {
     Metric metric = sums.metric;
     if (sums.processes == 0) {
-      metric.basis = CountBasis::kUnavailable;
+      metric.basis = MetricBasis::kUnavailable;
     } else if (sums.processes < processes_) {
-      metric.basis = CountBasis::kPartial;
+      metric.basis = MetricBasis::kPartial;
       metric.reason = absl::StrCat("only ", sums.processes, " of ", processes_, " processes counted it",
                                    metric.reason.empty() ? "" : ": ", metric.reason);
     } else if (!metric.reason.empty()) {
-      metric.basis = CountBasis::kPartial;
+      metric.basis = MetricBasis::kPartial;
     }
     return metric;
   }
@@ -210,14 +210,14 @@ class CounterSums {
     }
     std::vector<double> times(tree.nodes.size());
     for (const format::TimingRecord& timing : thread.timings)
-      times[tree.node_of_place[timing.place]] += static_cast<double>(timing.self_ns);
+      times[tree.node_of_record[timing.node]] += static_cast<double>(timing.self_ns);
     times_.Add(file.record, SumByFunction(tree, outermost, std::move(times)));
 
     std::map<uint32_t, std::vector<double>> values;
     for (const format::MetricValueRecord& value : thread.metric_values) {
       std::vector<double>& by_node = values[value.metric];
       by_node.resize(tree.nodes.size());
-      by_node[tree.node_of_place[thread.timings[value.timing].place]] += static_cast<double>(value.value);
+      by_node[tree.node_of_record[thread.timings[value.timing].node]] += static_cast<double>(value.value);
     }
     for (auto& [index, by_node] : values) {
       const format::MetricRecord& record = file.metrics[index].record;
@@ -245,7 +245,7 @@ class CounterSums {
 
 }  // namespace
 
-Counters LoadCounters(const std::string& path, const Profile& profile) {
+MetricTotals LoadCounters(const std::string& path, const Profile& profile) {
   CounterSums sums(profile);
   ForEachProcess(path, profile, [&](const MappedProcess& process) { sums.Add(process); });
   return std::move(sums).Finish();

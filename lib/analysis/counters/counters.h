@@ -12,7 +12,7 @@
 namespace flip::analysis {
 
 // How far a count can be trusted. Of two, the later one holds for what is derived from both.
-enum class CountBasis : uint8_t {
+enum class MetricBasis : uint8_t {
   kMeasured,
   kEstimated,  // Scaled up from the turns of a multiplexed counter.
   kPartial,    // It may lack some calls, threads or processes.
@@ -23,30 +23,30 @@ struct Metric {
   std::string name;
   std::string unit;
   bool whole_socket = false;
-  CountBasis basis = CountBasis::kMeasured;
+  MetricBasis basis = MetricBasis::kMeasured;
   std::string reason;  // Why it is partial or unavailable.
 };
 
 // Of the whole run, a region or a function. The counts are in the order of the metrics.
-struct Counts {
-  CountBasis basis = CountBasis::kUnavailable;
+struct MetricValues {
+  MetricBasis basis = MetricBasis::kUnavailable;
   uint64_t time_ns = 0;  // Of `total`, on the thread where that is longest.
   std::vector<double> self;
   std::vector<double> total;
 };
 
-struct Counters {
+struct MetricTotals {
   std::optional<format::UsageRecord> usage;  // Sums over the processes, and the largest one's memory.
   std::vector<Metric> metrics;
-  Counts run;
-  std::vector<Counts> functions;  // By FunctionId. Unavailable for one that was never timed.
+  MetricValues run;
+  std::vector<MetricValues> functions;  // By FunctionId. Unavailable for one that was never timed.
 
-  [[nodiscard]] CountBasis BasisOf(const Counts& counts, size_t metric) const {
+  [[nodiscard]] MetricBasis BasisOf(const MetricValues& counts, size_t metric) const {
     return counts.basis > metrics[metric].basis ? counts.basis : metrics[metric].basis;
   }
 };
 
 // `profile` is what LoadProfile() made of `path`. Throws Error.
-Counters LoadCounters(const std::string& path, const Profile& profile);
+MetricTotals LoadCounters(const std::string& path, const Profile& profile);
 
 }  // namespace flip::analysis

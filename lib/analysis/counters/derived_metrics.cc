@@ -12,7 +12,7 @@ namespace {
 
 struct Value {
   double amount = 0;
-  CountBasis basis = CountBasis::kMeasured;
+  MetricBasis basis = MetricBasis::kMeasured;
 };
 using Input = std::optional<Value>;
 
@@ -28,7 +28,7 @@ Input FirstOf(std::initializer_list<Input> inputs) {
 
 class Inputs {
  public:
-  Inputs(const Counters& counters, const Counts& counts) : counters_(counters), counts_(counts) {}
+  Inputs(const MetricTotals& counters, const MetricValues& counts) : counters_(counters), counts_(counts) {}
 
   // The first of an event's names that was counted.
   Input operator()(std::initializer_list<std::string_view> names) const {
@@ -57,18 +57,18 @@ class Inputs {
 
  private:
   [[nodiscard]] Input At(size_t metric) const {
-    const CountBasis basis = counters_.BasisOf(counts_, metric);
-    return basis != CountBasis::kUnavailable ? Input({counts_.total[metric], basis}) : std::nullopt;
+    const MetricBasis basis = counters_.BasisOf(counts_, metric);
+    return basis != MetricBasis::kUnavailable ? Input({counts_.total[metric], basis}) : std::nullopt;
   }
 
-  const Counters& counters_;
-  const Counts& counts_;
+  const MetricTotals& counters_;
+  const MetricValues& counts_;
 };
 
 }  // namespace
 
-std::vector<DerivedMetric> DeriveMetrics(const Counters& counters, const Counts& counts) {
-  if (counts.basis == CountBasis::kUnavailable) return {};
+std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const MetricValues& counts) {
+  if (counts.basis == MetricBasis::kUnavailable) return {};
   const Inputs count(counters, counts);
   const Input one = Value{1};
   const Input seconds = Value{static_cast<double>(counts.time_ns) / 1e9};

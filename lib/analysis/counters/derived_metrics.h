@@ -12,10 +12,10 @@ struct DerivedMetric {
   const char* label;  // For people.
   const char* unit;
   double value;
-  CountBasis basis;
+  MetricBasis basis;
 };
 
 // Those whose inputs exist, from the totals of `counts`.
-std::vector<DerivedMetric> DeriveMetrics(const Counters& counters, const Counts& counts);
+std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const MetricValues& counts);
 
 }  // namespace flip::analysis

@@ -45,12 +45,12 @@ bool IsPolled(const MatchedFunction& function) {
 
 bool WasSwitchedOff(const Profile& profile) {
   return std::ranges::any_of(profile.processes,
-                             [](const Process& process) { return process.gaps.off_ns > 0; });
+                             [](const Process& process) { return process.unrecorded.paused_ns > 0; });
 }
 
 bool WasReset(const Profile& profile) {
   return std::ranges::any_of(profile.processes,
-                             [](const Process& process) { return process.gaps.reset_ns > 0; });
+                             [](const Process& process) { return process.unrecorded.reset_ns > 0; });
 }
 
 // Of what a run would have noticed every call.

@@ -39,9 +39,9 @@ Profile LoadRecordedPart(const std::string& path, const Progress& progress) {
   Merger merger;
   auto faults =
       ForEachFile(path, {}, progress, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
-        if (file.gaps.off_ns == 0) return merger.Add(file, rank);
+        if (file.unrecorded.paused_ns == 0) return merger.Add(file, rank);
         format::ProcessFile part = file;
-        AddSaturating(part.gaps.stopped_ns, std::exchange(part.gaps.off_ns, 0));
+        AddSaturating(part.unrecorded.stopped_ns, std::exchange(part.unrecorded.paused_ns, 0));
         merger.Add(part, rank);
       });
   return Finish(std::move(merger), path, {}, std::move(faults));

@@ -23,7 +23,8 @@ std::optional<double> Overhead::Estimate() const {
 
 uint64_t Process::recorded_ns() const {
   uint64_t ns = wall_ns;
-  for (const uint64_t gap : {gaps.reset_ns, gaps.off_ns, gaps.stopped_ns}) ns -= std::min(ns, gap);
+  for (const uint64_t gap : {unrecorded.reset_ns, unrecorded.paused_ns, unrecorded.stopped_ns})
+    ns -= std::min(ns, gap);
   return ns;
 }
 

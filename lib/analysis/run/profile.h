@@ -115,12 +115,12 @@ struct Stack {
 };
 
 // Wall time that the figures leave out.
-struct Gaps {
+struct Unrecorded {
   uint64_t reset_ns = 0;    // From the start to the latest reset.
-  uint64_t off_ns = 0;      // Switched off, which makes every count a lower bound.
+  uint64_t paused_ns = 0;   // Switched off, which makes every count a lower bound.
   uint64_t stopped_ns = 0;  // By flip_stop().
 
-  auto operator<=>(const Gaps&) const = default;
+  auto operator<=>(const Unrecorded&) const = default;
 };
 
 struct Process {
@@ -141,9 +141,9 @@ struct Process {
   std::optional<uint64_t> max_resident_bytes;
   uint64_t mpi_setup_ns = 0;  // In MPI_Init and MPI_Finalize.
   uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
-  Gaps gaps{};
+  Unrecorded unrecorded{};
 
-  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time without the gaps.
+  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time without the unrecorded.
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {
     return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
@@ -173,7 +173,7 @@ struct History {
   std::string host;
   uint32_t pid = 0;
   std::optional<double> overhead;   // Estimated, over all intervals.
-  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, without gaps.
+  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, without unrecorded.
 
   bool operator==(const History&) const = default;
 };

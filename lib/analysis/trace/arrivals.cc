@@ -138,7 +138,7 @@ void Arrivals::Add(const TracedProcess& process, CallPaths& paths) {
     ThreadPaths thread_paths(process, thread, paths);
     format::EventCursor cursor(process.trace, thread);
     while (const Event* event = cursor.Next()) {
-      if (format::IsMpiEvent(event->kind)) collector.Add(*event, thread_paths.At(event->place));
+      if (format::IsMpiEvent(event->kind)) collector.Add(*event, thread_paths.At(event->node));
     }
   }
   std::move(collector).Finish();

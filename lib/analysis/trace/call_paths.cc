@@ -14,20 +14,20 @@ std::vector<CallPath> CallPaths::Take() && {
 
 ThreadPaths::ThreadPaths(const TracedProcess& process, size_t thread, CallPaths& paths) : paths_(paths) {
   format::Thread calls;
-  calls.places = process.summary().threads[thread].places;
+  calls.nodes = process.summary().threads[thread].nodes;
   // The tree keeps only places with figures, and the trace may have an event at any.
-  calls.timings.resize(calls.places.size());
-  for (uint32_t place = 0; place < calls.places.size(); ++place) {
-    calls.timings[place] = {.place = place, .reserved = 0, .calls = 1, .self_ns = 0};
+  calls.timings.resize(calls.nodes.size());
+  for (uint32_t place = 0; place < calls.nodes.size(); ++place) {
+    calls.timings[place] = {.node = place, .reserved = 0, .calls = 1, .self_ns = 0};
   }
   tree_ = BuildThreadTree(calls, process.functions);
-  ids_.resize(calls.places.size());
+  ids_.resize(calls.nodes.size());
 }
 
 PathId ThreadPaths::At(uint32_t place) {
   if (!ids_[place]) {
     CallPath path;
-    for (NodeIndex at = tree_.node_of_place[place]; at != kRootNode; at = tree_.nodes[at].parent) {
+    for (NodeIndex at = tree_.node_of_record[place]; at != kRootNode; at = tree_.nodes[at].parent) {
       path.push_back(tree_.nodes[at].function);
     }
     std::ranges::reverse(path);

@@ -39,7 +39,7 @@ void AddToCoverage(const ListedProcess& process, const format::TraceSummary& sum
 }  // namespace
 
 FunctionId TracedProcess::FunctionAt(size_t thread, uint32_t place) const {
-  return functions[summary().threads[thread].places[place].function].id;
+  return functions[summary().threads[thread].nodes[place].function].id;
 }
 
 std::vector<size_t> TracedProcess::ThreadsInOrder() const {
@@ -82,7 +82,7 @@ JobTrace::JobTrace(const std::string& path, const Profile& profile) : profile_(p
     throw Error(coverage_.faults.back());
   if (files_.empty()) throw Error(path + " holds no trace; record one with `flip run --trace -- PROGRAM`");
   coverage_.processes_paused = std::ranges::count_if(profile.processes, [](const Process& process) {
-    return process.gaps.off_ns > 0 || process.gaps.stopped_ns > 0;
+    return process.unrecorded.paused_ns > 0 || process.unrecorded.stopped_ns > 0;
   });
   coverage_.hosts = hosts.size();
   if (hosts.size() == 1) coverage_.unaligned_processes = 0;
@@ -102,7 +102,7 @@ void JobTrace::ForEachProcess(const std::function<void(const TracedProcess&)>& v
 }
 
 void CountGap(const format::Event& event, TraceCoverage& coverage) {
-  if (event.kind != format::EventKind::kGapEnd) return;
+  if (event.kind != format::EventKind::kLossEnd) return;
   ++coverage.gaps;
   AddSaturating(coverage.lost_events, event.lost_events);
 }

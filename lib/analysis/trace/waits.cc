@@ -56,8 +56,8 @@ class WaitFinder {
     while (const Event* event = cursor.Next()) {
       CountGap(*event, result_.coverage);
       if (call && !format::IsMpiEvent(event->kind)) AddCall(*std::exchange(call, {}), *process.rank);
-      if (!Completes(*event) || never_waits_[process.FunctionAt(thread, event->place)]) continue;
-      if (!call) call = Call{.path = paths.At(event->place), .begin_ns = event->call_begin_ns};
+      if (!Completes(*event) || never_waits_[process.FunctionAt(thread, event->node)]) continue;
+      if (!call) call = Call{.path = paths.At(event->node), .begin_ns = event->call_begin_ns};
       call->end_ns = event->time_ns;
       AddOperation(FindCause(*event, process, arrivals_), *call);
     }

@@ -106,7 +106,7 @@ void WriteTimes(const ReportOptions& options, const analysis::Profile& profile, 
 
 void WriteCounters(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
                    const report::TextLayout& layout) {
-  const analysis::Counters counters = analysis::LoadCounters(options.profile, profile);
+  const analysis::MetricTotals counters = analysis::LoadCounters(options.profile, profile);
   report::WriteOutput(options.output, [&](std::ostream& out) {
     if (options.format == "json") {
       report::WriteCountersJson(profile, counters, view, out);

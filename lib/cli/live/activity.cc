@@ -17,7 +17,7 @@ uint64_t Growth(uint64_t before, uint64_t after) { return after - std::min(befor
 }  // namespace
 
 Reading::Reading(const format::channel::Status& status, const format::ProcessFile& file)
-    : status(status), gaps(file.gaps), wall_ns(file.record.wall_ns) {
+    : status(status), unrecorded(file.unrecorded), wall_ns(file.record.wall_ns) {
   analysis::Merger merger;
   merger.Add(file);
   analysis::Profile profile = std::move(merger).Finish();
@@ -50,10 +50,10 @@ void Activity::Add(const Reading& before, const Reading& after) {
   controller.timed += after.status.life.timed;
   controller.counted += after.status.life.counted;
 
-  const bool was_reset = after.gaps.reset_ns != before.gaps.reset_ns;
-  const uint64_t span_ns = Growth(was_reset ? after.gaps.reset_ns : before.wall_ns, after.wall_ns);
+  const bool was_reset = after.unrecorded.reset_ns != before.unrecorded.reset_ns;
+  const uint64_t span_ns = Growth(was_reset ? after.unrecorded.reset_ns : before.wall_ns, after.wall_ns);
   const auto unrecorded_ns = [](const Reading& reading) {
-    return reading.gaps.off_ns + reading.gaps.stopped_ns;
+    return reading.unrecorded.paused_ns + reading.unrecorded.stopped_ns;
   };
   const bool has_gap = unrecorded_ns(after) > (was_reset ? 0 : unrecorded_ns(before));
   total_ns += Growth(was_reset ? 0 : before.total_ns, after.total_ns);

@@ -26,7 +26,7 @@ struct Reading {
   Reading(const format::channel::Status& status, const format::ProcessFile& file);
 
   format::channel::Status status;
-  format::GapsRecord gaps;
+  format::UnrecordedRecord unrecorded;
   uint64_t wall_ns;
   uint64_t total_ns = 0;
   std::string command;

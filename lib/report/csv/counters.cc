@@ -12,31 +12,31 @@
 namespace flip::report {
 namespace {
 
-using analysis::CountBasis;
+using analysis::MetricBasis;
 
 // `subject` holds the columns up to timed_calls.
-void WriteCounts(const std::string& subject, const analysis::Counters& counters,
-                 const analysis::Counts& counts, bool has_self, std::ostream& out) {
+void WriteCounts(const std::string& subject, const analysis::MetricTotals& counters,
+                 const analysis::MetricValues& counts, bool has_self, std::ostream& out) {
   for (size_t i = 0; i < counters.metrics.size(); ++i) {
     const analysis::Metric& metric = counters.metrics[i];
-    const CountBasis basis = counters.BasisOf(counts, i);
+    const MetricBasis basis = counters.BasisOf(counts, i);
     const auto cell = [&](double value) {
-      return basis == CountBasis::kUnavailable ? "" : absl::StrFormat("%.0f", value);
+      return basis == MetricBasis::kUnavailable ? "" : absl::StrFormat("%.0f", value);
     };
     out << absl::StrFormat("%s,%s,%s,%s,%s,%s,%s\n", subject, CsvCell(metric.name), CsvCell(metric.unit),
-                           has_self ? cell(counts.self[i]) : "", cell(counts.total[i]), CountBasisName(basis),
-                           CsvCell(metric.reason));
+                           has_self ? cell(counts.self[i]) : "", cell(counts.total[i]),
+                           MetricBasisName(basis), CsvCell(metric.reason));
   }
   for (const analysis::DerivedMetric& derived : DeriveMetrics(counters, counts)) {
     out << absl::StrFormat("%s,%s,%s,,%.9g,%s,\n", subject, derived.key, derived.unit, derived.value,
-                           CountBasisName(derived.basis));
+                           MetricBasisName(derived.basis));
   }
 }
 
 }  // namespace
 
-void WriteCountersCsv(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
-                      std::ostream& out) {
+void WriteCountersCsv(const analysis::Profile& profile, const analysis::MetricTotals& counters,
+                      const View& view, std::ostream& out) {
   out << "scope,name,symbol,module,calls,timed_calls,quantity,unit,self,total,basis,reason\n";
   if (counters.usage) {
     for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))

@@ -136,7 +136,7 @@ class CubeWriter {
     if (std::ranges::all_of(threads_, [](const ThreadCosts& thread) { return thread.counters.empty(); }))
       return;
     for (const analysis::Metric& metric : analysis::LoadCounters(run_.path, run_.profile).metrics) {
-      if (metric.whole_socket || metric.basis == analysis::CountBasis::kUnavailable) continue;
+      if (metric.whole_socket || metric.basis == analysis::MetricBasis::kUnavailable) continue;
       std::vector<std::vector<std::pair<uint32_t, Value>>> cells(children_.size());
       for (uint32_t thread = 0; thread < threads_.size(); ++thread) {
         for (const CounterCosts& counter : threads_[thread].counters) {
@@ -146,9 +146,9 @@ class CubeWriter {
       }
       std::string description =
           "Read at timed calls: what other calls count is their timed caller's, and 0 is no count for them.";
-      if (metric.basis == analysis::CountBasis::kEstimated)
+      if (metric.basis == analysis::MetricBasis::kEstimated)
         description += " Estimated, as it was multiplexed.";
-      if (metric.basis == analysis::CountBasis::kPartial) description += " Partial: " + metric.reason;
+      if (metric.basis == analysis::MetricBasis::kPartial) description += " Partial: " + metric.reason;
       AddMetric({metric.name, metric.name, description}, [&](NodeIndex node, Row& row) {
         for (const auto& [thread, value] : cells[node]) analysis::AddSaturating(row[thread], value);
       });

@@ -78,7 +78,7 @@ std::vector<CounterCosts> CountersOf(const format::ProcessFile& file, const form
   // As in the report, what is less than nothing without FLIP's share counts as nothing.
   std::vector<absl::flat_hash_map<NodeIndex, double>> sums(file.metrics.size());
   for (const format::MetricValueRecord& value : thread.metric_values) {
-    sums[value.metric][own.node_of_place[thread.timings[value.timing].place]] +=
+    sums[value.metric][own.node_of_record[thread.timings[value.timing].node]] +=
         static_cast<double>(value.value);
   }
   std::vector<CounterCosts> counters;

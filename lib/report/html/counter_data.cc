@@ -7,7 +7,7 @@
 namespace flip::report::html {
 namespace {
 
-Columns DerivedData(const analysis::Counters& counters, const analysis::Counts& counts) {
+Columns DerivedData(const analysis::MetricTotals& counters, const analysis::MetricValues& counts) {
   Columns table;
   for (const analysis::DerivedMetric& metric : DeriveMetrics(counters, counts)) {
     table.Add(
@@ -19,7 +19,7 @@ Columns DerivedData(const analysis::Counters& counters, const analysis::Counts& 
 }  // namespace
 
 void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
-                   const analysis::Counters& counters, JsonWriter& json) {
+                   const analysis::MetricTotals& counters, JsonWriter& json) {
   Columns usage;
   if (counters.usage) {
     for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
@@ -38,8 +38,8 @@ void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
   }
   Columns functions;
   for (const analysis::FunctionId id : rows.ids()) {
-    const analysis::Counts& counts = counters.functions[id];
-    if (counters.metrics.empty() || counts.basis == analysis::CountBasis::kUnavailable) continue;
+    const analysis::MetricValues& counts = counters.functions[id];
+    if (counters.metrics.empty() || counts.basis == analysis::MetricBasis::kUnavailable) continue;
     functions.Add(
         {{"function", rows[id]},
          {"basis", counts.basis},

@@ -8,6 +8,6 @@ namespace flip::report::html {
 
 // The resource usage, and the counts of the run and of each function and region that was timed.
 void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
-                   const analysis::Counters& counters, JsonWriter& json);
+                   const analysis::MetricTotals& counters, JsonWriter& json);
 
 }  // namespace flip::report::html

@@ -9,8 +9,8 @@
 #include "report/html/document.h"
 #include "report/html/profile_data.h"
 #include "report/incomplete.h"
-#include "report/text/gaps.h"
 #include "report/text/table.h"
+#include "report/text/unrecorded.h"
 
 namespace flip::report {
 namespace {
@@ -53,7 +53,7 @@ void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
 
 void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
   std::string caption = DescribeIncomplete(profile);
-  if (const std::string gaps = DescribeGaps(profile); !gaps.empty())
+  if (const std::string gaps = DescribeUnrecorded(profile); !gaps.empty())
     caption += (caption.empty() ? "" : ". ") + gaps;
   const auto tree = [&](JsonWriter& json) { html::WriteTree(profile, html::FunctionRows(profile), json); };
   Write(html::CommandLine(profile), caption, tree, out);

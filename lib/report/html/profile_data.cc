@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/incomplete.h"
-#include "report/text/gaps.h"
 #include "report/text/table.h"
 #include "report/text/terminal.h"
+#include "report/text/unrecorded.h"
 
 namespace flip::report::html {
 namespace {
@@ -190,7 +190,7 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
                {"onlyRank", profile.scope.rank},
                {"onlyThread", profile.scope.thread},
                {"incomplete", Printable(DescribeIncomplete(profile))},
-               {"gaps", DescribeGaps(profile)},
+               {"gaps", DescribeUnrecorded(profile)},
                {"overhead", [&](JsonWriter& json) { WriteOverhead(profile, json); }},
                {"warnings", warnings},
                {"notes", JsonList(sources.Notes(), Printable)},

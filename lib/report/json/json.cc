@@ -46,7 +46,7 @@ class JsonWriter {
     if (view.tree) AddTree(TreeRows(profile_, view));
     if (view.callers_of) AddEdges("callers", CallerRows(profile_, view));
     if (view.callees_of) AddEdges("callees", CalleeRows(profile_, view));
-    Add(",\n \"not_recorded\": ", GapsJson(profile_));
+    Add(",\n \"not_recorded\": ", UnrecordedJson(profile_));
     AddList("history", profile_.histories,
             [&](const analysis::History& history) { Add(HistoryJson(history)); });
     Add(",\n \"notes\": ", JsonStrings(sources_.Notes()), "}\n");

@@ -7,16 +7,16 @@
 
 namespace flip::report {
 
-std::string GapsJson(const analysis::Profile& profile) {
-  analysis::Gaps sums;
+std::string UnrecordedJson(const analysis::Profile& profile) {
+  analysis::Unrecorded sums;
   for (const analysis::Process& process : profile.processes) {
-    analysis::AddSaturating(sums.reset_ns, process.gaps.reset_ns);
-    analysis::AddSaturating(sums.off_ns, process.gaps.off_ns);
-    analysis::AddSaturating(sums.stopped_ns, process.gaps.stopped_ns);
+    analysis::AddSaturating(sums.reset_ns, process.unrecorded.reset_ns);
+    analysis::AddSaturating(sums.paused_ns, process.unrecorded.paused_ns);
+    analysis::AddSaturating(sums.stopped_ns, process.unrecorded.stopped_ns);
   }
-  if (sums == analysis::Gaps{}) return "null";
+  if (sums == analysis::Unrecorded{}) return "null";
   return absl::StrCat(R"({"before_reset_s": )", Seconds(sums.reset_ns), R"(, "off_s": )",
-                      Seconds(sums.off_ns), R"(, "stopped_s": )", Seconds(sums.stopped_ns), "}");
+                      Seconds(sums.paused_ns), R"(, "stopped_s": )", Seconds(sums.stopped_ns), "}");
 }
 
 std::string HistoryJson(const analysis::History& history) {

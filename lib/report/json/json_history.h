@@ -8,7 +8,7 @@
 namespace flip::report {
 
 // Summed over processes; "null" if there are none.
-std::string GapsJson(const analysis::Profile& profile);
+std::string UnrecordedJson(const analysis::Profile& profile);
 
 std::string HistoryJson(const analysis::History& history);
 

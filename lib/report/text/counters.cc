@@ -19,9 +19,9 @@
 namespace flip::report {
 namespace {
 
-using analysis::CountBasis;
-using analysis::Counts;
 using analysis::FunctionId;
+using analysis::MetricBasis;
+using analysis::MetricValues;
 
 std::string Whole(double value) {
   constexpr double kLargest = 1e19;
@@ -40,7 +40,7 @@ std::string Amount(double value, std::string_view unit) {
 
 class CountersText {
  public:
-  CountersText(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
+  CountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters, const View& view,
                const TextLayout& layout, std::ostream& out)
       : profile_(profile), counters_(counters), layout_(layout), rows_(FlatRows(profile, view)), out_(out) {}
 
@@ -57,7 +57,7 @@ class CountersText {
     WriteTotals(counters_.run);
     WriteRegions();
     for (size_t metric = 0; metric < counters_.metrics.size(); ++metric) {
-      if (counters_.metrics[metric].basis != CountBasis::kUnavailable) WriteFunctions(metric);
+      if (counters_.metrics[metric].basis != MetricBasis::kUnavailable) WriteFunctions(metric);
     }
     WriteNotes();
   }
@@ -71,13 +71,13 @@ class CountersText {
     out_ << absl::StrFormat("  %s%*s%22s\n", shown, static_cast<int>(kLabelWidth - Width(shown)), "", value);
   }
 
-  std::string Marked(const std::string& value, CountBasis basis) {
+  std::string Marked(const std::string& value, MetricBasis basis) {
     used_[static_cast<size_t>(basis)] = true;
-    if (basis == CountBasis::kUnavailable) return "unavailable";
-    return (basis == CountBasis::kEstimated ? "~" : basis == CountBasis::kPartial ? "*" : "") + value;
+    if (basis == MetricBasis::kUnavailable) return "unavailable";
+    return (basis == MetricBasis::kEstimated ? "~" : basis == MetricBasis::kPartial ? "*" : "") + value;
   }
 
-  std::string CountCell(const Counts& counts, const std::vector<double>& values, size_t metric) {
+  std::string CountCell(const MetricValues& counts, const std::vector<double>& values, size_t metric) {
     return Marked(Amount(values[metric], counters_.metrics[metric].unit), counters_.BasisOf(counts, metric));
   }
 
@@ -107,7 +107,7 @@ class CountersText {
       Line(row.label, Amount(row.value, row.unit));
   }
 
-  void WriteTotals(const Counts& counts) {
+  void WriteTotals(const MetricValues& counts) {
     for (size_t metric = 0; metric < counters_.metrics.size(); ++metric)
       Line(counters_.metrics[metric].name, CountCell(counts, counts.total, metric));
     for (const analysis::DerivedMetric& derived : DeriveMetrics(counters_, counts)) {
@@ -125,7 +125,7 @@ class CountersText {
                              [&](FunctionId id) { return counters_.functions[id].time_ns; });
     const size_t hidden = Shorten(regions);
     for (const FunctionId id : regions) {
-      const Counts& counts = counters_.functions[id];
+      const MetricValues& counts = counters_.functions[id];
       out_ << '\n';
       Paragraph("Region " + profile_.functions[id].name);
       Line("Timed calls", TimedCalls(id));
@@ -138,7 +138,7 @@ class CountersText {
   void WriteFunctions(size_t metric) {
     std::vector<FunctionId> rows = rows_;
     std::erase_if(rows,
-                  [&](FunctionId id) { return counters_.functions[id].basis == CountBasis::kUnavailable; });
+                  [&](FunctionId id) { return counters_.functions[id].basis == MetricBasis::kUnavailable; });
     if (rows.empty()) return;
     std::ranges::stable_sort(rows, std::greater(),
                              [&](FunctionId id) { return counters_.functions[id].self[metric]; });
@@ -146,7 +146,7 @@ class CountersText {
 
     Grid grid({"Self", "Total", "Timed calls"}, "Function");
     for (const FunctionId id : rows) {
-      const Counts& counts = counters_.functions[id];
+      const MetricValues& counts = counters_.functions[id];
       grid.Add(
           {CountCell(counts, counts.self, metric), CountCell(counts, counts.total, metric), TimedCalls(id)},
           ShortName::Of(profile_.functions[id]));
@@ -159,12 +159,12 @@ class CountersText {
 
   void WriteNotes() {
     out_ << '\n';
-    if (used_[static_cast<size_t>(CountBasis::kEstimated)])
+    if (used_[static_cast<size_t>(MetricBasis::kEstimated)])
       Paragraph("~ estimated: multiplexed, and scaled up from its turns on the processor");
-    if (used_[static_cast<size_t>(CountBasis::kPartial)])
+    if (used_[static_cast<size_t>(MetricBasis::kPartial)])
       Paragraph("* partial: counted for only a part of its calls, time or threads");
     const size_t untimed = std::ranges::count_if(rows_, [&](FunctionId id) {
-      return profile_.functions[id].tier && counters_.functions[id].basis != CountBasis::kMeasured;
+      return profile_.functions[id].tier && counters_.functions[id].basis != MetricBasis::kMeasured;
     });
     Paragraph(absl::StrCat(
         "What is not timed counts for the timed function above it.",
@@ -173,25 +173,25 @@ class CountersText {
                            Counted(untimed, "function", "functions"), "; `flip run --target off` does.")
             : ""));
     for (const analysis::Metric& metric : counters_.metrics) {
-      if (metric.basis >= CountBasis::kPartial)
-        Paragraph(absl::StrCat(metric.name, " is ", CountBasisName(metric.basis), ": ", metric.reason));
+      if (metric.basis >= MetricBasis::kPartial)
+        Paragraph(absl::StrCat(metric.name, " is ", MetricBasisName(metric.basis), ": ", metric.reason));
     }
     if (std::ranges::any_of(counters_.metrics, &analysis::Metric::whole_socket))
       Paragraph("Energy is that of whole sockets, whatever else ran on them. Each socket counts once.");
   }
 
   const analysis::Profile& profile_;
-  const analysis::Counters& counters_;
+  const analysis::MetricTotals& counters_;
   const TextLayout& layout_;
   std::vector<FunctionId> rows_;
   std::ostream& out_;
-  std::array<bool, 4> used_{};  // By CountBasis.
+  std::array<bool, 4> used_{};  // By MetricBasis.
 };
 
 }  // namespace
 
-void WriteCountersText(const analysis::Profile& profile, const analysis::Counters& counters, const View& view,
-                       const TextLayout& layout, std::ostream& out) {
+void WriteCountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters,
+                       const View& view, const TextLayout& layout, std::ostream& out) {
   CountersText(profile, counters, view, layout, out).Write();
 }
 

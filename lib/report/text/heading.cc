@@ -11,9 +11,9 @@
 #include "analysis/ranks/balance.h"
 #include "base/text.h"
 #include "report/incomplete.h"
-#include "report/text/gaps.h"
 #include "report/text/page.h"
 #include "report/text/terminal.h"
+#include "report/text/unrecorded.h"
 
 namespace flip::report {
 namespace {
@@ -114,7 +114,7 @@ void WriteHeading(const TextPage& page) {
   page.Paragraph(DescribeSize(profile));
   page.Paragraph(DescribeOverhead(profile));
   if (!profile.complete()) page.Paragraph(DescribeIncomplete(profile));
-  if (const std::string gaps = DescribeGaps(profile); !gaps.empty()) page.Paragraph(gaps);
+  if (const std::string gaps = DescribeUnrecorded(profile); !gaps.empty()) page.Paragraph(gaps);
   WriteBalance(page);
   if (const uint64_t waiting_ns = profile.TimeIn(Role::kWaiting); waiting_ns > 0) {
     page.Paragraph(absl::StrCat(WithShare(waiting_ns, profile),

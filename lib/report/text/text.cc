@@ -83,7 +83,7 @@ class TextWriter {
       rows.push_back({id, &profile_.functions[id].figures});
     out_ << '\n';
     WriteFirstRows(std::move(rows), TextTable::Share::kOfSelf,
-                   profile_.Leader().gaps.off_ns > 0 ? kNothingRanWhileOn : kNothingRan);
+                   profile_.Leader().unrecorded.paused_ns > 0 ? kNothingRanWhileOn : kNothingRan);
   }
 
   // Keeps the heaviest nodes. A parent has no less time and a lower index than its child, so it stays too.

@@ -73,9 +73,9 @@ class PerfettoWriter {
         BeginEvent("E", now);
         AddLabel(process, thread, *event);
         AddArguments(*event, std::exchange(transfer, {})).End();
-      } else if (event->kind == EventKind::kGapBegin) {
+      } else if (event->kind == EventKind::kLossBegin) {
         BeginEvent("i", now).Add({{"s", "t"}, {"cat", "flip"}, {"name", "events are lost"}}).End();
-      } else if (event->kind == EventKind::kGapEnd) {
+      } else if (event->kind == EventKind::kLossEnd) {
         BeginEvent("i", now).Add({{"s", "t"}, {"cat", "flip"}, {"name", "recording resumes"}});
         json_.Key("args").Object({{"lost_events", event->lost_events}}).End();
       } else if (format::IsMpiEvent(event->kind)) {
@@ -127,7 +127,7 @@ class PerfettoWriter {
 
   JsonWriter& AddLabel(const TracedProcess& process, size_t thread, const Event& event) {
     if (event.is_team) return json_.Add({{"cat", "team"}, {"name", kTeamName}});
-    const analysis::Function& function = profile_.functions[process.FunctionAt(thread, event.place)];
+    const analysis::Function& function = profile_.functions[process.FunctionAt(thread, event.node)];
     return json_.Add(
         {{"cat", function.role ? RoleName(*function.role) : "function"}, {"name", function.name}});
   }

@@ -287,11 +287,11 @@ format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_n
 }
 
 void Snapshot::AddGaps() {
-  const format::GapsRecord gaps{
+  const format::UnrecordedRecord gaps{
       .reset_ns = reset_ns_,
-      .off_ns = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()),
+      .paused_ns = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()),
       .stopped_ns = baseline_->Since(Kind::kProcess, 0, kStoppedFigure, TimeStoppedNs())};
-  if (gaps.reset_ns + gaps.off_ns + gaps.stopped_ns > 0) writer_->Add(gaps);
+  if (gaps.reset_ns + gaps.paused_ns + gaps.stopped_ns > 0) writer_->Add(gaps);
 }
 
 void Snapshot::AddProcess(const Occasion& occasion) {
@@ -344,7 +344,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   for (uint32_t i = 0; i < places; ++i) {
     const Place& place = recorder.tree()[i];
     writer_->Add(
-        format::PlaceRecord{mentions_->Add(place.function), place.parent, place.context != place.index});
+        format::NodeRecord{mentions_->Add(place.function), place.parent, place.context != place.index});
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];

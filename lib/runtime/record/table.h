@@ -19,7 +19,7 @@ template <typename Record>
 class Table {
  public:
   [[nodiscard]] uint32_t size() const { return size_.load(std::memory_order_acquire); }
-  [[nodiscard]] bool full() const { return size() == format::kMaxPlaces; }
+  [[nodiscard]] bool full() const { return size() == format::kMaxNodes; }
 
   Record& operator[](uint32_t index) const {
     const unsigned chunk = ChunkOf(index);
@@ -90,7 +90,7 @@ class Table {
   Record** buckets_ = nullptr;
   uint64_t mask_ = 0;
   std::atomic<uint32_t> size_ = 0;
-  std::array<Record*, std::bit_width(format::kMaxPlaces / kFirstChunk)> chunks_{};
+  std::array<Record*, std::bit_width(format::kMaxNodes / kFirstChunk)> chunks_{};
 };
 
 // Spreads an index over 32 bits.

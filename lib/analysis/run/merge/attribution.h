@@ -1,4 +1,4 @@
-// Turns one thread's measured times and samples into time by place.
+// Turns one thread's measured times and samples into time by node.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace flip::analysis {
 
-// Time measured at the place `from` that belongs to the place `to`.
+// Time measured at the node `from` that belongs to the node `to`.
 struct Share {
   uint32_t from = 0;
   uint32_t to = 0;
@@ -18,7 +18,7 @@ struct Share {
 };
 
 // Shares each timing's self time out over its samples by weight. What the samples cannot account for was
-// spent blocked, and stays at the timing's own place. No nanosecond is lost to rounding.
+// spent blocked, and stays at the timing's own node. No nanosecond is lost to rounding.
 std::vector<Share> ShareOutTime(const format::Thread& thread);
 
 // The thread's CPU time without FLIP's share.

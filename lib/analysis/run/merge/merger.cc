@@ -47,7 +47,7 @@ Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) 
       .mpi_state = file.mpi ? std::optional(file.mpi->record.state) : std::nullopt,
       .abort_code = file.mpi ? file.mpi->record.abort_code : 0,
       .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
-      .gaps = {file.gaps.reset_ns, file.gaps.off_ns, file.gaps.stopped_ns},
+      .unrecorded = {file.unrecorded.reset_ns, file.unrecorded.paused_ns, file.unrecorded.stopped_ns},
   };
 }
 

@@ -13,12 +13,11 @@ std::vector<LocalFunction> FramesOf(const format::Thread& thread, LocalFunctions
   for (const format::StackFrameRecord& frame : thread.stack) frames.push_back(functions[frame.function]);
   if (!frames.empty()) return frames;
 
-  const auto abort = std::ranges::find_if(thread.places, [&](const format::PlaceRecord& place) {
-    return functions[place.function].is_mpi_abort;
-  });
-  if (abort == thread.places.end()) return frames;
-  for (size_t at = abort - thread.places.begin(); at != 0; at = thread.places[at].parent) {
-    frames.push_back(functions[thread.places[at].function]);
+  const auto abort = std::ranges::find_if(
+      thread.nodes, [&](const format::NodeRecord& node) { return functions[node.function].is_mpi_abort; });
+  if (abort == thread.nodes.end()) return frames;
+  for (size_t at = abort - thread.nodes.begin(); at != 0; at = thread.nodes[at].parent) {
+    frames.push_back(functions[thread.nodes[at].function]);
   }
   std::ranges::reverse(frames);
   return frames;

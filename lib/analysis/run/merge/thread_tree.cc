@@ -22,11 +22,11 @@ struct Position {
 };
 
 std::vector<Position> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
-  std::vector<Position> positions(thread.places.size());
+  std::vector<Position> positions(thread.nodes.size());
   for (size_t i = 1; i < positions.size(); ++i) {
     Position& position = positions[i];
-    const Position& parent = positions[thread.places[i].parent];
-    const LocalFunction function = position.function = functions[thread.places[i].function];
+    const Position& parent = positions[thread.nodes[i].parent];
+    const LocalFunction function = position.function = functions[thread.nodes[i].function];
     if (parent.in_mpi && !function.has_sleds && (!function.role() || function.is_mpi()))
       position.function.off = true;
     position.in_mpi = position.function.off ? parent.in_mpi : function.is_mpi();
@@ -45,16 +45,16 @@ void KeepStraySamples(std::span<const Position> positions, std::span<Share> shar
 void SurveyFigures(const format::Thread& thread, std::span<const Share> shares,
                    std::span<Position> positions) {
   for (const format::TimingRecord& timing : thread.timings) {
-    if (timing.calls > 0 || timing.self_ns > 0) positions[timing.place].has_figures = true;
+    if (timing.calls > 0 || timing.self_ns > 0) positions[timing.node].has_figures = true;
   }
   for (const format::MetricValueRecord& value : thread.metric_values) {
-    if (value.value != 0) positions[thread.timings[value.timing].place].has_figures = true;
+    if (value.value != 0) positions[thread.timings[value.timing].node].has_figures = true;
   }
   for (const Share& share : shares) positions[share.to].has_figures = true;
   for (size_t i = positions.size(); i-- > 1;) {
     const Position& position = positions[i];
     if (!position.has_figures && !position.has_callees) continue;
-    Position& parent = positions[thread.places[i].parent];
+    Position& parent = positions[thread.nodes[i].parent];
     parent.has_callees = true;
     if (position.function.is_libc_start) parent.calls_libc_start = true;
   }
@@ -67,7 +67,7 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Positi
   for (size_t i = 1; i < positions.size(); ++i) {
     Position& position = positions[i];
     if (!position.has_figures && !position.has_callees) continue;
-    const Position& parent = positions[thread.places[i].parent];
+    const Position& parent = positions[thread.nodes[i].parent];
     const LocalFunction& function = position.function;
     position.in_startup = parent.in_startup && function.IsStartup(position.calls_libc_start);
     position.own = position.callees = parent.callees;
@@ -80,7 +80,7 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Positi
     if (keeps_callees) position.callees = nodes.size();
     nodes.push_back({.function = function.id,
                      .parent = parent.callees,
-                     .recursive = thread.places[i].recursive != 0,
+                     .recursive = thread.nodes[i].recursive != 0,
                      .is_mpi = function.is_mpi(),
                      .is_mpi_setup = function.is_mpi_setup || nodes[parent.callees].is_mpi_setup});
   }
@@ -97,18 +97,18 @@ ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functio
   SurveyFigures(thread, tree.shares, positions);
   tree.nodes = MakeNodes(thread, positions);
 
-  tree.node_of_place.reserve(positions.size());
+  tree.node_of_record.reserve(positions.size());
   for (const Position& position : positions) {
     // Unknown callers are no function, so time that would stay with them is unattributed.
-    tree.node_of_place.push_back(tree.nodes[position.own].function == kUnknownCallers ? kRootNode
-                                                                                      : position.own);
+    tree.node_of_record.push_back(tree.nodes[position.own].function == kUnknownCallers ? kRootNode
+                                                                                       : position.own);
   }
   for (Share& share : tree.shares) {
-    share.from = tree.node_of_place[share.from];
-    share.to = tree.node_of_place[share.to];
+    share.from = tree.node_of_record[share.from];
+    share.to = tree.node_of_record[share.to];
   }
   for (const format::TimingRecord& timing : thread.timings) {
-    const Position& position = positions[timing.place];
+    const Position& position = positions[timing.node];
     if (timing.calls == 0 && timing.self_ns <= 0) continue;
     if (position.function.id < kFirstRealFunction || position.function.off) continue;
     tree.nodes[position.own].timed = true;

@@ -25,9 +25,9 @@ struct ThreadNode {
 // Places without figures are left out. So are functions that are off, the frames of start-up and the
 // internals of MPI: their figures go to the node above them.
 struct ThreadTree {
-  std::vector<ThreadNode> nodes;         // Node 0 is the root.
-  std::vector<NodeIndex> node_of_place;  // The node that gets the figures of each of the thread's places.
-  std::vector<Share> shares;             // Between nodes, not places.
+  std::vector<ThreadNode> nodes;          // Node 0 is the root.
+  std::vector<NodeIndex> node_of_record;  // The node that gets the figures of each of the thread's places.
+  std::vector<Share> shares;              // Between nodes, not places.
 
   // Whether each node has no ancestor with its function, and so is part of that function's total.
   [[nodiscard]] std::vector<bool> Outermost() const;

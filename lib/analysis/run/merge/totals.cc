@@ -216,7 +216,7 @@ Profile Summarize(Totals totals) {
 
   // A process that was switched off does not even know which functions it has missed.
   if (std::ranges::any_of(profile.processes,
-                          [](const Process& process) { return process.gaps.off_ns > 0; })) {
+                          [](const Process& process) { return process.unrecorded.paused_ns > 0; })) {
     for (FunctionTotals& function : totals.functions) function.calls_are_lower_bound = true;
   }
 

@@ -66,7 +66,7 @@ class Loader {
                  const std::string& graph_path) {
     Recording recording{path, LoadRecordedPart(path, progress_), graph, {}};
     if (std::ranges::any_of(recording.profile.processes,
-                            [](const Process& process) { return process.gaps != Gaps{}; }))
+                            [](const Process& process) { return process.unrecorded != Unrecorded{}; }))
       warnings_.push_back(path +
                           " leaves out part of its run, so the filter fits only the part that was recorded");
     Sources sources(recording.profile.modules);

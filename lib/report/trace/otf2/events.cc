@@ -62,9 +62,9 @@ class ThreadWriter {
         return OTF2_EvtWriter_Enter(out_, nullptr, End(event), RegionOf(event));
       case EventKind::kLeave:
         return OTF2_EvtWriter_Leave(out_, nullptr, End(event), RegionOf(event));
-      case EventKind::kGapBegin:
+      case EventKind::kLossBegin:
         return OTF2_EvtWriter_MeasurementOnOff(out_, nullptr, End(event), OTF2_MEASUREMENT_OFF);
-      case EventKind::kGapEnd:
+      case EventKind::kLossEnd:
         return OTF2_EvtWriter_MeasurementOnOff(out_, nullptr, End(event), OTF2_MEASUREMENT_ON);
       case EventKind::kSend:
         return WriteSend(event);
@@ -132,7 +132,7 @@ class ThreadWriter {
 
   OTF2_RegionRef RegionOf(const Event& event) {
     if (event.is_team) return definitions_.TeamRegion();
-    return definitions_.Region(process_.FunctionAt(thread_, event.place));
+    return definitions_.Region(process_.FunctionAt(thread_, event.node));
   }
 
   OTF2_CommRef CommunicatorOf(const MpiEvent& event) {

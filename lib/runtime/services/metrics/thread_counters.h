@@ -52,7 +52,7 @@ class ThreadCounters {
     int owner = 0;  // The thread that may open the files again.
     Reading last{};
     Reading now{};
-    std::array<int64_t*, std::bit_width(format::kMaxPlaces / kFirstChunk)> chunks{};
+    std::array<int64_t*, std::bit_width(format::kMaxNodes / kFirstChunk)> chunks{};
   };
 
   bool Allocate();

@@ -89,13 +89,13 @@ void TraceStream::Add(EventKind kind, uint64_t tick, std::initializer_list<uint6
 [[gnu::noinline]] bool TraceStream::MakeRoom(uint64_t tick) {
   if (gap_.is_open) {
     if (ring_.room() < Ring::kBytes / 2) return false;
-    Put(EventKind::kGapEnd, tick, {gap_.events, gap_.closed_calls, gap_.opened_calls});
+    Put(EventKind::kLossEnd, tick, {gap_.events, gap_.closed_calls, gap_.opened_calls});
     gap_ = {};
     return true;
   }
   WaitForRoom();
   if (ring_.room() >= kRoomForEvent) return true;
-  Put(EventKind::kGapBegin, tick, {});
+  Put(EventKind::kLossBegin, tick, {});
   gap_.is_open = true;
   return false;
 }

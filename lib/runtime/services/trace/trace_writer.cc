@@ -190,11 +190,11 @@ void TraceWriter::WritePlaces(TraceStream& stream) {
   const uint32_t places = stream.tree().size();
   for (uint32_t& next = stream.progress().places; next < places;) {
     std::span<std::byte> rest = BeginStreamChunk(stream);
-    for (; next < places && rest.size() >= sizeof(format::PlaceRecord); ++next) {
+    for (; next < places && rest.size() >= sizeof(format::NodeRecord); ++next) {
       const Place& place = stream.tree()[next];
-      rest = Append(rest, format::PlaceRecord{place.function, place.parent, place.context != place.index});
+      rest = Append(rest, format::NodeRecord{place.function, place.parent, place.context != place.index});
     }
-    WriteWithinLimit(ChunkTag::kPlaces, chunk_.body.size() - rest.size());
+    WriteWithinLimit(ChunkTag::kNodes, chunk_.body.size() - rest.size());
   }
 }
 

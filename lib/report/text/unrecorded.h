@@ -7,6 +7,6 @@
 namespace flip::report {
 
 // A sentence or two on the time that the figures leave out. Empty if all of the run was recorded.
-std::string DescribeGaps(const analysis::Profile& profile);
+std::string DescribeUnrecorded(const analysis::Profile& profile);
 
 }  // namespace flip::report
