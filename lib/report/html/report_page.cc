@@ -15,7 +15,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
                      std::ostream& out) {
   const html::FunctionRows rows(profile);
   const auto rank_times = analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile));
-  const analysis::Counters counters = analysis::LoadCounters(path, profile);
+  const analysis::MetricTotals counters = analysis::LoadCounters(path, profile);
   const std::vector<analysis::MpiCall> mpi_calls = analysis::MpiCalls(profile);
   const bool has_ranks = !profile.job.ranks.empty();
   const auto data = [&](JsonWriter& json) {
