@@ -37,12 +37,12 @@ def main() -> int:
     outcomes: list[Outcome] = []
     with ThreadPoolExecutor(options.jobs) as pool:
         while missing := options.programs - len(outcomes):
-            outcomes += [o for o in pool.map(try_seed, itertools.islice(seeds, missing)) if not o.is_endless]
+            outcomes += [o for o in pool.map(try_seed, itertools.islice(seeds, missing)) if not o.is_unfit]
     failed = sum(bool(outcome.faults) for outcome in outcomes)
     exact, unknown = sum(o.exact for o in outcomes), sum(o.unknown for o in outcomes)
-    endless = next(seeds) - options.first_seed - len(outcomes)
+    unfit = next(seeds) - options.first_seed - len(outcomes)
     print(f"{exact} counts were marked exact, and {unknown} unknown or lower bounds.")
-    print(f"{endless} more programs did not end within a second without FLIP.")
+    print(f"{unfit} more of Csmith's programs crashed, or ran for over a second, in a plain build.")
     print(f"{len(outcomes) - failed} passed, {failed} failed")
     return 1 if failed else 0
 

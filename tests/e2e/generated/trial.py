@@ -5,7 +5,6 @@ from __future__ import annotations
 import random
 import shlex
 import shutil
-import signal
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +78,7 @@ class Outcome:
     faults: list[str]
     exact: int = 0  # Counts that are marked exact.
     unknown: int = 0  # Functions that ran, and have no count or only a lower bound.
-    is_endless: bool = False  # Even without FLIP, as some of Csmith's programs are.
+    is_unfit: bool = False  # Some of Csmith's programs crash or never end in a plain build.
 
 
 def _compiler_command(trial: Trial) -> list[Word]:
@@ -141,8 +140,8 @@ def carry_out(trial: Trial, directory: Path) -> Outcome:
     plain, app = directory / "plain", directory / "app"
     succeed([trial.compiler, *trial.flags, "app.c", "-o", plain], cwd=directory)
     expected = run(["prlimit", "--cpu=1", plain])
-    if trial.from_csmith and expected.returncode in (-signal.SIGXCPU, -signal.SIGKILL):
-        return Outcome([], is_endless=True)
+    if trial.from_csmith and expected.returncode < 0:
+        return Outcome([], is_unfit=True)
     assert expected.returncode >= 0, f"{trial}: the generated program is faulty"
     truth = csmith.true_calls(plain) if trial.from_csmith else small_functions.true_calls(expected.stdout)
 
