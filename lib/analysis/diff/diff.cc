@@ -43,7 +43,7 @@ bool IsPolled(const MatchedFunction& function) {
   return std::ranges::any_of(kPolls, [&](std::string_view poll) { return name.starts_with(poll); });
 }
 
-bool WasSwitchedOff(const Profile& profile) {
+bool WasPaused(const Profile& profile) {
   return std::ranges::any_of(profile.processes,
                              [](const Process& process) { return process.unrecorded.paused_ns > 0; });
 }
@@ -53,14 +53,14 @@ bool WasReset(const Profile& profile) {
                              [](const Process& process) { return process.unrecorded.reset_ns > 0; });
 }
 
-// Of what a run would have noticed every call.
+// Whether a run has counted every call of each kind, so that what it does not mention never ran.
 struct Watched {
   bool functions = false;
   bool labels = false;  // Regions, MPI calls and waits, which need no sleds.
 };
 
 Watched WatchedBy(const Profile& profile) {
-  if (WasSwitchedOff(profile)) return {};
+  if (WasPaused(profile)) return {};
   const auto has_sleds = [](const Function& function) {
     return function.module && !function.role && function.figures.calls.kind != Calls::Kind::kUnknown;
   };
@@ -106,12 +106,11 @@ void RefuseUndecidableGate(const Profile& before, const Profile& after, const Di
         absl::StrCat("the ", before.complete() ? "second" : "first",
                      " profile is incomplete, so --fail-above cannot judge it; `flip report` says why"));
   }
-  if (WasSwitchedOff(before) != WasSwitchedOff(after)) {
-    throw Error(absl::StrCat("recording was off for a part of the ",
-                             WasSwitchedOff(before) ? "first" : "second",
+  if (WasPaused(before) != WasPaused(after)) {
+    throw Error(absl::StrCat("recording was off for a part of the ", WasPaused(before) ? "first" : "second",
                              " run, so --fail-above cannot judge it; record both runs alike"));
   }
-  if (WasSwitchedOff(before) && gate != Gate::kTime) {
+  if (WasPaused(before) && gate != Gate::kTime) {
     throw Error("recording was off for a part of both runs, so calls are not exact; use --gate time");
   }
   if (std::ranges::none_of(diff.functions, [&](const FunctionChange& function) {
@@ -181,7 +180,7 @@ std::vector<std::string> NotesOn(const Profile& before, const Profile& after) {
   }
   for (const auto& [profile, which] : {std::pair(&before, "first"), std::pair(&after, "second")}) {
     if (!profile->complete()) notes.push_back(absl::StrCat("The ", which, " profile is incomplete."));
-    if (WasSwitchedOff(*profile))
+    if (WasPaused(*profile))
       notes.push_back(absl::StrCat("Recording was off for a part of the ", which, " run."));
     if (WasReset(*profile))
       notes.push_back(absl::StrCat("The ", which, " profile was reset, and covers only what came later."));

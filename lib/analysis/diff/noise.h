@@ -36,7 +36,7 @@ class NoiseModel {
     BeforeAndAfter<double> stall_ns{};  // What one long wait for the CPU may have added.
   };
 
-  // A function that shows the machine's speed. Ratios are logarithms here.
+  // A function whose time in both runs tells how the machine's speed changed. `ratio` is a logarithm.
   struct Witness {
     uint32_t function = 0;
     double ratio = 0;

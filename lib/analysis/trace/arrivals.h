@@ -27,10 +27,10 @@ class Arrivals {
  public:
   void Add(const TracedProcess& process, CallPaths& paths);
 
-  // Comes between the last Add() and the first question.
+  // Call it after the last Add(), and before any of the functions below.
   void Sort();
 
-  // Null unless the trace holds exactly one.
+  // Null unless the trace holds exactly one such arrival.
   [[nodiscard]] const Arrival* Send(OperationId message) const { return Only(sends_, message); }
   [[nodiscard]] const Arrival* Posting(OperationId message) const { return Only(postings_, message); }
   [[nodiscard]] const Arrival* Root(OperationId collective) const { return Only(collectives_, collective); }

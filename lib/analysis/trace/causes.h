@@ -20,7 +20,7 @@ struct Cause {
 // Whether `event` ends an operation, as opposed to starting one that goes on after the call.
 bool Completes(const format::Event& event);
 
-// For such an event. The arrival is later than the event only if the clocks differ.
+// For an event that Completes(). The arrival is later than the event only if the clocks differ.
 Cause FindCause(const format::Event& event, const TracedProcess& process, const Arrivals& arrivals);
 
 }  // namespace flip::analysis

@@ -17,10 +17,10 @@ struct TraceCoverage {
   std::vector<std::string> faults;  // Why traces are left out, in whole or in part. Each names its file.
   uint64_t processes_at_limit = 0;  // Their traces reached the size limit.
   uint64_t processes_cut_off = 0;   // They were killed, are still running, or ran out of room.
-  uint64_t processes_paused = 0;    // They were switched off, or called flip_stop().
+  uint64_t processes_paused = 0;    // They were paused, or stopped by flip_stop().
   uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
   uint64_t lost_events = 0;
-  uint64_t gaps = 0;                 // Stretches in which one thread lost those.
+  uint64_t losses = 0;               // Stretches in which one thread lost those.
   uint64_t unaligned_processes = 0;  // On several hosts: those whose times rest on the time of day.
   uint64_t clock_error_ns = 0;       // The furthest that any other's clock can be from rank 0's.
 };

@@ -101,9 +101,9 @@ void JobTrace::ForEachProcess(const std::function<void(const TracedProcess&)>& v
   }
 }
 
-void CountGap(const format::Event& event, TraceCoverage& coverage) {
+void CountLoss(const format::Event& event, TraceCoverage& coverage) {
   if (event.kind != format::EventKind::kLossEnd) return;
-  ++coverage.gaps;
+  ++coverage.losses;
   AddSaturating(coverage.lost_events, event.lost_events);
 }
 

@@ -41,7 +41,7 @@ class JobTrace {
   // In order of rank. Throws Error.
   void ForEachProcess(const std::function<void(const TracedProcess&)>& visit) const;
 
-  // Without gaps and lost events, which only the events tell: see CountGap().
+  // Without losses and lost events, which only the events tell: see CountLoss().
   [[nodiscard]] const TraceCoverage& coverage() const { return coverage_; }
 
  private:
@@ -56,7 +56,7 @@ class JobTrace {
   TraceCoverage coverage_;
 };
 
-// Does nothing unless `event` ends a gap.
-void CountGap(const format::Event& event, TraceCoverage& coverage);
+// Does nothing unless `event` ends a loss of events.
+void CountLoss(const format::Event& event, TraceCoverage& coverage);
 
 }  // namespace flip::analysis

@@ -25,7 +25,7 @@ struct NumberedReceive {
   OperationId channel = 0;
   uint64_t order = 0;  // Both as in format::MpiEvent.
   uint64_t number = 0;
-  uint64_t index = 0;  // The caller's.
+  uint64_t index = 0;  // For the caller to find the receive again.
 };
 
 // MPI gives a channel's messages to receives in the order of posting, but one with a wildcard is numbered
@@ -35,7 +35,7 @@ void DealOutNumbers(std::span<NumberedReceive> receives);
 // Those who take part in one collective operation.
 enum class Party : uint8_t { kOwnGroup, kOtherGroup, kRoot };
 
-// Within one group, the other group is the own one.
+// Unless the communicator has a remote group, kOtherGroup is the same as kOwnGroup.
 OperationId CollectiveId(const format::Communicator& communicator, uint64_t number, Party party);
 
 }  // namespace flip::analysis

@@ -54,7 +54,7 @@ class WaitFinder {
     std::optional<Call> call;
     format::EventCursor cursor(process.trace, thread);
     while (const Event* event = cursor.Next()) {
-      CountGap(*event, result_.coverage);
+      CountLoss(*event, result_.coverage);
       if (call && !format::IsMpiEvent(event->kind)) AddCall(*std::exchange(call, {}), *process.rank);
       if (!Completes(*event) || never_waits_[process.FunctionAt(thread, event->node)]) continue;
       if (!call) call = Call{.path = paths.At(event->node), .begin_ns = event->call_begin_ns};

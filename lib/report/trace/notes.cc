@@ -33,9 +33,9 @@ std::vector<std::string> TraceNotes(const analysis::TraceCoverage& coverage) {
     notes.push_back(
         absl::StrCat("Recording was paused for a time in ", Processes(coverage.processes_paused), "."));
   }
-  if (coverage.gaps > 0) {
+  if (coverage.losses > 0) {
     notes.push_back(absl::StrCat("The trace lost ", Counted(coverage.lost_events, "event", "events"), " in ",
-                                 Counted(coverage.gaps, "gap", "gaps"), "."));
+                                 Counted(coverage.losses, "gap", "gaps"), "."));
   }
   if (coverage.untimed_mpi_events > 0) {
     notes.push_back(absl::StrCat("The trace lacks ",

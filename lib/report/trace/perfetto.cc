@@ -44,10 +44,10 @@ class PerfettoWriter {
     pid_ = ++tid_;
     Describe("process_name", {"name", process.Name() + " on " + process.file.host});
     Describe("process_sort_index", {"sort_index", process.index});
-    size_t position = 0;
+    size_t number = 0;
     for (const size_t thread : process.ThreadsInOrder()) {
-      tid_ = pid_ + position;
-      Describe("thread_name", {"name", absl::StrCat("thread ", position++)});
+      tid_ = pid_ + number;
+      Describe("thread_name", {"name", absl::StrCat("thread ", number++)});
       AddThread(process, thread);
     }
     WriteReceives(/*kept=*/0);
@@ -64,7 +64,7 @@ class PerfettoWriter {
     format::EventCursor cursor(process.trace, thread);
     // A full disk is reported by whoever owns the stream.
     for (const Event* event = cursor.Next(); event != nullptr && out_.good(); event = cursor.Next()) {
-      analysis::CountGap(*event, coverage_);
+      analysis::CountLoss(*event, coverage_);
       const Moment now{.tid = tid_, .ns = event->time_ns};
       if (event->kind == EventKind::kEnter) {
         BeginEvent("B", now);

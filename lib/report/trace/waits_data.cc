@@ -59,7 +59,7 @@ void AddCoverage(const analysis::TraceCoverage& coverage, JsonWriter& json) {
             {"processes_paused", coverage.processes_paused},
             {"untimed_mpi_events", coverage.untimed_mpi_events},
             {"lost_events", coverage.lost_events},
-            {"gaps", coverage.gaps},
+            {"gaps", coverage.losses},
             {"unaligned_processes", coverage.unaligned_processes}});
   json.Add("clock_error_s",
            NullUnless(coverage.unaligned_processes == 0, JsonSeconds(coverage.clock_error_ns)))

@@ -9,8 +9,7 @@ std::vector<std::string> WriteOtf2(const std::string& /*path*/, const analysis::
                                    analysis::Sources& /*sources*/, const std::string& /*directory*/) {
   throw Error(
       "this FLIP was built without OTF2; install version 3 of it (libotf2-trace-dev on Debian) and build "
-      "FLIP "
-      "again, or use --format perfetto");
+      "FLIP again, or use --format perfetto");
 }
 
 }  // namespace flip::report

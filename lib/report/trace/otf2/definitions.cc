@@ -18,7 +18,7 @@ namespace {
 using analysis::Function;
 using format::Role;
 
-constexpr uint64_t kTicksPerSecond = 1'000'000'000;
+constexpr uint64_t kNsPerSecond = 1'000'000'000;
 constexpr OTF2_SystemTreeNodeRef kMachine = 0;
 constexpr OTF2_GroupRef kRankLocations = 0;
 
@@ -117,7 +117,7 @@ void Definitions::AddThread(const std::function<void(OTF2_EvtWriter*)>& write_ev
 
 void Definitions::Write(uint64_t begin_ns, uint64_t end_ns) {
   const std::vector<uint64_t> rank_locations = LocateRanks();
-  archive_.Check(OTF2_GlobalDefWriter_WriteClockProperties(archive_.definitions(), kTicksPerSecond, begin_ns,
+  archive_.Check(OTF2_GlobalDefWriter_WriteClockProperties(archive_.definitions(), kNsPerSecond, begin_ns,
                                                            end_ns - begin_ns, begin_ns));
   WriteLocations();
   WriteRegions();
@@ -186,7 +186,7 @@ void Definitions::WriteRegions() {
     }
     const Function& function = profile_.functions[regions_[region]];
     const auto [role, paradigm] = Classify(function);
-    // Tools know MPI's functions by their names in C.
+    // Viewers know MPI's functions by their names in C.
     const std::string name =
         function.role == Role::kMpi ? analysis::MpiNameInC(function.name) : function.name;
     const std::optional<SourceLocation> source = function.role ? std::nullopt : sources_.Locate(function);

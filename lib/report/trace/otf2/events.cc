@@ -158,7 +158,7 @@ analysis::TraceCoverage WriteArchive(const analysis::JobTrace& trace, otf2::Defi
         ThreadWriter writer(process, thread, definitions, out);
         format::EventCursor cursor(process.trace, thread);
         while (const Event* event = cursor.Next()) {
-          analysis::CountGap(*event, coverage);
+          analysis::CountLoss(*event, coverage);
           archive.Check(writer.Write(*event));
         }
         end_ns = std::max(end_ns, writer.now_ns());
