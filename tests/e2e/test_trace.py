@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -166,7 +167,7 @@ def test_the_controller_pays_for_the_trace_by_timing_less(program, profile):
     assert 0 < trace.calls()["leaf"] < 10**5
 
 
-def test_with_a_target_a_stalled_disk_leaves_a_gap_that_the_profile_reports(program, profile):
+def test_with_a_target_a_stalled_disk_causes_a_loss_that_the_profile_reports(program, profile):
     seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
     libc = ctypes.CDLL(None)
     folder = profile.parent
@@ -192,12 +193,12 @@ def test_with_a_target_a_stalled_disk_leaves_a_gap_that_the_profile_reports(prog
 
     lines = run(["sh", "-c", '"$0" "$1" | tail -n 60', TRACE_DUMP, profile]).stdout.splitlines()
     events = [(Kind(int(f[1])), int(f[5]), int(f[7])) for f in (line.split("\t") for line in lines)]
-    gap = events.index((Kind.GAP_BEGIN, 0, 0))
+    loss = events.index((Kind.LOSS_BEGIN, 0, 0))
     lost = occurrences(profile, "faster than it could be written")
-    end = events.index((Kind.GAP_END, 0, lost))
+    end = events.index((Kind.LOSS_END, 0, lost))
     assert lost > 0
     # These are flood, leaves and perhaps leaf. Then come 7 calls below begins_in_gap, and 9 from replaced on.
-    assert events[gap + 1 : end] in ([(Kind.LEAVE, 1, 0)] * 2, [(Kind.LEAVE, 1, 0)] * 3)
+    assert events[loss + 1 : end] in ([(Kind.LEAVE, 1, 0)] * 2, [(Kind.LEAVE, 1, 0)] * 3)
     assert events[end:].count((Kind.ENTER, 0, 0)) == 16
     assert events[end:].count((Kind.LEAVE, 0, 0)) == 16 + 2
 
@@ -226,7 +227,7 @@ def test_every_message_and_collective_finds_its_partners(mpi, profile):
     assert warnings(profile) == {}
     assert not list(profile.glob("flip-roll-call*"))
     traces = read_traces(profile)
-    assert [trace.offsets for trace in traces] == [[(0, 0), (0, 0)]] * 3
+    assert [[(o.offset_ns, o.error_ns) for o in trace.offsets] for trace in traces] == [[(0, 0), (0, 0)]] * 3
 
     sends, receives = messages(traces)
     pairs = [(sends[key], receives[key]) for key in sends.keys() & receives.keys()]
@@ -280,16 +281,17 @@ def test_a_clock_that_is_ahead_and_fast_is_aligned(build, profile):
     flags = ["-O1", "-shared", "-fPIC", "-Wl,-z,initfirst"]
     skewed = build("skewed_clock.c", flags=flags, name="libskewed.so", sleds=False)
     command = under_flip([mpich.build("mpi_traced.c"), "stamps"], profile)
-    ranks = [*command, ":", "-n", 1, "env", f"LD_PRELOAD={skewed}", "SKEW_S=1000", *command]
+    origin_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+    skew = [f"LD_PRELOAD={skewed}", "SKEW_S=1000", f"ORIGIN_NS={origin_ns}"]
+    ranks = [*command, ":", "-n", 1, "env", *skew, *command]
     result = mpich.run(1, ranks, profile.parent, {**TIME_ALL, "FLIP_CLOCK": "monotonic"})
     assert result.returncode == 0, result.stderr
     traces = read_traces(profile)
-    (first_ns, first_error_ns), (last_ns, last_error_ns) = traces[1].offsets
-    error_ns = max(first_error_ns, last_error_ns)
-    assert -1001e9 < first_ns < -1000e9 + error_ns
-    assert last_ns < first_ns - 30e6 + 2 * error_ns
-    # This clock also gains while it is being measured, which takes long on a busy machine.
-    slack_us = (4 * error_ns + 2e6) / 1000
+    first, last = traces[1].offsets
+    for local_ns, offset_ns, error_ns in (first, last):
+        true_ns = origin_ns + (local_ns - 1000 * 10**9 - origin_ns) * 10 // 11
+        assert abs(local_ns + offset_ns - true_ns) <= error_ns
+    slack_us = max(first.error_ns, last.error_ns) / 1000 + 100  # The time of day is read with an error too.
     for trace in traces:
         calls = [event for event in trace.events(Kind.LEAVE) if event.path[-1] == "stamp"]
         for call, true_us in zip(calls, facts(result)[f"stamp{trace.rank}_us"], strict=True):

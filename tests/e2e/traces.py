@@ -17,8 +17,8 @@ class Kind(IntEnum):
     ENTER = 0
     LEAVE = 1
     THREAD = 2
-    GAP_BEGIN = 3
-    GAP_END = 4
+    LOSS_BEGIN = 3
+    LOSS_END = 4
     SEND = 5
     SEND_DONE = 6
     RECEIVE_POSTED = 7
@@ -52,6 +52,12 @@ class Event(NamedTuple):
     order: int = 0
 
 
+class Offset(NamedTuple):
+    local_ns: int
+    offset_ns: int
+    error_ns: int
+
+
 class Communicator(NamedTuple):
     id: int
     rank: int
@@ -66,7 +72,7 @@ class Trace:
     is_at_limit: int
     ends_early: int
     untimed_mpi_events: int
-    offsets: list[tuple[int, int]] = field(default_factory=list)  # Each with its error.
+    offsets: list[Offset] = field(default_factory=list)
     communicators: list[Communicator] = field(default_factory=list)
     threads: list[list[Event]] = field(default_factory=list)
 
@@ -109,7 +115,7 @@ def read_traces(profile: Path) -> list[Trace]:
             local, remote = (tuple(map(int, group.split())) for group in fields[2:])
             traces[-1].communicators.append(Communicator(int(fields[0]), int(fields[1]), local, remote))
         elif word == "offset":
-            traces[-1].offsets.append((int(fields[0]), int(fields[1])))
+            traces[-1].offsets.append(Offset(*map(int, fields)))
         else:
             pid, rank, is_at_limit, ends_early, untimed = map(int, fields)
             traces.append(Trace(pid, rank, is_at_limit, ends_early, untimed))

@@ -37,7 +37,8 @@ void PrintTrace(const ProcessFile& process, const TraceFile& trace) {
               process.mpi ? static_cast<int>(process.mpi->record.rank) : -1,
               summary.stop == TraceStop::kLimit, summary.ends_early, summary.untimed_mpi_events);
   for (const ClockOffset& offset : summary.offsets)
-    std::printf("offset\t%" PRId64 "\t%" PRIu64 "\n", offset.offset_ns, offset.error_ns);
+    std::printf("offset\t%" PRIu64 "\t%" PRId64 "\t%" PRIu64 "\n", offset.local_ns, offset.offset_ns,
+                offset.error_ns);
   for (const Communicator& communicator : summary.communicators) {
     std::printf("communicator\t%" PRIu64 "\t%u", communicator.id, communicator.rank);
     PrintGroup(communicator.group);

@@ -1,6 +1,6 @@
-// Preloaded, it gives a process the monotonic clock of another host: SKEW_S ahead, and a tenth too fast.
-// FLIP goes past functions that a preloaded library replaces, so this changes libc's own. Link it with
-// -z initfirst.
+// Preloaded, it gives a process the monotonic clock of another host: SKEW_S ahead at the real time ORIGIN_NS,
+// and a tenth too fast. FLIP goes past functions that a preloaded library replaces, so this changes libc's
+// own. Link it with -z initfirst.
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ static int skewed_time(clockid_t clock, struct timespec* time) {
   long ns = real_ns(clock);
   if (clock == CLOCK_MONOTONIC) {
     if (origin_ns == 0) {
-      origin_ns = ns;
+      origin_ns = atol(getenv("ORIGIN_NS"));
       skew_ns = atol(getenv("SKEW_S")) * 1000000000;
     }
     ns += skew_ns + (ns - origin_ns) / 10;

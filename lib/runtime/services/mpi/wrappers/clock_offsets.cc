@@ -5,9 +5,9 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 
 #include "runtime/services/mpi/wrappers/state.h"
 
@@ -32,26 +32,31 @@ HostName OwnHost() {
   return host;
 }
 
-// The parent reads its clock between the question and the answer, so each round trip bounds the offset.
+// The parent reads its clock between the question and the answer, so a round trip bounds the offset at that
+// time. Only the shortest is used: the bounds of several do not combine, since the clocks drift in between.
 format::OffsetChunk AskClockOf(int parent) {
-  ClockAnswer answer{};
-  int64_t lowest = INT64_MIN;
-  int64_t highest = INT64_MAX;
-  uint64_t answered_ns = 0;
+  ClockAnswer best{};
+  uint64_t shortest_ns = UINT64_MAX;
+  uint64_t middle_ns = 0;
   for (int round = 0; round < kRoundTrips; ++round) {
+    ClockAnswer answer{};
     const uint64_t asked_ns = tracer->ClockNs();
     PMPI_Sendrecv(nullptr, 0, MPI_BYTE, parent, 0, &answer, sizeof answer, MPI_BYTE, parent, 0,
                   clock_communicator, MPI_STATUS_IGNORE);
-    answered_ns = tracer->ClockNs();
-    lowest = std::max(lowest, static_cast<int64_t>(answer.clock.local_ns - answered_ns));
-    highest = std::min(highest, static_cast<int64_t>(answer.clock.local_ns - asked_ns));
+    const uint64_t trip_ns = tracer->ClockNs() - asked_ns;
+    if (trip_ns >= shortest_ns) continue;
+    best = answer;
+    shortest_ns = trip_ns;
+    middle_ns = asked_ns + trip_ns / 2;
   }
-  format::OffsetChunk own = answer.clock;
-  own.local_ns = answered_ns;
-  const bool is_same_clock = answer.host == OwnHost() && lowest <= 0 && highest >= 0;
+  const auto offset_ns = static_cast<int64_t>(best.clock.local_ns - middle_ns);
+  const auto error_ns = static_cast<int64_t>(shortest_ns / 2 + 1);
+  format::OffsetChunk own = best.clock;
+  own.local_ns = middle_ns;
+  const bool is_same_clock = best.host == OwnHost() && std::abs(offset_ns) <= error_ns;
   if (!is_same_clock) {
-    own.offset_ns += lowest + (highest - lowest) / 2;
-    own.error_ns += std::abs(highest - lowest) / 2 + 1;
+    own.offset_ns += offset_ns;
+    own.error_ns += error_ns;
   }
   return own;
 }
