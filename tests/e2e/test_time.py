@@ -1,5 +1,7 @@
 """The controller's choices, and where measured and sampled time ends up."""
 
+import time
+
 import pytest
 from checks import MODES, NO_TAIL_CALLS, flip_messages, in_order
 from harness import Report, facts, run_profiled
@@ -57,13 +59,16 @@ def test_counted_function_gets_time_under_each_caller(workload, mode):
     assert under["heavy", "kernel"] > under["light", "kernel"] > 0
 
 
-def test_later_samples_are_rarer_and_stand_for_more_time(workload):
-    report = workload("long_run", MODES["0"])
-    early, late = report["early"], report["late"]
-    if early["samples"] < 400:
+def test_later_samples_are_rarer_and_stand_for_more_time(build, profile):
+    clock_monotonic_coarse = 6  # It advances once a tick.
+    if time.clock_getres(clock_monotonic_coarse) > 0.0041:
         pytest.skip("this kernel ticks too rarely for the rate to be lowered so soon")
-    assert late["samples"] < 0.7 * early["samples"]
-    assert late["self_s"] / late["samples"] > 1.2 * early["self_s"] / early["samples"]
+    report, told = run_workload(build, profile, "long_run", MODES["0"])
+    early, late = report["early"], report["late"]
+    assert 0 < late["samples"] < 0.7 * early["samples"]
+    # A busy machine stretches each by another factor. Equal weights would give `late` half of its time.
+    (early_us,), (late_us,) = told["early_us"], told["late_us"]
+    assert late["total_s"] / early["total_s"] == pytest.approx(late_us / early_us, rel=0.2)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -119,7 +124,7 @@ def test_functions_that_turn_hot_in_turn_are_soon_not_timed_at_all(build, profil
     assert sum(report[phase]["timed_calls"] == 0 for phase in late) > len(late) / 2
 
 
-def test_gap_between_threads_is_not_given_to_the_first_sample_after_it(workload):
-    report = workload("gaps_between_threads", MODES["0"])
-    # The truth is one to six. With the gaps it would be two to one.
+def test_time_between_threads_is_not_given_to_the_first_sample_after_it(workload):
+    report = workload("threads_in_shifts", MODES["0"])
+    # The truth is one to six. With the time in between it would be two to one.
     assert report["short_start"]["total_s"] < report["long_rest"]["total_s"]

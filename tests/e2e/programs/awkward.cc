@@ -137,10 +137,7 @@ static void exceptions() {
 
 TRACED void keep_busy() {
   Function* function = Find("keeps_flags");
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 400000;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) {
-    for (long x = 0; x < 200000; ++x) function(x, callback);
-  }
+  FOR_CPU_US(400000, for (long x = 0; x < 200000; ++x) function(x, callback))
 }
 
 int main(int argc, char** argv) {

@@ -45,11 +45,19 @@ static INLINED long clock_us(clockid_t clock) {
   return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-// Uses CPU time in the calling function itself, however busy the machine is.
-static INLINED void burn_us(long us) {
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + us;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) spin(20000);
-}
+// Repeats `work` until the thread has used `us` of CPU time, however busy the machine is. It seldom asks the
+// kernel for that time: a busy one may then end the thread's turn before the tick that would sample it.
+#define FOR_CPU_US(us, work)                                                                   \
+  for (long left_us = (us), end_us = clock_us(CLOCK_THREAD_CPUTIME_ID) + left_us; left_us > 0; \
+       left_us = end_us - clock_us(CLOCK_THREAD_CPUTIME_ID)) {                                 \
+    const long earliest_us = clock_us(CLOCK_MONOTONIC) + left_us;                              \
+    do {                                                                                       \
+      work;                                                                                    \
+    } while (clock_us(CLOCK_MONOTONIC) < earliest_us);                                         \
+  }
+
+// Uses the time in the calling function itself.
+static INLINED void burn_us(long us) { FOR_CPU_US(us, spin(20000)) }
 
 static INLINED void burn_ms(long ms) { burn_us(ms * 1000); }
 

@@ -61,9 +61,7 @@ int main(int argc, char** argv) {
     flip_region_end(argv[i]);
   }
   // Long enough for samples in a function without sleds.
-  for (const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 60'000;
-       clock_us(CLOCK_THREAD_CPUTIME_ID) < end;) {
-  }
+  FOR_CPU_US(60'000, clock_us(CLOCK_MONOTONIC))
   usleep(5000);
   join(thread);
 }

@@ -10,8 +10,10 @@ import flip
 
 def spin(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        pass
+    while (left := end - time.thread_time()) > 0:  # Seldom, for the reason that common.h gives.
+        earliest = time.monotonic() + left
+        while time.monotonic() < earliest:
+            pass
 
 
 def nested():

@@ -39,8 +39,7 @@ UNTRACED static void counts_on_descriptor_numbers(void) {
     if (fcntl(number, F_GETFD) != -1) printf("%d is open\n", number);
   }
   work();
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 30000;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) REQUIRE(dup(0) == 3 && close(3) == 0);
+  FOR_CPU_US(30000, REQUIRE(dup(0) == 3 && close(3) == 0))
 }
 
 UNTRACED static void blocks_signals(void) {

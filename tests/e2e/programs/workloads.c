@@ -27,10 +27,7 @@ UNTRACED static void two_phases(void) {
 TRACED void kernel(void) { spin(100); }
 
 static INLINED void call_kernel_for_ms(long ms) {
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + ms * 1000;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) {
-    for (int i = 0; i < 10000; ++i) kernel();
-  }
+  FOR_CPU_US(ms * 1000, for (int i = 0; i < 10000; ++i) kernel())
 }
 
 TRACED void heavy(void) { call_kernel_for_ms(300); }
@@ -38,10 +35,7 @@ TRACED void light(void) { call_kernel_for_ms(60); }
 
 TRACED void uses_libm(void) {
   volatile double x = 0.5;
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 120000;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) {
-    for (int i = 0; i < 10000; ++i) x = tgamma(1.25 + x / 4);
-  }
+  FOR_CPU_US(120000, for (int i = 0; i < 10000; ++i) x = tgamma(1.25 + x / 4))
 }
 
 TRACED void self_contained(void) { spin(20000000); }
@@ -78,8 +72,7 @@ UNTRACED static void callback_after_jump(void) {
     for (;;) tiny();
   }
   static int values[1000];
-  const long end = clock_us(CLOCK_THREAD_CPUTIME_ID) + 150000;
-  while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end) qsort(values, 1000, sizeof values[0], compare);
+  FOR_CPU_US(150000, qsort(values, 1000, sizeof values[0], compare))
   tell("compare", comparisons);
 }
 
@@ -105,7 +98,7 @@ TRACED void* shift(void* unused) {
   return NULL;
 }
 
-UNTRACED static void gaps_between_threads(void) {
+UNTRACED static void threads_in_shifts(void) {
   for (int i = 0; i < 3; ++i) {
     if (i > 0) usleep(180000);
     join(start_thread(shift, NULL));
@@ -116,8 +109,12 @@ TRACED void early(void) { burn_ms(2000); }
 TRACED void late(void) { burn_ms(2000); }
 
 UNTRACED static void long_run(void) {
+  const long begin_us = clock_us(CLOCK_MONOTONIC);
   early();
+  const long middle_us = clock_us(CLOCK_MONOTONIC);
   late();
+  tell("late_us", clock_us(CLOCK_MONOTONIC) - middle_us);
+  tell("early_us", middle_us - begin_us);
 }
 
 int main(int argc, char** argv) {
@@ -128,7 +125,7 @@ int main(int argc, char** argv) {
   CASE(callback_after_jump)
   CASE(hot_after_jump)
   CASE(hot_after_jump_from_signal_stack)
-  CASE(gaps_between_threads)
+  CASE(threads_in_shifts)
   CASE(long_run)
   return 1;
 }
