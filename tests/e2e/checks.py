@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import os
+import platform
 import re
+import struct
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,6 +34,9 @@ GENERATED = re.compile(
     r"__cxx_global_var_init|_GLOBAL__sub_I|_ZNK?St|coroutines\+0x|.*\.__await_suspend_wrapper"
 )
 UNKNOWN_CALLERS = "(unknown callers)"
+
+PerfEvent = tuple[int, int]  # The type and config of perf_event_open.
+PAGE_FAULT_EVENT: PerfEvent = (1, 2)
 
 CallPath = tuple[str, ...]
 Test = TypeVar("Test", bound=Callable[..., None])
@@ -99,6 +106,21 @@ def _link_empty_program(flags: tuple[str, ...]) -> str | None:
         Path(directory, "empty.c").write_text("int main(void) { return 0; }\n")
         result = run([CLANG, *flags, "empty.c"], cwd=Path(directory))
     return None if result.returncode == 0 else result.stderr.partition("\n")[0]
+
+
+def skip_unless_counted(*events: PerfEvent) -> None:
+    """Skips the test unless PAPI is installed, and the kernel lets a program count these events."""
+    skip_unless_supported("-include", "papi.h", "-include", "perfmon/pfmlib.h", "-lpapi", "-lpfm")
+    perf_event_open = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    in_user_mode = 1 << 5 | 1 << 6  # exclude_kernel and exclude_hv
+    libc = ctypes.CDLL(None, use_errno=True)
+    for kind, number in events:
+        attributes = struct.pack("IIQ24xQ16x", kind, 64, number, in_user_mode)
+        descriptor = libc.syscall(perf_event_open, attributes, 0, -1, -1, ctypes.c_ulong(0))
+        if descriptor < 0:
+            reason = os.strerror(ctypes.get_errno())
+            pytest.skip(f"the kernel does not count event {kind}:{number:#x}: {reason}")
+        os.close(descriptor)
 
 
 def symbol_addresses(binary: Path) -> dict[str, int]:

@@ -8,6 +8,7 @@ import harness
 import pytest
 
 KNOWN_VISIT_NS = 2000
+KNOWN_FILTERED_NS = 50
 HOOKS = {
     "after": [harness.CLANG, "-finstrument-functions-after-inlining"],
     "before": ["gcc", "-finstrument-functions"],
@@ -49,8 +50,9 @@ def select_for(compiler, costs, folder):
 def test_a_tool_of_known_cost_records_what_was_predicted(build, tmp_path, config, inlining):
     tool = known_tool(build, inlining)
     costs = json.loads(calibrate("--format", "json", *tool))
-    assert costs["visit_ns"] == pytest.approx(KNOWN_VISIT_NS, rel=0.5)
-    assert costs["filtered_ns"] < KNOWN_VISIT_NS / 10
+    assert costs["visit_ns"] == KNOWN_VISIT_NS
+    # A tight loop flatters a filtered visit, so a fifth is added.
+    assert costs["filtered_ns"] == pytest.approx(1.2 * KNOWN_FILTERED_NS)
     assert costs["before_inlining"] == (inlining == "before")
     assert (costs["filters_at_run_time"], costs["filters_at_compile_time"]) == (True, False)
     assert not costs["skips_inline_functions"] and not costs["skips_system_headers"]

@@ -1,6 +1,9 @@
-"""`flip diff` on real runs. tests/analysis/diff_test.cc tests the judging of times on simulated ones."""
+"""`flip diff` on real runs.
 
-import itertools
+Their times depend on the machine's load, so nothing here expects two runs to be judged equally fast.
+tests/analysis/diff_test.cc tests that on simulated runs, and `bench/run diff` on real ones.
+"""
+
 import json
 import re
 
@@ -35,6 +38,7 @@ def more_calls(profile_of):
 def diff(*arguments):
     result = flip("diff", *arguments, "--format", "json")
     found = json.loads(result.stdout)
+    assert found["fails"] == any(f["calls_fail"] or f["time_fails"] for f in found["functions"])
     assert result.returncode == found["fails"], result.stderr
     return found, {function["name"]: function for function in found["functions"]}
 
@@ -53,10 +57,10 @@ def frames(page):
     }
 
 
-def test_one_binary_passes_twenty_times(profile_of, base):
-    for before, after in itertools.pairwise([base, *(profile_of() for _ in range(20))]):
-        result = flip("diff", before, after, "--fail-above", "5%")
-        assert result.returncode == 0 and "Passed: no regression above 5%." in result.stdout, result
+def test_a_rerun_passes_the_gate_on_calls_and_one_run_passes_both(profile_of, base):
+    for after, gate in [(profile_of(), ["--gate", "calls"]), (base, [])]:
+        result = flip("diff", base, after, "--fail-above", "5%", *gate)
+        assert result.returncode == 0 and "Passed: no regression above 5%" in result.stdout, result
 
 
 def test_a_tenth_more_calls_fails_in_that_function(base, more_calls):
@@ -70,9 +74,9 @@ def test_a_tenth_more_calls_fails_in_that_function(base, more_calls):
     }
     assert functions["solve"]["calls"]["verdict"] == "same"
     assert failures(base, more_calls) == []
-    assert failures(base, more_calls, "--fail-above", "5%") == ["lookup"]
+    assert failures(base, more_calls, "--fail-above", "5%", "--gate", "calls") == ["lookup"]
 
-    result = flip("diff", base, more_calls, "--fail-above", "5%")
+    result = flip("diff", base, more_calls, "--fail-above", "5%", "--gate", "calls")
     assert (result.returncode, result.stderr) == (1, "")
     assert re.search(r"Regressions\n.*\n +11,000 +\+10\.0% .* lookup\n", result.stdout)
     assert result.stdout.endswith("Failed: 1 function grew by more than 5%: lookup (calls +10.0%).\n")
@@ -91,20 +95,21 @@ def test_a_tenth_more_calls_fails_in_that_function(base, more_calls):
     ],
 )
 def test_options_of_the_gate(base, more_calls, options, fails):
-    assert diff(base, more_calls, "--fail-above", *options)[0]["fails"] == fails
+    assert diff(base, more_calls, "--fail-above", *options)[1]["lookup"]["calls_fail"] == fails
 
 
 def test_fewer_calls_pass(base, more_calls):
-    found, functions = diff(more_calls, base, "--fail-above", "5%")
+    found, functions = diff(more_calls, base, "--fail-above", "5%", "--gate", "calls")
     assert (found["fails"], functions["lookup"]["calls"]["verdict"]) == (False, "less")
 
 
 def test_more_work_in_each_call_fails(profile_of):
     """So much more that a second's samples show it on a loaded machine."""
     before, after = profile_of(rounds=500), profile_of("-DMORE_WORK=700", rounds=500)
-    assert failures(before, after, "--fail-above", "5%") == ["solve"]
+    assert "solve" in failures(before, after, "--fail-above", "5%")
     assert failures(before, after, "--fail-above", "5%", "--gate", "calls") == []
     assert frames(flip("diff", before, after, "--format", "html").stdout)["solve"] == ("main", True)
+    assert frames(flip("diff", after, after, "--format", "html").stdout)["solve"] == ("main", False)
 
 
 def test_gate_says_why_it_fails_if_the_output_is_a_page(base, more_calls, tmp_path):
@@ -112,7 +117,7 @@ def test_gate_says_why_it_fails_if_the_output_is_a_page(base, more_calls, tmp_pa
     result = flip("diff", base, more_calls, "--format", "html", "-o", page, "--fail-above", "5%")
     assert (result.returncode, result.stdout) == (1, "")
     assert "lookup (calls +10.0%)" in result.stderr
-    assert frames(page.read_text())["solve"] == ("main", False)
+    assert frames(page.read_text())["solve"][0] == "main"
 
 
 def test_names_stay_text(build, tmp_path):
@@ -141,7 +146,7 @@ def test_incomplete_profile_is_compared_but_not_judged():
     assert result.returncode == 2 and "first profile is incomplete" in result.stderr
 
 
-def test_run_that_was_switched_off_is_not_judged_and_has_no_count_of_zero(build, base, profile):
+def test_run_that_was_paused_is_not_judged_and_has_no_count_of_zero(build, base, profile):
     program = build("compared.c", flags=["-O2", NO_TAIL_CALLS])
     assert run_profiled([program], profile, env={"ROUNDS": 1, "FLIP_PAUSED": 1}).returncode == 0
     found, functions = diff(base, profile)

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 import viewers
-from checks import NO_TAIL_CALLS
+from checks import NO_TAIL_CALLS, PAGE_FAULT_EVENT, skip_unless_counted
 from export_readers import Cube, read_extrap, read_folded, read_hatchet, read_tau
 from harness import FLIP, REPOSITORY, Report, flip, run_profiled, succeed
-from test_metrics import FAULTS, skip_unless_counted
+from test_metrics import FAULTS
 from test_mpi import installed
 
 SAMPLES = REPOSITORY.parent / "shared" / "samples"
@@ -304,7 +304,7 @@ def test_untimed_calls_are_not_given_a_path(threads, tmp_path):
 
 
 def test_cube_has_the_counters(program, profile, tmp_path):
-    skip_unless_counted(FAULTS)
+    skip_unless_counted(PAGE_FAULT_EVENT)
     assert run_profiled([program], profile, env={"FLIP_METRICS": FAULTS}).returncode == 0
     counters = json.loads(succeed([FLIP, "report", profile, "--counters", "--format", "json"]))
     values = Cube(Subject(profile, Report(profile)).export("cube", tmp_path)).stored(FAULTS)

@@ -3,6 +3,7 @@
 import platform
 import re
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from harness import LIBFLIP, Report, run_profiled, succeed
@@ -54,11 +55,18 @@ def test_code_at_sleds_uses_no_vector_or_x87_register_and_no_libc():
     assert {name for name in code if name.endswith("@plt")} <= ALLOWED_LIBC
 
 
+def has_steady_tsc():
+    """The kernel lists its clocks from the best down, and withdraws a TSC that fails its tests."""
+    sources = Path("/sys/devices/system/clocksource/clocksource0/available_clocksource")
+    clocks = sources.read_text().split() if sources.exists() else []
+    return clocks[:1] == ["tsc"] or ("tsc" in clocks and "nonstop_tsc" in Path("/proc/cpuinfo").read_text())
+
+
+@pytest.mark.skipif(not has_steady_tsc(), reason="this machine has no steady TSC, which the fast path needs")
 @pytest.mark.parametrize(("target", "added"), [("0", [0, 0]), ("off", [80, 83])])
 def test_instructions_that_flip_adds_to_a_call_and_to_a_tail_call(build, profile, target, added):
     program = build("count_steps.c")
     result = run_profiled([program], profile, env={"FLIP_OVERHEAD_TARGET": target})
-    if Report(profile).json["clock"] != "tsc":
-        pytest.skip("this machine has no usable TSC, which the fast path needs")
+    assert Report(profile).json["clock"] == "tsc"
     pairs = zip(result.stdout.split(), succeed([program]).split(), strict=True)
     assert [int(profiled) - int(idle) for profiled, idle in pairs] == added

@@ -16,7 +16,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from checks import NO_TAIL_CALLS, build_plugin, flip_messages
+from checks import NO_TAIL_CALLS, PAGE_FAULT_EVENT, build_plugin, flip_messages, skip_unless_counted
 from harness import (
     BUILD_DIR,
     FLIP,
@@ -32,7 +32,7 @@ from harness import (
     wait_until,
 )
 from test_compilers import need
-from test_metrics import FAULTS, Counters, skip_unless_counted
+from test_metrics import FAULTS, Counters
 from test_mpi import MPI_SETTINGS, installed, peers, summary
 
 # Aligned, so that the program can read the tier from an entry sled.
@@ -308,7 +308,7 @@ def test_a_reset_drops_everything_before_it(launch):
 
 
 def test_counters_follow_a_reset_and_the_switch(launch):
-    skip_unless_counted(FAULTS)
+    skip_unless_counted(PAGE_FAULT_EVENT)
     app = launch("--metrics", FAULTS, "--target", "off")
     app.do("touch", 3000)
     app.ctl("reset")

@@ -1,7 +1,6 @@
 """FLIP_METRICS, from the setting to `flip report --counters`."""
 
 import csv
-import functools
 import json
 import re
 import shutil
@@ -11,7 +10,15 @@ import pytest
 import test_control_flow
 import test_process_life
 import test_registers
-from checks import MODES, build_hazard, check_flat_memory, check_hazard, flip_messages, skip_unless_supported
+from checks import (
+    MODES,
+    PAGE_FAULT_EVENT,
+    build_hazard,
+    check_flat_memory,
+    check_hazard,
+    flip_messages,
+    skip_unless_counted,
+)
 from harness import (
     BUILD_DIR,
     FLIP,
@@ -29,25 +36,20 @@ from harness import (
 HELPER = BUILD_DIR / "lib" / "flip" / "flip-papi"
 FAULTS = "perf::PAGE-FAULTS"
 CLOCK = "perf::TASK-CLOCK"
+CYCLE_EVENT, INSTRUCTION_EVENT, RAW_TYPE = (0, 0), (0, 1), 4
 INNER = '=inner, "quoted"'
 FLAGS = ["-O2", "-fno-optimize-sibling-calls", f"-I{REPOSITORY / 'include'}"]
 
 
-@functools.cache
-def fate_of(names):
-    return succeed([HELPER, "list", names]).partition("Groups")[0].strip()
-
-
-def skip_unless_counted(names):
-    if not HELPER.exists():
-        pytest.skip("FLIP was built without PAPI")
-    if not fate_of(names).startswith("Metrics:") or "unavailable" in fate_of(names):
-        pytest.skip(" ".join(fate_of(names).split()))
+def skip_unless_papi_has(build, *components):
+    working = succeed([build("papi_components.c", flags=["-lpapi"], sleds=False)]).split()
+    if not set(components) & set(working):
+        pytest.skip(f"PAPI has no working {' or '.join(components)} component here")
 
 
 @pytest.fixture
 def program(build):
-    skip_unless_counted(FAULTS)
+    skip_unless_counted(PAGE_FAULT_EVENT)
     return build("metrics.c", flags=FLAGS)
 
 
@@ -190,13 +192,11 @@ def test_stream_of_short_threads_is_counted_as_far_as_the_target_allows(program,
 
 
 def test_program_that_uses_papi_gets_the_same_count(build, profile):
-    skip_unless_counted(FAULTS)
-    skip_unless_supported("-lpapi")
+    skip_unless_counted(PAGE_FAULT_EVENT)
+    skip_unless_papi_has(build, "perf_event")
     result, counters = count(
         build("metrics.c", flags=[*FLAGS, "-DWITH_PAPI", "-lpapi"]), "uses_papi", profile
     )
-    if "faults" not in facts(result):
-        pytest.skip("PAPI has disabled its perf_event component")
     assert facts(result)["faults"] == [about(4000)]
     assert counters["touch"]["self"][FAULTS] == about(5000)
 
@@ -296,7 +296,7 @@ def test_energy_survives_wraps_and_counts_a_socket_once(program, profile, fake_p
 
 
 def test_hardware_counters(program, profile):
-    skip_unless_counted("ipc")
+    skip_unless_counted(CYCLE_EVENT, INSTRUCTION_EVENT)
     _, counters = count(program, "calls_a_hot_function", profile, "ipc", target="3%")
     instructions, _ = counters.run["total"].values()
     assert 3_000_000 * 3 < instructions < 3_000_000 * 30
@@ -304,16 +304,17 @@ def test_hardware_counters(program, profile):
 
 
 def test_too_many_hardware_events_take_turns(program, profile):
-    names = "perf::INSTRUCTIONS," + ",".join(f"perf_raw::r{0xC0 + (n << 24):x}" for n in range(1, 14))
-    skip_unless_counted(names)
+    numbers = [0xC0 + (n << 24) for n in range(1, 14)]
+    skip_unless_counted(INSTRUCTION_EVENT, *((RAW_TYPE, number) for number in numbers))
+    names = "perf::INSTRUCTIONS," + ",".join(f"perf_raw::r{number:x}" for number in numbers)
     result, counters = count(program, "calls_a_hot_function", profile, names, target="3%", ROUNDS=100_000_000)
     assert "too many events at once" in result.stderr
     assert counters.metrics["perf::INSTRUCTIONS"]["basis"] == "estimated"
     assert counters.run["total"]["perf::INSTRUCTIONS"] > 200_000_000
 
 
-def test_real_energy(program, profile):
-    skip_unless_counted("energy")
+def test_real_energy(build, program, profile):
+    skip_unless_papi_has(build, "rapl", "powercap")
     _, counters = count(program, "makes_flip_work", profile, "energy")
     assert 0.1 < counters.run["derived"]["power_w"]["value"] < 5000
 
@@ -333,7 +334,7 @@ HAZARDS = {
 
 @pytest.mark.parametrize("name", HAZARDS)
 def test_hazards_with_metrics(build, profile, name):
-    skip_unless_counted(FAULTS)
+    skip_unless_counted(PAGE_FAULT_EVENT)
     hazard = HAZARDS[name]
     test_registers.skip_unless_cpu_runs(hazard)
     mode = "stress" if name in test_registers.HAZARDS else "3%"

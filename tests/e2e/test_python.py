@@ -10,6 +10,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from checks import PAGE_FAULT_EVENT, skip_unless_counted
 from harness import BUILD_DIR, FLIP, PROGRAMS, REPOSITORY, Report, run, run_profiled, succeed
 from test_mpi import installed
 
@@ -97,11 +98,10 @@ def test_waits(build, profile):
 
 
 def test_counters(build, profile):
+    skip_unless_counted(PAGE_FAULT_EVENT)
     environment = {"FLIP_METRICS": "perf::PAGE-FAULTS", "FLIP_OVERHEAD_TARGET": "off"}
     run_profiled([build("echo.c")], profile, env=environment)
     loaded, report = flip.load(profile), command_json("report", profile, "--counters")
-    if not report["metrics"] or report["metrics"][0]["basis"] == "unavailable":
-        pytest.skip("page faults cannot be counted here")
     assert_same(loaded.counters, report["functions"])
     assert list(loaded.metrics.total) == list(report["run"]["total"].values())
     assert loaded.usage == report["usage"]

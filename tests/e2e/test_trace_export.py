@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import viewers
+from checks import skip_unless_supported
 from harness import FLIP, PROGRAMS, Report, flip, run, run_profiled, succeed
 from test_mpi import installed, peers, summary
 
@@ -44,9 +45,9 @@ def without_teams(names):
 
 
 def export_otf2(profile, directory):
+    new_in_version_3 = "OTF2_GlobalDefWriter_WriteInterComm"
+    skip_unless_supported("-l:libotf2.a", "-lm", f"-Wl,--require-defined={new_in_version_3}")
     result = flip("export", profile, "--format", "otf2", "-o", directory)
-    if "built without OTF2" in result.stderr:
-        pytest.skip("FLIP was built without OTF2")
     assert result.returncode == 0, result.stderr
     return result.stderr
 

@@ -1,4 +1,4 @@
-"""`flip waits` on a program with planted waits, which measures how long they really were."""
+"""`flip waits` on a program with planted waits, which measures between what bounds they lie."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import csv
 import json
 import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict, namedtuple
 
 import pytest
-from harness import FLIP, facts, flip, run_profiled, succeed
+from harness import FLIP, flip, run_profiled, succeed
 from test_mpi import installed
 
 TRACE = {"FLIP_TRACE": 1}
 PLANTED_S = 0.080
+CLOCK_ERROR_S = 0.0001  # Between the program's clock and FLIP's.
+
+Call = namedtuple("Call", "before_s inside_s after_s")
 
 # For each function of waits.c: the kind, the ranks that wait and their call, the late rank and its call.
 PLANTED = {
@@ -51,37 +54,44 @@ def planted_rows(report):
     }
 
 
-def misses(report, arrivals_us):
-    """The planted waits that are over 5% off, and any other wait of a quarter of their length."""
-    found = planted_rows(report)
-    wrong = []
-    for case, (kind, ranks, call, late_rank, late_call) in PLANTED.items():
-        path, late_path = (("main", "planted", case, f"MPI_{name}") for name in (call, late_call))
-        for rank in ranks:
-            true_s = (arrivals_us[f"{case}.{late_rank}"][0] - arrivals_us[f"{case}.{rank}"][0]) / 1e6
-            found_s = found.pop((kind, rank, path, late_rank, late_path), 0)
-            if not 0.95 * true_s < found_s < 1.05 * true_s:
-                wrong.append((case, rank, true_s, found_s))
-    return wrong + [row for row in found.items() if row[1] > PLANTED_S / 4]
-
-
-def record(mpi, profile, env=TRACE):
-    result = mpi.profile(3, [mpi.build("waits.c")], profile, env)
+def record(mpi, profile):
+    """Returns the calls that the program observed, by case, rank and function."""
+    result = mpi.profile(3, [mpi.build("waits.c")], profile, TRACE)
     assert result.returncode == 0, result.stderr
-    return facts(result)
+    calls = defaultdict(list)
+    for case, rank, function, *times_us in re.findall(
+        r"call (\w+) (\d) (\w+) (\d+) (\d+) (\d+)\n", result.stderr
+    ):
+        calls[case, int(rank), function].append(Call(*(int(us) / 1e6 for us in times_us)))
+    return dict(calls)
 
 
 @pytest.mark.parametrize("family", ["openmpi", "mpich"])
-def test_planted_waits_come_back_at_the_default_target(family, build, tmp_path):
-    # A rank that loses its core between reading the clock and calling MPI tells a wrong time.
-    for attempt in range(3):
-        profile = tmp_path / f"{attempt}.flip"
-        arrivals_us = record(installed(family, build), profile)
-        report = waits_of(profile)
-        assert (report["complete"], report["notes"], report["operations"]["unmatched"]) == (True, [], 0)
-        if not (wrong := misses(report, arrivals_us)):
-            break
-    assert wrong == []
+def test_planted_waits_come_back_at_the_default_target(family, build, profile):
+    calls = record(installed(family, build), profile)
+    report = waits_of(profile)
+    assert (report["complete"], report["notes"], report["operations"]["unmatched"]) == (True, [], 0)
+    found = planted_rows(report)
+
+    for (_, rank, (*_, case, call), cause_rank, (*_, cause_case, cause_call)), found_s in found.items():
+        cause = calls[cause_case, cause_rank, cause_call][-1]
+        most_s = sum(
+            max(min(cause.inside_s, own.after_s) - own.before_s, 0) for own in calls[case, rank, call]
+        )
+        assert found_s < most_s + CLOCK_ERROR_S, (case, rank, call)
+
+    for case, (kind, ranks, call, late_rank, late_call) in PLANTED.items():
+        path, late_path = (("main", "planted", case, f"MPI_{name}") for name in (call, late_call))
+        for rank in ranks:
+            least_s = (
+                calls[case, late_rank, late_path[-1]][-1].before_s - calls[case, rank, path[-1]][0].inside_s
+            )
+            assert least_s > PLANTED_S - CLOCK_ERROR_S
+            assert found.pop((kind, rank, path, late_rank, late_path), 0) > least_s - CLOCK_ERROR_S, (
+                case,
+                rank,
+            )
+        assert [row for row in found if row[2][2] == case and row[3] == late_rank] == []
 
 
 @pytest.fixture(scope="module")

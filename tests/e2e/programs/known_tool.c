@@ -1,5 +1,6 @@
 // A tool of known cost for -finstrument-functions. Like Score-P it takes an allow-list from
-// SCOREP_FILTERING_FILE, and aborts at an exit that does not match the latest entry.
+// SCOREP_FILTERING_FILE, and aborts at an exit that does not match the latest entry. It also replaces the
+// program's clocks with one that only its hooks advance, so its cost is the same on every machine.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { kVisitNs = 2000, kSlots = 1 << 16, kMostPatterns = 1000, kMostDepth = 1000 };
+enum { kVisitNs = 2000, kFilteredNs = 50, kSlots = 1 << 16, kMostPatterns = 1000, kMostDepth = 1000 };
 
 static char patterns[kMostPatterns][200];
 static int pattern_count;
@@ -23,6 +24,7 @@ static struct {
 static void* stack[kMostDepth];
 static int depth;
 static long visits;
+static long now_ns;
 
 __attribute__((constructor)) static void read_filter(void) {
   const char* path = getenv("SCOREP_FILTERING_FILE");
@@ -56,21 +58,19 @@ static bool is_recorded(void* function) {
   return slots[slot].recorded;
 }
 
-static long now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (now.tv_sec * 1000000000L) + now.tv_nsec;
+int clock_gettime(clockid_t clock, struct timespec* time) {
+  (void)clock;
+  *time = (struct timespec){.tv_sec = now_ns / 1000000000, .tv_nsec = now_ns % 1000000000};
+  return 0;
 }
 
 void __cyg_profile_func_enter(void* function, void* call_site) {
   (void)call_site;
+  now_ns += is_recorded(function) ? kVisitNs : kFilteredNs;
   if (!is_recorded(function)) return;
   if (depth == kMostDepth) abort();
   stack[depth++] = function;
   ++visits;
-  const long end_ns = now_ns() + kVisitNs;
-  while (now_ns() < end_ns) {
-  }
 }
 
 void __cyg_profile_func_exit(void* function, void* call_site) {

@@ -1,4 +1,7 @@
 // Hot spots and an imbalance for flip refine to find, among large functions that take no time.
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include <utility>
 
 #include "common.h"
@@ -67,21 +70,65 @@ TRACED void* worker(void* /*argument*/) {
 }
 TRACED void in_thread() { join(start_thread(worker, nullptr)); }
 
-TRACED void uneven(long ms) { burn_ms(ms); }
-TRACED void even() { burn_ms(kHotMs); }
-TRACED void* share_of_work(void* is_first) {
-  even();
-  uneven(is_first != nullptr ? 2 * kHotMs : 2);
+// Two threads or ranks meet here. A busy machine stretches their times unequally, so they compare what they
+// measure, and work until `even` is surely balanced and `uneven` surely is not.
+static volatile long (*meetings)[2];
+
+static INLINED void prepare_meetings(pid_t run) {
+  constexpr size_t kBytes = 1 << 16;
+  char name[32];
+  snprintf(name, sizeof name, "meetings.%d", run);
+  const int file = open(name, O_RDWR | O_CREAT, 0600);
+  REQUIRE(ftruncate(file, kBytes) == 0);
+  meetings =
+      static_cast<volatile long(*)[2]>(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+}
+
+// Returns the other side's time.
+static INLINED long exchange_us(long side, int& meeting, long us) {
+  meetings[meeting][side] = us + 1;
+  while (meetings[meeting][1 - side] == 0) usleep(200);
+  return meetings[meeting++][1 - side] - 1;
+}
+
+static INLINED long now_us() { return clock_us(CLOCK_MONOTONIC); }
+
+TRACED void uneven(long us) { burn_us(us); }
+
+TRACED void even(long& inside_us) {
+  inside_us -= now_us();
+  burn_ms(kHotMs);
+  inside_us += now_us();
+}
+
+TRACED void* share_of_work(void* argument) {
+  const long side = reinterpret_cast<long>(argument);
+  int meeting = 0;
+  for (long inside_us = 0, outside_us = 0;;) {
+    outside_us -= now_us();
+    even(inside_us);
+    outside_us += now_us();
+    const long other_inside_us = exchange_us(side, meeting, inside_us);
+    const long other_outside_us = exchange_us(side, meeting, outside_us);
+    if (3 * inside_us > other_outside_us && 3 * other_inside_us > outside_us) break;
+  }
+  const long begin_us = now_us();
+  if (side == 1) uneven(2000);
+  const long other_us = exchange_us(side, meeting, now_us() - begin_us);
+  if (side == 0) uneven(2000 * kHotMs + 5 * other_us);
   return nullptr;
 }
+
 TRACED void two_threads() {
-  const pthread_t first = start_thread(share_of_work, const_cast<long*>(&sink));
-  share_of_work(nullptr);
+  prepare_meetings(getpid());
+  const pthread_t first = start_thread(share_of_work, nullptr);
+  share_of_work(reinterpret_cast<void*>(1));
   join(first);
 }
 
 TRACED void as_rank() {
-  share_of_work(strcmp(getenv("OMPI_COMM_WORLD_RANK"), "0") == 0 ? const_cast<long*>(&sink) : nullptr);
+  prepare_meetings(getppid());
+  share_of_work(reinterpret_cast<void*>(atol(getenv("OMPI_COMM_WORLD_RANK"))));
   sink = 0;
 }
 
