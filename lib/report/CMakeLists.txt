@@ -6,6 +6,6 @@ target_link_libraries(flip_report
   PRIVATE nlohmann_json::nlohmann_json)
 target_precompile_headers(flip_report REUSE_FROM flip_analysis)
 include(html/assets.cmake)
-foreach(folder IN ITEMS files text json csv html export filters graph diff trace)
+foreach(folder IN ITEMS files text json csv html export filters graph diff trace findings)
   add_subdirectory(${folder})
 endforeach()

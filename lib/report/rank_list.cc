@@ -23,6 +23,10 @@ uint64_t RanksIn(std::span<const analysis::RankRange> ranges) {
 
 RankList::RankList(std::vector<analysis::RankRange> ranges) : ranges_(std::move(ranges)) {}
 
+RankList::RankList(const std::set<uint32_t>& ranks) {
+  for (const uint32_t rank : ranks) Add(rank);
+}
+
 void RankList::Add(uint32_t rank) {
   if (ranges_.empty() || rank - ranges_.back().last > 1) ranges_.push_back({rank, rank});
   ranges_.back().last = rank;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ class RankList {
  public:
   RankList() = default;
   explicit RankList(std::vector<analysis::RankRange> ranges);
+  explicit RankList(const std::set<uint32_t>& ranks);
 
   void Add(uint32_t rank);  // In rising order; a repeat is ignored.
 

@@ -247,7 +247,7 @@ def hostile_profile(build, profile):
 
 def test_hostile_names_stay_text(open_report, hostile_profile):
     page = open_report(hostile_profile)
-    expected = {*HOSTILE_NAMES, "bad \ufffd byte", "two\\x0alines"}
+    expected = {*HOSTILE_NAMES, "bad \\xff byte", "two\\x0alines"}
     page.press("#functions", "Total")
     assert expected <= set(page.texts("#functions .name"))
     assert HOSTILE_NAMES[0] in page.text("h1")

@@ -1,1 +1,1 @@
-flip_unit_test(report_test SOURCES report_test.cc LIBRARIES flip_report flip_process_builder)
+flip_unit_test(report_test SOURCES json_writer_test.cc report_test.cc LIBRARIES flip_report flip_process_builder)

@@ -53,8 +53,8 @@ void WriteFlamePage(const FlameGraph& graph, std::ostream& out) {
 
 void WriteFlamePage(const analysis::Profile& profile, std::ostream& out) {
   std::string caption = DescribeIncomplete(profile);
-  if (const std::string gaps = DescribeUnrecorded(profile); !gaps.empty())
-    caption += (caption.empty() ? "" : ". ") + gaps;
+  if (const std::string unrecorded = DescribeUnrecorded(profile); !unrecorded.empty())
+    caption += (caption.empty() ? "" : ". ") + unrecorded;
   const auto tree = [&](JsonWriter& json) { html::WriteTree(profile, html::FunctionRows(profile), json); };
   Write(html::CommandLine(profile), caption, tree, out);
 }

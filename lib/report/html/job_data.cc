@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/findings/findings.h"
 #include "analysis/ranks/balance.h"
 #include "analysis/ranks/mpi_calls.h"
 #include "base/text.h"
@@ -129,10 +130,9 @@ void WriteJob(const Profile& profile, const FunctionRows& rows,
   for (const analysis::RankTimes& times : rank_times) {
     heat.Add({{"function", rows[times.function]}, {"self", times.self_ns}, {"total", times.total_ns}});
   }
-  const std::optional<FunctionId> worst = analysis::WorstImbalance(profile);
   json.Object({{"ranks", RankData(ranks)},
                {"slowest", profile.scope.thread ? JsonValue() : analysis::Slowest(ranks).rank->number},
-               {"worstImbalance", worst ? rows[*worst] : JsonValue()},
+               {"mpiBasis", analysis::BasisOfTimeIn(profile, format::Role::kMpi)},
                {"spreads", SpreadData(profile.job, rows)},
                {"heat", heat}});
 }
@@ -143,7 +143,6 @@ void WriteMpi(const Profile& profile, const std::vector<analysis::MpiCall>& call
   const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks);
   json.Object(
       {{"library", Printable(job.mpi_library.substr(0, job.mpi_library.find('\n')))},
-       {"share", analysis::MpiShare(ranks)},
        {"efficiency", efficiency && ranks.size() > 1
                           ? JsonObject({{"balance", efficiency->load_balance},
                                         {"communication", efficiency->communication},

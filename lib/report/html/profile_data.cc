@@ -25,25 +25,11 @@ const char* KindOf(const Function& function) {
   return function.tier ? "program" : "library";
 }
 
-void WriteOverhead(const Profile& profile, JsonWriter& json) {
-  const analysis::Overhead& overhead = profile.overhead;
-  json.Object({{"target", profile.Leader().target},
-               {"estimate", overhead.Estimate()},
-               {"program", overhead.program_ns},
-               {"startup", overhead.startup_ns},
-               {"calls", overhead.calls_ns},
-               {"control", overhead.control_ns},
-               {"sampling", overhead.sampling_ns},
-               {"writing", overhead.writing_ns}});
-}
-
 Columns StackData(const Profile& profile, const FunctionRows& rows) {
   Columns table;
   for (const analysis::Process& process : profile.processes) {
     for (const analysis::Stack& stack : process.stacks) {
-      table.Add({{"rank", process.rank},
-                 {"tid", stack.tid},
-                 {"frames", JsonList(stack.frames, [&](FunctionId id) { return rows[id]; })}});
+      table.Add({{"rank", process.rank}, {"tid", stack.tid}, {"frames", rows.Of(stack.frames)}});
     }
   }
   return table;
@@ -174,11 +160,11 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
   for (const analysis::Warning& warning : profile.warnings)
     warnings.Add({{"message", Printable(warning.message)}, {"occurrences", warning.occurrences}});
   const analysis::Process& leader = profile.Leader();
+  const analysis::Overhead& overhead = profile.overhead;
   json.Object({{"command", CommandLine(profile)},
                {"start", profile.processes.front().start_unix_ns},
                {"wall", profile.wall_ns},
                {"total", profile.total_ns()},
-               {"unattributed", profile.unattributed_ns()},
                {"host", Printable(leader.host)},
                {"hosts", hosts.size()},
                {"processes", profile.processes.size()},
@@ -190,8 +176,13 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
                {"onlyRank", profile.scope.rank},
                {"onlyThread", profile.scope.thread},
                {"incomplete", Printable(DescribeIncomplete(profile))},
-               {"gaps", DescribeUnrecorded(profile)},
-               {"overhead", [&](JsonWriter& json) { WriteOverhead(profile, json); }},
+               {"unrecorded", DescribeUnrecorded(profile)},
+               {"overhead", JsonObject({{"program", overhead.program_ns},
+                                        {"startup", overhead.startup_ns},
+                                        {"calls", overhead.calls_ns},
+                                        {"control", overhead.control_ns},
+                                        {"sampling", overhead.sampling_ns},
+                                        {"writing", overhead.writing_ns}})},
                {"warnings", warnings},
                {"notes", JsonList(sources.Notes(), Printable)},
                {"stacks", StackData(profile, rows)}});

@@ -23,6 +23,11 @@ class FunctionRows {
   [[nodiscard]] const std::vector<analysis::FunctionId>& ids() const { return ids_; }
   uint32_t operator[](analysis::FunctionId id) const { return rows_[id]; }
 
+  // Their rows, as a JsonValue.
+  [[nodiscard]] auto Of(const std::vector<analysis::FunctionId>& ids) const {
+    return JsonList(ids, [this](analysis::FunctionId id) { return rows_[id]; });
+  }
+
  private:
   std::vector<analysis::FunctionId> ids_;
   std::vector<uint32_t> rows_;

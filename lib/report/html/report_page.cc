@@ -5,6 +5,7 @@
 #include "report/html/assets.h"
 #include "report/html/counter_data.h"
 #include "report/html/document.h"
+#include "report/html/finding_data.h"
 #include "report/html/job_data.h"
 #include "report/html/profile_data.h"
 #include "report/html/wait_data.h"
@@ -17,6 +18,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
   const auto rank_times = analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile));
   const analysis::MetricTotals counters = analysis::LoadCounters(path, profile);
   const std::vector<analysis::MpiCall> mpi_calls = analysis::MpiCalls(profile);
+  const html::PageWaits traced = html::LoadWaits(path, profile);
   const bool has_ranks = !profile.job.ranks.empty();
   const auto data = [&](JsonWriter& json) {
     html::WriteTree(profile, rows, json.BeginObject().Key("tree"));
@@ -28,7 +30,8 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
     const auto mpi = [&](JsonWriter& json) { html::WriteMpi(profile, mpi_calls, json); };
     json.Add(
         {{"job", NullUnless(has_ranks, job)}, {"mpi", NullUnless(has_ranks && !mpi_calls.empty(), mpi)}});
-    html::WriteWaits(path, profile, rows, json.Key("waits"));
+    html::WriteWaits(traced, profile.job, rows, json.Key("waits"));
+    html::WriteFindings(profile, traced.waits ? &*traced.waits : nullptr, rows, json.Key("findings"));
     html::WriteCounters(profile, rows, counters, json.Key("counters"));
     json.Add("license", html::kChartLicense).End();
   };

@@ -3,22 +3,24 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/trace/wait_groups.h"
 #include "analysis/trace/waits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "format/profile_directory.h"
 #include "format/trace_reader.h"
+#include "report/rank_list.h"
 #include "report/trace/notes.h"
-#include "report/trace/wait_groups.h"
 #include "report/trace/waits.h"
 
 namespace flip::report::html {
 namespace {
 
 using analysis::AddSaturating;
-using analysis::PathId;
 using analysis::Wait;
+using analysis::WaitGroup;
 using analysis::Waits;
+using analysis::WaitsBy;
 
 bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
   const auto used_mpi = [](const analysis::Process& process) { return process.mpi_state.has_value(); };
@@ -29,18 +31,15 @@ bool CanHaveWaits(const std::string& path, const analysis::Profile& profile) {
 }
 
 Columns GroupData(const Waits& waits, const FunctionRows& rows) {
-  const auto path_data = [&](PathId path) {
-    return JsonList(waits.paths[path], [&](analysis::FunctionId id) { return rows[id]; });
-  };
   Columns table;
   for (const WaitGroup& group : GroupWaits(waits, WaitsBy::kKindAndPath)) {
     table.Add({{"kind", WaitKindTitle(group.longest.kind)},
-               {"path", path_data(group.longest.path)},
+               {"path", rows.Of(waits.paths[group.longest.path])},
                {"time", group.ns},
                {"calls", group.calls},
-               {"ranks", group.ranks.Text()},
+               {"ranks", RankList(group.ranks).Text()},
                {"causeRank", group.cause_rank},
-               {"causePath", path_data(group.cause_path)},
+               {"causePath", rows.Of(waits.paths[group.cause_path])},
                {"causeTime", group.cause_ns}});
   }
   return table;
@@ -67,21 +66,25 @@ Columns RankData(const Waits& waits, const analysis::Job& job) {
 
 }  // namespace
 
-void WriteWaits(const std::string& path, const analysis::Profile& profile, const FunctionRows& rows,
-                JsonWriter& json) {
-  if (!CanHaveWaits(path, profile)) {
-    json.Value(nullptr);
-    return;
-  }
+PageWaits LoadWaits(const std::string& path, const analysis::Profile& profile) {
+  if (!CanHaveWaits(path, profile)) return {};
   try {
-    const Waits waits = analysis::FindWaits(path, profile);
-    json.Object({{"matched", waits.operations.matched},
-                 {"analyzed", waits.analyzed_ns},
-                 {"notes", WaitNotes(waits)},
-                 {"groups", GroupData(waits, rows)},
-                 {"ranks", RankData(waits, profile.job)}});
+    return {analysis::FindWaits(path, profile), ""};
   } catch (const Error& error) {
-    json.Object({{"problem", "The trace cannot be read: " + Printable(error.what())}});
+    return {std::nullopt, "The trace cannot be read: " + Printable(error.what())};
+  }
+}
+
+void WriteWaits(const PageWaits& loaded, const analysis::Job& job, const FunctionRows& rows,
+                JsonWriter& json) {
+  if (const std::optional<Waits>& waits = loaded.waits) {
+    json.Object({{"matched", waits->operations.matched},
+                 {"analyzed", waits->analyzed_ns},
+                 {"notes", WaitNotes(*waits)},
+                 {"groups", GroupData(*waits, rows)},
+                 {"ranks", RankData(*waits, job)}});
+  } else {
+    json.Value(NullUnless(!loaded.problem.empty(), JsonObject({{"problem", loaded.problem}})));
   }
 }
 

@@ -12,11 +12,12 @@
 #include <vector>
 
 #include "analysis/run/names/lookup.h"
+#include "analysis/trace/wait_groups.h"
 #include "base/text.h"
+#include "report/rank_list.h"
 #include "report/text/grid.h"
 #include "report/text/terminal.h"
 #include "report/trace/notes.h"
-#include "report/trace/wait_groups.h"
 #include "report/trace/waits.h"
 
 namespace flip::report {
@@ -26,8 +27,10 @@ using analysis::AddSaturating;
 using analysis::PathId;
 using analysis::Profile;
 using analysis::Wait;
+using analysis::WaitGroup;
 using analysis::WaitKind;
 using analysis::Waits;
+using analysis::WaitsBy;
 
 constexpr size_t kDetailIndent = 11;
 
@@ -86,9 +89,10 @@ class WaitsPage {
       const std::string indent(kDetailIndent, ' ');
       WritePath(absl::StrFormat("%*s  ", kDetailIndent - 2, FormatDuration(group.ns)), group.longest.path);
       out_ << indent
-           << Abbreviate(absl::StrCat(WaitKindTitle(group.longest.kind), " in ",
-                                      Counted(group.calls, "call", "calls"), " on ", group.ranks.Text()),
-                         columns_ - kDetailIndent)
+           << Abbreviate(
+                  absl::StrCat(WaitKindTitle(group.longest.kind), " in ",
+                               Counted(group.calls, "call", "calls"), " on ", RankList(group.ranks).Text()),
+                  columns_ - kDetailIndent)
            << '\n';
       WritePath(absl::StrCat(indent, ShareCell(group.cause_ns, group.ns), " for rank ", group.cause_rank,
                              " to reach "),
@@ -103,7 +107,7 @@ class WaitsPage {
     for (size_t i = 0; i < Shown(groups); ++i) {
       std::vector<std::string> figures = Figures(groups[i]);
       figures.push_back(absl::StrCat(groups[i].cause_rank));
-      grid.Add(std::move(figures), ShortName::OfText(groups[i].ranks.Text()));
+      grid.Add(std::move(figures), ShortName::OfText(RankList(groups[i].ranks).Text()));
     }
     out_ << "\nWho was late\n";
     grid.Write(columns_, out_);

@@ -24,64 +24,46 @@ function countFigure(value, unit, basis) {
 const derivedFacts = (derived) =>
   rowsOf(derived).map(({ label, value, unit, basis }) => [label, countFigure(value, unit, basis)]);
 
+// A choice, and below it what `show` makes of the chosen value.
+function chosenView(label, choices, show) {
+  const view = el("div", show(choices[0][1]));
+  const onChange = (value) => fill(view, show(value));
+  return [el("div.toolbar", choiceBox(label, choices, onChange)), view];
+}
+
 function countsByFunction(metrics, counts) {
-  const place = el("div");
+  const functionOf = (row) => functions[row.function];
+  const timedCalls = numberColumn("Timed calls", (row) => functionOf(row).timedCalls, formatCount);
   const show = (metric) => {
     const column = (title, figure) => ({
       title,
       key: (row) => row[figure][metric.index],
       cell: (row) => countFigure(row[figure][metric.index], metric.unit, Math.max(row.basis, metric.basis)),
     });
-    const timedCalls = numberColumn("Timed calls", (row) => functions[row.function].timedCalls, formatCount);
-    fill(
-      place,
-      new Table(
-        [
-          column("Self", "self"),
-          column("Total", "total"),
-          timedCalls,
-          functionColumn((row) => functions[row.function]),
-        ],
-        counts,
-      ).element,
-    );
+    const figures = [column("Self", "self"), column("Total", "total"), timedCalls];
+    return new Table([...figures, functionColumn(functionOf)], counts).element;
   };
-  show(metrics[0]);
+  const choices = metrics.map((metric) => [metric.name, metric]);
+  const legend = COUNT_BASES.slice(1).map(({ mark, meaning }) => el("span", `${mark} ${meaning}`));
   return block(
     "By function",
-    el(
-      "div.toolbar",
-      choiceBox(
-        "Event",
-        metrics.map((metric) => [metric.name, metric]),
-        show,
-      ),
-    ),
-    place,
-    el(
-      "div.legend",
-      COUNT_BASES.slice(1).map(({ mark, meaning }) => el("span", `${mark} ${meaning}`)),
-    ),
+    chosenView("Event", choices, show),
+    el("div.legend", legend),
     el("p.note", "What is not timed counts for the timed function above it."),
   );
 }
 
 function countsOfRegions(metrics, regions) {
-  const place = el("div");
   const show = (region) =>
-    fill(
-      place,
-      factList([
-        ...metrics.map(({ name, unit, basis, index }) => [
-          name,
-          countFigure(region.total[index], unit, Math.max(region.basis, basis)),
-        ]),
-        ...derivedFacts(region.derived),
+    factList([
+      ...metrics.map(({ name, unit, basis, index }) => [
+        name,
+        countFigure(region.total[index], unit, Math.max(region.basis, basis)),
       ]),
-    );
-  show(regions[0]);
+      ...derivedFacts(region.derived),
+    ]);
   const choices = regions.map((region) => [functions[region.function].label, region]);
-  return block("By region", el("div.toolbar", choiceBox("Region", choices, show)), place);
+  return block("By region", chosenView("Region", choices, show));
 }
 
 function countsOfRun(metrics) {

@@ -3,7 +3,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
-// Turns an object of lists, as JsonTable writes it, into a list of objects.
+// Turns an object of lists, as html::Columns writes it, into a list of objects.
 function rowsOf(columns) {
   const keys = Object.keys(columns);
   return (columns[keys[0]] ?? []).map((_, index) => {

@@ -55,9 +55,6 @@ function callsFigure(count, kind) {
   return el("span", { title: meaning }, kind === CALLS_UNKNOWN ? "–" : mark + formatCount(count));
 }
 
-// The basis of a sum.
-const jointBasis = (bases) => (bases.every((basis) => basis === bases[0]) ? (bases[0] ?? MEASURED) : MIXED);
-
 // A percentage, and a bar that is full at `longest`.
 function shareBar(part, whole, longest, basis, kind = "program") {
   const width = longest > 0 ? `${Math.min(100, (100 * part) / longest)}%` : "0";

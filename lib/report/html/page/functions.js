@@ -21,6 +21,8 @@ function briefLabel({ label, kind }) {
   return isCode ? withoutParameters(label).replace(/^(\w+::)+(?=\w+::)/, "") : label;
 }
 
+const briefLink = (f) => functionLink(f, briefLabel(f));
+
 function functionColumn(functionOf = (row) => row, labelOf = (f) => f.label) {
   const cell = (f) => [functionLink(f, labelOf(f)), f.kind in KIND_TAGS && el("span.tag", KIND_TAGS[f.kind])];
   return {
@@ -39,12 +41,7 @@ const selfColumns = [
     key: (f) => f.self,
     cell: (f) => shareBar(f.self, data.run.total, functionsThatRan[0].self, f.selfBasis, f.kind),
   },
-  {
-    title: "Self",
-    help: "Time in the function itself",
-    key: (f) => f.self,
-    cell: (f) => timeFigure(f.self, f.selfBasis),
-  },
+  timeColumn("Self", "self", "selfBasis", "Time in the function itself"),
 ];
 
 function sourceOf(f, path = f.file?.slice(f.file.lastIndexOf("/") + 1)) {
@@ -79,11 +76,7 @@ function edgeTable(f, own, other, empty) {
       callsKind: callsKind[i],
     });
   });
-  const time = {
-    title: "Total",
-    key: (edge) => edge.total,
-    cell: (edge) => timeFigure(edge.total, edge.basis),
-  };
+  const time = timeColumn("Total", "total", "basis");
   const share = numberColumn(
     "Share",
     (edge) => (f.total > 0 ? edge.total / f.total : null),
@@ -143,12 +136,7 @@ function functionsSection(findInFlameGraph) {
   const table = new Table(
     [
       ...selfColumns,
-      {
-        title: "Total",
-        help: "With its callees",
-        key: (f) => f.total,
-        cell: (f) => timeFigure(f.total, f.basis),
-      },
+      timeColumn("Total", "total", "basis", "With its callees"),
       callsColumn,
       data.job?.ranks.rank.length > 1 && imbalanceColumn(),
       functionColumn(),

@@ -1,7 +1,9 @@
 // What the job spent on MPI, and what it sent.
 
 function efficiencyFindings({ balance, communication, parallel }) {
-  const figure = (share) => headline(formatShare(share), basisOfKind("mpi"));
+  const { name } = BASES[data.job.mpiBasis];
+  const how = data.job.mpiBasis === MIXED ? "partly sampled" : name;
+  const figure = (share) => [el(`span.${name}`, formatShare(share)), el("small", how)];
   return el(
     "div",
     finding(
@@ -30,12 +32,7 @@ function mpiCallTable() {
         key: (call) => call.time,
         cell: (call) => shareBar(call.time, total, longest, call.basis, "mpi"),
       },
-      {
-        title: "Time",
-        help: "Summed over ranks",
-        key: (call) => call.time,
-        cell: (call) => timeFigure(call.time, call.basis),
-      },
+      timeColumn("Time", "time", "basis", "Summed over ranks"),
       callsColumn,
       ranks.length > 1 &&
         numberColumn(

@@ -62,7 +62,7 @@ function heatMap() {
       names,
       line(AXIS_HEIGHT, el("span.muted", "Function"), el("span.muted", "Mean")),
       rows.map(({ f, mean, basis }) =>
-        line(model.rowHeight, functionLink(f, briefLabel(f)), timeFigure(mean, basis)),
+        line(model.rowHeight, briefLink(f), timeFigure(mean, basis)),
       ),
     );
     fill(
@@ -129,8 +129,7 @@ function rankChart() {
 
 function rankTable() {
   const knowsMpi = ranks[0].mpi !== null;
-  const basis = basisOfKind("mpi");
-  const time = (ns) => marked(formatTime(ns), basis);
+  const time = (ns) => marked(formatTime(ns), data.job.mpiBasis);
   return new Table(
     [
       numberColumn("Rank", (rank) => rank.rank, String),

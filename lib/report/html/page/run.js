@@ -1,20 +1,8 @@
 // The heading, and what went wrong in the run.
 
 function pageHeading() {
-  const {
-    command,
-    start,
-    wall,
-    host,
-    hosts,
-    processes,
-    threads,
-    samples,
-    onlyRank,
-    onlyThread,
-    incomplete,
-    gaps,
-  } = data.run;
+  const { command, start, wall, host, hosts, processes, threads, samples } = data.run;
+  const { onlyRank, onlyThread, incomplete, unrecorded } = data.run;
   const facts = [
     `${formatTime(wall)} wall time`,
     ranks.length > 0 && counted(ranks.length, "rank"),
@@ -32,7 +20,7 @@ function pageHeading() {
     "header",
     el("h1", command),
     el("p.muted", facts.filter(Boolean).join(" · ")),
-    [scope, incomplete, gaps].map((text) => Boolean(text) && el("p.alert", text)),
+    [scope, incomplete, unrecorded].map((text) => Boolean(text) && el("p.alert", text)),
   );
 }
 
@@ -47,13 +35,13 @@ function runWarnings() {
   ];
 }
 
-// Threads in the same place share one stack, so that the odd one stands out.
+// Threads with equal stacks share an entry, so that the odd one stands out.
 function stackList() {
   const groups = new Map();
   for (const stack of rowsOf(data.run.stacks)) {
-    const place = stack.frames.join();
-    if (!groups.has(place)) groups.set(place, []);
-    groups.get(place).push(stack);
+    const key = stack.frames.join();
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(stack);
   }
   const title = (stacks) => {
     const shown = stacks.slice(0, 4).map(({ tid, rank }) => (rank === null ? tid : `${tid} (rank ${rank})`));

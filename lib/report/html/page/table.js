@@ -15,10 +15,10 @@ class Table {
       ),
     );
     this.body = el("tbody");
-    this.position = el("span");
+    this.range = el("span");
     this.back = el("button", { onclick: () => this.showPage(this.page - 1) }, "Previous");
     this.forward = el("button", { onclick: () => this.showPage(this.page + 1) }, "Next");
-    this.pager = el("div.pager", this.position, this.back, this.forward);
+    this.pager = el("div.pager", this.range, this.back, this.forward);
     this.element = el(
       "div",
       el("div.scroll", el("table", el("thead", el("tr", this.headings)), this.body)),
@@ -65,7 +65,7 @@ class Table {
       shown.length === 0 && el("tr", el("td.muted", { colspan: this.columns.length }, this.empty)),
     );
     this.pager.hidden = this.rows.length <= this.pageSize;
-    this.position.textContent = `${formatCount(first + 1)} to ${formatCount(first + shown.length)} of ${formatCount(this.rows.length)}`;
+    this.range.textContent = `${formatCount(first + 1)} to ${formatCount(first + shown.length)} of ${formatCount(this.rows.length)}`;
     this.back.disabled = page === 0;
     this.forward.disabled = first + shown.length >= this.rows.length;
   }
@@ -79,6 +79,11 @@ class Table {
 // A column of a number that may be null.
 function numberColumn(title, key, format, help) {
   return { title, help, key, cell: (row) => (key(row) == null ? el("span.muted", "n/a") : format(key(row))) };
+}
+
+// A column of times, each with the mark of its basis. `time` and `basis` name the members of a row.
+function timeColumn(title, time, basis, help) {
+  return { title, help, key: (row) => row[time], cell: (row) => timeFigure(row[time], row[basis]) };
 }
 
 const callsColumn = {

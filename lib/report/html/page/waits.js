@@ -1,29 +1,17 @@
 // Where the ranks of a traced job waited for each other.
 
-const waitGroups = falling(rowsOf(data.waits?.groups ?? {}), (group) => group.time);
+const waitGroups = rowsOf(data.waits?.groups ?? {}); // The longest first.
 const allWaiting = sum(waitGroups, (group) => group.time);
 
 // The innermost calls, which tell the most.
 function callPath(path) {
-  const shown = path.slice(-3).map((row) => functionLink(functions[row], briefLabel(functions[row])));
+  const shown = path.slice(-3).map((row) => briefLink(functions[row]));
   const title = path.map((row) => functions[row].label).join(" › ");
   return el(
     "span.path",
     { title },
     path.length > shown.length && "… › ",
     shown.map((link, i) => [i > 0 && " › ", link]),
-  );
-}
-
-function waitFinding() {
-  if (waitGroups.length === 0) return null;
-  const [worst] = waitGroups;
-  return finding(
-    headline(formatTime(allWaiting), MEASURED),
-    `is spent by ranks waiting for each other. The largest part, ${formatTime(worst.time)}, is “${worst.kind}” in `,
-    callPath(worst.path),
-    `, where rank ${worst.causeRank} is the one most waited for.`,
-    data.waits.notes.length > 0 && [" The trace has ", el("a", { href: "#waits" }, "limits"), "."],
   );
 }
 

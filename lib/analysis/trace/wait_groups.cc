@@ -1,17 +1,13 @@
-#include "report/trace/wait_groups.h"
+#include "analysis/trace/wait_groups.h"
 
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 #include <utility>
 
-namespace flip::report {
+namespace flip::analysis {
 namespace {
 
-using analysis::AddSaturating;
-using analysis::PathId;
-using analysis::Wait;
 using Key = std::pair<uint32_t, PathId>;
 
 Key KeyOf(const Wait& wait, WaitsBy by) {
@@ -22,15 +18,13 @@ Key KeyOf(const Wait& wait, WaitsBy by) {
 WaitGroup Sum(const std::vector<const Wait*>& waits) {
   WaitGroup group;
   group.longest = *waits.front();
-  std::set<uint32_t> ranks;
   std::map<Key, uint64_t> ns_by_cause;
   for (const Wait* wait : waits) {
     AddSaturating(group.ns, wait->ns);
     AddSaturating(group.calls, wait->calls);
-    ranks.insert(wait->rank);
+    group.ranks.insert(wait->rank);
     AddSaturating(ns_by_cause[{wait->cause_rank, wait->cause_path}], wait->ns);
   }
-  for (const uint32_t rank : ranks) group.ranks.Add(rank);
   const auto& [cause, ns] =
       *std::ranges::max_element(ns_by_cause, {}, [](const auto& entry) { return entry.second; });
   group.cause_rank = cause.first;
@@ -41,7 +35,7 @@ WaitGroup Sum(const std::vector<const Wait*>& waits) {
 
 }  // namespace
 
-std::vector<WaitGroup> GroupWaits(const analysis::Waits& waits, WaitsBy by) {
+std::vector<WaitGroup> GroupWaits(const Waits& waits, WaitsBy by) {
   std::map<Key, std::vector<const Wait*>> by_key;
   for (const Wait& wait : waits.waits) by_key[KeyOf(wait, by)].push_back(&wait);
   std::vector<WaitGroup> groups;
@@ -51,4 +45,4 @@ std::vector<WaitGroup> GroupWaits(const analysis::Waits& waits, WaitsBy by) {
   return groups;
 }
 
-}  // namespace flip::report
+}  // namespace flip::analysis

@@ -1,0 +1,1 @@
+target_sources(flip_report PRIVATE wording.cc)
