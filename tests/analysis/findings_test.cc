@@ -30,11 +30,11 @@ format::ProcessFile Worker(uint32_t rank, int64_t work_ms) {
   return run.file;
 }
 
-TEST(FindingsTest, AnEmptyRunHasNoHeaviestFunctionAndNoOverhead) {
+TEST(FindingsTest, AnEmptyRunHasOnlyItsOverhead) {
   const std::vector<Finding> all = Findings(Merged({ProcessBuilder().file}), nullptr);
   ASSERT_EQ(all.size(), 2);
   EXPECT_TRUE(std::get<findings::Heaviest>(all[0]).functions.empty());
-  EXPECT_FALSE(std::get<findings::OwnOverhead>(all[1]).estimate);
+  EXPECT_EQ(std::get<findings::OwnOverhead>(all[1]).target, 0.03);
 }
 
 TEST(FindingsTest, TheSixHeaviestAndTheMostCalledAreNamed) {
