@@ -35,11 +35,4 @@ Record FieldsAs(std::span<const std::byte> fields) {
   return record;
 }
 
-// Adds records of the process to each snapshot. It runs on a thread that libc does not know, at any moment of
-// the program's life, so it must use no lock, heap, libc or thread-local storage.
-using RecordSource = void (*)(RecordSink& sink);
-
 }  // namespace flip::format
-
-// Exported by libflip.so. A source cannot be removed, so its library must never be unloaded.
-extern "C" [[gnu::visibility("default")]] void flip_add_record_source(flip::format::RecordSource source);

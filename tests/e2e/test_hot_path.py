@@ -15,8 +15,11 @@ ENTRY_POINTS = (
     "general_exit",
     "general_tail_exit",
     "flip::runtime::HandleXRayEvent(int, int)",
-    "flip::runtime::(anonymous namespace)::CallTracer::OnCall"
-    "(flip::runtime::ThreadState&, flip::runtime::CallEvent const&)",
+    # The services' hooks that run at sleds.
+    "flip::runtime::TraceCall(flip::runtime::ThreadState&, flip::runtime::CallEvent const&)",
+    "flip::runtime::BeginThreadsMetrics(flip::runtime::ThreadState&)",
+    "flip::runtime::ReadMetrics(flip::runtime::ThreadState&)",
+    "flip::runtime::SkipOwnMetrics(flip::runtime::ThreadState&)",
 )
 # Its wrapper only jumps to the vDSO. Only machines without a usable TSC get there.
 ALLOWED_LIBC = {"clock_gettime@plt"}

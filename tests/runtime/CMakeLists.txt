@@ -7,3 +7,16 @@ flip_unit_test(record_test
 add_executable(trace_dump trace_dump.cc)
 set_target_properties(trace_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(trace_dump PRIVATE flip_format_reader)
+
+# A second libflip.so, with one more folder and one more row in the table of services.
+set(runtime_objects example)
+add_library(example_at_sleds OBJECT)
+target_compile_options(example_at_sleds PRIVATE $<TARGET_PROPERTY:flip_at_sleds,COMPILE_OPTIONS> -O2)
+add_subdirectory(depth)
+set(table ${PROJECT_SOURCE_DIR}/lib/runtime/services.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+file(READ ${table} text)
+string(REPLACE "\n};" "\n    SERVICE(depth),\n};" text "${text}")
+file(CONFIGURE OUTPUT services.cc CONTENT "${text}" @ONLY)
+flip_add_runtime(example_runtime ${CMAKE_CURRENT_BINARY_DIR}/services.cc $<TARGET_OBJECTS:example_at_sleds>)
+set_target_properties(example_runtime PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/example)

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "runtime/budget/budget.h"
+#include "runtime/budget/history.h"
 #include "runtime/budget/policy.h"
 #include "runtime/budget/sampling_pace.h"
-#include "runtime/control/history.h"
 
 namespace flip::runtime {
 namespace {

@@ -1,4 +1,4 @@
-// Drives the recorder with made-up stack addresses and ticks, and the unwinder over this test's own stack.
+// Drives the recorder with made-up stack addresses and cycles, and the unwinder over this test's own stack.
 
 #include <execinfo.h>
 #include <gtest/gtest.h>
@@ -37,7 +37,7 @@ FunctionId IdOf(char name) { return Letters().first_function + (name - 'a'); }
 
 class RecorderTest : public testing::Test {
  protected:
-  using Paths = std::map<std::string, std::pair<uint64_t, int64_t>>;  // Calls and self ticks.
+  using Paths = std::map<std::string, std::pair<uint64_t, int64_t>>;  // Calls and self cycles.
 
   void SetUp() override {
     for (Function& function : FunctionsOf(Letters())) function.tier = Tier::kTimed;
@@ -58,18 +58,18 @@ class RecorderTest : public testing::Test {
     recorder_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, {1, 1}, now);
   }
 
-  [[nodiscard]] std::string PathOf(PlaceIndex index) const {
+  [[nodiscard]] std::string PathOf(NodeIndex index) const {
     if (index == CallTree::kRoot) return "";
-    const Place& place = recorder_.tree()[index];
-    return PathOf(place.parent) +
-           (format::IsMarker(place.function) ? '?' : static_cast<char>(format::AddressOf(place.function)));
+    const Node& node = recorder_.tree()[index];
+    return PathOf(node.parent) +
+           (format::IsMarker(node.function) ? '?' : static_cast<char>(format::AddressOf(node.function)));
   }
 
   [[nodiscard]] Paths Timed() const {
     Paths paths;
     for (uint32_t i = 1; i < recorder_.timings().size(); ++i) {
       const Timing& timing = recorder_.timings()[i];
-      paths[PathOf(timing.place)] = {timing.calls, timing.self_ticks};
+      paths[PathOf(timing.node)] = {timing.calls, timing.self_cycles};
     }
     return paths;
   }
@@ -85,7 +85,7 @@ class MirrorTest : public RecorderTest {
     std::string events;
     mirror_.Follow(recorder_, 0, [&](const CallEvent& event) {
       events += event.kind == CallEvent::Kind::kEnter ? '+' : '-';
-      events += PathOf(event.place).back();
+      events += PathOf(event.node).back();
     });
     return events;
   }
@@ -146,7 +146,7 @@ TEST_F(MirrorTest, EachCallIsEnteredOnceAndLeftInOrderWhateverHappens) {
   }
 }
 
-TEST_F(RecorderTest, ChargesEachTickToTheInnermostCall) {
+TEST_F(RecorderTest, ChargesEachCycleToTheInnermostCall) {
   Enter('a', 1, 0);
   Enter('b', 2, 10);
   Exit(2, 15);
@@ -157,7 +157,7 @@ TEST_F(RecorderTest, ChargesEachTickToTheInnermostCall) {
 }
 
 TEST_F(RecorderTest, LeavesItsOwnCostOutOfTheTimes) {
-  recorder_.SetEventTicks(2);
+  recorder_.SetEventCycles(2);
   Enter('a', 1, 0);
   Enter('b', 2, 10);
   Exit(2, 15);
@@ -235,25 +235,25 @@ TEST_F(RecorderTest, TheTreeStopsGrowingWhenManyFunctionsCallEachOtherInAnyOrder
     }
     return recorder_.tree().size();
   };
-  const uint32_t places = run();
-  EXPECT_GT(places, CallTree::kMaxRecursivePlaces);
-  EXPECT_EQ(run(), places);
+  const uint32_t nodes = run();
+  EXPECT_GT(nodes, CallTree::kMaxRecursiveNodes);
+  EXPECT_EQ(run(), nodes);
 }
 
 TEST_F(RecorderTest, ASampleFindsCountedCallersAndClosesStaleFrames) {
   Enter('a', 1, 0);
   Enter('b', 2, 0);
   Sample("acd", true, 4);
-  EXPECT_EQ(PathOf(recorder_.samples()[0].place), "acd");
-  EXPECT_EQ(PathOf(recorder_.current().place), "a");
+  EXPECT_EQ(PathOf(recorder_.samples()[0].node), "acd");
+  EXPECT_EQ(PathOf(recorder_.current().node), "a");
 }
 
-TEST_F(RecorderTest, MarksTheGapInAStackThatCouldNotBeUnwound) {
+TEST_F(RecorderTest, MarksTheMissingPartOfAStackThatCouldNotBeUnwound) {
   Enter('a', 1, 0);
   Sample("xy", false, 4);
   Sample("wax", false, 8);
-  EXPECT_EQ(PathOf(recorder_.samples()[0].place), "a?xy");
-  EXPECT_EQ(PathOf(recorder_.samples()[1].place), "ax");
+  EXPECT_EQ(PathOf(recorder_.samples()[0].node), "a?xy");
+  EXPECT_EQ(PathOf(recorder_.samples()[1].node), "ax");
 }
 
 TEST_F(RecorderTest, DropsTheFramesOfDemotedFunctions) {
@@ -263,7 +263,7 @@ TEST_F(RecorderTest, DropsTheFramesOfDemotedFunctions) {
   Functions()[IdOf('b')].tier = Tier::kCounted;
   recorder_.DropUntimedFrames(0);
   Exit(3, 0);
-  EXPECT_EQ(PathOf(recorder_.current().place), "a");
+  EXPECT_EQ(PathOf(recorder_.current().node), "a");
 }
 
 TEST_F(RecorderTest, TurnsAwayAHandlerButRecoversFromOneThatJumpedOut) {

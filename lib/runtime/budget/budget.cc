@@ -20,7 +20,7 @@ constexpr double kMaxSavingsNs = 300 * kMs;
 // Even in debt, rarely called functions stay timed: they tell the most and cost next to nothing.
 constexpr double kMinRateShare = 1.0 / 8;
 constexpr double kBriefShare = 1.0 / 8;
-// The gap between this and 1 keeps a function at the margin from changing tier at every review.
+// The distance between this and 1 keeps a function at the margin from changing tier at every review.
 constexpr double kPromoteShare = 0.9;
 
 // A shorter window says too little about rates: one call in it would look like a flood.

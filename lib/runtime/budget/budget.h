@@ -37,7 +37,7 @@ class Budget {
   };
 
   static constexpr uint32_t kMinCredit = 2048;
-  static constexpr uint32_t kMinCreditOfDearCalls = 128;  // Those that read counters.
+  static constexpr uint32_t kMinCreditOfDearCalls = 128;  // Those that read metrics.
 
   // The account opens at `usage`. The edition is the controller's, to tell when it wants a new one.
   explicit Budget(double target, const Usage& usage = {}, uint32_t edition = 0);

@@ -13,7 +13,7 @@ using format::Tier;
 constexpr double kPromotionNs = 10'000;
 // Until it has cost this much, a function is cheaper to leave timed than to patch.
 constexpr double kWorthDemotingNs = 3'000;
-// A call that reads counters costs that much alone, and demoting it would cut a long call's counts short.
+// A call that reads metrics costs that much alone, and demoting it would cut a long call's counts short.
 constexpr double kCallsWorthDemoting = 10;
 // Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
 constexpr double kWorthUnpatchingNs = 100'000;

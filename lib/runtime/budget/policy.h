@@ -25,7 +25,7 @@ struct Candidate {
   format::Tier tier = format::Tier::kTimed;
   uint8_t demotions = 0;
   bool preferred = false;       // It is timed before all others.
-  bool wants_only_time = true;  // Samples give that too, but no counters, events or regions.
+  bool wants_only_time = true;  // Samples give that too, but no metrics, events or regions.
 };
 
 struct PlanningTime {

@@ -1,4 +1,4 @@
-// How often a thread is sampled. Pure. A target that is empty stands for `off`.
+// How often a thread is sampled. Pure. A target that is empty is unlimited.
 #pragma once
 
 #include <cstdint>

@@ -20,14 +20,7 @@ namespace {
 constexpr uint64_t kCalibrationPeriodNs = 100'000'000;
 constexpr double kCalibrationWeight = 0.25;
 
-constexpr uint32_t kStressCredit = 256;
-
-constinit std::atomic<FunctionId> first_preferred = 0;
-constinit std::atomic<FunctionId> end_of_preferred = 0;
-
-bool IsPreferred(FunctionId function) { return function >= first_preferred && function < end_of_preferred; }
-
-// What a tool or a trace adds to each timed call.
+// What observers add to each timed call.
 double ObserverNs(const ThreadState& thread) {
   return static_cast<double>(thread.observed.cost.ns_per_call());
 }
@@ -64,14 +57,8 @@ void StartWindow(ThreadState& thread) {
 
 }  // namespace
 
-void PreferTiming(FunctionId first, FunctionId end) {
-  first_preferred = first;
-  end_of_preferred = end;
-}
-
 Controller::Controller(const Settings& settings, Patcher& patcher)
     : target_(settings.target.value_or(-1)),
-      stress_(settings.stress),
       patcher_(patcher),
       scratch_(NewScratchState()),
       candidates_(ReserveArray<Candidate>(FunctionCapacity())) {
@@ -96,7 +83,13 @@ void Controller::SetTarget(std::optional<double> target) {
   patcher_.orders().set_first_tier(initial_tier());
 }
 
-void Controller::NoteSwitchingOn() { on_since_ = Ticks(); }
+void Controller::StopPlanning(uint32_t max_credit) {
+  plans_ = false;
+  max_credit_ = max_credit;
+  patcher_.orders().set_first_tier(initial_tier());
+}
+
+void Controller::NoteSwitchingOn() { on_since_ = Cycles(); }
 
 uint64_t Controller::tick_period_ns(uint64_t ticks) const {
   return TickPeriodNs(target(), tick_delivery_ns_, ticks);
@@ -109,11 +102,11 @@ bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) con
                                        forgiven_ns + SamplingAllowanceNs(target(), cpu_ns);
 }
 
-uint64_t Controller::LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_tick) const {
+uint64_t Controller::LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_cycle) const {
   const uint64_t on_since = on_since_;
   if (on_since == 0) return UINT64_MAX;
   // Stretches shorter than a tick are sampled only now and then, and that sample stands for all of them.
-  return std::max(TicksToNs(now - std::min(now, on_since), ns_per_tick), 2 * thread.timer.period_ns());
+  return std::max(CyclesToNs(now - std::min(now, on_since), ns_per_cycle), 2 * thread.timer.period_ns());
 }
 
 uint64_t Controller::CallsNs(const ThreadState& thread) const {
@@ -127,7 +120,7 @@ uint64_t Controller::CallsNs(const ThreadState& thread) const {
   return thread.spending.calls_ns + static_cast<uint64_t>(unpaid_ns);
 }
 
-void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick) {
+void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle) {
   Recorder& recorder = thread.recorder;
   ControlState& control = thread.control;
   Spending& spending = thread.spending;
@@ -137,13 +130,12 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
   control.paid_timed_calls = recorder.timed_calls();
   control.paid_counted_calls = recorder.charged_counted_calls();
 
-  const Budget::Step step = UpdateBudget(thread, cpu_ns, ns_per_tick);
+  const Budget::Step step = UpdateBudget(thread, cpu_ns, ns_per_cycle);
   const bool calibration_due =
       has_paid_for_calls && cpu_ns > control.calibration_cpu_ns + kCalibrationPeriodNs;
 
-  if (step != Budget::Step::kNone || stress_ || calibration_due) {
+  if (step != Budget::Step::kNone || calibration_due) {
     if (const std::unique_lock lock(patcher_.mutex(), std::try_to_lock); lock) {
-      if (stress_) ShuffleTiers(thread);
       if (step != Budget::Step::kNone && control.budget->edition() == edition_) Plan(thread, step);
       if (calibration_due) {
         Recalibrate();
@@ -157,28 +149,28 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
 
   if (const uint64_t losses = patcher_.timing_losses(); losses != control.seen_demotions) {
     control.seen_demotions = losses;
-    recorder.DropUntimedFrames(Ticks());
+    recorder.DropUntimedFrames(Cycles());
   }
   // Half of a call's cost lies after each of its two clock readings.
-  recorder.SetEventTicks(static_cast<uint64_t>((timed_ns_ / ns_per_tick + 1) / 2));
-  const uint32_t limit = stress_ ? kStressCredit : Recorder::kMaxCredit;
-  recorder.Grant(control.budget ? control.budget->Credit(timed_ns_ + ObserverNs(thread), limit) : limit);
+  recorder.SetEventCycles(static_cast<uint64_t>((timed_ns_ / ns_per_cycle + 1) / 2));
+  recorder.Grant(control.budget ? control.budget->Credit(timed_ns_ + ObserverNs(thread), max_credit_)
+                                : max_credit_);
   FollowSwitch(thread);
 }
 
-Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick) {
+Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle) {
   ControlState& control = thread.control;
   const Spending& spending = thread.spending;
   const uint32_t edition = edition_;  // Before the target, which changes first.
   const double target = target_;
-  if (target <= 0 || stress_) control.budget.reset();
-  if (target <= 0 || stress_ || !patcher_.orders().on()) return Budget::Step::kNone;
+  if (target <= 0 || !plans_) control.budget.reset();
+  if (target <= 0 || !plans_ || !patcher_.orders().on()) return Budget::Step::kNone;
 
-  cpu_ns = CpuWhileOnNs(thread, cpu_ns);
+  cpu_ns = UnpausedCpuNs(thread, cpu_ns);
   const Usage usage{
       .cpu_ns = static_cast<double>(cpu_ns),
       .calls_ns = static_cast<double>(spending.calls_ns),
-      .growth_ns = static_cast<double>(spending.growth_ticks) * ns_per_tick,
+      .growth_ns = static_cast<double>(spending.growth_cycles) * ns_per_cycle,
       .fixed_ns = PayForCounting(thread, cpu_ns, target) +
                   static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
       .loading_ns = static_cast<double>(spending.loading_ns),
@@ -192,7 +184,6 @@ Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, doub
 }
 
 void Controller::FollowSwitch(ThreadState& thread) const {
-  if (IsCountingMetrics() && RecordingSwitches() > 0) thread.counters.FollowPause();
   if (patcher_.orders().on()) return;
   thread.timer.Stop();
   // Whoever has just switched on may have started the very timer that was stopped here.
@@ -234,19 +225,11 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
   if (control.budget->TakeDeepDebtAlarm()) StopTimingIdleFunctions(thread);
 }
 
-void Controller::ShuffleTiers(ThreadState& thread) {
-  for (const Candidate& candidate : FindCandidates(thread, true)) {
-    // Mostly timed, because only timed calls bring the next checkpoint soon.
-    patcher_.Add(candidate.id, dice_() % 3 == 0 ? Tier::kCounted : Tier::kTimed);
-  }
-  patcher_.Apply();
-}
-
 std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_new_window) {
   const std::span<const Function> functions = Functions();
   const uint64_t* calls = thread.calls();
   uint64_t* calls_at_review = thread.calls_at_review();
-  const bool wants_only_time = !IsCountingMetrics() && !IsObserved();
+  const bool wants_only_time = !IsMetered() && !IsObserved();
   size_t count = 0;
   for (FunctionId id = 0; id < functions.size(); ++id) {
     // The first test keeps the pages of functions that never ran untouched.
@@ -269,8 +252,8 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
   return {candidates_, count};
 }
 
-// They have to earn their timing at a review. Functions that samples have found are likely to be running
-// still.
+// Demotes the timed functions that this thread has not called of late, before they can turn hot one by one.
+// A review may promote them again. Those that samples have found are likely to be running still, and stay.
 void Controller::StopTimingIdleFunctions(ThreadState& thread) {
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {

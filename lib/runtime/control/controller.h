@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <optional>
-#include <random>
 #include <span>
 
 #include "base/settings.h"
@@ -11,9 +10,6 @@
 #include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
-
-// Has the functions in [first, end) timed before all others, as far as the target allows.
-void PreferTiming(FunctionId first, FunctionId end);
 
 // Applies the budget and the policy to the running program.
 //
@@ -25,10 +21,8 @@ class Controller {
   // Calibrates. Signals must be blocked. Throws Error.
   Controller(const Settings& settings, Patcher& patcher);
 
-  [[nodiscard]] std::optional<double> target() const;  // Empty for `off`.
-  [[nodiscard]] Tier initial_tier() const {
-    return target_ == 0.0 && !stress_ ? Tier::kCounted : Tier::kTimed;
-  }
+  [[nodiscard]] std::optional<double> target() const;  // Empty if unlimited.
+  [[nodiscard]] Tier initial_tier() const { return target_ == 0.0 && plans_ ? Tier::kCounted : Tier::kTimed; }
   [[nodiscard]] uint64_t tick_period_ns(uint64_t ticks = 0) const;  // After so many of them.
   [[nodiscard]] uint64_t tick_delivery_ns() const { return tick_delivery_ns_; }
   [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
@@ -36,8 +30,21 @@ class Controller {
   // False while deep or foreign stacks have made the thread's samples too dear.
   [[nodiscard]] bool CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const;
 
-  // The most time that a sample at `now` can stand for: none of it was spent switched off.
-  [[nodiscard]] uint64_t LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_tick) const;
+  // The most time that a sample at `now` can stand for: none of it was spent paused.
+  [[nodiscard]] uint64_t LongestSampleNs(const ThreadState& thread, uint64_t now, double ns_per_cycle) const;
+
+  // Has the functions in [first, end) timed before all others, as far as the target allows.
+  void PreferTiming(FunctionId first, FunctionId end) {
+    first_preferred_ = first;
+    end_of_preferred_ = end;
+  }
+
+  // For a service that chooses tiers itself, before sleds are live. Every function then starts timed, and
+  // each thread has a tick after at most `max_credit` timed calls.
+  void StopPlanning(uint32_t max_credit);
+  // The functions that the thread has called in this window, and whose tier is open. Under the patcher's
+  // mutex.
+  std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);
 
   // For Steering, under the patcher's mutex.
   void SetTarget(std::optional<double> target);
@@ -45,24 +52,28 @@ class Controller {
   void NoteSwitchingOn();
 
   // Call on `thread` in its tick handler, with its recorder acquired.
-  void Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
+  void Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle);
 
   // The estimated cost of the thread's calls so far. From any thread.
   [[nodiscard]] uint64_t CallsNs(const ThreadState& thread) const;
 
  private:
-  Budget::Step UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_tick);
+  Budget::Step UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle);
   void FollowSwitch(ThreadState& thread) const;
   void Plan(ThreadState& thread, Budget::Step step);
-  void ShuffleTiers(ThreadState& thread);
-  std::span<Candidate> FindCandidates(ThreadState& thread, bool start_new_window);
+  [[nodiscard]] bool IsPreferred(FunctionId id) const {
+    return id >= first_preferred_ && id < end_of_preferred_;
+  }
   void StopTimingIdleFunctions(ThreadState& thread);
   void Recalibrate();
 
-  std::atomic<double> target_ = 0;      // Negative for `off`.
+  std::atomic<double> target_ = 0;      // Negative if unlimited.
   std::atomic<uint32_t> edition_ = 0;   // Of the threads' budgets.
-  std::atomic<uint64_t> on_since_ = 0;  // In ticks; 0 if it was never off.
-  bool stress_;
+  std::atomic<uint64_t> on_since_ = 0;  // In cycles; 0 if it was never paused.
+  bool plans_ = true;
+  uint32_t max_credit_ = Recorder::kMaxCredit;
+  std::atomic<FunctionId> first_preferred_ = 0;
+  std::atomic<FunctionId> end_of_preferred_ = 0;
   Patcher& patcher_;
   uint64_t tick_delivery_ns_ = 0;
   std::atomic<double> timed_ns_ = 0;
@@ -71,7 +82,6 @@ class Controller {
   // Under the patcher's mutex.
   ThreadState* scratch_;
   Candidate* candidates_;
-  std::minstd_rand dice_;
 };
 
 }  // namespace flip::runtime

@@ -13,7 +13,7 @@ Orders::Orders() : orders_(ReserveArray<Order>(FunctionCapacity())) {
 
 Tier Orders::TierOf(FunctionId function) const {
   if (on_) return TierWhileOn(function);
-  // Labels have no sleds to switch off. What they count meanwhile is left out.
+  // Labels have no sleds, so they go on counting during a pause. Snapshots leave that out.
   return function < kFirstSledFunction ? Tier::kCounted : Tier::kOff;
 }
 
@@ -52,7 +52,7 @@ void Orders::ForgetMissedCalls() {
   }
 }
 
-// Until the order changes, the tier itself says so.
+// Call it before an order changes: afterwards the tier no longer shows that calls went uncounted.
 void Orders::NoteMissedCalls(FunctionId function) {
   const Tier tier = TierWhileOn(function);
   if (tier == Tier::kOff || tier == Tier::kSampled) orders_[function].missed_calls = true;

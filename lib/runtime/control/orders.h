@@ -7,7 +7,7 @@
 
 namespace flip::runtime {
 
-// Decides each function's tier. The switch comes first, then a pin, then the filter, then the controller.
+// Decides each function's tier. A pause comes first, then a pin, then the filter, then the controller.
 // It uses no heap or libc. Anybody may read it; writers hold the patcher's mutex.
 class Orders {
  public:
@@ -15,7 +15,7 @@ class Orders {
 
   [[nodiscard]] Tier TierOf(FunctionId function) const;
   [[nodiscard]] Tier TierWhileOn(FunctionId function) const;
-  // Spares the pages of a new module, about which there are no orders but the filter's.
+  // For a new module's functions that the filter admits. Unlike TierOf(), it touches no page of orders.
   [[nodiscard]] Tier TierOfNewFunctions() const { return on_ ? first_tier_.load() : Tier::kOff; }
 
   [[nodiscard]] bool on() const { return on_; }

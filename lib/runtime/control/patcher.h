@@ -17,7 +17,7 @@ class Patcher {
   enum class Cause {
     kController,
     kOrder,
-    kSwitch,  // On or off, which is no change of tier to the profile.
+    kSwitch,  // A pause or its end, which is no change of tier to the profile.
   };
 
   explicit Patcher(std::unique_ptr<Engine> engine);  // Throws Error.

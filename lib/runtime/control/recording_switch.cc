@@ -5,8 +5,8 @@
 
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-#include "runtime/record/pauses.h"
 #include "runtime/record/recording.h"
+#include "runtime/record/threads/thread_figures.h"
 
 namespace flip::runtime {
 namespace {
@@ -29,33 +29,24 @@ class Stopwatch {
 };
 
 constinit Mutex mutex;
-constinit std::atomic<bool> is_off = false;
+constinit std::atomic<bool> is_paused = false;
 constinit std::atomic<bool> is_stopped = false;
 constinit std::atomic<uint32_t> switches = 0;
-constinit Stopwatch time_off;
+constinit Stopwatch time_paused;
 constinit Stopwatch time_stopped;
-
-// On the snapshot thread this cannot reach the counters' descriptors, so each thread follows at its next
-// tick.
-void PauseCounters(bool pauses) {
-  if (!IsCountingMetrics()) return;
-  PauseMetrics(pauses);
-  for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next)
-    thread->counters.FollowPause();
-}
 
 void FollowSwitches() {
   const uint64_t now_ns = MonotonicNs();
-  time_off.Run(is_off, now_ns);
-  time_stopped.Run(is_stopped && !is_off, now_ns);
-  const bool starts = !is_off && !is_stopped;
+  time_paused.Run(is_paused, now_ns);
+  time_stopped.Run(is_stopped && !is_paused, now_ns);
+  const bool starts = !is_paused && !is_stopped;
   if (IsRecording() == starts) return;
   ++switches;
   if (!starts) recording = 0;
-  PauseCounters(!starts);
+  TellServices<&Service::switch_recording>(starts);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
-    const std::optional<uint64_t> now = thread->RunningCpuNs() ? std::optional(Ticks()) : std::nullopt;
-    if (!RecordedFigures(thread->recorder, thread->calls(), now).NoteSwitch(starts))
+    const std::optional<uint64_t> now = thread->RunningCpuNs() ? std::optional(Cycles()) : std::nullopt;
+    if (!ThreadFigures(*thread, now).NoteSwitch(starts))
       WarnLater({"no memory to stop or start recording, so some figures are wrong; raise `ulimit -v`"});
   }
   if (starts) recording = 1;
@@ -63,15 +54,15 @@ void FollowSwitches() {
 
 }  // namespace
 
-void SetSwitchedOff(bool off) {
+void SetPaused(bool paused) {
   const std::lock_guard lock(mutex);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     const uint64_t cpu_ns = thread->RunningCpuNs().value_or(thread->last_cpu_ns);
-    const uint64_t while_on_ns = CpuWhileOnNs(*thread, cpu_ns);
-    thread->control.cpu_before_off_ns = while_on_ns;
-    thread->control.cpu_while_off_ns = cpu_ns - std::min(cpu_ns, while_on_ns);
+    const uint64_t unpaused_ns = UnpausedCpuNs(*thread, cpu_ns);
+    thread->control.cpu_before_pause_ns = unpaused_ns;
+    thread->control.cpu_while_paused_ns = cpu_ns - std::min(cpu_ns, unpaused_ns);
   }
-  is_off = off;
+  is_paused = paused;
   FollowSwitches();
 }
 
@@ -83,31 +74,44 @@ void SetStopped(bool stopped) {
 
 bool IsStopped() { return is_stopped; }
 
-void BeginSwitchedOff() {
-  is_off = true;
+void BeginPaused() {
+  is_paused = true;
   recording = 0;
-  time_off.Run(true, MonotonicNs());
-  PauseCounters(true);
+  time_paused.Run(true, MonotonicNs());
+  TellServices<&Service::switch_recording>(false);
 }
 
 void ResetRecordingSwitchInChild() {
   mutex.ResetInChild();
+  Tallies::are_resetting = false;
   const uint64_t now_ns = MonotonicNs();
-  time_off.Restart(now_ns);
+  time_paused.Restart(now_ns);
   time_stopped.Restart(now_ns);
 }
 
 uint32_t RecordingSwitches() { return switches.load(std::memory_order_relaxed); }
-void NoteReset() { ++switches; }
 
-uint64_t TimeSwitchedOffNs() { return time_off.Read(MonotonicNs()); }
+void BeginReset() {
+  mutex.lock();
+  ++switches;
+  Tallies::are_resetting = true;
+  TellServices<&Service::reset>();
+}
+
+void EndReset() {
+  Tallies::are_resetting = false;
+  mutex.unlock();
+}
+
+uint64_t TimePausedNs() { return time_paused.Read(MonotonicNs()); }
 uint64_t TimeStoppedNs() { return time_stopped.Read(MonotonicNs()); }
 
-// Start-up belongs to the time switched on, even in a run that begins paused.
-uint64_t CpuWhileOnNs(const ThreadState& thread, uint64_t cpu_ns) {
+// Start-up counts as not paused, even in a run that begins paused.
+uint64_t UnpausedCpuNs(const ThreadState& thread, uint64_t cpu_ns) {
   const ControlState& control = thread.control;
-  const uint64_t least_ns = std::max(control.cpu_before_off_ns, std::min(thread.spending.loading_ns, cpu_ns));
-  return is_off ? least_ns : std::max(least_ns, cpu_ns - std::min(cpu_ns, control.cpu_while_off_ns));
+  const uint64_t least_ns =
+      std::max(control.cpu_before_pause_ns, std::min(thread.spending.loading_ns, cpu_ns));
+  return is_paused ? least_ns : std::max(least_ns, cpu_ns - std::min(cpu_ns, control.cpu_while_paused_ns));
 }
 
 }  // namespace flip::runtime

@@ -1,4 +1,4 @@
-// Decides what the profile leaves out. Recording is on unless it is switched off or the program has stopped
+// Decides what the profile leaves out. Recording is on unless it is paused or the program has stopped
 // it. Usable from any context, with signals blocked.
 #pragma once
 
@@ -8,23 +8,26 @@
 
 namespace flip::runtime {
 
-void SetSwitchedOff(bool off);
+void SetPaused(bool paused);
 void SetStopped(bool stopped);
 bool IsStopped();
 
 // Before the process is profiled, when there are no figures to keep.
-void BeginSwitchedOff();
+void BeginPaused();
 void ResetRecordingSwitchInChild();
 
 // Grows with every switch and reset. An iteration that spans one is not timed.
 uint32_t RecordingSwitches();
-void NoteReset();
+
+// A snapshot between these resets every sum that it reads. Switches wait meanwhile.
+void BeginReset();
+void EndReset();
 
 // Wall times since the process started.
-uint64_t TimeSwitchedOffNs();
-uint64_t TimeStoppedNs();  // While not switched off.
+uint64_t TimePausedNs();
+uint64_t TimeStoppedNs();  // While not paused.
 
-// A thread's CPU time, without that which it used while switched off.
-uint64_t CpuWhileOnNs(const ThreadState& thread, uint64_t cpu_ns);
+// A thread's CPU time, without that which it used while paused.
+uint64_t UnpausedCpuNs(const ThreadState& thread, uint64_t cpu_ns);
 
 }  // namespace flip::runtime

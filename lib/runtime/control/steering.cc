@@ -9,20 +9,20 @@ Steering::Steering(Patcher& patcher, Controller& controller, bool paused, std::s
     : patcher_(patcher), controller_(controller), filter_path_(filter_path) {
   if (!paused) return;
   patcher_.orders().set_on(false);
-  BeginSwitchedOff();
+  BeginPaused();
 }
 
 bool Steering::Switch(bool on) {
   Orders& orders = patcher_.orders();
   if (orders.on() == on) return patcher_.FollowOrders(Patcher::Cause::kSwitch);
   if (!on) orders.set_on(false);
-  SetSwitchedOff(!on);
+  SetPaused(!on);
   if (on) {
     controller_.NoteSwitchingOn();
     orders.set_on(true);
   }
   const bool patched = patcher_.FollowOrders(Patcher::Cause::kSwitch);
-  // Also when going off: at one last tick each thread forgets its open calls, and stops its own timer.
+  // Also when pausing: at one last tick each thread forgets its open calls, and stops its own timer.
   RestartTimers(controller_.tick_period_ns());
   return patched;
 }

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/launch_marks.h"
-#include "runtime/life/real_functions.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
 

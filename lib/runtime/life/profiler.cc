@@ -11,18 +11,15 @@
 
 #include "base/error.h"
 #include "base/run_id.h"
-#include "runtime/life/module_filter.h"
+#include "runtime/control/recording_switch.h"
+#include "runtime/life/loading/module_filter.h"
 #include "runtime/life/other_runtimes.h"
-#include "runtime/life/signal_actions.h"
-#include "runtime/life/tick_events.h"
+#include "runtime/life/signals/signal_actions.h"
+#include "runtime/life/signals/tick_events.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/own_pages.h"
 #include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
-#include "runtime/services/metrics/start.h"
-#include "runtime/services/regions/api.h"
-#include "runtime/services/tool/life.h"
-#include "runtime/services/trace/trace.h"
 
 namespace flip::runtime {
 namespace {
@@ -76,17 +73,15 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   const Settings settings = LimitUnderValgrind(SettingsFromEnvironment());
   // The first call registers with the kernel, which takes over 10 ms once there is a second thread.
   SynchronizeCores();
-  StartMetrics(settings);
   StartClock(settings.clock != ClockChoice::kMonotonic);
-  StartTool(settings, origin.before_main);
-  PrepareTrace(settings);
+  TellServices<&Service::prepare>(settings, origin.before_main);
   HandleTicks([](TickCause cause, const ucontext_t& interrupted) {
     if (!HasSteppedAside()) OnTick(cause, interrupted);
   });
   auto* created = new Profiler(settings, origin);
-  // Ticks must find it as soon as a sled is live, even if a later module fails.
+  // Cycles must find it as soon as a sled is live, even if a later module fails.
   profiler = created;
-  StartTrace(created->snapshot_);
+  TellServices<&Service::start>(*created);
   created->snapshot_thread_.Start();
   AdaptSignalActions();
   for (Module* module : modules) created->Install(*module);
@@ -95,8 +90,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   // compiler-rt's events come from below its trampolines.
   constexpr uintptr_t kTrampolineBytes = 1024;
   if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kTrampolineBytes);
-  StartApi(created->patcher_.orders());
-  created->server_.Admit();
+  TellServices<&Service::started>(*created);
 }
 
 Profiler* Profiler::Get() { return profiler; }
@@ -108,8 +102,7 @@ Profiler::Profiler(const Settings& settings, const Origin& origin)
       steering_(patcher_, controller_, settings.paused, filter_ ? AbsolutePath(settings.filter_path) : ""),
       snapshot_({JoinRun(settings, origin.before_main), patcher_.engine().name()}, controller_, patcher_,
                 origin.monotonic_ns),
-      server_(steering_, snapshot_),
-      snapshot_thread_(snapshot_, settings.snapshot_interval_s, server_) {}
+      snapshot_thread_(snapshot_, settings.snapshot_interval_s) {}
 
 std::vector<bool> Profiler::PutToFilter(const Module& module, std::unique_lock<Mutex>& lock) {
   std::vector<bool> excluded;
@@ -158,9 +151,9 @@ void Profiler::Install(Module& module) {
 void Profiler::RestartInChild() {
   LeaveProvisionalWarningsToParent();
   patcher_.ResetInChild();
-  ResetApiInChild();
+  ResetRecordingSwitchInChild();
   snapshot_.ResetInChild();
-  StartTrace(snapshot_);
+  TellServices<&Service::in_child>(*this);
   snapshot_thread_.Start();
 }
 

@@ -11,7 +11,6 @@
 #include "runtime/control/controller.h"
 #include "runtime/control/steering.h"
 #include "runtime/output/snapshot_thread.h"
-#include "runtime/services/live/server.h"
 
 namespace flip::runtime {
 
@@ -40,7 +39,7 @@ class Profiler {
   Controller& controller() { return controller_; }
   Patcher& patcher() { return patcher_; }
   Steering& steering() { return steering_; }
-  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
+  Snapshot& snapshot() { return snapshot_; }
   SnapshotThread& snapshots() { return snapshot_thread_; }
   void RestartInChild();
 
@@ -56,7 +55,6 @@ class Profiler {
   Controller controller_;
   Steering steering_;
   Snapshot snapshot_;
-  Server server_;
   SnapshotThread snapshot_thread_;
 };
 

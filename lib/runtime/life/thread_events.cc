@@ -9,10 +9,9 @@
 #include <utility>
 
 #include "runtime/life/other_runtimes.h"
-#include "runtime/life/real_functions.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/record/threads/thread_state.h"
-#include "runtime/services/tool/life.h"
 
 extern "C" void* __libc_stack_end;
 
@@ -77,7 +76,8 @@ void PrepareStart(ThreadState& state, const ThreadStart& start, const pthread_at
 template <typename Create>
 int CreateWatchedThread(ThreadState& state, ThreadStart start, const pthread_attr_t* attributes,
                         Create create) {
-  // The new thread inherits this mask, so no handler runs on it while it still has our counters.
+  // The new thread inherits this mask, so no handler runs on it while it still counts into this thread's
+  // state.
   const BlockedSignals blocked(kAllButTick);
   start.signal_mask = blocked.previous();
   PrepareStart(state, start, attributes);
@@ -155,7 +155,7 @@ bool WatchThreads() {
 
 FLIP_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
                                void* argument) noexcept {
-  ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
+  ThreadState* state = watching && !AskServices<&Service::runs_own_code>() ? AcquireThreadState() : nullptr;
   if (state == nullptr)
     return AfterUnwatchedThread(Real().pthread_create(thread, attributes, routine, argument));
   if (sanitizer_follows) {
@@ -180,7 +180,7 @@ FLIP_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
 }
 
 FLIP_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  ThreadState* state = watching && !IsRunningTool() ? AcquireThreadState() : nullptr;
+  ThreadState* state = watching && !AskServices<&Service::runs_own_code>() ? AcquireThreadState() : nullptr;
   if (state == nullptr) return AfterUnwatchedThread(Real().thrd_create(thread, routine, argument));
   // Both kinds of routine return in the same register, and RunC11Thread keeps only the int.
   auto* as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine));

@@ -81,7 +81,6 @@ struct Module {
   std::span<const Bypass> bypasses;  // To be written before any sled is.
   // Set if the module was built without sleds. They then lie in `moved_code`, and have offsets for addresses.
   const PatchPlan* plan = nullptr;
-  uint64_t planning_ns = 0;  // CPU time of the process that made the plan.
   FunctionId first_function = kNoFunction;
   std::atomic<bool> patched = false;  // An engine has taken on its sleds, so its counts are known.
 

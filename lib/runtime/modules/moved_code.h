@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/elf/patch_plan.h"
+#include "runtime/arch/cpu.h"
 #include "runtime/modules/registry.h"
-#include "runtime/os/cpu.h"
 
 namespace flip::runtime {
 

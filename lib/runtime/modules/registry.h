@@ -42,7 +42,8 @@ inline constexpr FunctionId kFirstSledFunction = kOtherRegionsLabel + 1 + 4000;
 
 constexpr bool IsWait(FunctionId id) { return id >= kIdleLabel && id < kOtherRegionsLabel; }
 
-// Fixes the number of functions that can ever be added, since counters cannot move. Returns false on failure.
+// Fixes the number of functions that can ever be added, since call counts cannot move. Returns false on
+// failure.
 bool ReserveFunctions(size_t capacity);
 size_t FunctionCapacity();
 std::span<Function> Functions();

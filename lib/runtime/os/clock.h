@@ -7,18 +7,18 @@
 
 namespace flip::runtime {
 
-// Chooses the TSC if it is allowed and ticks alike on every core, and otherwise the monotonic clock.
+// Chooses the TSC if it is allowed and runs alike on every core, and otherwise the monotonic clock.
 void StartClock(bool allow_tsc);
 bool ClockIsTsc();
-uint64_t Ticks();
+uint64_t Cycles();
 // While they are frozen no clock is read, which the program may have forbidden.
-void FreezeTicks(bool freezes);
+void FreezeCycles(bool freezes);
 
 // Measured against the monotonic clock, and again whenever the run has doubled in length.
-double NsPerTick();
+double NsPerCycle();
 
 // Not at a sled: it uses floating point.
-uint64_t TicksToNs(uint64_t ticks, double ns_per_tick);
+uint64_t CyclesToNs(uint64_t cycles, double ns_per_cycle);
 
 // Empty if the clock is gone, as a thread's is when the thread has ended.
 std::optional<uint64_t> ReadClockNs(clockid_t clock);

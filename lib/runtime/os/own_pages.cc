@@ -75,7 +75,7 @@ Reservation* Withdraw(void* pages) {
 void* ReservePages(size_t bytes) {
   const long address = MapUnlocked(bytes);
   if (address < 0) return nullptr;
-  // One touched counter must not cost a huge page. Small reservations merge into large ones, too.
+  // One touched call count must not cost a huge page. Small reservations merge into large ones, too.
   Syscall(SYS_madvise, address, bytes, MADV_NOHUGEPAGE);
   Note(address, bytes);
   return reinterpret_cast<void*>(address);

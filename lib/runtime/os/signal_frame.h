@@ -1,4 +1,4 @@
-// The frame that the kernel builds for a signal's handler. Usable from any context.
+// The frame that the kernel builds for a signal's handler. Usable from any context; arch/ has the code.
 #pragma once
 
 #include <ucontext.h>
@@ -9,9 +9,17 @@ namespace flip::runtime {
 
 bool CanMoveSignalFrames();
 
+inline bool SignalStackHolds(const ucontext_t& context, uintptr_t address) {
+  return address - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
+}
+
 // Whether the kernel has built this frame on the signal stack, and whether it changed to that stack to do so.
-bool IsOnSignalStack(const ucontext_t& context);
-bool HasEnteredSignalStack(const ucontext_t& context);
+inline bool IsOnSignalStack(const ucontext_t& context) {
+  return SignalStackHolds(context, reinterpret_cast<uintptr_t>(&context));
+}
+inline bool HasEnteredSignalStack(const ucontext_t& context) {
+  return IsOnSignalStack(context) && !SignalStackHolds(context, RegistersOf(context.uc_mcontext).sp);
+}
 
 using MovedHandler = void (*)(int, siginfo_t*, void*, SignalSet);
 

@@ -47,11 +47,11 @@ extern "C" void flip_return_from_signal();
 // Runs `handler` on the signal stack with all signals blocked.
 inline SignalAction ExclusiveAction(SignalHandler handler) {
   SignalAction action{.handler = handler, .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK, .mask = kAllSignals};
-#if defined(__x86_64__)
-  constexpr uint64_t kHasRestorer = 0x04000000;
-  action.flags |= kHasRestorer;
-  action.restorer = flip_return_from_signal;
-#endif
+  if constexpr (kIsX86_64) {
+    constexpr uint64_t kHasRestorer = 0x04000000;
+    action.flags |= kHasRestorer;
+    action.restorer = flip_return_from_signal;
+  }
   return action;
 }
 

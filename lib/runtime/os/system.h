@@ -12,14 +12,15 @@
 #include <span>
 #include <string_view>
 
-#include "runtime/os/cpu.h"
+#include "runtime/arch/cpu.h"
 
 // clone(), under the name that no interposer takes.
 extern "C" int __clone(int (*function)(void*), void* stack, int flags, void* argument, ...);
 
 namespace flip::runtime {
 
-// Set while the program's seccomp filter could punish any system call of FLIP's: see life/making_way.h.
+// Set while the program's seccomp filter could punish any system call of FLIP's: see
+// life/confinement/making_way.h.
 inline constinit std::atomic<bool> has_stepped_aside = false;
 inline bool HasSteppedAside() { return has_stepped_aside.load(std::memory_order_relaxed); }
 

@@ -51,7 +51,7 @@ void Mentions::Describe(const Orders& orders, format::Writer& writer) const {
 
     const FunctionId id = module.patched ? FunctionAt(module, format::AddressOf(key)) : kNoFunction;
     if (id == kNoFunction) continue;
-    // Readers drop a function that is off, so only the gaps tell of the switch.
+    // Readers drop a function that is off, so a pause must not show in its tier.
     const Tier in_effect = Functions()[id].tier;
     const Tier tier = in_effect == Tier::kOff ? orders.TierWhileOn(id) : in_effect;
     const bool missed_calls =

@@ -12,19 +12,17 @@
 #include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-#include "runtime/output/record_sources.h"
 #include "runtime/output/trace_room.h"
-#include "runtime/record/pauses.h"
-#include "runtime/services/metrics/records.h"
+#include "runtime/record/threads/thread_figures.h"
 
 namespace flip::runtime {
 namespace {
 
 using format::Ending;
-using Kind = Baseline::Kind;
+using Kind = ThreadFigures::Kind;
 
 constexpr long kNowhere = -1;
-enum ProcessFigure : uint8_t { kWritingFigure, kOffFigure, kStoppedFigure };
+enum ProcessFigure : uint8_t { kWritingFigure, kPausedFigure, kStoppedFigure };
 
 std::string HostName() {
   utsname names{};
@@ -64,7 +62,6 @@ Snapshot::Snapshot(Run run, const Controller& controller, Patcher& patcher, uint
       host_(HostName()),
       command_line_(CommandLine()),
       mentions_(new Mentions),
-      baseline_(new Baseline),
       history_(new History),
       has_run_(ReserveArray<bool>(FunctionCapacity())),
       unwinder_(ReserveArray<Unwinder>(1)),
@@ -77,7 +74,7 @@ Snapshot::Snapshot(Run run, const Controller& controller, Patcher& patcher, uint
 
 void Snapshot::ResetInChild() {
   new (mentions_) Mentions;  // The parent may have been in the middle of a snapshot.
-  new (baseline_) Baseline;
+  new (&tallies_) Tallies;
   new (history_) History;
   Syscall(SYS_madvise, has_run_, FunctionCapacity(), MADV_DONTNEED);
   writing_ns_ = history_ns_ = serving_ns_ = reset_ns_ = 0;
@@ -97,7 +94,7 @@ void Snapshot::BeginProcess(uint64_t start_ns) {
 long Snapshot::Write(const Occasion& occasion) {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   if (occasion.resets) Reset();
-  FlushServices();  // First, so that the snapshot names all that they have written.
+  TellServices<&Service::flush>();  // First, so that the snapshot names all that they have written.
   long result = OpenRunDirectory();
   if (const long directory = result; directory >= 0) {
     run_.directory.Notice(directory);
@@ -157,20 +154,19 @@ long Snapshot::Copy(long file) {
 long Snapshot::ListFunctions(long file) {
   BeginFile(file);
   AddProcess({});
-  AddRecordsOfSources(*writer_);
+  TellServices<&Service::add_records>(*writer_);
   DescribePatchedFunctions(*writer_);
   AddModules();
   return FinishFile();
 }
 
-// A snapshot that goes nowhere shows the baseline every figure.
+// A snapshot that goes nowhere reads every sum, and so resets it.
 void Snapshot::Reset() {
-  NoteReset();
+  BeginReset();
   patcher_.orders().ForgetMissedCalls();
   reset_ns_ = MonotonicNs() - start_ns_;
-  baseline_->set_resets(true);
   Copy(kNowhere);
-  baseline_->set_resets(false);
+  EndReset();
   // With no samples left, they are due at the full rate again.
   if (patcher_.orders().on()) RestartTimers(controller_.tick_period_ns());
 }
@@ -188,8 +184,8 @@ void Snapshot::BeginFile(long file) {
     return true;
   };
   new (writer_) format::Writer(sink, this);
-  ns_per_tick_ = NsPerTick();
-  now_ticks_ = Ticks();
+  ns_per_cycle_ = NsPerCycle();
+  now_cycles_ = Cycles();
 }
 
 long Snapshot::FinishFile() {
@@ -201,13 +197,13 @@ void Snapshot::AddProfile(const Occasion& occasion) {
   AddProcess(occasion);
   writer_->Add(UsageSince(usage_at_start_));
   history_->Write(Totals(), *writer_);
-  AddMetricRecords(*writer_);
+  TellServices<&Service::add_definitions>(*writer_);
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->threads > 0) AddThread(*thread, occasion);
   }
-  AddGaps();  // After the counts, so that none has missed a call since.
-  SinceReset since_reset(*baseline_, 0, *writer_);
-  AddRecordsOfSources(since_reset);
+  AddUnrecordedTime();  // After the counts, so that none has missed a call since.
+  TellServices<&Service::add_records>(*writer_);
+  if (const char* farewell = farewell_) writer_->Add(format::WarningRecord{1}, {farewell});
   // Last, so that they cover a plug-in that was opened meanwhile.
   AddModules();
   mentions_->Describe(patcher_.orders(), *writer_);
@@ -221,12 +217,12 @@ void Snapshot::AddProfile(const Occasion& occasion) {
 void Snapshot::ExtendHistory() {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   history_->Add(Totals());
-  run_.directory.Stay();  // Periodic snapshots may be off.
+  run_.directory.Stay();  // Periodic snapshots may be disabled.
   history_ns_ += OwnCpuNs() - begin_cpu_ns;
 }
 
 format::IntervalRecord Snapshot::Totals() {
-  const uint64_t unrecorded_ns = TimeSwitchedOffNs() + TimeStoppedNs();
+  const uint64_t unrecorded_ns = TimePausedNs() + TimeStoppedNs();
   const uint64_t wall_ns = MonotonicNs() - start_ns_;
   const Costs costs = CostsSoFar();
   format::IntervalRecord totals{.wall_ns = wall_ns,
@@ -268,10 +264,14 @@ Snapshot::Costs Snapshot::CostsSoFar() const {
   return costs;
 }
 
-// flip-papi's time counts as FLIP's in the process that started it.
+HelperTime Snapshot::TimeOfHelpers() const {
+  HelperTime time;
+  if (!is_forked_) TellServices<&Service::add_helper_time>(time);
+  return time;
+}
+
 uint64_t Snapshot::OwnThreadNs() const {
-  const uint64_t polling_ns = metrics.plan != nullptr && !is_forked_ ? metrics.plan->polling_ns.load() : 0;
-  return writing_ns_ + history_ns_ + serving_ns_ + polling_ns;
+  return writing_ns_ + history_ns_ + serving_ns_ + TimeOfHelpers().running_ns;
 }
 
 format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_ns) const {
@@ -281,26 +281,20 @@ format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_n
           .threads = thread.threads,
           .cpu_ns = cpu_ns - std::min(cpu_ns, spending.loading_ns),
           .calls_ns = controller_.CallsNs(thread) + spending.counted_labels_ns,
-          .control_ns = spending.control_ns + TicksToNs(spending.growth_ticks, NsPerTick()),
+          .control_ns = spending.control_ns + CyclesToNs(spending.growth_cycles, NsPerCycle()),
           .sampling_ns = spending.sampling_ns,
           .lost_events = thread.recorder.lost_events()};
 }
 
-void Snapshot::AddGaps() {
-  const format::UnrecordedRecord gaps{
-      .reset_ns = reset_ns_,
-      .paused_ns = baseline_->Since(Kind::kProcess, 0, kOffFigure, TimeSwitchedOffNs()),
-      .stopped_ns = baseline_->Since(Kind::kProcess, 0, kStoppedFigure, TimeStoppedNs())};
-  if (gaps.reset_ns + gaps.paused_ns + gaps.stopped_ns > 0) writer_->Add(gaps);
+void Snapshot::AddUnrecordedTime() {
+  const format::UnrecordedRecord unrecorded{.reset_ns = reset_ns_,
+                                            .paused_ns = tallies_.Recorded(kPausedFigure, TimePausedNs()),
+                                            .stopped_ns = tallies_.Recorded(kStoppedFigure, TimeStoppedNs())};
+  if (unrecorded.reset_ns + unrecorded.paused_ns + unrecorded.stopped_ns > 0) writer_->Add(unrecorded);
 }
 
 void Snapshot::AddProcess(const Occasion& occasion) {
-  uint64_t startup_ns = 0;
-  // That of FLIP's helper programs counts in the process that started them.
-  if (!is_forked_) {
-    if (metrics.plan != nullptr) startup_ns += metrics.plan->planning_ns;
-    for (const Module* module : Modules()) startup_ns += module->planning_ns;
-  }
+  uint64_t startup_ns = TimeOfHelpers().startup_ns;
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     startup_ns += thread->spending.loading_ns;
   }
@@ -314,65 +308,58 @@ void Snapshot::AddProcess(const Occasion& occasion) {
                             .signal = occasion.signal,
                             .timed_call_ns = controller_.costs().timed_ns,
                             .startup_ns = startup_ns,
-                            .writing_ns = baseline_->Since(Kind::kProcess, 0, kWritingFigure, OwnThreadNs())},
+                            .writing_ns = tallies_.Recorded(kWritingFigure, OwnThreadNs())},
       {host_, Modules().front()->path, command_line_, run_.engine, ClockIsTsc() ? "tsc" : "monotonic"});
 }
 
 void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const Recorder& recorder = thread.recorder;
-  // In this order, since samples refer to timings and both to places.
+  // In this order, since samples refer to timings and both to nodes.
   const uint32_t samples = recorder.samples().size();
   const uint32_t timings = recorder.timings().size();
-  const uint32_t places = recorder.tree().size();
+  const uint32_t nodes = recorder.tree().size();
   const std::optional<uint64_t> running_cpu_ns = thread.RunningCpuNs();
   const uint64_t cpu_ns = running_cpu_ns.value_or(thread.last_cpu_ns);
-  const RecordedFigures figures(recorder, thread.calls(),
-                                running_cpu_ns ? std::optional(now_ticks_) : std::nullopt);
+  const ThreadFigures figures(thread, running_cpu_ns ? std::optional(now_cycles_) : std::nullopt);
 
-  const auto owner = reinterpret_cast<uintptr_t>(&thread);
-  const auto since_reset = [&](Kind kind, uint64_t index, auto whole) {
-    return baseline_->Since(kind, owner, index, whole);
-  };
-
-  format::ThreadRecord record = CostsOf(thread, CpuWhileOnNs(thread, cpu_ns));
+  format::ThreadRecord record = CostsOf(thread, UnpausedCpuNs(thread, cpu_ns));
   record.running = running_cpu_ns.has_value();
   uint64_t part = 0;
   for (uint64_t* sum :
        {&record.cpu_ns, &record.calls_ns, &record.control_ns, &record.sampling_ns, &record.lost_events})
-    *sum = since_reset(Kind::kThread, part++, *sum);
+    *sum = figures.Recorded(Kind::kCosts, part++, *sum);
   writer_->Add(record);
-  for (uint32_t i = 0; i < places; ++i) {
-    const Place& place = recorder.tree()[i];
-    writer_->Add(
-        format::NodeRecord{mentions_->Add(place.function), place.parent, place.context != place.index});
+  for (uint32_t i = 0; i < nodes; ++i) {
+    const Node& node = recorder.tree()[i];
+    writer_->Add(format::NodeRecord{mentions_->Add(node.function), node.parent, node.context != node.index});
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
-    const auto self_ticks = static_cast<double>(since_reset(Kind::kSelfTicks, i, figures.SelfTicks(i)));
-    const PlaceIndex place = std::atomic_ref(recorder.timings()[i].place).load(std::memory_order_relaxed);
-    writer_->Add(format::TimingRecord{place < places ? place : timing.first_place, 0,
-                                      since_reset(Kind::kTimedCalls, i, figures.TimedCalls(i)),
-                                      static_cast<int64_t>(self_ticks * ns_per_tick_)});
+    const auto self_cycles =
+        static_cast<double>(figures.Recorded(Kind::kSelfCycles, i, figures.WholeSelfCycles(i)));
+    const NodeIndex node = std::atomic_ref(recorder.timings()[i].node).load(std::memory_order_relaxed);
+    writer_->Add(format::TimingRecord{node < nodes ? node : timing.first_node, 0,
+                                      figures.Recorded(Kind::kTimedCalls, i, timing.calls),
+                                      static_cast<int64_t>(self_cycles * ns_per_cycle_)});
   }
-  SinceReset metric_sink(*baseline_, owner, *writer_);
-  AddMetricValues(thread.counters, timings, metric_sink);
+  TellServices<&Service::add_thread_records>(thread, timings, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
     const SampleTally& tally = recorder.samples()[i];
-    const format::SampleRecord sample{tally.timing, tally.place,
-                                      since_reset(Kind::kSamples, i, tally.samples),
-                                      since_reset(Kind::kWeight, i, tally.weight.ns),
-                                      since_reset(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
+    const format::SampleRecord sample{tally.timing, tally.node,
+                                      figures.Recorded(Kind::kSamples, i, tally.samples),
+                                      figures.Recorded(Kind::kWeight, i, tally.weight.ns),
+                                      figures.Recorded(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
     if (sample.samples > 0) writer_->Add(sample);
   }
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
-    const uint64_t whole = figures.Calls(id);
-    if (const uint64_t calls = whole > 0 ? since_reset(Kind::kCalls, id, whole) : 0)
+    const uint64_t whole = thread.calls()[id];
+    if (const uint64_t calls = whole > 0 ? figures.Recorded(Kind::kCalls, id, whole) : 0)
       writer_->Add(format::CountRecord{mentions_->Add(functions[id].key), calls});
   }
 
   if (!running_cpu_ns || occasion.ending == Ending::kExit || occasion.ending == Ending::kExec) return;
-  // Without ticks a thread notes its position only when a signal ends the process.
+  // Without ticks a thread notes its stack only when a signal ends the process.
   const bool is_stale = !patcher_.orders().on() && occasion.ending != Ending::kSignal;
   for (const FunctionKey function : thread.tid == occasion.waiting_tid
                                         ? RecordedStack(thread, *stack_)

@@ -5,10 +5,9 @@
 #include <string>
 
 #include "format/writer.h"
+#include "runtime/budget/history.h"
 #include "runtime/control/controller.h"
-#include "runtime/control/history.h"
 #include "runtime/os/kept_file.h"
-#include "runtime/output/baseline.h"
 #include "runtime/output/mentions.h"
 #include "runtime/output/run_directory.h"
 #include "runtime/output/thread_stack.h"
@@ -23,7 +22,7 @@ struct Occasion {
   bool resets = false;         // It and all later ones leave out what has been recorded so far.
   bool is_for_client = false;  // Whoever serves it charges its cost.
   bool keeps_file = false;     // The file stays open from now on, since the program changes its rights.
-  int waiting_tid = 0;         // A thread that has recorded its own position, and waits for the snapshot.
+  int waiting_tid = 0;         // A thread that has recorded its own stack, and waits for the snapshot.
 };
 
 // Writes this process's file. It reads the threads' data while they run, and uses no lock, heap or libc, so
@@ -58,6 +57,9 @@ class Snapshot {
   [[nodiscard]] format::IntervalRecord Totals();
   [[nodiscard]] Costs CostsSoFar() const;  // From any thread.
 
+  // A warning that says why the profile ends early, or null.
+  void set_farewell(const char* text) { farewell_ = text; }
+
   // CPU time of the snapshot thread. What clients ask for is kept apart, so that it delays no snapshot.
   [[nodiscard]] uint64_t writing_ns() const { return writing_ns_; }
   [[nodiscard]] uint64_t history_ns() const { return history_ns_; }
@@ -84,7 +86,8 @@ class Snapshot {
   long FinishFile();
   void AddProfile(const Occasion& occasion);
   void AddProcess(const Occasion& occasion);
-  void AddGaps();
+  void AddUnrecordedTime();
+  [[nodiscard]] HelperTime TimeOfHelpers() const;
   [[nodiscard]] uint64_t OwnThreadNs() const;
   [[nodiscard]] format::ThreadRecord CostsOf(const ThreadState& thread, uint64_t cpu_ns) const;
   void AddThread(ThreadState& thread, const Occasion& occasion);
@@ -106,10 +109,11 @@ class Snapshot {
   format::UsageRecord usage_at_start_{};  // It goes on through exec, so it may hold another program's.
   bool is_forked_ = false;
   std::atomic<bool> may_be_confined_ = false;
+  std::atomic<const char*> farewell_ = nullptr;
   KeptFile kept_file_;
 
   Mentions* mentions_;
-  Baseline* baseline_;
+  Tallies tallies_;  // Of the process's own sums.
   History* history_;
   bool* has_run_;  // By function, as far as the history has seen.
   Unwinder* unwinder_;
@@ -119,8 +123,8 @@ class Snapshot {
   long write_result_ = 0;
   uint64_t file_bytes_ = 0;
   uint64_t unstored_bytes_ = 0;  // Of the latest snapshot, if it has failed.
-  double ns_per_tick_ = 1;
-  uint64_t now_ticks_ = 0;
+  double ns_per_cycle_ = 1;
+  uint64_t now_cycles_ = 0;
 };
 
 }  // namespace flip::runtime

@@ -27,9 +27,8 @@ constexpr uint64_t kRingAgainNs = 100'000'000;
 
 }  // namespace
 
-SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, SideJob& side_job)
+SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s)
     : snapshot_(snapshot),
-      side_job_(side_job),
       interval_ns_(static_cast<uint64_t>(interval_s.value_or(0) * 1e9)),
       thread_("flip", kStackBytes, *this, snapshot.kept_file()) {}
 
@@ -64,7 +63,6 @@ void SnapshotThread::EndThread() {
     const std::lock_guard lock(request_mutex_);
     if (!thread_.is_running()) return;
     thread_.End();
-    side_job_.Close();
   }
   keep_file();  // Again, if it could not be handed over.
 }
@@ -116,8 +114,7 @@ void SnapshotThread::Wake() {
 }
 
 void SnapshotThread::Run() {
-  std::atomic<uint32_t>* shared_doorbell = side_job_.Open();
-  if (shared_doorbell != nullptr) doorbell_ = shared_doorbell;
+  if (std::atomic<uint32_t>* shared = AskServices<&Service::open_doorbell>()) doorbell_ = shared;
   std::atomic<uint32_t>& doorbell = *doorbell_;
 
   for (;;) {
@@ -140,11 +137,8 @@ void SnapshotThread::Run() {
       due_ns_ = std::max(MonotonicNs() + interval_ns_, PaidAtNs(snapshot_.writing_ns()));
     } else if (thread_.is_ending()) {
       return;
-    } else if (const SideJob::Turn turn =
-                   shared_doorbell != nullptr ? side_job_.TakeTurn() : SideJob::Turn::kIdle;
-               turn != SideJob::Turn::kWorked) {
-      const uint64_t sleep_ns =
-          turn == SideJob::Turn::kBlocked ? kRetryNs : std::min(due_ns_, history_ns) - now_ns;
+    } else if (const Turn turn = AskServices<&Service::take_turn>(); turn != Turn::kWorked) {
+      const uint64_t sleep_ns = turn == Turn::kBlocked ? kRetryNs : std::min(due_ns_, history_ns) - now_ns;
       WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
     }
   }

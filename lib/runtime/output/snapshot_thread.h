@@ -9,23 +9,8 @@
 
 namespace flip::runtime {
 
-// Further work for the snapshot thread, which calls these. They must never wait for anybody.
-class SideJob {
- public:
-  enum class Turn { kIdle, kWorked, kBlocked };
-
-  // Returns a futex that other processes can ring when there is work, or null if there never will be any.
-  virtual std::atomic<uint32_t>* Open() = 0;
-  // Once the thread has ended, and on another.
-  virtual void Close() = 0;
-  // Does one piece of work, at most.
-  virtual Turn TakeTurn() = 0;
-
- protected:
-  ~SideJob() = default;
-};
-
-// Writes snapshots, periodically and on request, and keeps the controller's history.
+// Writes snapshots, periodically and on request, keeps the controller's history, and gives services their
+// turns.
 //
 // It is a bare thread. A pthread would switch malloc, stdio and shared_ptr to their slower threaded forms,
 // and keep the process alive after the program's last thread.
@@ -34,7 +19,7 @@ class SnapshotThread final : BareThread::Job {
   // A file system that hangs must not keep the program from ending.
   static constexpr uint64_t kLongestWaitNs = 60'000'000'000;
 
-  SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s, SideJob& side_job);
+  SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s);
 
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
@@ -60,7 +45,6 @@ class SnapshotThread final : BareThread::Job {
   [[nodiscard]] uint64_t PaidAtNs(uint64_t cost_ns) const;
 
   Snapshot& snapshot_;
-  SideJob& side_job_;
   uint64_t interval_ns_;  // 0 for none.
   BareThread thread_;
   int pid_ = 0;

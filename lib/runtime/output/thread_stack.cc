@@ -9,10 +9,10 @@
 namespace flip::runtime {
 namespace {
 
-size_t WritePath(const CallTree& tree, PlaceIndex index, StackBuffer& buffer) {
+size_t WritePath(const CallTree& tree, NodeIndex index, StackBuffer& buffer) {
   const size_t depth = tree[index].depth;
-  for (const Place* place = &tree[index]; place->depth > 0; place = &tree[place->parent]) {
-    buffer[place->depth - 1] = place->function;
+  for (const Node* node = &tree[index]; node->depth > 0; node = &tree[node->parent]) {
+    buffer[node->depth - 1] = node->function;
   }
   return depth;
 }
@@ -34,7 +34,7 @@ std::optional<Registers> BlockedRegisters(int tid) {
 }  // namespace
 
 std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffer& buffer) {
-  return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.recorder.position(), buffer));
+  return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.recorder.latest_node(), buffer));
 }
 
 std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder, StackBuffer& buffer,
@@ -46,12 +46,12 @@ std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& u
   const Stack stack = unwinder.Walk({.registers = *registers, .own_stack = {}});
   if (stack.frames.empty()) return recorded;
 
-  // The kernel does not tell the frame pointer, so the walk may end early. What was recorded fills the gap.
+  // The kernel does not tell the frame pointer, so the walk may end early. What was recorded gives the rest.
   size_t size = 0;
   if (!stack.complete()) {
     size = std::ranges::find(recorded, stack.frames.back().function) - recorded.begin();
     if (size == recorded.size()) {
-      size = record_is_stale ? 0 : WritePath(thread.recorder.tree(), thread.recorder.current().place, buffer);
+      size = record_is_stale ? 0 : WritePath(thread.recorder.tree(), thread.recorder.current().node, buffer);
       if (size < buffer.size()) buffer[size++] = FunctionKey::kUnknownCallers;
     }
   }

@@ -95,14 +95,14 @@ class CompilerRtEngine final : public Engine {
     if (!IsPatchedIn(tier)) return;
     Functions()[kProbeFunction].tier = tier;
     for (unsigned i = 0; i < calls; ++i) {
-#if defined(__x86_64__)
-      xray_.function_entry();
-      xray_.function_exit();
-#else
-      // Elsewhere a trampoline can be called only from a sled. The budget's margin covers its cost.
-      HandleXRayEvent(0, 0);
-      HandleXRayEvent(0, 1);
-#endif
+      if (kIsX86_64) {
+        xray_.function_entry();
+        xray_.function_exit();
+      } else {
+        // Elsewhere a trampoline can be called only from a sled. The budget's margin covers its cost.
+        HandleXRayEvent(0, 0);
+        HandleXRayEvent(0, 1);
+      }
     }
   }
 

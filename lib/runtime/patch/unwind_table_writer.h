@@ -8,8 +8,8 @@
 #include <cstring>
 #include <initializer_list>
 
+#include "runtime/arch/cpu.h"
 #include "runtime/modules/module.h"
-#include "runtime/os/cpu.h"
 
 namespace flip::runtime {
 

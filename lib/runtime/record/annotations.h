@@ -1,4 +1,4 @@
-// What a thread's stack does not tell: its open regions, its part in OpenMP, and when it was not recorded.
+// What a thread's stack does not tell: its open regions, and its part in OpenMP.
 // The thread keeps these up to date in every tier, so that samples can be placed. All zeros is their initial
 // state, so that fresh pages need not be touched.
 #pragma once
@@ -12,7 +12,6 @@
 
 namespace flip::runtime {
 
-class Pauses;
 class Recorder;
 struct Timing;
 
@@ -23,7 +22,7 @@ struct OpenRegion {
   uintptr_t pc;         // Of the code that began it.
   uintptr_t sp;
   uintptr_t frame_sp;  // Of its frame in the recorder. The rest is valid unless this is 0.
-  uint64_t begin_tick;
+  uint64_t begin_cycle;
   uint32_t switches;         // Of recording, when it began.
   uintptr_t outlived_until;  // The return address of the latest call that it has outlived,
   Timing* outlived_timing;   // and its timing inside that call.
@@ -54,7 +53,7 @@ struct alignas(64) Fork {
   uint16_t serial;  // Tells the regions that use this object apart. Never 0.
   std::atomic<bool> running;
   std::atomic<uint16_t> ended_serial;  // Of the latest timed region,
-  std::atomic<uint64_t> end_tick;      // and when that ended.
+  std::atomic<uint64_t> end_cycle;     // and when that ended.
   // Written only when they change, so that they stay in the workers' caches.
   alignas(64) std::array<Body, 16> bodies;
 };
@@ -92,13 +91,12 @@ struct Annotations {
   bool team_is_timed;   // The recorder has a frame for `team`.
   Ticket team;          // The latest region in which the thread was a worker.
   Timing* idle;
-  std::atomic<Pauses*> pauses;  // Null until recording is first switched.
 
   std::array<OpenRegion, 256> regions;
   std::array<Wait, 256> waits;
   std::array<Fork, 8> forks;
   // By label: the call path of a region's first or latest timed beginning. 0 before the first.
-  std::array<PlaceIndex, kFirstSledFunction> origins;
+  std::array<NodeIndex, kFirstSledFunction> origins;
   std::array<StackFrame, format::kMaxDepth - 8> logical_frames;
 
   // Whether this thread has opened that region. It does not read the Fork.

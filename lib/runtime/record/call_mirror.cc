@@ -8,7 +8,7 @@ namespace {
 // A label moves up the stack when the code that began it returns.
 bool IsSame(const Recorder::Frame& old, const Recorder::Frame& frame) {
   if (!old.is_label()) return old.sp == frame.sp && old.timing == frame.timing;
-  return frame.is_label() && old.timing->place == frame.timing->place &&
+  return frame.is_label() && old.timing->node == frame.timing->node &&
          old.timing->function == frame.timing->function;
 }
 

@@ -12,9 +12,9 @@ namespace flip::runtime {
 struct CallEvent {
   enum class Kind : uint8_t { kEnter, kExit };
 
-  uint64_t tick;        // Never less than that of the thread's previous event.
+  uint64_t cycle;       // Never less than that of the thread's previous event.
   FunctionId function;  // A function, a label, or kProbeFunction for the thread's part in an OpenMP team.
-  PlaceIndex place;
+  NodeIndex node;
   Kind kind;
   // No new call: a region has outlived the call around it, or the other way round, and was closed for that.
   bool resumed;
@@ -42,13 +42,13 @@ class CallMirror {
     const Recorder::Changes changes = recorder.TakeChanges();
     const std::span<const Recorder::Frame> frames = recorder.open_frames();
     const size_t kept = Match(frames, changes);
-    last_tick_ = std::max(last_tick_, changes.team_end_tick != 0 ? changes.team_end_tick : now);
+    last_cycle_ = std::max(last_cycle_, changes.team_end_cycle != 0 ? changes.team_end_cycle : now);
     while (size_ > kept) {
       const Call& call = calls_[--size_];
       if (call.recorded) emit(EventOf(call, CallEvent::Kind::kExit));
     }
     unchanged_ = std::min(unchanged_, size_);
-    last_tick_ = std::max(last_tick_, now);
+    last_cycle_ = std::max(last_cycle_, now);
     for (uint32_t i = size_ > 0 ? calls_[size_ - 1].depth : 0; i < frames.size() && Reserve(); ++i) {
       Call& call = calls_[size_];
       call = {frames[i], i + 1, false, i < changes.first_new, IsRecording()};
@@ -73,7 +73,7 @@ class CallMirror {
   bool Grow();
 
   [[nodiscard]] CallEvent EventOf(const Call& call, CallEvent::Kind kind) const {
-    return {last_tick_, call.frame.timing->function, call.frame.timing->place, kind,
+    return {last_cycle_, call.frame.timing->function, call.frame.timing->node, kind,
             kind == CallEvent::Kind::kEnter && call.resumed};
   }
 
@@ -81,7 +81,7 @@ class CallMirror {
   size_t size_ = 0;
   size_t capacity_ = 0;
   size_t unchanged_ = 0;
-  uint64_t last_tick_ = 0;
+  uint64_t last_cycle_ = 0;
 };
 
 }  // namespace flip::runtime

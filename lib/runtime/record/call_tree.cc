@@ -9,7 +9,7 @@ using format::FunctionKey;
 namespace {
 
 // Neighbouring functions under one parent get neighbouring buckets, which spares a large tree cache misses.
-uint64_t HashOf(const Place& parent, FunctionKey function) {
+uint64_t HashOf(const Node& parent, FunctionKey function) {
   constexpr uint64_t kBlockBits = 0xffffffe0;
   constexpr uint64_t kBlockBytes = 32;
   const auto key = static_cast<uint64_t>(function);
@@ -19,59 +19,57 @@ uint64_t HashOf(const Place& parent, FunctionKey function) {
 }  // namespace
 
 bool CallTree::Init() {
-  Place root{};
+  Node root{};
   root.function = FunctionKey::kRoot;
-  return places_.Add(root) != nullptr;
+  return nodes_.Add(root) != nullptr;
 }
 
-const Place* CallTree::Child(PlaceIndex caller, FunctionKey function) {
-  const Place& parent = places_[places_[caller].context];
-  if (const Place* known = Find(parent, function)) return known;
+const Node* CallTree::Child(NodeIndex caller, FunctionKey function) {
+  const Node& parent = nodes_[nodes_[caller].context];
+  if (const Node* known = Find(parent, function)) return known;
 
-  Place* outer_call = nullptr;
-  const Place* top_of_recursion = nullptr;
-  for (Place* place = &places_[parent.index]; place->index != kRoot; place = &places_[place->parent]) {
-    if (outer_call == nullptr && place->function == function) (outer_call = place)->reentered = true;
-    if (place->reentered) top_of_recursion = place;
+  Node* outer_call = nullptr;
+  const Node* top_of_recursion = nullptr;
+  for (Node* node = &nodes_[parent.index]; node->index != kRoot; node = &nodes_[node->parent]) {
+    if (outer_call == nullptr && node->function == function) (outer_call = node)->reentered = true;
+    if (node->reentered) top_of_recursion = node;
   }
   const bool too_deep = parent.depth >= format::kMaxDepth - 2;
-  if (too_deep || (top_of_recursion != nullptr && ++recursive_places_ > kMaxRecursivePlaces)) {
-    recursive_places_ = std::min(recursive_places_, kMaxRecursivePlaces);
-    const Place* gap =
-        FindOrAdd(too_deep ? places_[kRoot] : *top_of_recursion, FunctionKey::kUnknownCallers, {});
-    return gap != nullptr ? FindOrAdd(*gap, function, gap->index) : nullptr;
+  if (too_deep || (top_of_recursion != nullptr && ++recursive_nodes_ > kMaxRecursiveNodes)) {
+    recursive_nodes_ = std::min(recursive_nodes_, kMaxRecursiveNodes);
+    const Node* unknown =
+        FindOrAdd(too_deep ? nodes_[kRoot] : *top_of_recursion, FunctionKey::kUnknownCallers, {});
+    return unknown != nullptr ? FindOrAdd(*unknown, function, unknown->index) : nullptr;
   }
 
   const bool folds = outer_call != nullptr && outer_call->distinct_functions == parent.distinct_functions;
-  const Place* child = FindOrAdd(parent, function, folds ? std::optional(outer_call->index) : std::nullopt);
-  if (child != nullptr && outer_call == nullptr) ++places_[child->index].distinct_functions;
+  const Node* child = FindOrAdd(parent, function, folds ? std::optional(outer_call->index) : std::nullopt);
+  if (child != nullptr && outer_call == nullptr) ++nodes_[child->index].distinct_functions;
   return child;
 }
 
-const Place* CallTree::FindOnPath(PlaceIndex path, FunctionKey function) const {
-  for (const Place* place = &places_[path]; place->index != kRoot; place = &places_[place->parent]) {
-    if (place->function == function) return place;
+const Node* CallTree::FindOnPath(NodeIndex path, FunctionKey function) const {
+  for (const Node* node = &nodes_[path]; node->index != kRoot; node = &nodes_[node->parent]) {
+    if (node->function == function) return node;
   }
   return nullptr;
 }
 
-const Place* CallTree::Find(const Place& parent, FunctionKey function) const {
-  return places_.Find(HashOf(parent, function),
-                      [&](const Place& place) { return place.function == function; });
+const Node* CallTree::Find(const Node& parent, FunctionKey function) const {
+  return nodes_.Find(HashOf(parent, function), [&](const Node& node) { return node.function == function; });
 }
 
-const Place* CallTree::FindOrAdd(const Place& parent, FunctionKey function,
-                                 std::optional<PlaceIndex> context) {
-  if (const Place* known = Find(parent, function)) return known;
-  return places_.Add({.hash = HashOf(parent, function),
-                      .next = nullptr,
-                      .function = function,
-                      .index = size(),
-                      .parent = parent.index,
-                      .context = context.value_or(size()),
-                      .depth = static_cast<uint16_t>(parent.depth + 1),
-                      .distinct_functions = parent.distinct_functions,
-                      .reentered = false});
+const Node* CallTree::FindOrAdd(const Node& parent, FunctionKey function, std::optional<NodeIndex> context) {
+  if (const Node* known = Find(parent, function)) return known;
+  return nodes_.Add({.hash = HashOf(parent, function),
+                     .next = nullptr,
+                     .function = function,
+                     .index = size(),
+                     .parent = parent.index,
+                     .context = context.value_or(size()),
+                     .depth = static_cast<uint16_t>(parent.depth + 1),
+                     .distinct_functions = parent.distinct_functions,
+                     .reentered = false});
 }
 
 }  // namespace flip::runtime

@@ -8,16 +8,16 @@
 
 namespace flip::runtime {
 
-using PlaceIndex = uint32_t;
+using NodeIndex = uint32_t;
 
-// A call path. Timed calls and samples both refer to places.
-struct Place {
+// A call path. Timed calls and samples both refer to nodes.
+struct Node {
   uint64_t hash;
-  Place* next;
+  Node* next;
   format::FunctionKey function;
-  PlaceIndex index;
-  PlaceIndex parent;
-  PlaceIndex context;  // Where its callees go: itself or, for a recursive call, the outer call.
+  NodeIndex index;
+  NodeIndex parent;
+  NodeIndex context;  // Where its callees go: itself or, for a recursive call, the outer call.
   uint16_t depth;
   uint16_t distinct_functions;  // On the path to it.
   bool reentered;               // Its function has been called again below it.
@@ -28,31 +28,30 @@ struct Place {
 // A recursive call is folded into the outer call when no new function has joined the path in between. That
 // bounds the depth, yet every path keeps its true set of functions, so total times stay exact. Where many
 // functions call each other in any order, paths would still multiply without end. So past
-// kMaxRecursivePlaces, new ones hang side by side under "unknown callers" at the top of their recursion.
+// kMaxRecursiveNodes, new ones hang side by side under "unknown callers" at the top of their recursion.
 class CallTree {
  public:
-  static constexpr PlaceIndex kRoot = 0;
-  static constexpr uint32_t kMaxRecursivePlaces = 1U << 15;
+  static constexpr NodeIndex kRoot = 0;
+  static constexpr uint32_t kMaxRecursiveNodes = 1U << 15;
 
   // Returns false if there is no memory.
   bool Init();
 
   // Null if the tree is full.
-  const Place* Child(PlaceIndex caller, format::FunctionKey function);
+  const Node* Child(NodeIndex caller, format::FunctionKey function);
 
   // The innermost call of `function` on the way to `path`, or null.
-  [[nodiscard]] const Place* FindOnPath(PlaceIndex path, format::FunctionKey function) const;
+  [[nodiscard]] const Node* FindOnPath(NodeIndex path, format::FunctionKey function) const;
 
-  const Place& operator[](PlaceIndex index) const { return places_[index]; }
-  [[nodiscard]] uint32_t size() const { return places_.size(); }
+  const Node& operator[](NodeIndex index) const { return nodes_[index]; }
+  [[nodiscard]] uint32_t size() const { return nodes_.size(); }
 
  private:
-  [[nodiscard]] const Place* Find(const Place& parent, format::FunctionKey function) const;
-  const Place* FindOrAdd(const Place& parent, format::FunctionKey function,
-                         std::optional<PlaceIndex> context);
+  [[nodiscard]] const Node* Find(const Node& parent, format::FunctionKey function) const;
+  const Node* FindOrAdd(const Node& parent, format::FunctionKey function, std::optional<NodeIndex> context);
 
-  Table<Place> places_;
-  uint32_t recursive_places_ = 0;
+  Table<Node> nodes_;
+  uint32_t recursive_nodes_ = 0;
 };
 
 }  // namespace flip::runtime

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <optional>
 
-#include "runtime/os/cpu.h"
+#include "runtime/arch/cpu.h"
 
 namespace flip::runtime {
 namespace {
@@ -18,25 +18,25 @@ using Kind = FrameRule::Kind;
 class Cursor {
  public:
   Cursor(const ElfSection& section, uint64_t address)
-      : section_(section), position_(address - section.address), end_(section.bytes.size()) {}
+      : section_(section), offset_(address - section.address), end_(section.bytes.size()) {}
 
-  [[nodiscard]] uint64_t address() const { return section_.address + position_; }
+  [[nodiscard]] uint64_t address() const { return section_.address + offset_; }
   [[nodiscard]] bool failed() const { return failed_; }
-  [[nodiscard]] bool AtEnd() const { return failed_ || position_ >= end_; }
+  [[nodiscard]] bool AtEnd() const { return failed_ || offset_ >= end_; }
 
   void Limit(uint64_t length) {
-    if (Has(length)) end_ = position_ + length;
+    if (Has(length)) end_ = offset_ + length;
   }
   void Skip(uint64_t length) {
-    if (Has(length)) position_ += length;
+    if (Has(length)) offset_ += length;
   }
 
   template <typename T>
   T Read() {
     T value{};
     if (Has(sizeof value)) {
-      std::memcpy(&value, &section_.bytes[position_], sizeof value);
-      position_ += sizeof value;
+      std::memcpy(&value, &section_.bytes[offset_], sizeof value);
+      offset_ += sizeof value;
     }
     return value;
   }
@@ -63,7 +63,7 @@ class Cursor {
 
  private:
   bool Has(uint64_t length) {
-    failed_ = failed_ || position_ > end_ || length > end_ - position_;
+    failed_ = failed_ || offset_ > end_ || length > end_ - offset_;
     return !failed_;
   }
 
@@ -80,7 +80,7 @@ class Cursor {
   }
 
   const ElfSection& section_;
-  uint64_t position_;
+  uint64_t offset_;
   uint64_t end_;
   bool failed_ = false;
 };

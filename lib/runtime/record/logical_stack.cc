@@ -78,7 +78,7 @@ class PathBuilder {
   // Whether code inside the region has called the interpreter again, perhaps from above where the region
   // began.
   static bool IsCallBack(Frames frames, const OpenRegion& region, const Recorder& owner) {
-    const PlaceIndex origin = owner.annotations().origins[region.label];
+    const NodeIndex origin = owner.annotations().origins[region.label];
     return frames.size() > 1 && IsInterpreter(frames[0].function) && origin != CallTree::kRoot &&
            owner.tree().FindOnPath(origin, frames[1].function) == nullptr;
   }
@@ -128,7 +128,7 @@ Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& re
   if (is_worker) frames = WithoutThreadStart(frames);
 
   PathBuilder path(notes.logical_frames, unwinder);
-  if (runtime_entry != nullptr && use == StackUse::kPosition) {
+  if (runtime_entry != nullptr && use == StackUse::kSample) {
     if (const Wait* wait = CurrentWait(notes, frames)) {
       path.AddLabel(wait->label);
     } else if (!frames.empty()) {
@@ -138,7 +138,7 @@ Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& re
   path.AddThread(recorder, frames, notes.region_depth, real.complete());
   if (is_worker && !AddOpeners(path, unwinder, notes.team, notes.at_end_of_team) && frames.empty()) {
     path.Clear();
-    if (use == StackUse::kPosition) path.AddLabel(kIdleLabel);
+    if (use == StackUse::kSample) path.AddLabel(kIdleLabel);
   }
   return {path.frames(), path.full() ? Stack::End::kTooDeep : real.end, real.in_signal_handler};
 }

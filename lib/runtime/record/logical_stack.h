@@ -7,8 +7,8 @@ namespace flip::runtime {
 class Recorder;
 
 enum class StackUse {
-  kPosition,  // Where the thread is.
-  kCallers,   // Of something that is being entered, so the thread is not waiting.
+  kSample,   // Where the thread is.
+  kCallers,  // Of something that is being entered, so the thread is not waiting.
 };
 
 // Turns a thread's real stack into its call path. Open regions come between the frames, the OpenMP runtime

@@ -48,7 +48,7 @@ void Recorder::BeginThread(AddressRange stack, uint64_t now) {
   stack_ = stack;
   owner_ = ThreadPointer();
   sampled_timing_ = nullptr;
-  sampled_place_ = CallTree::kRoot;
+  sampled_node_ = CallTree::kRoot;
   SetTop(frames_);
   RestartClock(now);
   Release();
@@ -61,12 +61,11 @@ void Recorder::EndThread(uint64_t now) {
 }
 
 void Recorder::ForgetFigures(uint64_t now) {
-  for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_ticks = 0;
+  for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_cycles = 0;
   for (uint32_t i = 0; i < samples_.size(); ++i) {
     samples_[i].samples = 0;
     samples_[i].weight = {};
   }
-  annotations_->pauses = nullptr;
   granted_ = hot_.credit;
   charged_counted_calls_ = lost_events_ = 0;
   RestartClock(now);
@@ -102,7 +101,7 @@ void Recorder::Release() {
 
 bool Recorder::Enter(FunctionId function, uintptr_t sp, const EntryRegisters* entry, uint64_t now) {
   ChargeTime(now);
-  Discount(hot_.event_ticks);
+  Discount(hot_.event_cycles);
   CloseCallsAfter(InnermostFrameFrom(sp + 1), sp, false);
   const auto [timing, is_new] = CountCall(function, entry);
   if (timing == nullptr) return is_new;
@@ -132,7 +131,7 @@ void Recorder::Exit(uintptr_t sp, uint64_t now) {
   // Otherwise the function was promoted while it ran.
   if (top->sp == sp) {
     --top;
-    Discount(hot_.event_ticks);
+    Discount(hot_.event_cycles);
   }
   CloseCallsAfter(top, sp, true);
 }
@@ -141,10 +140,10 @@ Stack Recorder::AddSample(const Stack& real, SampleWeight weight, uint64_t now) 
   LeaveFinishedTeam(now);
   // The sample belongs to the call that was charged up to now, even if that turns out to be over.
   const uint32_t timing = hot_.current->index;
-  const Stack stack = NotePosition(real, now);
-  const uint64_t key = PairKey(timing, sampled_place_);
+  const Stack stack = NoteStack(real, now);
+  const uint64_t key = PairKey(timing, sampled_node_);
   SampleTally* tally = samples_.Find(key);
-  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_place_, 0, {}});
+  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_node_, 0, {}});
   if (tally == nullptr) {
     NoteLostEvent();
   } else {
@@ -155,14 +154,14 @@ Stack Recorder::AddSample(const Stack& real, SampleWeight weight, uint64_t now) 
   return stack;
 }
 
-Stack Recorder::NotePosition(const Stack& real, uint64_t now) {
+Stack Recorder::NoteStack(const Stack& real, uint64_t now) {
   LeaveFinishedTeam(now);
   ChargeTime(now);
-  const Stack stack = LogicalStack(*this, *unwinder_, real, StackUse::kPosition);
+  const Stack stack = LogicalStack(*this, *unwinder_, real, StackUse::kSample);
   CloseFramesMissingFrom(stack);
-  const Place* place = stack.frames.empty() ? nullptr : PlaceOf(stack);
-  if (place != nullptr) RaiseRegionsTo(*place);
-  sampled_place_ = place != nullptr ? place->index : hot_.current->place;
+  const Node* node = stack.frames.empty() ? nullptr : NodeOf(stack);
+  if (node != nullptr) RaiseRegionsTo(*node);
+  sampled_node_ = node != nullptr ? node->index : hot_.current->node;
   sampled_timing_ = hot_.current;
   return stack;
 }
@@ -192,14 +191,14 @@ void Recorder::ChargeCountedCall() {
   ++charged_counted_calls_;
 }
 
-PlaceIndex Recorder::position() const {
+NodeIndex Recorder::latest_node() const {
   const bool sample_tells_more = sampled_timing_ == hot_.current || hot_.current->index == 0;
-  return sample_tells_more ? sampled_place_ : hot_.current->place;
+  return sample_tells_more ? sampled_node_ : hot_.current->node;
 }
 
 void Recorder::ChargeTime(uint64_t now) {
-  hot_.current->self_ticks += open_ticks(now);
-  hot_.last_tick = now;
+  hot_.current->self_cycles += open_cycles(now);
+  hot_.last_cycle = now;
 }
 
 void Recorder::NoteUntouchedUpTo(const Frame* frame) {
@@ -231,37 +230,37 @@ void Recorder::CloseFramesMissingFrom(const Stack& stack) {
   Frame* top = hot_.top;
   for (Frame* frame = top; frame != frames_; --frame) {
     if (frame->is_label()) continue;
-    if (FindFrame(stack, tree_[frame->timing->place].function) != nullptr) break;
+    if (FindFrame(stack, tree_[frame->timing->node].function) != nullptr) break;
     top = frame - 1;
   }
   CloseCallsAfter(top, 0, false);
 }
 
 // What runs during a wait is no part of it.
-PlaceIndex Recorder::CalleePlace() const {
-  return IsWait(hot_.current->function) ? tree_[hot_.current->place].parent : hot_.current->place;
+NodeIndex Recorder::CalleeNode() const {
+  return IsWait(hot_.current->function) ? tree_[hot_.current->node].parent : hot_.current->node;
 }
 
 // An incomplete stack is joined to the innermost timed call or, in a deep recursion, to the last sample.
-const Place* Recorder::PlaceOf(const Stack& stack) {
+const Node* Recorder::NodeOf(const Stack& stack) {
   std::span<const StackFrame> frames = stack.frames;
   const bool too_deep = stack.end == Stack::End::kTooDeep && !frames.empty();
-  const Place* place = nullptr;
+  const Node* node = nullptr;
   if (stack.complete()) {
-    place = &tree_[CallTree::kRoot];
+    node = &tree_[CallTree::kRoot];
   } else if (const StackFrame* timed = FindFrame(stack, CurrentFunction())) {
-    place = &tree_[hot_.current->place];
+    node = &tree_[hot_.current->node];
     frames = frames.first(timed - frames.data());
-  } else if (const Place* sampled =
-                 too_deep ? tree_.FindOnPath(sampled_place_, frames.back().function) : nullptr) {
-    place = sampled;
+  } else if (const Node* sampled =
+                 too_deep ? tree_.FindOnPath(sampled_node_, frames.back().function) : nullptr) {
+    node = sampled;
     frames = frames.first(frames.size() - 1);
   } else {
-    place = tree_.Child(CalleePlace(), FunctionKey::kUnknownCallers);
+    node = tree_.Child(CalleeNode(), FunctionKey::kUnknownCallers);
   }
-  for (size_t i = frames.size(); i > 0 && place != nullptr; --i)
-    place = tree_.Child(place->index, frames[i - 1].function);
-  return place;
+  for (size_t i = frames.size(); i > 0 && node != nullptr; --i)
+    node = tree_.Child(node->index, frames[i - 1].function);
+  return node;
 }
 
 // Empty in a program built without unwind tables, which still gets the tree of its timed calls.
@@ -286,23 +285,23 @@ Timing* Recorder::AddTiming(FunctionId function, const EntryRegisters* entry) {
   const uint64_t key = hot_.current->callee_key ^ function;
   if (Timing* known = timings_.Find(key)) return known;
 
-  const Place* place = callers ? PlaceOf(*callers) : &tree_[CalleePlace()];
-  if (place == nullptr) return nullptr;
-  RaiseRegionsTo(*place);
-  place = PlaceUnder(*place, function);
-  return place != nullptr ? NewTiming(key, function, *place) : nullptr;
+  const Node* node = callers ? NodeOf(*callers) : &tree_[CalleeNode()];
+  if (node == nullptr) return nullptr;
+  RaiseRegionsTo(*node);
+  node = NodeUnder(*node, function);
+  return node != nullptr ? NewTiming(key, function, *node) : nullptr;
 }
 
-Timing* Recorder::NewTiming(uint64_t key, FunctionId function, const Place& place) {
+Timing* Recorder::NewTiming(uint64_t key, FunctionId function, const Node& node) {
   Timing* timing = timings_.Add({.hash = key,
                                  .next = nullptr,
-                                 .callee_key = PairKey(place.context, 0),
+                                 .callee_key = PairKey(node.context, 0),
                                  .calls = 0,
-                                 .self_ticks = 0,
+                                 .self_cycles = 0,
                                  .function = function,
                                  .index = timings_.size(),
-                                 .place = place.index,
-                                 .first_place = place.index});
+                                 .node = node.index,
+                                 .first_node = node.index});
   hot_.buckets = timings_.buckets();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   hot_.mask = timings_.mask();

@@ -16,17 +16,17 @@
 
 namespace flip::runtime {
 
-// The timed calls of one function from one place. Counted functions may lie between the two.
+// The timed calls of one function from one node. Counted functions may lie between the two.
 struct Timing {
   uint64_t hash;  // PairKey(caller's context, function)
   Timing* next;
   uint64_t callee_key;  // PairKey(own context, 0)
   uint64_t calls;
-  int64_t self_ticks;
+  int64_t self_cycles;
   FunctionId function;
   uint32_t index;
-  PlaceIndex place;
-  PlaceIndex first_place;  // A region's place may change, to one that a snapshot under way has not seen.
+  NodeIndex node;
+  NodeIndex first_node;  // A region's node may change, to one that a snapshot under way has not seen.
 };
 
 // The time that samples stand for.
@@ -35,12 +35,12 @@ struct SampleWeight {
   uint64_t cpu_ns;
 };
 
-// The samples that found the thread at `place` while `timing` was its innermost timed call.
+// The samples that found the thread at `node` while `timing` was its innermost timed call.
 struct SampleTally {
   uint64_t hash;
   SampleTally* next;
   uint32_t timing;
-  PlaceIndex place;
+  NodeIndex node;
   uint64_t samples;
   SampleWeight weight;
 };
@@ -54,7 +54,7 @@ struct EntryRegisters {
 // Records one thread's timed calls and samples.
 //
 // Only that thread calls the methods that are not const, between TryAcquire() and Release(). They are safe in
-// signal handlers and at any sled: they use no lock, heap, libc or vector register. patch/fast_path_x86_64.S
+// signal handlers and at any sled: they use no lock, heap, libc or vector register. patch/x86_64/fast_path.S
 // does the usual case of Enter() and Exit() on `Hot`. The snapshot thread reads at any time.
 //
 // Time is charged to the innermost timed call at each event, so recursion and missing exits need no special
@@ -71,9 +71,9 @@ class Recorder {
   // The self times that no event has charged in full yet.
   struct OpenTime {
     uint32_t current;
-    int64_t current_self_ticks;  // With what has been charged.
+    int64_t current_self_cycles;  // With what has been charged.
     uint32_t idle;
-    int64_t idle_ticks;  // Since the end of a worker's team.
+    int64_t idle_cycles;  // Since the end of a worker's team.
   };
 
   // What has happened to the frames, apart from what the fast path has done.
@@ -81,7 +81,7 @@ class Recorder {
     uint32_t untouched = UINT32_MAX;  // So many of the outermost frames are as they were.
     uint32_t first_new = UINT32_MAX;  // Those before this index were open already, if elsewhere.
     bool has_dropped = false;
-    uint64_t team_end_tick = 0;  // Not 0 if a worker has only now found that its team has ended.
+    uint64_t team_end_cycle = 0;  // Not 0 if a worker has only now found that its team has ended.
   };
 
   struct Hot {
@@ -90,9 +90,9 @@ class Recorder {
     std::atomic<uintptr_t> gate;
     Frame* top;
     Timing* current;
-    uint64_t last_tick;
-    uint64_t event_ticks;  // FLIP's own cost, left out of the time after each event.
-    int64_t credit;        // Calls until the next checkpoint. There is always room for that many frames.
+    uint64_t last_cycle;
+    uint64_t event_cycles;  // FLIP's own cost, left out of the time after each event.
+    int64_t credit;         // Calls until the next checkpoint. There is always room for that many frames.
     Timing** buckets;
     uint64_t mask;
   };
@@ -107,7 +107,7 @@ class Recorder {
   // Keeps only the paths. It may interrupt an event, which can then go on.
   void ForgetFigures(uint64_t now);
   // Forgets the time so far: the process has only now begun to be profiled.
-  void RestartClock(uint64_t now) { hot_.last_tick = now; }
+  void RestartClock(uint64_t now) { hot_.last_cycle = now; }
 
   // Fails if this is a signal handler that has interrupted the recorder.
   bool TryAcquire(uintptr_t sp);
@@ -126,7 +126,7 @@ class Recorder {
   // These return the call path that they have made of the real stack; see LogicalStack().
   Stack AddSample(const Stack& real, SampleWeight weight, uint64_t now);
   // Like a sample that stands for no time.
-  Stack NotePosition(const Stack& real, uint64_t now);
+  Stack NoteStack(const Stack& real, uint64_t now);
 
   // A label lasts until it is ended, whichever calls return meanwhile. `caller` and `sp` describe the code
   // that begins or ends it. BeginLabel() returns whether the path was new.
@@ -134,8 +134,8 @@ class Recorder {
   void EndLabel(FunctionId label, uintptr_t sp, uint64_t now);
   void EndRegion(const OpenRegion& region, const Registers& caller, uint64_t now);
   // Unwinds the stack. They are null if the tree is full.
-  const Place* FindPlace(const Registers& caller);
-  const Place* PlaceUnder(const Place& caller, FunctionId function) {
+  const Node* FindNode(const Registers& caller);
+  const Node* NodeUnder(const Node& caller, FunctionId function) {
     return tree_.Child(caller.index, Functions()[function].key);
   }
   // For an engine that passes Enter() an address up to this far below the function's stack pointer.
@@ -155,8 +155,8 @@ class Recorder {
   Changes TakeChanges() { return std::exchange(changes_, {}); }
 
   // Leaves time that FLIP has just spent out of the current call.
-  void Discount(uint64_t ticks) { hot_.last_tick += ticks; }
-  void SetEventTicks(uint64_t ticks) { hot_.event_ticks = ticks; }
+  void Discount(uint64_t cycles) { hot_.last_cycle += cycles; }
+  void SetEventCycles(uint64_t cycles) { hot_.event_cycles = cycles; }
 
   void Grant(uint32_t calls);
   // For an engine whose counted calls cost something too.
@@ -173,11 +173,13 @@ class Recorder {
   [[nodiscard]] const Frame& innermost_frame() const { return *hot_.top; }
   [[nodiscard]] const Timing& current() const { return *hot_.current; }
   // The time of current() that no event has charged yet.
-  [[nodiscard]] int64_t open_ticks(uint64_t now) const { return static_cast<int64_t>(now - hot_.last_tick); }
+  [[nodiscard]] int64_t open_cycles(uint64_t now) const {
+    return static_cast<int64_t>(now - hot_.last_cycle);
+  }
   [[nodiscard]] OpenTime open_time(uint64_t now) const;
   [[nodiscard]] Annotations& annotations() const { return *annotations_; }
   // Where the latest event or sample found the thread.
-  [[nodiscard]] PlaceIndex position() const;
+  [[nodiscard]] NodeIndex latest_node() const;
   [[nodiscard]] uint64_t lost_events() const { return lost_events_; }
   [[nodiscard]] AddressRange stack() const { return stack_; }
 
@@ -188,11 +190,11 @@ class Recorder {
   void NoteNewFrame();
   [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
   void CloseFramesMissingFrom(const Stack& stack);
-  [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->place].function; }
-  const Place* PlaceOf(const Stack& stack);
-  [[nodiscard]] PlaceIndex CalleePlace() const;
+  [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->node].function; }
+  const Node* NodeOf(const Stack& stack);
+  [[nodiscard]] NodeIndex CalleeNode() const;
   std::pair<Timing*, bool> CountCall(FunctionId function, const EntryRegisters* entry);
-  Timing* NewTiming(uint64_t key, FunctionId function, const Place& place);
+  Timing* NewTiming(uint64_t key, FunctionId function, const Node& node);
   Timing* AddTiming(FunctionId function, const EntryRegisters* entry);
   std::optional<Stack> FindCallers(FunctionId function, const EntryRegisters& entry);
   bool ReserveFrames(size_t count);
@@ -202,11 +204,11 @@ class Recorder {
   void CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return);
   void CloseCallsOver(uintptr_t sp);
   void NoteCarriedOver(const Frame& old, uintptr_t return_slot);
-  void RaiseRegionsTo(const Place& position);
-  Timing& CarriedOver(Timing& timing, PlaceIndex parent);
-  Timing* TimingUnder(PlaceIndex parent, FunctionId function);
+  void RaiseRegionsTo(const Node& current);
+  Timing& CarriedOver(Timing& timing, NodeIndex parent);
+  Timing* TimingUnder(NodeIndex parent, FunctionId function);
   void PushLabel(Timing& timing, uintptr_t sp);
-  void PushTeam(const Place* place);
+  void PushTeam(const Node* node);
   [[nodiscard]] Frame* FindLabel(FunctionId label) const;
   void RemoveLabel(FunctionId label);
   void LeaveFinishedTeam(uint64_t now);
@@ -221,7 +223,7 @@ class Recorder {
   uint64_t granted_ = 0;
   uint64_t charged_counted_calls_ = 0;
   uint64_t lost_events_ = 0;
-  PlaceIndex sampled_place_ = CallTree::kRoot;
+  NodeIndex sampled_node_ = CallTree::kRoot;
   const Timing* sampled_timing_ = nullptr;
   Unwinder* unwinder_ = nullptr;
   Changes changes_;
@@ -233,8 +235,8 @@ class Recorder {
 static_assert(offsetof(Recorder::Hot, gate) == FLIP_HOT_GATE &&
               offsetof(Recorder::Hot, top) == FLIP_HOT_TOP &&
               offsetof(Recorder::Hot, current) == FLIP_HOT_CURRENT &&
-              offsetof(Recorder::Hot, last_tick) == FLIP_HOT_LAST_TICK &&
-              offsetof(Recorder::Hot, event_ticks) == FLIP_HOT_EVENT_TICKS &&
+              offsetof(Recorder::Hot, last_cycle) == FLIP_HOT_LAST_CYCLE &&
+              offsetof(Recorder::Hot, event_cycles) == FLIP_HOT_EVENT_CYCLES &&
               offsetof(Recorder::Hot, credit) == FLIP_HOT_CREDIT &&
               offsetof(Recorder::Hot, buckets) == FLIP_HOT_BUCKETS &&
               offsetof(Recorder::Hot, mask) == FLIP_HOT_MASK);
@@ -244,6 +246,6 @@ static_assert(offsetof(Recorder::Frame, sp) == FLIP_FRAME_SP &&
 static_assert(offsetof(Timing, hash) == FLIP_TIMING_KEY && offsetof(Timing, next) == FLIP_TIMING_NEXT &&
               offsetof(Timing, callee_key) == FLIP_TIMING_CALLEE_KEY &&
               offsetof(Timing, calls) == FLIP_TIMING_CALLS &&
-              offsetof(Timing, self_ticks) == FLIP_TIMING_SELF_TICKS);
+              offsetof(Timing, self_cycles) == FLIP_TIMING_SELF_CYCLES);
 
 }  // namespace flip::runtime

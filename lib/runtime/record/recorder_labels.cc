@@ -11,11 +11,11 @@
 namespace flip::runtime {
 namespace {
 
-// A team's timing holds no calls, and is known by its place alone.
+// A team's timing holds no calls, and is known by its node alone.
 constexpr FunctionId kTeam = kProbeFunction;
 
 // What a function that does nothing but begin a region spends in it, at most.
-constexpr int64_t kWrapperTicks = 20'000;
+constexpr int64_t kWrapperCycles = 20'000;
 
 constinit uintptr_t sled_depth = 0;
 
@@ -23,15 +23,16 @@ void MoveCall(Timing& from, Timing& to) {
   if (&from == &to || from.calls == 0) return;
   --from.calls;
   ++to.calls;
-  if (from.calls == 0 && from.self_ticks < kWrapperTicks) to.self_ticks += std::exchange(from.self_ticks, 0);
+  if (from.calls == 0 && from.self_cycles < kWrapperCycles)
+    to.self_cycles += std::exchange(from.self_cycles, 0);
 }
 
 // Whether `shorter` is the path `longer` with some functions left out.
-bool LeavesOutFunctions(const CallTree& tree, const Place& shorter, const Place& longer) {
+bool LeavesOutFunctions(const CallTree& tree, const Node& shorter, const Node& longer) {
   if (shorter.distinct_functions >= longer.distinct_functions) return false;
-  const Place* unmatched = &shorter;
-  for (const Place* place = &longer; place->index != CallTree::kRoot; place = &tree[place->parent]) {
-    if (place->function == unmatched->function) unmatched = &tree[unmatched->parent];
+  const Node* unmatched = &shorter;
+  for (const Node* node = &longer; node->index != CallTree::kRoot; node = &tree[node->parent]) {
+    if (node->function == unmatched->function) unmatched = &tree[unmatched->parent];
   }
   return unmatched->index == CallTree::kRoot;
 }
@@ -42,7 +43,7 @@ void Recorder::SetSledDepth(uintptr_t bytes) { sled_depth = bytes; }
 
 bool Recorder::BeginLabel(FunctionId label, const Registers& caller, uint64_t now) {
   ChargeTime(now);
-  Discount(hot_.event_ticks);
+  Discount(hot_.event_cycles);
   CloseCallsOver(caller.sp);
   const EntryRegisters entry{.registers = caller, .in_caller = true};
   const auto [timing, is_new] = CountCall(label, &entry);
@@ -53,7 +54,7 @@ bool Recorder::BeginLabel(FunctionId label, const Registers& caller, uint64_t no
 
 void Recorder::EndLabel(FunctionId label, uintptr_t sp, uint64_t now) {
   ChargeTime(now);
-  Discount(hot_.event_ticks);
+  Discount(hot_.event_cycles);
   CloseCallsOver(sp);
   RemoveLabel(label);
 }
@@ -67,17 +68,17 @@ void Recorder::EndRegion(const OpenRegion& region, const Registers& caller, uint
   EndLabel(region.label, caller.sp, now);
 }
 
-const Place* Recorder::FindPlace(const Registers& caller) {
+const Node* Recorder::FindNode(const Registers& caller) {
   const std::optional<Stack> callers = FindCallers(kTeam, {.registers = caller, .in_caller = true});
-  if (!callers) return &tree_[CalleePlace()];
+  if (!callers) return &tree_[CalleeNode()];
   CloseFramesMissingFrom(*callers);
-  return PlaceOf(*callers);
+  return NodeOf(*callers);
 }
 
 void Recorder::OpenTeam(const Registers& opener, uint64_t now) {
   ChargeTime(now);
   CloseCallsOver(opener.sp);
-  PushTeam(FindPlace(opener));
+  PushTeam(FindNode(opener));
 }
 
 void Recorder::CloseTeam(uintptr_t sp, uint64_t now) { EndLabel(kTeam, sp, now); }
@@ -87,7 +88,7 @@ void Recorder::JoinTeam(uint64_t now) {
   const Stack openers =
       LogicalStack(*this, *unwinder_, {.frames = {}, .end = Stack::End::kFirstFrame}, StackUse::kCallers);
   CloseFramesMissingFrom({.frames = {}, .end = Stack::End::kFirstFrame});
-  PushTeam(PlaceOf(openers));
+  PushTeam(NodeOf(openers));
   annotations_->team_is_timed = true;
 }
 
@@ -97,8 +98,8 @@ void Recorder::LeaveFinishedTeam(uint64_t now) {
 
 void Recorder::LeaveTeam(uint64_t now) {
   if (!annotations_->team_is_timed) return;
-  changes_.team_end_tick = EndOfTeam(now).value_or(now);
-  ChargeTime(changes_.team_end_tick);
+  changes_.team_end_cycle = EndOfTeam(now).value_or(now);
+  ChargeTime(changes_.team_end_cycle);
   annotations_->team_is_timed = false;
   RemoveLabel(kEndOfRegionLabel);
   RemoveLabel(kTeam);
@@ -108,8 +109,8 @@ void Recorder::LeaveTeam(uint64_t now) {
 std::optional<uint64_t> Recorder::EndOfTeam(uint64_t now) const {
   const Ticket team = annotations_->team;
   if (!annotations_->team_is_timed || !team || team.running()) return std::nullopt;
-  const uint64_t end = team.fork().ended_serial == team.serial() ? team.fork().end_tick.load() : 0;
-  return std::min(std::max(end, hot_.last_tick), now);
+  const uint64_t end = team.fork().ended_serial == team.serial() ? team.fork().end_cycle.load() : 0;
+  return std::min(std::max(end, hot_.last_cycle), now);
 }
 
 void Recorder::BeginIdling(uint64_t now) {
@@ -127,9 +128,9 @@ Recorder::OpenTime Recorder::open_time(uint64_t now) const {
   const uint64_t end = idle != nullptr ? EndOfTeam(now).value_or(now) : now;
   const Timing& innermost = current();
   return {.current = innermost.index,
-          .current_self_ticks = innermost.self_ticks + std::max<int64_t>(open_ticks(end), 0),
+          .current_self_cycles = innermost.self_cycles + std::max<int64_t>(open_cycles(end), 0),
           .idle = idle != nullptr ? idle->index : 0,
-          .idle_ticks = static_cast<int64_t>(now - end)};
+          .idle_cycles = static_cast<int64_t>(now - end)};
 }
 
 // `sp` is the stack pointer of code that is running. Labels that it has begun lie one byte below.
@@ -143,12 +144,12 @@ void Recorder::PushLabel(Timing& timing, uintptr_t sp) {
   SetTop(hot_.top + 1);
 }
 
-void Recorder::PushTeam(const Place* place) {
+void Recorder::PushTeam(const Node* node) {
   --hot_.credit;
-  if (place == nullptr || !ReserveFrames(1)) return;
-  const uint64_t key = PairKey(place->index, kTeam);
+  if (node == nullptr || !ReserveFrames(1)) return;
+  const uint64_t key = PairKey(node->index, kTeam);
   Timing* timing = timings_.Find(key);
-  if (timing == nullptr) timing = NewTiming(key, kTeam, *place);
+  if (timing == nullptr) timing = NewTiming(key, kTeam, *node);
   NoteNewFrame();
   // As high as it can be, since the runtime calls the region's code from anywhere.
   if (timing != nullptr) PushLabel(*timing, stack_.end);
@@ -165,12 +166,12 @@ void Recorder::RemoveLabel(FunctionId label) {
   Frame* removed = FindLabel(label);
   if (removed == nullptr) return;
   const Frame* last = hot_.top;
-  PlaceIndex parent = tree_[removed->timing->place].parent;
+  NodeIndex parent = tree_[removed->timing->node].parent;
   SetTop(removed - 1);
   for (const Frame* frame = removed + 1; frame <= last; ++frame) {
     hot_.top[1] = {frame->sp, &CarriedOver(*frame->timing, parent)};
     SetTop(hot_.top + 1);
-    parent = CalleePlace();
+    parent = CalleeNode();
   }
 }
 
@@ -179,13 +180,13 @@ void Recorder::CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return) {
   if (top == last) return;
   SetTop(top);
   // A call knows the counted functions above it.
-  PlaceIndex parent = top[1].is_label() ? CalleePlace() : tree_[top[1].timing->place].parent;
+  NodeIndex parent = top[1].is_label() ? CalleeNode() : tree_[top[1].timing->node].parent;
   for (const Frame* next = top + 1; next <= last; ++next) {
     if (!next->is_label()) continue;
     const Frame old = *next;
     Timing& timing = CarriedOver(*old.timing, parent);
     PushLabel(timing, sp != 0 ? sp + sizeof(uintptr_t) : old.sp + 1);
-    parent = CalleePlace();
+    parent = CalleeNode();
     --hot_.credit;
     NoteCarriedOver(old, is_return ? sp : 0);
   }
@@ -206,29 +207,29 @@ void Recorder::NoteCarriedOver(const Frame& old, uintptr_t return_slot) {
 // An untimed function that began a region returns without an event, so only the path of a later sample or
 // call shows that the region has outlived it. The timing keeps its keys, which lead to the same callees as
 // before.
-void Recorder::RaiseRegionsTo(const Place& position) {
-  PlaceIndex path = position.index;
+void Recorder::RaiseRegionsTo(const Node& current) {
+  NodeIndex path = current.index;
   for (const Frame* frame = hot_.top; frame != frames_ && frame->is_label(); --frame) {
     Timing& timing = *frame->timing;
     if (timing.function == kTeam || IsWait(timing.function)) continue;
-    const Place& begun_at = tree_[timing.place];
-    const Place* found_at = tree_.FindOnPath(path, begun_at.function);
+    const Node& begun_at = tree_[timing.node];
+    const Node* found_at = tree_.FindOnPath(path, begun_at.function);
     if (found_at == nullptr) return;
-    if (LeavesOutFunctions(tree_, *found_at, begun_at)) timing.place = found_at->index;
+    if (LeavesOutFunctions(tree_, *found_at, begun_at)) timing.node = found_at->index;
     path = found_at->parent;
   }
 }
 
-Timing& Recorder::CarriedOver(Timing& timing, PlaceIndex parent) {
+Timing& Recorder::CarriedOver(Timing& timing, NodeIndex parent) {
   Timing* carried = timing.function == kTeam ? nullptr : TimingUnder(parent, timing.function);
   return carried != nullptr ? *carried : timing;
 }
 
-Timing* Recorder::TimingUnder(PlaceIndex parent, FunctionId function) {
+Timing* Recorder::TimingUnder(NodeIndex parent, FunctionId function) {
   const uint64_t key = hot_.current->callee_key ^ function;
   if (Timing* known = timings_.Find(key)) return known;
-  const Place* place = tree_.Child(parent, Functions()[function].key);
-  return place != nullptr ? NewTiming(key, function, *place) : nullptr;
+  const Node* node = tree_.Child(parent, Functions()[function].key);
+  return node != nullptr ? NewTiming(key, function, *node) : nullptr;
 }
 
 }  // namespace flip::runtime

@@ -26,12 +26,12 @@ void CreditFunctions(const Stack& stack, uint32_t sample, uint64_t cpu_ns) {
 
 }  // namespace
 
-uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_tick) {
+uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_cycle) {
   const uint64_t running = CpuSinceSample(cpu_ns);
   cpu_ns_ = cpu_ns;
-  const uint64_t last_tick = std::exchange(last_tick_, now);
-  const auto elapsed = static_cast<uint64_t>(static_cast<double>(now - last_tick) * ns_per_tick);
-  if (last_tick == 0 || elapsed < running + running / 8) return running;
+  const uint64_t last_cycle = std::exchange(last_cycle_, now);
+  const auto elapsed = static_cast<uint64_t>(static_cast<double>(now - last_cycle) * ns_per_cycle);
+  if (last_cycle == 0 || elapsed < running + running / 8) return running;
 
   // Waiting for a core stretches whatever code is running. Blocking belongs to no sample.
   rusage usage{};
@@ -44,7 +44,7 @@ void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& in
   const Stack stack =
       unwinder.Walk({.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
   // The controller goes on working while recording is stopped.
-  CreditFunctions(IsRecording() ? recorder.AddSample(stack, weight, now) : recorder.NotePosition(stack, now),
+  CreditFunctions(IsRecording() ? recorder.AddSample(stack, weight, now) : recorder.NoteStack(stack, now),
                   static_cast<uint32_t>(now), weight.cpu_ns);
 }
 

@@ -45,15 +45,8 @@ class StackReader {
   std::array<uintptr_t, 32> window_;
 };
 
-Registers InterruptedRegisters([[maybe_unused]] StackReader& reader, [[maybe_unused]] uintptr_t context) {
-#if defined(__x86_64__)
-  const auto saved = [&](int reg) {
-    return reader.Word(context + offsetof(ucontext_t, uc_mcontext.gregs) + reg * sizeof(greg_t));
-  };
-  return {.pc = saved(REG_RIP), .sp = saved(REG_RSP), .fp = saved(REG_RBP)};
-#else
-  return {};
-#endif
+Registers InterruptedRegisters(StackReader& reader, uintptr_t context) {
+  return SavedRegisters(context, [&](uintptr_t address) { return reader.Word(address); });
 }
 
 // All zeros if the rule leads nowhere.

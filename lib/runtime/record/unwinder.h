@@ -3,8 +3,8 @@
 #include <array>
 #include <span>
 
+#include "runtime/arch/cpu.h"
 #include "runtime/modules/registry.h"
-#include "runtime/os/cpu.h"
 #include "runtime/record/frame_rule.h"
 
 namespace flip::runtime {

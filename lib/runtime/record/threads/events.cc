@@ -9,9 +9,9 @@ namespace flip::runtime {
 namespace {
 
 // A longer step was probably descheduled, which is no cost of FLIP's.
-constexpr uint64_t kMaxGrowthTicks = 200'000;
+constexpr uint64_t kMaxGrowthCycles = 200'000;
 // Growth is paid from the balance, not from the credit, so it asks for a checkpoint of its own this often.
-constexpr uint64_t kGrowthTicksPerCheckpoint = 1'000'000;
+constexpr uint64_t kGrowthCyclesPerCheckpoint = 1'000'000;
 
 constexpr uint64_t kLostEventsPerLook = 256;
 
@@ -26,7 +26,7 @@ void Finish(Recorder& recorder, bool wants_checkpoint) {
 
 }  // namespace
 
-bool FastPathIsUsable() { return ClockIsTsc() && !IsCountingMetrics() && !IsObserved(); }
+bool FastPathIsUsable() { return ClockIsTsc() && !IsMetered() && !IsObserved(); }
 
 ThreadState* EventThread() {
   if (current_thread != nullptr) return current_thread;
@@ -52,37 +52,38 @@ void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const Entry
                        recorder.lost_events() % kLostEventsPerLook == kLostEventsPerLook - 1;
     if (!looks || !AcquireAbandonedRecorder(thread, entry->registers, true)) return recorder.NoteLostEvent();
   }
-  ChargeMetrics(thread);
-  const uint64_t now = Ticks();
+  ReadMeters(thread);
+  const uint64_t now = Cycles();
   FinishEvent(thread, now, recorder.Enter(function, sp, entry, now),
               {EventSite::Kind::kEnter, sp, function, entry});
 }
 
 void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& site) {
   Recorder& recorder = thread.recorder;
-  uint64_t& growth_ticks = thread.spending.growth_ticks;
-  const uint64_t checkpoints = growth_ticks / kGrowthTicksPerCheckpoint;
+  uint64_t& growth_cycles = thread.spending.growth_cycles;
+  const uint64_t checkpoints = growth_cycles / kGrowthCyclesPerCheckpoint;
   uint64_t elapsed = 0;
   if (grew) {
-    SkipMetrics(thread);
-    elapsed = Ticks() - now;
+    SkipMeters(thread);
+    elapsed = Cycles() - now;
     recorder.Discount(elapsed);
-    growth_ticks += std::min(elapsed, kMaxGrowthTicks);
+    growth_cycles += std::min(elapsed, kMaxGrowthCycles);
   }
   if (IsObserved()) ObserveEvent(thread, now, now + elapsed);
-  Finish(recorder, growth_ticks / kGrowthTicksPerCheckpoint != checkpoints);
-  if (observers.after_event != nullptr) observers.after_event(thread, site);
+  Finish(recorder, growth_cycles / kGrowthCyclesPerCheckpoint != checkpoints);
+  if (services.have_after_event) TellListeners<&Service::after_event>(thread, site);
 }
 
 void OnExit(ThreadState& thread, uintptr_t sp) {
   if (!thread.recorder.TryAcquire(sp)) return;
-  ChargeMetrics(thread);
-  const uint64_t now = Ticks();
+  ReadMeters(thread);
+  const uint64_t now = Cycles();
   thread.recorder.Exit(sp, now);
   if (!IsObserved()) return thread.recorder.Release();
   ObserveEvent(thread, now, now);
   thread.recorder.Release();
-  if (observers.after_event != nullptr) observers.after_event(thread, {EventSite::Kind::kExit, sp});
+  if (services.have_after_event)
+    TellListeners<&Service::after_event>(thread, EventSite{EventSite::Kind::kExit, sp});
 }
 
 void OnCountedCall(ThreadState& thread, uintptr_t sp) {

@@ -13,9 +13,12 @@
                               .sp = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),       \
                               .fp = *static_cast<const uintptr_t*>(__builtin_frame_address(0))})
 
+// For code that runs even while a label is counted. It lies together, so that samples tell what it costs.
+#define FLIP_COUNTING_CODE [[gnu::section("flip_counting_code")]]
+
 namespace flip::runtime {
 
-// Whether an engine may leave the usual events to patch/fast_path_x86_64.S, which reads only the TSC.
+// Whether an engine may leave the usual events to patch/x86_64/fast_path.S, which reads only the TSC.
 bool FastPathIsUsable();
 
 // Adopts a thread that was not started through pthread_create(). Null if there is no memory.
@@ -42,8 +45,8 @@ template <typename Step>
     thread.recorder.NoteLostEvent();
     return false;
   }
-  ChargeMetrics(thread);
-  const uint64_t now = Ticks();
+  ReadMeters(thread);
+  const uint64_t now = Cycles();
   FinishEvent(thread, now, step(now), {EventSite::Kind::kLabel, sp});
   return true;
 }

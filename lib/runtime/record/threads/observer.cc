@@ -4,28 +4,16 @@
 
 namespace flip::runtime {
 
-constinit Observers observers;
-
 namespace {
 
 void Follow(ThreadState& thread, uint64_t now) {
   thread.observed.mirror.Follow(thread.recorder, now, [&](const CallEvent& event) {
     if (event.kind == CallEvent::Kind::kEnter) thread.observed.cost.NoteCall();
-    if (observers.calls != nullptr) observers.calls->OnCall(thread, event);
+    TellListeners<&Service::on_call>(thread, event);
   });
 }
 
 }  // namespace
-
-void ObserveCalls(CallObserver& observer) {
-  observers.calls = &observer;
-  observers.any = true;
-}
-
-void ObserveAfterEvents(AfterEvent after_event) {
-  observers.after_event = after_event;
-  observers.any = true;
-}
 
 void FollowRecorder(ThreadState& thread, uint64_t now) {
   if (IsFollowed(thread)) Follow(thread, now);
@@ -40,12 +28,11 @@ void ObserveEvent(ThreadState& thread, uint64_t now, uint64_t begin) {
 
 void EndObservedThread(ThreadState& thread, uint64_t now) {
   Follow(thread, now);
-  if (observers.calls != nullptr) observers.calls->OnThreadEnd(thread);
   thread.observed.cost.ForgetThread();
 }
 
 void ChargeObserver(ThreadState& thread, uint64_t begin, bool recurs) {
-  const uint64_t end = thread.observed.last_event_tick = Ticks();
+  const uint64_t end = thread.observed.last_event_cycle = Cycles();
   thread.recorder.Discount(end - begin);
   thread.spending.calls_ns += thread.observed.cost.EndStep(begin, end, recurs);
   // The next timed call then asks for a checkpoint.
@@ -55,10 +42,9 @@ void ChargeObserver(ThreadState& thread, uint64_t begin, bool recurs) {
 bool PutOffCheckpoint(ThreadState& thread, bool is_timer) {
   Observed& observed = thread.observed;
   // Only short calls are likely to be dropped, and putting off costs another tick.
-  constexpr uint64_t kShortCallTicks = 200'000;
-  const bool has_young_call = Ticks() - observed.last_event_tick < kShortCallTicks;
-  observed.has_put_off =
-      is_timer && has_young_call && !observed.has_put_off && observers.after_event != nullptr;
+  constexpr uint64_t kShortCallCycles = 200'000;
+  const bool has_young_call = Cycles() - observed.last_event_cycle < kShortCallCycles;
+  observed.has_put_off = is_timer && has_young_call && !observed.has_put_off && services.have_after_event;
   if (observed.has_put_off) thread.recorder.Grant(0);
   return observed.has_put_off;
 }

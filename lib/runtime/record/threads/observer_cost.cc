@@ -19,10 +19,10 @@ constexpr uint64_t kRecentCalls = 4096;
 constexpr uint64_t kRecentNs = 50'000'000;
 
 // A guess, until the first tick.
-constinit std::atomic<uint64_t> rate_ns = ObserverCost::kRateTicks / 2;
+constinit std::atomic<uint64_t> rate_ns = ObserverCost::kRateCycles / 2;
 
-uint64_t ToNs(uint64_t ticks) {
-  return ticks * rate_ns.load(std::memory_order_relaxed) / ObserverCost::kRateTicks;
+uint64_t ToNs(uint64_t cycles) {
+  return cycles * rate_ns.load(std::memory_order_relaxed) / ObserverCost::kRateCycles;
 }
 
 }  // namespace
@@ -35,15 +35,15 @@ ObserverCost::Clocks ObserverCost::ReadClocks() {
   rusage usage{};
   Syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
   const uint64_t cpu_ns = OwnCpuNs();
-  return {.tick = Ticks(), .cpu_ns = cpu_ns, .voluntary_switches = usage.ru_nvcsw};
+  return {.cycle = Cycles(), .cpu_ns = cpu_ns, .voluntary_switches = usage.ru_nvcsw};
 }
 
 uint64_t ObserverCost::CostOfLongStep(uint64_t begin, uint64_t elapsed_ns) {
   const Clocks before = std::exchange(anchor_, ReadClocks());
-  if (before.tick == 0 || begin > before.tick + 2 * kAnchorTicks) return kLongStepNs;
+  if (before.cycle == 0 || begin > before.cycle + 2 * kAnchorCycles) return kLongStepNs;
   if (anchor_.voluntary_switches != before.voluntary_switches) return elapsed_ns;
   const uint64_t cpu_ns = anchor_.cpu_ns - before.cpu_ns;
-  const uint64_t programs_ns = ToNs(begin - std::min(begin, before.tick));
+  const uint64_t programs_ns = ToNs(begin - std::min(begin, before.cycle));
   return std::min(elapsed_ns, cpu_ns - std::min(cpu_ns, programs_ns));
 }
 

@@ -10,13 +10,13 @@ namespace flip::runtime {
 // cost of theirs, so a long step is checked against the thread's CPU time. A step that blocks counts in full.
 class ObserverCost {
  public:
-  static constexpr uint64_t kRateTicks = uint64_t{1} << 16;
-  // The length of kRateTicks, for all threads: code at sleds cannot use floating point.
+  static constexpr uint64_t kRateCycles = uint64_t{1} << 16;
+  // The length of kRateCycles, for all threads: code at sleds cannot use floating point.
   static void SetClockRate(uint64_t ns);
 
   // Call it before a step that may be long.
   void BeginStep(uint64_t now) {
-    if (now - anchor_.tick > kAnchorTicks) anchor_ = ReadClocks();
+    if (now - anchor_.cycle > kAnchorCycles) anchor_ = ReadClocks();
   }
   // Returns the step's cost in nanoseconds.
   uint64_t EndStep(uint64_t begin, uint64_t end, bool recurs);
@@ -30,10 +30,10 @@ class ObserverCost {
   void ForgetThread() { anchor_ = {}; }
 
  private:
-  static constexpr uint64_t kAnchorTicks = 4'000'000;
+  static constexpr uint64_t kAnchorCycles = 4'000'000;
 
   struct Clocks {
-    uint64_t tick = 0;
+    uint64_t cycle = 0;
     uint64_t cpu_ns = 0;
     long voluntary_switches = 0;
   };

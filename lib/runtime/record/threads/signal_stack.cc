@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "runtime/hooks/service.h"
 #include "runtime/os/signal_frame.h"
 #include "runtime/os/signals.h"
-#include "runtime/services/metrics/metrics.h"
 
 namespace flip::runtime {
 namespace {
@@ -35,10 +35,9 @@ uintptr_t TopBelow(const ucontext_t& interrupted) {
 
 void SignalStack::ReserveWithoutGuard() {
   memory_ = ReservePages(kStackBytes);
-  // A tick reads the counters before it can discount its own page faults.
+  // A tick reads the meters before it can discount its own page faults.
   const uintptr_t top = reinterpret_cast<uintptr_t>(memory_) + kStackBytes;
-  if (memory_ != nullptr && IsCountingMetrics())
-    PrepareForWriting(top - signal_frame_bytes - kTickHandlerBytes, top);
+  if (memory_ != nullptr && IsMetered()) PrepareForWriting(top - signal_frame_bytes - kTickHandlerBytes, top);
 }
 
 void SignalStack::Install() {

@@ -1,7 +1,5 @@
 #include "runtime/record/threads/thread_state.h"
 
-#include <sys/auxv.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <mutex>
@@ -11,10 +9,6 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/threads/observer.h"
-
-#if defined(__x86_64__)
-#include <asm/prctl.h>
-#endif
 
 namespace flip::runtime {
 
@@ -30,26 +24,6 @@ constinit std::atomic<size_t> listed_states = 0;
 constinit std::atomic<uint64_t> tick_period_ns = 0;  // 0 until the process is profiled.
 
 constinit ThreadState* mute_state = nullptr;  // Its recorder is always busy.
-constinit bool can_write_base = false;
-
-// Counted sleds and the fast path reach the thread's state through %gs, which the ABI leaves free.
-uintptr_t SledBase() {
-  uintptr_t base = 0;
-#if defined(__x86_64__)
-  Syscall(SYS_arch_prctl, ARCH_GET_GS, &base);
-#endif
-  return base;
-}
-
-void SetSledBase([[maybe_unused]] uintptr_t base) {
-#if defined(__x86_64__)
-  if (can_write_base) {
-    asm volatile("wrgsbase %0" : : "r"(base) : "memory");
-  } else {
-    Syscall(SYS_arch_prctl, ARCH_SET_GS, base);
-  }
-#endif
-}
 
 void MakeCurrent(ThreadState& state) {
   current_thread = &state;
@@ -57,13 +31,15 @@ void MakeCurrent(ThreadState& state) {
 }
 
 ThreadState* NewState() {
-  const size_t unwinder_offset = ThreadState::kCallsOffset + 2 * FunctionCapacity() * sizeof(uint64_t);
+  const size_t slots_offset = ThreadState::kCallsOffset + 2 * FunctionCapacity() * sizeof(uint64_t);
+  const size_t unwinder_offset = slots_offset + services.slot_bytes;
   const size_t bytes = unwinder_offset + 2 * sizeof(Unwinder);
   char* memory = ReserveArray<char>(bytes);
   if (memory == nullptr) return nullptr;
   auto* state = new (memory) ThreadState;
   state->unwinder = reinterpret_cast<Unwinder*>(memory + unwinder_offset);
   state->spare_unwinder = state->unwinder + 1;
+  state->slots = reinterpret_cast<std::byte*>(memory + slots_offset);
   if (!state->recorder.Init(*state->unwinder)) {
     ReleasePages(memory, bytes);
     return nullptr;
@@ -145,45 +121,9 @@ void StartTimer(ThreadState& state) {
   }
 }
 
-// Their page faults are not the program's.
-void PrepareCallCounts(ThreadState& state) {
-  PrepareForWriting(reinterpret_cast<uintptr_t>(state.calls()),
-                    reinterpret_cast<uintptr_t>(state.calls() + Functions().size()));
-}
-
-// Opening counters costs as much as a short thread itself, so a stream of those must partly go without.
-bool CanAffordCounters(const ThreadState& state) {
-  constexpr uint64_t kAllowanceNs = 20'000'000;
-  return metrics.cpu_ns_per_opening_ns == 0 ||
-         state.spending.opening_ns <= kAllowanceNs + state.last_cpu_ns / metrics.cpu_ns_per_opening_ns;
-}
-
-template <typename Step>
-void PayForCounters(ThreadState& state, Step step) {
-  const uint64_t begin_ns = OwnCpuNs();
-  step();
-  const uint64_t cost_ns = OwnCpuNs() - begin_ns;
-  state.spending.opening_ns += cost_ns;
-  state.spending.control_ns += cost_ns;
-}
-
-void BeginThreadsCounters(ThreadState& state) {
-  if (!IsCountingMetrics()) return;
-  state.counters.End();  // Those of an adopted thread, whose end went unnoticed.
-  BeginCounting(state);
-  if (!state.counters.begun())
-    NoteGap("the overhead target did not allow counters for each of so many short threads; use --target off");
-}
-
-void EndThreadsCounters(ThreadState& state) {
-  if (!state.counters.begun()) return;
-  ChargeMetrics(state);
-  PayForCounters(state, [&] { state.counters.End(); });
-}
-
 // A signal handler has forked in the middle of an event, which will go on with pointers into this state.
 void ContinueInChild(ThreadState& state) {
-  state.recorder.ForgetFigures(Ticks());
+  state.recorder.ForgetFigures(Cycles());
   std::fill_n(state.calls(), Functions().size(), 0);
   std::fill_n(state.calls_at_review(), Functions().size(), 0);
   state.next = nullptr;
@@ -195,12 +135,11 @@ void ContinueInChild(ThreadState& state) {
   state.sampler = {};
   state.observed.mirror.Silence();
   state.observed.cost = {};
-  state.observed.trace = nullptr;
+  new (&state.tallies) Tallies;
   first_thread = &state;
   state.timer.Stop();
   StartTimer(state);
-  BeginThreadsCounters(state);
-  state.counters.ForgetFigures();
+  TellServices<&Service::begin_thread>(state);
 }
 
 }  // namespace
@@ -248,7 +187,7 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.sampler.ForgetThread();
   state.earlier_cpu_ns = state.last_cpu_ns;
   ++state.threads;
-  state.recorder.BeginThread(stack, Ticks());
+  state.recorder.BeginThread(stack, Cycles());
   // The end of an adopted thread shows only now.
   if (IsObserved() && state.observed.is_open) EndObservedThread(state, 0);
   state.observed.is_open = true;
@@ -259,17 +198,15 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   if (tick_period_ns == 0) return;
   state.signal_stack.Install();
   StartTimer(state);
-  if (!IsCountingMetrics()) return;
-  BeginThreadsCounters(state);
-  state.recorder.RestartClock(Ticks());
+  TellServices<&Service::begin_thread>(state);
 }
 
 void EndThread(ThreadState& state) {
   state.timer.Stop();
   if (tick_period_ns != 0) {
-    EndThreadsCounters(state);
+    TellServices<&Service::end_thread>(state);
     state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
-    const uint64_t now = Ticks();
+    const uint64_t now = Cycles();
     state.recorder.EndThread(now);
     if (IsObserved()) EndObservedThread(state, now);
   }
@@ -279,8 +216,8 @@ void EndThread(ThreadState& state) {
 
 void BeginThreadInChild() {
   ThreadState* in_parent = current_thread;
-  // The inherited descriptors count the parent's threads.
-  for (ThreadState* state = first_thread; state != nullptr; state = state->next) state->counters.End();
+  for (ThreadState* state = first_thread; state != nullptr; state = state->next)
+    TellServices<&Service::drop_thread>(*state);
   first_thread = nullptr;
   listed_states = 0;
   leavers.ResetInChild();
@@ -299,13 +236,9 @@ void StartProfilingThreads(uint64_t period_ns, uint64_t own_cpu_origin_ns) {
     const bool is_caller = state->tid == ThreadId();
     state->earlier_cpu_ns =
         -(is_caller ? own_cpu_origin_ns : ReadClockNs(CpuClockOf(state->tid)).value_or(0));
-    state->recorder.RestartClock(Ticks());
+    state->recorder.RestartClock(Cycles());
     if (is_caller) state->signal_stack.Install();
     StartTimer(*state);
-    if (!is_caller || !IsCountingMetrics()) continue;
-    state->spending.control_ns -= std::exchange(state->spending.opening_ns, 0);  // It was part of start-up.
-    PrepareCallCounts(*state);
-    state->counters.ForgetFigures();
   }
 }
 
@@ -318,31 +251,18 @@ void RestartTimers(uint64_t period_ns) {
   }
 }
 
-void BeginCounting(ThreadState& state) {
-  const Status status = state.status;
-  if ((status != Status::kRunning && status != Status::kAdopted) || !CanAffordCounters(state)) return;
-  if (state.tid != ThreadId()) return;  // The child of a vfork.
-  PayForCounters(state, [&] {
-    if (state.counters.rows() == 0) {
-      PrepareCallCounts(state);
-      state.recorder.Grant(Budget::kMinCreditOfDearCalls);
-    }
-    state.counters.Begin();
-  });
-}
-
-// Whatever holds a busy recorder sees to the metrics itself.
+// Whatever holds a busy recorder sees to the meters itself.
 UncountedScope::UncountedScope(ThreadState* state)
     : state_(state != nullptr && !state->recorder.busy() ? state : nullptr) {
-  if (state_ != nullptr) ChargeMetrics(*state_);
+  if (state_ != nullptr) ReadMeters(*state_);
 }
 
 UncountedScope::~UncountedScope() {
-  if (state_ != nullptr) SkipMetrics(*state_);
+  if (state_ != nullptr) SkipMeters(*state_);
 }
 
 ScratchScope::ScratchScope(ThreadState& scratch) : previous_(current_thread), previous_base_(SledBase()) {
-  scratch.recorder.BeginThread({}, Ticks());
+  scratch.recorder.BeginThread({}, Cycles());
   MakeCurrent(scratch);
   uncounted_.emplace(previous_);
 }
@@ -354,8 +274,7 @@ ScratchScope::~ScratchScope() {
 }
 
 bool MutedScope::Prepare() {
-  constexpr unsigned long kBaseInstructions = 2;  // HWCAP2_FSGSBASE
-  can_write_base = (getauxval(AT_HWCAP2) & kBaseInstructions) != 0;
+  SpeedUpSledBase();
   mute_state = NewScratchState();
   return mute_state != nullptr && mute_state->recorder.TryAcquire(1);
 }

@@ -8,13 +8,15 @@
 #include <span>
 
 #include "runtime/budget/budget.h"
+#include "runtime/hooks/service.h"
+#include "runtime/os/clock.h"
 #include "runtime/os/tick_timer.h"
 #include "runtime/record/call_mirror.h"
 #include "runtime/record/recorder.h"
 #include "runtime/record/sampler.h"
+#include "runtime/record/tallies.h"
 #include "runtime/record/threads/observer_cost.h"
 #include "runtime/record/threads/signal_stack.h"
-#include "runtime/services/metrics/thread_counters.h"
 
 namespace flip::runtime {
 
@@ -22,9 +24,8 @@ namespace flip::runtime {
 struct Spending {
   uint64_t calls_ns = 0;           // As of the controller's last checkpoint, and all that observers took.
   uint64_t counted_labels_ns = 0;  // Sampled.
-  uint64_t growth_ticks = 0;
+  uint64_t growth_cycles = 0;
   uint64_t control_ns = 0;
-  uint64_t opening_ns = 0;  // The part of that for opening and closing counters.
   uint64_t sampling_ns = 0;
   uint64_t loading_ns = 0;  // Start-up and plug-ins.
 };
@@ -40,19 +41,18 @@ struct ControlState {
   uint64_t review_time_ns = 0;
   uint64_t calibration_cpu_ns = 0;
   uint64_t seen_demotions = 0;
-  // The thread's CPU time up to the latest switching off, and while switched off.
-  uint64_t cpu_before_off_ns = 0;
-  uint64_t cpu_while_off_ns = 0;
+  // The thread's CPU time up to the latest pause, and while paused.
+  uint64_t cpu_before_pause_ns = 0;
+  uint64_t cpu_while_paused_ns = 0;
 };
 
-// Unused without a trace or a tool; see observer.h.
+// Unused without an observer; see observer.h.
 struct Observed {
   CallMirror mirror;
   ObserverCost cost;
-  uint64_t last_event_tick = 0;  // When the observers were done with it.
-  bool is_open = false;          // The thread has begun, and its end has not been seen.
-  bool has_put_off = false;      // The latest tick's checkpoint.
-  void* trace = nullptr;         // The CallObserver's own.
+  uint64_t last_event_cycle = 0;  // When the observers were done with it.
+  bool is_open = false;           // The thread has begun, and its end has not been seen.
+  bool has_put_off = false;       // The latest tick's checkpoint.
 };
 
 // What pthread_create() was given, on its way to the new thread.
@@ -86,12 +86,20 @@ struct ThreadState {
   ControlState control;
   Observed observed;
   Sampler sampler;
-  ThreadCounters counters;
+  Tallies tallies;  // See ThreadFigures.
   TickTimer timer;
   SignalStack signal_stack;
   ThreadStart start;
   Unwinder* unwinder = nullptr;
   Unwinder* spare_unwinder = nullptr;  // For when the recorder is busy.
+
+  std::byte* slots = nullptr;
+
+  // A service's own data, which starts as all zeros.
+  template <typename Slot>
+  [[nodiscard]] Slot& slot(const Service& service) const {
+    return *reinterpret_cast<Slot*>(slots + service.slot_offset);
+  }
 
   // Indexed by FunctionId.
   [[nodiscard]] uint64_t* calls() {
@@ -123,27 +131,22 @@ void EndThread(ThreadState& state);
 // Leaves the parent's threads and their data behind.
 void BeginThreadInChild();
 
-// Until this call threads only have counters. From it on they are sampled, and their time counts.
+// Until this call threads only count calls. From it on they are sampled, and their time counts.
 void StartProfilingThreads(uint64_t tick_period_ns, uint64_t own_cpu_origin_ns);
 
 // Gives every running thread a new timer, whose first tick comes early. From any thread.
 void RestartTimers(uint64_t tick_period_ns);
 
-// Starts the calling thread's counters, unless it has ended or cannot afford them yet.
-void BeginCounting(ThreadState& state);
-
-// For the calling thread, with its recorder acquired or signals blocked. The first gives what the metrics
-// have counted to the innermost timed call; the second drops it, as FLIP's own.
-inline void ChargeMetrics(ThreadState& state) {
-  if (!IsCountingMetrics()) return;
-  if (!state.counters.begun()) BeginCounting(state);
-  state.counters.Charge(state.recorder.current().index);
+// For the calling thread, with its recorder acquired or signals blocked. The first gives what the services'
+// meters have gained to the innermost timed call; the second drops it, as FLIP's own.
+inline void ReadMeters(ThreadState& state) {
+  if (IsMetered()) TellListeners<&Service::read_meter>(state);
 }
-inline void SkipMetrics(ThreadState& state) {
-  if (IsCountingMetrics()) state.counters.Skip();
+inline void SkipMeters(ThreadState& state) {
+  if (IsMetered()) TellListeners<&Service::skip_meter>(state);
 }
 
-// Keeps FLIP's work out of the metrics of the calling thread, whose state may be null. No tick or signal
+// Keeps FLIP's work out of the meters of the calling thread, whose state may be null. No tick or signal
 // handler may record on that state meanwhile.
 class UncountedScope {
  public:
@@ -154,6 +157,19 @@ class UncountedScope {
 
  private:
   ThreadState* state_;
+};
+
+// For FLIP's work in a call that the program makes: blocks signals, and charges the calling thread's account.
+class ChargedScope {
+ public:
+  ~ChargedScope() {
+    if (current_thread != nullptr) current_thread->spending.control_ns += OwnCpuNs() - begin_cpu_ns_;
+  }
+
+ private:
+  BlockedSignals blocked_;
+  UncountedScope uncounted_{current_thread};
+  uint64_t begin_cpu_ns_ = OwnCpuNs();
 };
 
 // Sends the calling thread's events to `scratch` for a while. Signals must be blocked meanwhile.

@@ -3,8 +3,8 @@
 
 #include <dlfcn.h>
 
-#include "runtime/life/real_functions.h"
 #include "runtime/modules/moved_code.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/patch/unwind_table_writer.h"
 
 #if __GLIBC_PREREQ(2, 35)

@@ -28,7 +28,7 @@ std::vector<PatchPlan> RunPlanner(const char* mode, std::span<Module* const> mod
   for (const std::string& variable : *environment) call.environment.push_back(variable.c_str());
   for (const Module* module : modules) call.words.push_back(module->path.c_str());
   const HelperResult result = RunHelper(std::move(call));
-  modules.front()->planning_ns += result.cpu_ns;
+  planner_cpu_ns += result.cpu_ns;
   return ReadPatchPlans(result.output, modules.size());
 }
 

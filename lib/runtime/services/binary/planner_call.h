@@ -15,6 +15,8 @@ struct PlannerAnswer {
   std::string fault;  // Why there is no plan, to follow "since".
 };
 
+inline constinit std::atomic<uint64_t> planner_cpu_ns = 0;
+
 // One answer for each module. The first call, even without modules, must be at start-up: it reads the
 // environment, which the program may change.
 std::vector<PlannerAnswer> AskPlanner(const char* mode, std::span<Module* const> modules);

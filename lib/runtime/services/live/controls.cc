@@ -1,4 +1,5 @@
-#include "runtime/services/live/controls.h"
+// The controls of include/flip/flip.h, which describes them. Those with a result return 0, or -1 after a
+// warning.
 
 #include <algorithm>
 #include <cerrno>
@@ -14,14 +15,14 @@
 #include "base/text.h"
 #include "flip/abi.h"
 #include "format/channel.h"
-#include "runtime/life/fatal_signals.h"
-#include "runtime/life/module_filter.h"
+#include "runtime/control/recording_switch.h"
+#include "runtime/life/loading/module_filter.h"
 #include "runtime/life/profiler.h"
-#include "runtime/os/clock.h"
+#include "runtime/life/signals/fatal_signals.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/os/warnings.h"
-#include "runtime/services/regions/api.h"
-#include "runtime/services/regions/labels.h"
+#include "runtime/services/regions/regions.h"
 
 namespace flip::runtime {
 namespace {
@@ -54,13 +55,9 @@ int Run(const char* name, Control control) {
 
 template <typename Change>
 bool Steer(Profiler& profiler, Change change) {
-  const BlockedSignals blocked;
-  const UncountedScope uncounted(current_thread);
+  const ChargedScope charged;
   const std::lock_guard lock(profiler.steering().mutex());
-  const uint64_t begin_cpu_ns = OwnCpuNs();
-  const bool succeeded = change(profiler.steering());
-  if (current_thread != nullptr) current_thread->spending.control_ns += OwnCpuNs() - begin_cpu_ns;
-  return succeeded;
+  return change(profiler.steering());
 }
 
 void Switch(bool on) {
@@ -108,14 +105,20 @@ std::vector<FunctionId> FunctionsCalled(std::string_view name) {
   return query.found();
 }
 
-}  // namespace
+void SwitchRecording(bool starts) {
+  if (!StartIfNeeded() || IsStopped() != starts) return;
+  const ChargedScope charged;
+  SetStopped(!starts);
+}
 
-void SwitchOn() { Switch(true); }
-void SwitchOff() { Switch(false); }
+void SaveSnapshot() {
+  if (!StartIfNeeded()) return;
+  WaitIfDying();
+  Profiler::Get()->snapshots().Save({});
+}
 
 void Reset() {
   Run("flip_reset", [](Profiler& profiler) {
-    ResetIterations();
     profiler.snapshots().Save({.resets = true});
     return true;
   });
@@ -181,5 +184,23 @@ double EstimatedOverhead() {
   });
   return percent;
 }
+
+}  // namespace
+
+// Libraries' constructors may read it before those of libflip.so have run.
+FLIP_EXPORT constinit const flip_api flip_api_v1 = {.begin_region = BeginRegion,
+                                                    .begin_phase = BeginPhase,
+                                                    .end = EndRegion,
+                                                    .start = [] { SwitchRecording(true); },
+                                                    .stop = [] { SwitchRecording(false); },
+                                                    .snapshot = SaveSnapshot,
+                                                    .recording = &recording,
+                                                    .switch_on = [] { Switch(true); },
+                                                    .switch_off = [] { Switch(false); },
+                                                    .reset = Reset,
+                                                    .set_target = SetTarget,
+                                                    .set_filter = SetFilter,
+                                                    .pin = Pin,
+                                                    .estimated_overhead = EstimatedOverhead};
 
 }  // namespace flip::runtime

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/metric_plan.h"
+#include "runtime/hooks/service.h"
 #include "runtime/os/warnings.h"
 
 namespace flip::runtime {
@@ -13,8 +14,7 @@ namespace flip::runtime {
 using Reading = std::array<uint64_t, MetricPlan::kMaxWords>;
 
 struct Metrics {
-  const MetricPlan* plan = nullptr;    // Null without FLIP_METRICS.
-  std::atomic<bool> counting = false;  // Whether any metric starts.
+  const MetricPlan* plan = nullptr;  // Null without FLIP_METRICS.
 
   // A thread earns a nanosecond for opening counters with this much CPU time; 0 if there is no target.
   uint64_t cpu_ns_per_opening_ns = 0;
@@ -31,13 +31,14 @@ struct Metrics {
   std::array<std::atomic<uint64_t>, MetricPlan::kMaxMetrics> sockets_at_pause{};
   std::array<std::atomic<uint64_t>, MetricPlan::kMaxMetrics> sockets_left_out{};
 
-  std::atomic<const char*> gap = nullptr;  // Why some of the threads' counts are missing.
+  std::atomic<const char*> loss = nullptr;  // Why some of the threads' counts are missing.
 };
 
 inline constinit Metrics metrics;
+extern Service metrics_service;  // It listens if any metric starts.
 
-inline void NoteGap(const char* reason) {
-  metrics.gap = reason;
+inline void NoteLoss(const char* reason) {
+  metrics.loss = reason;
   WarnLater({"FLIP_METRICS: some counts are missing: ", reason});
 }
 
@@ -45,16 +46,5 @@ inline uint64_t SocketCount(uint32_t socket) {
   return metrics.paused ? metrics.sockets_at_pause[socket].load()
                         : metrics.plan->socket_counts[socket] - metrics.sockets_left_out[socket];
 }
-
-// From one thread at a time. Every thread's counters must then follow.
-inline void PauseMetrics(bool pauses) {
-  for (uint32_t i = 0; i < metrics.plan->socket_count; ++i) {
-    metrics.sockets_at_pause[i] = SocketCount(i);
-    if (!pauses) metrics.sockets_left_out[i] = metrics.plan->socket_counts[i] - metrics.sockets_at_pause[i];
-  }
-  metrics.paused = pauses;
-}
-
-inline bool IsCountingMetrics() { return metrics.counting.load(std::memory_order_acquire); }
 
 }  // namespace flip::runtime

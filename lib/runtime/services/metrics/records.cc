@@ -40,11 +40,11 @@ Condition ConditionOf(const MetricPlan::Metric& metric) {
     return {MetricState::kCounted, is_silent ? "flip-papi has stopped reading it" : ""};
   }
   const uint32_t groups = GroupsOf(metric);
-  const char* gap = metrics.gap;
+  const char* loss = metrics.loss;
   if ((groups & ~metrics.groups_that_ran) != 0)
-    return {MetricState::kUnavailable, gap != nullptr ? gap : "it never got a turn on the processor"};
+    return {MetricState::kUnavailable, loss != nullptr ? loss : "it never got a turn on the processor"};
   return {(groups & metrics.groups_that_waited) != 0 ? MetricState::kMultiplexed : MetricState::kCounted,
-          gap != nullptr ? gap : ""};
+          loss != nullptr ? loss : ""};
 }
 
 }  // namespace
@@ -58,7 +58,9 @@ void AddMetricRecords(format::RecordSink& sink) {
   }
 }
 
-void AddMetricValues(const ThreadCounters& counters, uint32_t timings, format::RecordSink& sink) {
+void AddMetricValues(ThreadState& state, uint32_t timings, format::RecordSink& sink) {
+  if (!metrics_service.listens) return;
+  const ThreadCounters& counters = MetricsOf(state).counters;
   const uint32_t rows = std::min(timings, counters.rows());
   if (rows == 0) return;
   const MetricPlan& plan = *metrics.plan;
@@ -76,8 +78,10 @@ void AddMetricValues(const ThreadCounters& counters, uint32_t timings, format::R
     Words words = words_of(timing);
     for (const MetricPlan::Group& group : plan.groups()) MakeUpForWaiting(group, thread, words);
     for (uint32_t index = 0; index < plan.metric_count; ++index) {
-      const auto value = static_cast<int64_t>(std::inner_product(
+      const auto whole = static_cast<int64_t>(std::inner_product(
           words.begin(), words.begin() + plan.words(), plan.all_metrics[index].weights.begin(), 0.0));
+      const int64_t value =
+          MetricsOf(state).tallies.Recorded(uint64_t{timing} * plan.metric_count + index, whole);
       if (value != 0) sink.Add(format::MetricValueRecord{timing, index, value});
     }
   }

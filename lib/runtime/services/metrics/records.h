@@ -11,6 +11,6 @@ namespace flip::runtime {
 void AddMetricRecords(format::RecordSink& sink);
 
 // For the first `timings` timings of a thread.
-void AddMetricValues(const ThreadCounters& counters, uint32_t timings, format::RecordSink& sink);
+void AddMetricValues(ThreadState& state, uint32_t timings, format::RecordSink& sink);
 
 }  // namespace flip::runtime

@@ -6,6 +6,7 @@
 
 #include "runtime/os/signals.h"
 #include "runtime/os/system.h"
+#include "runtime/record/threads/observer.h"
 
 namespace flip::runtime {
 namespace {
@@ -13,6 +14,22 @@ namespace {
 // Without a store in the usual case, since all threads share the word.
 void SetBit(std::atomic<uint32_t>& bits, uint32_t bit) {
   if ((bits.load(std::memory_order_relaxed) >> bit & 1) == 0) bits |= 1U << bit;
+}
+
+// Opening counters costs as much as a short thread itself, so a stream of those must partly go without.
+bool CanAffordCounters(const ThreadState& thread) {
+  constexpr uint64_t kAllowanceNs = 20'000'000;
+  return metrics.cpu_ns_per_opening_ns == 0 ||
+         MetricsOf(thread).opening_ns <= kAllowanceNs + thread.last_cpu_ns / metrics.cpu_ns_per_opening_ns;
+}
+
+template <typename Step>
+void PayForCounters(ThreadState& thread, Step step) {
+  const uint64_t begin_ns = OwnCpuNs();
+  step();
+  const uint64_t cost_ns = OwnCpuNs() - begin_ns;
+  MetricsOf(thread).opening_ns += cost_ns;
+  thread.spending.control_ns += cost_ns;
 }
 
 }  // namespace
@@ -43,7 +60,7 @@ bool ThreadCounters::Allocate() {
   if (data_ != nullptr) return true;
   void* memory = ReservePages(sizeof(Data));
   if (memory == nullptr) {
-    NoteGap(kOutOfMemory);
+    NoteLoss(kOutOfMemory);
     return false;
   }
   data_ = new (memory) Data;
@@ -53,9 +70,9 @@ bool ThreadCounters::Allocate() {
 void ThreadCounters::OpenFiles() {
   const long result = data_->files.Open();
   if (result == -EMFILE) {
-    NoteGap("there were too few descriptors for every thread's counters; raise `ulimit -n`");
+    NoteLoss("there were too few descriptors for every thread's counters; raise `ulimit -n`");
   } else if (result < 0) {
-    NoteGap("the kernel refused to start a thread's counters");
+    NoteLoss("the kernel refused to start a thread's counters");
   }
 }
 
@@ -68,7 +85,7 @@ void ThreadCounters::Read() {
   // The child of a vfork has closed only its own copies, and its parent goes on with this object.
   if (data.owner != ThreadId()) return;
   const BlockedSignals blocked;
-  NoteGap("the program closed the counters' descriptors, so they had to start again");
+  NoteLoss("the program closed the counters' descriptors, so they had to start again");
   data.files.Close();
   OpenFiles();
   if (data.files.is_open()) data.files.Read(data.now);
@@ -129,7 +146,7 @@ bool ThreadCounters::Grow(uint32_t timing) {
     const size_t words = size_t{FirstOf(chunk + 1) - FirstOf(chunk)} * metrics.plan->words();
     auto* memory = ReserveArray<int64_t>(words);
     if (memory == nullptr) {
-      NoteGap(kOutOfMemory);
+      NoteLoss(kOutOfMemory);
       return false;
     }
     // A later page fault would be charged to the program.
@@ -139,5 +156,46 @@ bool ThreadCounters::Grow(uint32_t timing) {
   }
   return true;
 }
+
+void PrepareCallCounts(ThreadState& thread) {
+  PrepareForWriting(reinterpret_cast<uintptr_t>(thread.calls()),
+                    reinterpret_cast<uintptr_t>(thread.calls() + Functions().size()));
+}
+
+void BeginCounting(ThreadState& thread) {
+  ThreadCounters& counters = MetricsOf(thread).counters;
+  if (counters.begun() || !IsFollowed(thread) || !CanAffordCounters(thread)) return;
+  if (thread.tid != ThreadId()) return;  // The child of a vfork.
+  PayForCounters(thread, [&] {
+    if (counters.rows() == 0) {
+      PrepareCallCounts(thread);
+      thread.recorder.Grant(Budget::kMinCreditOfDearCalls);
+    }
+    counters.Begin();
+  });
+}
+
+void BeginThreadsMetrics(ThreadState& thread) {
+  if (!metrics_service.listens) return;
+  MetricsOf(thread).counters.End();  // Those of an adopted thread, whose end went unnoticed.
+  BeginCounting(thread);
+  if (!MetricsOf(thread).counters.begun())
+    NoteLoss(
+        "the overhead target did not allow counters for each of so many short threads; use --target off");
+  thread.recorder.RestartClock(Cycles());
+}
+
+void EndThreadsMetrics(ThreadState& thread) {
+  if (!metrics_service.listens || !MetricsOf(thread).counters.begun()) return;
+  ReadMetrics(thread);
+  PayForCounters(thread, [&] { MetricsOf(thread).counters.End(); });
+}
+
+void ReadMetrics(ThreadState& thread) {
+  BeginCounting(thread);
+  MetricsOf(thread).counters.Charge(thread.recorder.current().index);
+}
+
+void SkipOwnMetrics(ThreadState& thread) { MetricsOf(thread).counters.Skip(); }
 
 }  // namespace flip::runtime

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "format/records.h"
+#include "runtime/record/threads/thread_state.h"
 #include "runtime/services/metrics/counter_files.h"
 #include "runtime/services/metrics/metrics.h"
 
@@ -32,7 +33,7 @@ class ThreadCounters {
   // Drops what has been counted since the last reading.
   void Skip();
   void ForgetFigures();
-  // From any thread, after PauseMetrics().
+  // From any thread, after a change of `metrics.paused`.
   void FollowPause() const {
     if (rows() > 0) data_->files.FollowPause();
   }
@@ -65,5 +66,24 @@ class ThreadCounters {
   bool begun_ = false;
   bool reads_ = false;
 };
+
+struct MetricsSlot {
+  ThreadCounters counters;
+  uint64_t opening_ns;  // The part of the thread's spending that went on opening and closing counters.
+  Tallies tallies;
+};
+
+inline MetricsSlot& MetricsOf(const ThreadState& thread) { return thread.slot<MetricsSlot>(metrics_service); }
+
+// Faults in the thread's call counts, since those page faults are not the program's.
+void PrepareCallCounts(ThreadState& thread);
+// Starts the calling thread's counters, unless it has them, has ended or cannot afford them yet.
+void BeginCounting(ThreadState& thread);
+
+// The hooks that run at sleds.
+void BeginThreadsMetrics(ThreadState& thread);
+void EndThreadsMetrics(ThreadState& thread);
+void ReadMetrics(ThreadState& thread);
+void SkipOwnMetrics(ThreadState& thread);
 
 }  // namespace flip::runtime

@@ -8,7 +8,7 @@
 
 #include <span>
 
-#include "runtime/services/mpi/linked_object.h"
+#include "runtime/modules/linked_object.h"
 #include "runtime/services/mpi/wrappers/interface.h"
 
 namespace flip::runtime {

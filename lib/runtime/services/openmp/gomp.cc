@@ -9,12 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/life/real_functions.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/threads/events.h"
 #include "runtime/services/openmp/runtimes.h"
 #include "runtime/services/openmp/teams.h"
-#include "runtime/services/regions/labels.h"
+#include "runtime/services/regions/regions.h"
 
 // clang-format off
 #define FLIP_GOMP_FUNCTIONS(X)                                                                     \

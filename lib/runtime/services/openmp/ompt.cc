@@ -4,12 +4,12 @@
 #include <array>
 #include <cstdlib>
 
-#include "runtime/life/real_functions.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/threads/events.h"
 #include "runtime/services/openmp/runtimes.h"
 #include "runtime/services/openmp/teams.h"
-#include "runtime/services/regions/labels.h"
+#include "runtime/services/regions/regions.h"
 
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 

@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <utility>
 
-#include "runtime/life/real_functions.h"
+#include "runtime/modules/linked_object.h"
+#include "runtime/os/real_functions.h"
 #include "runtime/record/annotations.h"
-#include "runtime/services/mpi/linked_object.h"
 
 namespace flip::runtime {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/services/openmp/teams.h"
 
 #include "runtime/record/threads/events.h"
-#include "runtime/services/regions/labels.h"
+#include "runtime/services/regions/regions.h"
 
 namespace flip::runtime {
 namespace {
@@ -52,7 +52,7 @@ FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
   Fork& fork = notes.forks[notes.fork_depth];
   if (fork.timed) {
     OnLabelEvent(*thread, sp, [&](uint64_t now) {
-      fork.end_tick.store(now, std::memory_order_relaxed);
+      fork.end_cycle.store(now, std::memory_order_relaxed);
       fork.ended_serial.store(fork.serial, std::memory_order_release);
       thread->recorder.CloseTeam(sp, now);
       return false;

@@ -9,8 +9,7 @@
 #include "format/record_sink.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-
-extern "C" [[gnu::visibility("hidden")]] const char __start_flip_counting_code[], __stop_flip_counting_code[];
+#include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
 namespace {
@@ -25,9 +24,9 @@ constexpr uint8_t kMaxLiteralChecks = 32;
 
 struct Iterations {
   std::atomic<uint64_t> count;
-  std::atomic<uint64_t> total_ticks;
-  std::atomic<uint64_t> inverted_min_ticks;  // So that it starts at 0.
-  std::atomic<uint64_t> max_ticks;
+  std::atomic<uint64_t> total_cycles;
+  std::atomic<uint64_t> inverted_min_cycles;  // So that it starts at 0.
+  std::atomic<uint64_t> max_cycles;
 };
 
 constinit Mutex mutex;
@@ -109,8 +108,11 @@ void Raise(std::atomic<uint64_t>& most, uint64_t value) {
   }
 }
 
-void AddRecords(format::RecordSink& sink) {
-  const double ns_per_tick = NsPerTick();
+}  // namespace
+
+void AddLabelRecords(format::RecordSink& sink) {
+  if (!LabelsAreStarted()) return;
+  const double ns_per_cycle = NsPerCycle();
   const FunctionId count = label_count;
   for (FunctionId label = kIdleLabel; label < count; ++label) {
     if (IsWait(label) ? !uses_openmp : label == kOtherRegionsLabel && count < kFirstSledFunction) continue;
@@ -123,20 +125,17 @@ void AddRecords(format::RecordSink& sink) {
     sink.Add(format::RoleRecord{function.key, role, 0});
     const Iterations& timed = iterations[label];
     if (const uint64_t done = is_phase ? timed.count.load() : 0) {
-      sink.Add(format::PhaseRecord{function.key, done, TicksToNs(timed.total_ticks, ns_per_tick),
-                                   TicksToNs(~timed.inverted_min_ticks, ns_per_tick),
-                                   TicksToNs(timed.max_ticks, ns_per_tick)});
+      sink.Add(format::PhaseRecord{function.key, done, CyclesToNs(timed.total_cycles, ns_per_cycle),
+                                   CyclesToNs(~timed.inverted_min_cycles, ns_per_cycle),
+                                   CyclesToNs(timed.max_cycles, ns_per_cycle)});
     }
   }
 }
-
-}  // namespace
 
 void StartLabels(const Orders& orders) {
   own_module = (*std::ranges::find_if(Modules(), &Module::is_flip))->index;
   label_orders = &orders;
   for (FunctionId label = kIdleLabel; label < kFirstNamedLabel; ++label) Enable(label);
-  flip_add_record_source(AddRecords);
   label_functions = Functions().data();
 }
 
@@ -147,7 +146,7 @@ void ResetLabelsInChild() {
 
 void ResetIterations() {
   for (Iterations& timed : std::span(iterations).first(label_count)) {
-    if (timed.count != 0) timed.count = timed.total_ticks = timed.inverted_min_ticks = timed.max_ticks = 0;
+    if (timed.count != 0) timed.count = timed.total_cycles = timed.inverted_min_cycles = timed.max_cycles = 0;
   }
 }
 
@@ -191,17 +190,12 @@ FunctionId LabelAt(FunctionKey key) {
 }
 
 // The count comes last, so that a snapshot finds a shortest and a longest time with it.
-void AddIteration(FunctionId label, uint64_t ticks) {
+void AddIteration(FunctionId label, uint64_t cycles) {
   Iterations& timed = iterations[label];
-  Raise(timed.inverted_min_ticks, ~ticks);
-  Raise(timed.max_ticks, ticks);
-  timed.total_ticks += ticks;
+  Raise(timed.inverted_min_cycles, ~cycles);
+  Raise(timed.max_cycles, cycles);
+  timed.total_cycles += cycles;
   ++timed.count;
-}
-
-bool InCountingCode(uintptr_t pc) {
-  return pc >= reinterpret_cast<uintptr_t>(__start_flip_counting_code) &&
-         pc < reinterpret_cast<uintptr_t>(__stop_flip_counting_code);
 }
 
 }  // namespace flip::runtime

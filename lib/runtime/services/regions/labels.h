@@ -2,17 +2,9 @@
 #pragma once
 
 #include <array>
-#include <atomic>
-#include <cstdint>
-#include <string_view>
-#include <vector>
 
 #include "runtime/control/orders.h"
-#include "runtime/modules/registry.h"
-#include "runtime/record/threads/thread_state.h"
-
-// For code that runs even while a label is counted. It lies together, so that samples tell what it costs.
-#define FLIP_COUNTING_CODE [[gnu::section("flip_counting_code")]]
+#include "runtime/services/regions/regions.h"
 
 namespace flip::runtime {
 
@@ -25,30 +17,14 @@ struct LabelHead {
 };
 
 inline constinit std::array<LabelHead, kFirstSledFunction> label_heads{};
-inline constinit std::atomic<const Function*> label_functions =
-    nullptr;  // Null until the process is profiled.
+
 // The addresses of string literals, each shifted left over its label.
 inline constinit std::array<std::atomic<uint64_t>, 8192> known_literals{};
 inline constexpr unsigned kLabelBits = 16;
 
 void StartLabels(const Orders& orders);
 void ResetLabelsInChild();
-
-inline bool LabelsAreStarted() { return label_functions.load(std::memory_order_acquire) != nullptr; }
-
-inline bool IsTimed(FunctionId label) {
-  return label_functions.load(std::memory_order_relaxed)[label].tier.load(std::memory_order_relaxed) ==
-         Tier::kTimed;
-}
-
-// One instruction, so that a signal handler cannot come between load and store.
-inline void CountLabel(ThreadState& thread, FunctionId label) {
-#if defined(__x86_64__)
-  asm volatile("incq %0" : "+m"(thread.calls()[label]));
-#else
-  std::atomic_ref(thread.calls()[label]).fetch_add(1, std::memory_order_relaxed);
-#endif
-}
+void AddLabelRecords(format::RecordSink& sink);
 
 inline std::atomic<uint64_t>& LiteralSlot(const char* name) {
   return known_literals[reinterpret_cast<uintptr_t>(name) % known_literals.size()];
@@ -65,14 +41,8 @@ inline FunctionId LabelOfLiteral(const char* name, size_t size) {
 
 // Adds the name if it is new. Beyond the limit of names it gives kOtherRegionsLabel.
 FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
-std::string_view NameOf(FunctionId label);
 
-std::vector<FunctionId> NamedLabels();  // Unlike the rest, it allocates.
-FunctionId LabelAt(FunctionKey key);    // kNoFunction if there is none.
-
-void AddIteration(FunctionId label, uint64_t ticks);
+void AddIteration(FunctionId label, uint64_t cycles);
 void ResetIterations();
-
-bool InCountingCode(uintptr_t pc);
 
 }  // namespace flip::runtime

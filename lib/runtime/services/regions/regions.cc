@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "runtime/control/recording_switch.h"
+#include "runtime/life/loading/module_events.h"
+#include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/recording.h"
 #include "runtime/record/threads/events.h"
-#include "runtime/services/regions/api.h"
 #include "runtime/services/regions/labels.h"
 
 namespace flip::runtime {
@@ -56,7 +57,7 @@ void Pop(ThreadState& thread, const Registers& caller, bool was_ended) {
                         thread.recorder.EndRegion(region, caller, now);
                         const bool is_iteration = was_ended && label_heads[region.label].is_phase &&
                                                   IsRecording() && region.switches == RecordingSwitches();
-                        if (is_iteration) AddIteration(region.label, now - std::min(now, region.begin_tick));
+                        if (is_iteration) AddIteration(region.label, now - std::min(now, region.begin_cycle));
                         --notes.region_depth;
                         return false;
                       });
@@ -111,18 +112,18 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_
   const char* literal = LabelOfLiteral(name, size) == label ? name : nullptr;
   const auto begin = [&](uint64_t now) {
     if (!timed) {
-      const Place* place = recorder.FindPlace(caller);
+      const Node* node = recorder.FindNode(caller);
       Push(notes, label, literal, size, caller);
       // The root would mean "not yet".
-      if (place != nullptr) place = recorder.PlaceUnder(*place, label);
-      if (place != nullptr) notes.origins[label] = place->index;
+      if (node != nullptr) node = recorder.NodeUnder(*node, label);
+      if (node != nullptr) notes.origins[label] = node->index;
       return true;
     }
     const bool is_new = recorder.BeginLabel(label, caller, now);
     OpenRegion& region = Push(notes, label, literal, size, caller);
     if (recorder.current().function != label) return is_new;
-    notes.origins[label] = recorder.current().place;
-    region.begin_tick = is_new ? Ticks() : now;
+    notes.origins[label] = recorder.current().node;
+    region.begin_cycle = is_new ? Cycles() : now;
     region.switches = RecordingSwitches();
     region.outlived_until = 0;
     region.frame_sp = recorder.innermost_frame().sp;
@@ -181,7 +182,29 @@ template <bool kIsPhase>
   BeginInGeneral(name, size, kIsPhase, caller.pc, caller.sp, caller.fp);
 }
 
+void RememberRegionsForChild() {
+  before_fork = current_thread != nullptr ? &current_thread->recorder.annotations() : nullptr;
+}
+
+// Regions that were open at the fork go on. The child's state is new, so they do so as counted ones.
+void InheritRegions(Profiler& /*profiler*/) {
+  ResetLabelsInChild();
+  if (before_fork == nullptr || current_thread == nullptr) return;
+  Annotations& notes = current_thread->recorder.annotations();
+  if (&notes == before_fork) return;
+  for (uint32_t i = 0; i < std::min(before_fork->region_depth, kMaxDepth); ++i) {
+    notes.regions[i] = before_fork->regions[i];
+    notes.regions[i].frame_sp = 0;
+  }
+  notes.region_depth = before_fork->region_depth;
+}
+
 }  // namespace
+
+bool StartIfNeeded() {
+  if (!LabelsAreStarted()) StartWithoutSleds();
+  return LabelsAreStarted();
+}
 
 FLIP_COUNTING_CODE void BeginRegion(const char* name, size_t size) {
   Begin<false>(name, size, FLIP_CALLER_REGISTERS());
@@ -207,20 +230,11 @@ FLIP_COUNTING_CODE void EndRegion(const char* name, size_t size) {
                reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()));
 }
 
-void RememberRegionsForChild() {
-  before_fork = current_thread != nullptr ? &current_thread->recorder.annotations() : nullptr;
-}
-
-// The child's state is new, so they go on as counted ones.
-void InheritRegions() {
-  if (before_fork == nullptr || current_thread == nullptr) return;
-  Annotations& notes = current_thread->recorder.annotations();
-  if (&notes == before_fork) return;
-  for (uint32_t i = 0; i < std::min(before_fork->region_depth, kMaxDepth); ++i) {
-    notes.regions[i] = before_fork->regions[i];
-    notes.regions[i].frame_sp = 0;
-  }
-  notes.region_depth = before_fork->region_depth;
-}
+constinit Service regions_service = {
+    .started = [](Profiler& profiler) { StartLabels(profiler.patcher().orders()); },
+    .reset = ResetIterations,
+    .before_fork = RememberRegionsForChild,
+    .in_child = InheritRegions,
+    .add_records = AddLabelRecords};
 
 }  // namespace flip::runtime

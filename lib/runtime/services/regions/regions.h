@@ -1,18 +1,39 @@
-// The beginning and end of regions, as the API's table points to them. Usable from any context once the
-// process is profiled.
+// Labels and regions, for other services. Once LabelsAreStarted(), everything here is usable from any
+// context.
 #pragma once
 
-#include <cstddef>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "runtime/modules/registry.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 
+// Null until the process is profiled.
+inline constinit std::atomic<const Function*> label_functions = nullptr;
+inline bool LabelsAreStarted() { return label_functions.load(std::memory_order_acquire) != nullptr; }
+
+inline bool IsTimed(FunctionId label) {
+  return label_functions.load(std::memory_order_relaxed)[label].tier.load(std::memory_order_relaxed) ==
+         Tier::kTimed;
+}
+
+inline void CountLabel(ThreadState& thread, FunctionId label) { IncrementInOneStep(thread.calls()[label]); }
+
+std::string_view NameOf(FunctionId label);
+
+std::vector<FunctionId> NamedLabels();  // Unlike the rest, it allocates.
+FunctionId LabelAt(FunctionKey key);    // kNoFunction if there is none.
+
+// A program that calls the API wants to be profiled, even without sleds. Returns whether it is.
+bool StartIfNeeded();
+
+// For the API's table.
 void BeginRegion(const char* name, size_t size);
 void BeginPhase(const char* name, size_t size);
 void EndRegion(const char* name, size_t size);
-
-// Makes regions that are open at a fork go on in the child. Call it once.
-// Before a fork, and in its child once that has a thread state.
-void RememberRegionsForChild();
-void InheritRegions();
 
 }  // namespace flip::runtime

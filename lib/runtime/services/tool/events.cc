@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/record/threads/events.h"
+#include "runtime/services/tool/delivery.h"
 #include "runtime/services/tool/gateway.h"
 #include "runtime/services/tool/regions.h"
 #include "runtime/services/tool/safety.h"
@@ -12,9 +13,7 @@ namespace {
 
 using OpenCalls = std::span<const ToolThread::OpenCall>;
 
-constexpr uint64_t kMaxSystemCallTicks = 4000;
-
-void (*deliver_news)(void*) = nullptr;
+constexpr uint64_t kMaxSystemCallCycles = 4000;
 
 // The child of a fork has no frames for the calls that it has inherited, so the stack pointer must tell.
 bool IsOver(const ToolThread::OpenCall& call, const CallMirror& mirror, uintptr_t sp) {
@@ -68,9 +67,11 @@ bool Deliver(News& news) {
   if (news.thread == nullptr) return false;
   Visit visit(*news.thread);
   news.has_set_up = visit.has_waited();
-  if (visit.admitted()) visit.Run(deliver_news, &news);
+  if (visit.admitted()) visit.Run(DeliverNews, &news);
   return visit.admitted();
 }
+
+}  // namespace
 
 void TellTool(ThreadState& thread, const EventSite& site) {
   Recorder& recorder = thread.recorder;
@@ -84,26 +85,19 @@ void TellTool(ThreadState& thread, const EventSite& site) {
     return recorder.Release();
   }
 
-  const uint64_t begin = Ticks();
+  const uint64_t begin = Cycles();
   if (!CanCallTool(thread, news, open)) {
     ChargeObserver(thread, begin);
     return recorder.Release();
   }
   // They are unblocked after the release, so that a waiting handler is recorded. That costs as much again.
-  const uint64_t before_blocking = Ticks();
+  const uint64_t before_blocking = Cycles();
   const BlockedSignals blocked(SignalsToBlock(!recorder.stack().Contains(site.sp)));
-  const uint64_t unblocking_ticks = std::min(Ticks() - before_blocking, kMaxSystemCallTicks);
+  const uint64_t unblocking_cycles = std::min(Cycles() - before_blocking, kMaxSystemCallCycles);
   if (Deliver(news)) mirror.NoteSeen();
-  SkipMetrics(thread);
-  ChargeObserver(thread, begin - unblocking_ticks, !news.has_set_up);
+  SkipMeters(thread);
+  ChargeObserver(thread, begin - unblocking_cycles, !news.has_set_up);
   recorder.Release();
-}
-
-}  // namespace
-
-void SendNewsTo(void (*deliver)(void*)) {
-  deliver_news = deliver;
-  ObserveAfterEvents(TellTool);
 }
 
 bool IsForTool(const CallMirror::Call& call) {

@@ -17,8 +17,8 @@ struct News {
   bool has_set_up = false;  // Delivering them took work that is done only once.
 };
 
-// `deliver` gets a News, on the tool's stack.
-void SendNewsTo(void (*deliver)(void* news));
+// If there is News, and it is safe, has DeliverNews() run on the tool's stack.
+void TellTool(ThreadState& thread, const EventSite& site);
 
 bool IsForTool(const CallMirror::Call& call);
 

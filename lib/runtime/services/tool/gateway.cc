@@ -7,25 +7,16 @@
 
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
-#include "runtime/services/tool/switch.h"
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-
-extern "C" void flip_run_apart(void (*function)(void*), void* argument, void* area, unsigned features);
-#endif
 
 namespace flip::runtime {
 namespace {
 
 // As much as a thread usually has. Only touched pages count.
 constexpr size_t kStackBytes = size_t{8} << 20;
-constexpr size_t kRegistersAlignment = 64;
 // A thread in the tool may be waiting for a lock that the waiting one holds.
 constexpr uint64_t kLongestWaitNs = 2'000'000'000;
 
-constinit size_t register_bytes = 512;
-constinit unsigned features = 0;
+constinit size_t register_bytes = 0;
 constinit std::atomic<ToolThread*> first = nullptr;
 constinit std::atomic<uint32_t> forks = 0;
 constinit std::atomic<bool> closed = false;
@@ -37,25 +28,6 @@ struct Own {
   bool forking;
 };
 constinit thread_local Own own [[gnu::tls_model("initial-exec")]]{};
-
-void ExamineProcessor() {
-#if defined(__x86_64__)
-  constexpr unsigned kStateLeaf = 0xd;
-  constexpr unsigned kAvxState = 6;
-  unsigned a = 0;
-  unsigned b = 0;
-  unsigned c = 0;
-  unsigned d = 0;
-  __cpuid(1, a, b, c, d);
-  if ((c & bit_OSXSAVE) == 0) return;
-  asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-  features = FLIP_HAS_XSAVE | ((a & kAvxState) == kAvxState ? FLIP_HAS_AVX : 0);
-  __cpuid_count(kStateLeaf, 0, a, b, c, d);
-  register_bytes = (b + kRegistersAlignment - 1) / kRegistersAlignment * kRegistersAlignment;
-  __cpuid_count(kStateLeaf, 1, a, b, c, d);
-  if ((a & bit_XSAVEC) != 0) features |= FLIP_HAS_XSAVEC;
-#endif
-}
 
 ToolThread* NewToolThread() {
   char* memory = ReserveArray<char>(kStackBytes + register_bytes + sizeof(ToolThread));
@@ -85,7 +57,7 @@ void WaitForOtherVisits() {
 }  // namespace
 
 bool OpenGateway() {
-  ExamineProcessor();
+  register_bytes = PrepareToRunApart();
   return MutedScope::Prepare();
 }
 
@@ -142,11 +114,7 @@ Visit::~Visit() {
   if (own.retired) std::exchange(own.thread, nullptr)->taken = false;
 }
 
-void Visit::Run([[maybe_unused]] void (*function)(void*), [[maybe_unused]] void* argument) {
-#if defined(__x86_64__)
-  flip_run_apart(function, argument, thread_.registers, features);
-#endif
-}
+void Visit::Run(void (*function)(void*), void* argument) { RunApart(function, argument, thread_.registers); }
 
 bool CloseGateway() {
   if (closed.exchange(true)) return false;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/names/demangle.h"
-#include "runtime/services/mpi/wrappers.h"
-#include "runtime/services/regions/labels.h"
+#include "runtime/services/mpi/mpi.h"
+#include "runtime/services/regions/regions.h"
 
 namespace flip::runtime {
 namespace {

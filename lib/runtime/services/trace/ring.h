@@ -17,7 +17,7 @@ class Ring {
   // Nothing that it writes is seen before Publish(), so a signal handler may jump out of it.
   class Appender {
    public:
-    explicit Appender(Ring& ring) : ring_(ring), position_(ring.head_.load(std::memory_order_relaxed)) {}
+    explicit Appender(Ring& ring) : ring_(ring), offset_(ring.head_.load(std::memory_order_relaxed)) {}
 
     void PutNumber(uint64_t value) {
       for (; value >= 0x80; value >>= 7) Put(static_cast<std::byte>(value | 0x80));
@@ -26,13 +26,13 @@ class Ring {
     void PutBytes(std::span<const std::byte> bytes) {
       for (const std::byte byte : bytes) Put(byte);
     }
-    void Publish() { ring_.head_.store(position_, std::memory_order_release); }
+    void Publish() { ring_.head_.store(offset_, std::memory_order_release); }
 
    private:
-    void Put(std::byte byte) { ring_.bytes_[position_++ % kBytes] = byte; }
+    void Put(std::byte byte) { ring_.bytes_[offset_++ % kBytes] = byte; }
 
     Ring& ring_;
-    uint64_t position_;
+    uint64_t offset_;
   };
 
   [[nodiscard]] uint64_t published() const { return head_.load(std::memory_order_acquire); }

@@ -14,33 +14,24 @@ namespace {
 
 using format::EventKind;
 
-// For a thread's announcement, the longest event, and the beginning of a gap after them.
+// For a thread's announcement, the longest event, and the beginning of a loss after them.
 constexpr size_t kRoomForEvent = 256;
 // A file system that hangs must not stop the program.
 constexpr uint64_t kLongestWaitNs = 10'000'000'000;
 
-class CallTracer final : public CallObserver {
- public:
-  void OnCall(ThreadState& thread, const CallEvent& event) override {
-    TraceStream* stream = TraceStream::Of(thread);
-    if (stream == nullptr) return;
-    if (event.kind == CallEvent::Kind::kEnter) {
-      const uint64_t flags = (event.function == kProbeFunction ? format::kTeamFlag : 0) |
-                             (event.resumed ? format::kResumedFlag : 0);
-      stream->Add(EventKind::kEnter, event.tick, {uint64_t{event.place} << format::kEnterFlagBits | flags});
-    } else {
-      stream->Add(EventKind::kLeave, event.tick);
-    }
-  }
-
-  void OnThreadEnd(ThreadState& /*thread*/) override {}
-};
-
-constinit CallTracer call_tracer;
-
 }  // namespace
 
-CallObserver& TraceObserver() { return call_tracer; }
+void TraceCall(ThreadState& thread, const CallEvent& event) {
+  TraceStream* stream = TraceStream::Of(thread);
+  if (stream == nullptr) return;
+  if (event.kind == CallEvent::Kind::kEnter) {
+    const uint64_t flags = (event.function == kProbeFunction ? format::kTeamFlag : 0) |
+                           (event.resumed ? format::kResumedFlag : 0);
+    stream->Add(EventKind::kEnter, event.cycle, {uint64_t{event.node} << format::kEnterFlagBits | flags});
+  } else {
+    stream->Add(EventKind::kLeave, event.cycle);
+  }
+}
 
 void WakeTraceWriter() {
   ++trace_streams.wake_ups;
@@ -49,8 +40,9 @@ void WakeTraceWriter() {
 
 TraceStream* TraceStream::Of(ThreadState& thread) {
   if (!trace_streams.are_open.load(std::memory_order_relaxed)) return nullptr;
-  if (thread.observed.trace != nullptr) [[likely]] {
-    return static_cast<TraceStream*>(thread.observed.trace);
+  auto& stream = thread.slot<TraceStream*>(trace_service);
+  if (stream != nullptr) [[likely]] {
+    return stream;
   }
   const BlockedSignals blocked;
   void* memory = ReservePages(sizeof(TraceStream));
@@ -59,44 +51,43 @@ TraceStream* TraceStream::Of(ThreadState& thread) {
     trace_streams.are_open = false;
     return nullptr;
   }
-  auto* stream = new (memory) TraceStream(thread);
+  stream = new (memory) TraceStream(thread);
   stream->next_ = trace_streams.first;
   while (!trace_streams.first.compare_exchange_weak(stream->next_, stream)) {
   }
-  thread.observed.trace = stream;
   return stream;
 }
 
-void TraceStream::Add(EventKind kind, uint64_t tick, std::initializer_list<uint64_t> fields) {
+void TraceStream::Add(EventKind kind, uint64_t cycle, std::initializer_list<uint64_t> fields) {
   // Flushing grows with the number of calls, as new call paths do, so fewer timed calls make up for it.
-  if (const uint64_t billed = billed_ticks_.load(std::memory_order_relaxed); billed != paid_ticks_) {
-    thread_.spending.growth_ticks += billed - paid_ticks_;
-    paid_ticks_ = billed;
+  if (const uint64_t billed = billed_cycles_.load(std::memory_order_relaxed); billed != paid_cycles_) {
+    thread_.spending.growth_cycles += billed - paid_cycles_;
+    paid_cycles_ = billed;
   }
-  if ((gap_.is_open || ring_.room() < kRoomForEvent) && !MakeRoom(tick)) [[unlikely]] {
+  if ((loss_.is_open || ring_.room() < kRoomForEvent) && !MakeRoom(cycle)) [[unlikely]] {
     return Lose(kind);
   }
   const uint64_t wake_ups = ring_.published() / kBytesPerWakeUp;
   if (const int tid = thread_.tid.load(std::memory_order_relaxed); tid != announced_tid_) [[unlikely]] {
     announced_tid_ = tid;
-    Put(EventKind::kThread, tick, {static_cast<uint64_t>(tid)});
+    Put(EventKind::kThread, cycle, {static_cast<uint64_t>(tid)});
   }
-  Put(kind, tick, fields);
+  Put(kind, cycle, fields);
   if (ring_.published() / kBytesPerWakeUp != wake_ups) WakeTraceWriter();
 }
 
-// A gap lasts until half the ring is free, so that a slow disk gives few long gaps.
-[[gnu::noinline]] bool TraceStream::MakeRoom(uint64_t tick) {
-  if (gap_.is_open) {
+// A loss lasts until half the ring is free, so that a slow disk gives few long losses.
+[[gnu::noinline]] bool TraceStream::MakeRoom(uint64_t cycle) {
+  if (loss_.is_open) {
     if (ring_.room() < Ring::kBytes / 2) return false;
-    Put(EventKind::kLossEnd, tick, {gap_.events, gap_.closed_calls, gap_.opened_calls});
-    gap_ = {};
+    Put(EventKind::kLossEnd, cycle, {loss_.events, loss_.closed_calls, loss_.opened_calls});
+    loss_ = {};
     return true;
   }
   WaitForRoom();
   if (ring_.room() >= kRoomForEvent) return true;
-  Put(EventKind::kLossBegin, tick, {});
-  gap_.is_open = true;
+  Put(EventKind::kLossBegin, cycle, {});
+  loss_.is_open = true;
   return false;
 }
 
@@ -112,24 +103,24 @@ void TraceStream::WaitForRoom() {
 }
 
 void TraceStream::Lose(EventKind kind) {
-  ++gap_.events;
+  ++loss_.events;
   lost_events_.store(lost_events() + 1, std::memory_order_relaxed);
-  if (kind == EventKind::kEnter) ++gap_.opened_calls;
+  if (kind == EventKind::kEnter) ++loss_.opened_calls;
   if (kind != EventKind::kLeave) return;
-  if (gap_.opened_calls > 0) {
-    --gap_.opened_calls;
+  if (loss_.opened_calls > 0) {
+    --loss_.opened_calls;
   } else {
-    ++gap_.closed_calls;
+    ++loss_.closed_calls;
   }
 }
 
-void TraceStream::Put(EventKind kind, uint64_t tick, std::initializer_list<uint64_t> fields) {
-  tick = std::max(tick, last_tick_);
+void TraceStream::Put(EventKind kind, uint64_t cycle, std::initializer_list<uint64_t> fields) {
+  cycle = std::max(cycle, last_cycle_);
   Ring::Appender appender(ring_);
-  appender.PutNumber((tick - last_tick_) << format::kEventKindBits | static_cast<uint64_t>(kind));
+  appender.PutNumber((cycle - last_cycle_) << format::kEventKindBits | static_cast<uint64_t>(kind));
   for (const uint64_t field : fields) appender.PutNumber(field);
   appender.Publish();
-  last_tick_ = tick;
+  last_cycle_ = cycle;
 }
 
 }  // namespace flip::runtime

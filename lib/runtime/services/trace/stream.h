@@ -21,15 +21,15 @@ class TraceStream {
   struct Progress {
     bool has_number = false;
     uint32_t number = 0;
-    uint32_t places = 1;  // The root is not written.
+    uint32_t nodes = 1;  // The root is not written.
   };
 
   // These two are for the thread itself, with its recorder acquired. Null if there is no memory.
   static TraceStream* Of(ThreadState& thread);
-  void Add(format::EventKind kind, uint64_t tick, std::initializer_list<uint64_t> fields = {});
+  void Add(format::EventKind kind, uint64_t cycle, std::initializer_list<uint64_t> fields = {});
 
   // The thread pays it with its next event.
-  void Bill(uint64_t ticks) { billed_ticks_.fetch_add(ticks, std::memory_order_relaxed); }
+  void Bill(uint64_t cycles) { billed_cycles_.fetch_add(cycles, std::memory_order_relaxed); }
 
   [[nodiscard]] const CallTree& tree() const { return thread_.recorder.tree(); }
   [[nodiscard]] uint32_t first_tid() const { return first_tid_; }
@@ -39,7 +39,7 @@ class TraceStream {
   Ring& ring() { return ring_; }
 
  private:
-  struct Gap {
+  struct Loss {
     bool is_open = false;
     uint64_t events = 0;
     uint64_t closed_calls = 0;  // Of those that were open before it.
@@ -48,19 +48,19 @@ class TraceStream {
 
   explicit TraceStream(ThreadState& thread) : thread_(thread), first_tid_(thread.tid) {}
 
-  bool MakeRoom(uint64_t tick);
+  bool MakeRoom(uint64_t cycle);
   void WaitForRoom();
   void Lose(format::EventKind kind);
-  void Put(format::EventKind kind, uint64_t tick, std::initializer_list<uint64_t> fields);
+  void Put(format::EventKind kind, uint64_t cycle, std::initializer_list<uint64_t> fields);
 
   ThreadState& thread_;
   uint32_t first_tid_;
   int announced_tid_ = 0;
-  uint64_t last_tick_ = 0;
-  uint64_t paid_ticks_ = 0;
-  std::atomic<uint64_t> billed_ticks_ = 0;
+  uint64_t last_cycle_ = 0;
+  uint64_t paid_cycles_ = 0;
+  std::atomic<uint64_t> billed_cycles_ = 0;
   std::atomic<uint64_t> lost_events_ = 0;
-  Gap gap_;
+  Loss loss_;
   TraceStream* next_ = nullptr;
   Progress progress_;
   Ring ring_;
@@ -75,10 +75,11 @@ struct TraceStreams {
   std::atomic<uint32_t> flushes = 0;
 };
 extern constinit TraceStreams trace_streams;
+extern Service trace_service;  // Its slot points to the thread's stream.
 
 void WakeTraceWriter();
 
-// Puts the timed calls of every thread into its stream.
-CallObserver& TraceObserver();
+// Puts a timed call into the thread's stream.
+void TraceCall(ThreadState& thread, const CallEvent& event);
 
 }  // namespace flip::runtime

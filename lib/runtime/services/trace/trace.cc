@@ -3,9 +3,8 @@
 #include <new>
 
 #include "format/record_sink.h"
+#include "runtime/life/profiler.h"
 #include "runtime/os/warnings.h"
-#include "runtime/output/record_sources.h"
-#include "runtime/services/trace/trace_writer.h"
 
 namespace flip::runtime {
 namespace {
@@ -34,27 +33,24 @@ void AddLosses(format::RecordSink& sink) {
   }
 }
 
-}  // namespace
-
-void PrepareTrace(const Settings& settings) {
+void Prepare(const Settings& settings, bool /*before_main*/) {
   if (!settings.trace) return;
   limit_bytes = settings.trace_limit_bytes;
   trace_streams.may_wait = !settings.target;
-  ObserveCalls(TraceObserver());
-  FlushWithSnapshots(Flush);
-  flip_add_record_source(AddLosses);
+  ListenToCalls(trace_service);
 }
 
-void StartTrace(const Snapshot& snapshot) {
+// Also in the child of a fork, which gets a trace of its own.
+void Start(Profiler& profiler) {
   if (limit_bytes == 0) return;
   // What a child has inherited is its parent's to write.
   if (TraceWriter* inherited = writer.exchange(nullptr)) inherited->CloseInChild();
   trace_streams.are_open = false;
   trace_streams.first = nullptr;
-  if (current_thread != nullptr) current_thread->observed.trace = nullptr;
+  if (current_thread != nullptr) current_thread->slot<TraceStream*>(trace_service) = nullptr;
 
   void* memory = ReservePages(sizeof(TraceWriter));
-  auto* created = memory != nullptr ? new (memory) TraceWriter(snapshot, limit_bytes) : nullptr;
+  auto* created = memory != nullptr ? new (memory) TraceWriter(profiler.snapshot(), limit_bytes) : nullptr;
   if (created != nullptr && created->Start()) {
     writer = created;
   } else {
@@ -75,6 +71,18 @@ void RestartTraceThread() {
   Warn({"cannot start the thread that writes the trace again, so it lacks the rest of the run",
         WhyNoThread(result)});
 }
+
+}  // namespace
+
+constinit Service trace_service = {.slot_bytes = sizeof(void*),
+                                   .prepare = Prepare,
+                                   .start = Start,
+                                   .on_call = TraceCall,
+                                   .in_child = Start,
+                                   .flush = Flush,
+                                   .add_records = AddLosses,
+                                   .end_own_threads = EndTraceThread,
+                                   .restart_own_threads = RestartTraceThread};
 
 TraceWriter* CurrentTrace() { return writer; }
 

@@ -24,24 +24,24 @@ constexpr uint64_t kMostGrantedBytes = uint64_t{16} << 20;
 template <typename Outer, typename Inner>
 std::pair<uint64_t, uint64_t> ReadTogether(Outer outer, Inner inner) {
   std::pair<uint64_t, uint64_t> best;
-  uint64_t best_gap = UINT64_MAX;
+  uint64_t best_span = UINT64_MAX;
   for (int attempt = 0; attempt < 3; ++attempt) {
     const uint64_t before = outer();
     const uint64_t between = inner();
-    const uint64_t gap = outer() - before;
-    if (gap < best_gap) best = {before + gap / 2, between};
-    best_gap = std::min(gap, best_gap);
+    const uint64_t span = outer() - before;
+    if (span < best_span) best = {before + span / 2, between};
+    best_span = std::min(span, best_span);
   }
   return best;
 }
 
 format::ClockReading ReadClock() {
   if (!ClockIsTsc()) {
-    const uint64_t now = Ticks();
+    const uint64_t now = Cycles();
     return {now, now};
   }
-  const auto [ticks, ns] = ReadTogether(Ticks, MonotonicNs);
-  return {ticks, ns};
+  const auto [cycles, ns] = ReadTogether(Cycles, MonotonicNs);
+  return {cycles, ns};
 }
 
 int64_t ReadEpochNs() {
@@ -58,7 +58,7 @@ std::span<std::byte> Append(std::span<std::byte> rest, const Fields& fields) {
 
 }  // namespace
 
-uint64_t TraceClockNs() { return ClockIsTsc() ? MonotonicNs() : Ticks(); }
+uint64_t TraceClockNs() { return ClockIsTsc() ? MonotonicNs() : Cycles(); }
 
 TraceWriter::TraceWriter(const Snapshot& snapshot, uint64_t limit_bytes)
     : snapshot_(snapshot), limit_bytes_(limit_bytes), thread_("flip-trace", kStackBytes, *this, file_) {}
@@ -174,25 +174,25 @@ void TraceWriter::WriteLooseChunks() {
 }
 
 void TraceWriter::WriteStream(TraceStream& stream) {
-  // In this order, since the events refer to communicators and places.
+  // In this order, since the events refer to communicators and nodes.
   const size_t size = stream.ring().size();
   WriteLooseChunks();
-  WritePlaces(stream);
+  WriteNodes(stream);
   stream.ring().Take(BeginStreamChunk(stream).first(size));
   WriteWithinLimit(ChunkTag::kEvents, sizeof(format::StreamHeader) + size);
 
   const uint64_t cpu_ns = OwnCpuNs();
-  stream.Bill(static_cast<uint64_t>(static_cast<double>(cpu_ns - billed_cpu_ns_) / NsPerTick()));
+  stream.Bill(static_cast<uint64_t>(static_cast<double>(cpu_ns - billed_cpu_ns_) / NsPerCycle()));
   billed_cpu_ns_ = cpu_ns;
 }
 
-void TraceWriter::WritePlaces(TraceStream& stream) {
-  const uint32_t places = stream.tree().size();
-  for (uint32_t& next = stream.progress().places; next < places;) {
+void TraceWriter::WriteNodes(TraceStream& stream) {
+  const uint32_t nodes = stream.tree().size();
+  for (uint32_t& next = stream.progress().nodes; next < nodes;) {
     std::span<std::byte> rest = BeginStreamChunk(stream);
-    for (; next < places && rest.size() >= sizeof(format::NodeRecord); ++next) {
-      const Place& place = stream.tree()[next];
-      rest = Append(rest, format::NodeRecord{place.function, place.parent, place.context != place.index});
+    for (; next < nodes && rest.size() >= sizeof(format::NodeRecord); ++next) {
+      const Node& node = stream.tree()[next];
+      rest = Append(rest, format::NodeRecord{node.function, node.parent, node.context != node.index});
     }
     WriteWithinLimit(ChunkTag::kNodes, chunk_.body.size() - rest.size());
   }

@@ -12,7 +12,7 @@
 
 namespace flip::runtime {
 
-// The clock that a trace's ticks are tied to.
+// The clock that a trace's cycles are tied to.
 uint64_t TraceClockNs();
 
 // Appends the threads' streams to this process's trace file, on a bare thread of its own.
@@ -60,7 +60,7 @@ class TraceWriter final : BareThread::Job {
   void WriteMark();
   void WriteLooseChunks();
   void WriteStream(TraceStream& stream);
-  void WritePlaces(TraceStream& stream);
+  void WriteNodes(TraceStream& stream);
   std::span<std::byte> BeginStreamChunk(TraceStream& stream);
   [[nodiscard]] uint64_t RoomOnDisk(size_t size);
   void WriteWithinLimit(format::ChunkTag tag, size_t size);

@@ -1,7 +1,4 @@
 # Patches are planned in a process of their own, so that the profiled program never meets Zydis.
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  return()
-endif()
 find_library(FLIP_ZYDIS Zydis REQUIRED)
 find_path(FLIP_ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 

@@ -38,13 +38,13 @@ class HandleMap {
 
   void Erase(Key key) {
     if (Find(key) == nullptr) return;
-    size_t gap = &SlotFor(key) - slots_;
-    for (size_t i = (gap + 1) & mask_; slots_[i].key != 0; i = (i + 1) & mask_) {
-      if (((i - Home(slots_[i].key)) & mask_) < ((i - gap) & mask_)) continue;
-      slots_[gap] = slots_[i];
-      gap = i;
+    size_t hole = &SlotFor(key) - slots_;
+    for (size_t i = (hole + 1) & mask_; slots_[i].key != 0; i = (i + 1) & mask_) {
+      if (((i - Home(slots_[i].key)) & mask_) < ((i - hole) & mask_)) continue;
+      slots_[hole] = slots_[i];
+      hole = i;
     }
-    slots_[gap].key = 0;
+    slots_[hole].key = 0;
     --size_;
   }
 

@@ -29,9 +29,12 @@ struct Function {
   Route* routes;  // By Binding.
 };
 
+// What the sum with this number has gained since the latest reset.
+using SinceReset = uint64_t (*)(uint64_t index, uint64_t whole);
+
 struct Wrappers {
   std::span<const Function> functions;
-  void (*add_records)(format::RecordSink& sink, int pid);  // Under the rules of a format::RecordSource.
+  void (*add_records)(format::RecordSink& sink, int pid, SinceReset since_reset);  // On the snapshot thread.
 };
 
 }  // namespace flip::mpi

@@ -53,14 +53,14 @@ int Initializing(Initialize initialize) {
   return result;
 }
 
-void AddRecords(format::RecordSink& sink, int pid) {
+void AddRecords(format::RecordSink& sink, int pid, SinceReset since_reset) {
   const MpiState current = mpi_state;
   // What the child of a fork has inherited is its parent's.
   if (current == MpiState{} || pid != rank_pid) return;
   sink.Add(format::MpiRecord{static_cast<uint32_t>(world_rank), static_cast<uint32_t>(world_size), current,
                              abort_code},
            {std::string_view(version.data(), version_size)});
-  AddTrafficRecords(sink);
+  AddTrafficRecords(sink, since_reset);
 }
 
 }  // namespace

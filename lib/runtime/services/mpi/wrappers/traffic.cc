@@ -63,21 +63,27 @@ void Book(int function, const Transfer& transfer) {
   peers[transfer.peer].bytes.Add(transfer.sent);
 }
 
-void AddTrafficRecords(format::RecordSink& sink) {
+void AddTrafficRecords(format::RecordSink& sink, SinceReset since_reset) {
+  constexpr uint64_t kFirstPeerIndex = uint64_t{3} * kFunctionCount * kSizeClasses;
   for (int function = 0; function < kFunctionCount; ++function) {
     if (!has_tallies[function]) continue;
     for (uint32_t size_bits = 0; size_bits < kSizeClasses; ++size_bits) {
       const Tally& tally = tallies[function][size_bits];
       if (tally.calls.value() == 0) continue;
-      sink.Add(format::TrafficRecord{size_bits, 0, tally.calls.value(), tally.sent.value(),
-                                     tally.received.value()},
-               {NameOf(function)});
+      const uint64_t index = 3 * (uint64_t{kSizeClasses} * function + size_bits);
+      const format::TrafficRecord record{size_bits, 0, since_reset(index, tally.calls.value()),
+                                         since_reset(index + 1, tally.sent.value()),
+                                         since_reset(index + 2, tally.received.value())};
+      if (record.calls > 0) sink.Add(record, {NameOf(function)});
     }
   }
   for (uint32_t rank = 0, ranks = peer_count; rank < ranks; ++rank) {
     const Peer& peer = peers[rank];
-    if (peer.messages.value() > 0)
-      sink.Add(format::PeerRecord{rank, 0, peer.messages.value(), peer.bytes.value()});
+    if (peer.messages.value() == 0) continue;
+    const uint64_t index = kFirstPeerIndex + uint64_t{2} * rank;
+    const format::PeerRecord record{rank, 0, since_reset(index, peer.messages.value()),
+                                    since_reset(index + 1, peer.bytes.value())};
+    if (record.messages > 0) sink.Add(record);
   }
 }
 

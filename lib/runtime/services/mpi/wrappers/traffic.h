@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "format/record_sink.h"
+#include "runtime/services/mpi/wrappers/interface.h"
 #include "runtime/services/mpi/wrappers/objects.h"
 
 namespace flip::mpi {
@@ -22,7 +23,7 @@ inline Transfer operator+(const Transfer& sending, const Transfer& receiving) {
 void StartTraffic(int ranks);
 void Book(int function, const Transfer& transfer);
 
-// A format::RecordSource.
-void AddTrafficRecords(format::RecordSink& sink);
+// On the snapshot thread.
+void AddTrafficRecords(format::RecordSink& sink, SinceReset since_reset);
 
 }  // namespace flip::mpi

@@ -1,0 +1,1 @@
+flip_runtime_sources(AT_SLEDS cpu.cc)

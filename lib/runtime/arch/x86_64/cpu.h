@@ -1,0 +1,53 @@
+// x86-64's part of arch/cpu.h, which includes it.
+#pragma once
+
+namespace flip::runtime {
+
+// The native engine, tools and the hooks on raw exits exist only here.
+inline constexpr bool kIsX86_64 = true;
+
+inline constexpr unsigned kDwarfFp = 6;
+inline constexpr unsigned kDwarfSp = 7;
+inline constexpr int kPushedByCall = 8;
+
+inline Registers RegistersOf(const mcontext_t& context) {
+  return {.pc = static_cast<uintptr_t>(context.gregs[REG_RIP]),
+          .sp = static_cast<uintptr_t>(context.gregs[REG_RSP]),
+          .fp = static_cast<uintptr_t>(context.gregs[REG_RBP])};
+}
+
+inline long KernelCall(long number, long a, long b, long c, long d, long e, long f) {
+  register long r10 asm("r10") = d;
+  register long r8 asm("r8") = e;
+  register long r9 asm("r9") = f;
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+// Rounding mode, traps and sticky flags.
+using FloatState = uint32_t;
+inline constexpr FloatState kDefaultFloatState = 0x1f80;
+inline FloatState ExchangeFloatState(FloatState state) {
+  FloatState previous = 0;
+  asm volatile("stmxcsr %0; ldmxcsr %1" : "=m"(previous) : "m"(state) : "memory");
+  return previous;
+}
+
+inline uint64_t ReadCycleCounter() { return __builtin_ia32_rdtsc(); }
+
+// So that a signal handler cannot come between load and store.
+inline void IncrementInOneStep(uint64_t& count) { asm volatile("incq %0" : "+m"(count)); }
+
+// From the ucontext_t of a signal frame, which only `read_word` may touch.
+template <typename ReadWord>
+Registers SavedRegisters(uintptr_t context, ReadWord read_word) {
+  const auto saved = [&](int reg) {
+    return read_word(context + offsetof(ucontext_t, uc_mcontext.gregs) + reg * sizeof(greg_t));
+  };
+  return {.pc = saved(REG_RIP), .sp = saved(REG_RSP), .fp = saved(REG_RBP)};
+}
+
+}  // namespace flip::runtime

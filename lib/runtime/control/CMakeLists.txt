@@ -1,0 +1,2 @@
+flip_runtime_sources(
+  AROUND_SLEDS calibration.cc controller.cc orders.cc patcher.cc recording_switch.cc steering.cc)

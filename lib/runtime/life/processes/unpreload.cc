@@ -1,0 +1,53 @@
+#include "runtime/life/processes/unpreload.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "runtime/os/system.h"
+
+namespace flip::runtime {
+namespace {
+
+constexpr std::string_view kPrefix = "LD_PRELOAD=";
+
+constinit char* original = nullptr;
+constinit char* replacement = nullptr;
+
+}  // namespace
+
+char* const* FindPreload(char* const* environment) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (std::string_view(*environment).starts_with(kPrefix)) return environment;
+  }
+  return nullptr;
+}
+
+void CopyPreloadWithoutFlip(const char* variable, char* out) {
+  out = std::ranges::copy(kPrefix, out).out;
+  for (std::string_view rest = variable + kPrefix.size(); !rest.empty();) {
+    const std::string_view library = rest.substr(0, rest.find_first_of(": "));
+    const std::string_view with_separator = rest.substr(0, library.size() + 1);
+    if (library.substr(library.rfind('/') + 1) != "libflip.so")
+      out = std::ranges::copy(with_separator, out).out;
+    rest.remove_prefix(with_separator.size());
+  }
+  *out = 0;
+}
+
+void TakeFlipOutOfEnvironment() {
+  auto** node = const_cast<char**>(FindPreload(environ));
+  if (node == nullptr || (replacement = ReserveArray<char>(std::strlen(*node) + 1)) == nullptr) return;
+  CopyPreloadWithoutFlip(*node, replacement);
+  original = std::exchange(*node, replacement);
+}
+
+void PutFlipBackIntoEnvironment() {
+  auto** node = const_cast<char**>(FindPreload(environ));
+  if (node != nullptr && *node == replacement) *node = original;
+}
+
+}  // namespace flip::runtime

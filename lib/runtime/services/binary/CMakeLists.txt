@@ -1,0 +1,5 @@
+flip_runtime_sources(AROUND_SLEDS binary.cc entry_check.cc planner_call.cc)
+if(processor STREQUAL x86_64)
+  flip_runtime_sources(AROUND_SLEDS find_object.cc)
+  add_subdirectory(planner)
+endif()

@@ -1,0 +1,2 @@
+flip_runtime_sources(AT_SLEDS counter_files.cc thread_counters.cc AROUND_SLEDS metrics.cc records.cc)
+add_subdirectory(helper)

@@ -1,1 +1,0 @@
-target_sources(flip_around_sleds PRIVATE services/python/interpreter.cc)

@@ -1,0 +1,1 @@
+flip_runtime_sources(AROUND_SLEDS labels.cc regions.cc)

@@ -1,5 +1,0 @@
-target_sources(flip_at_sleds PRIVATE services/tool/events.cc services/tool/gateway.cc services/tool/safety.cc)
-target_sources(flip_around_sleds PRIVATE services/tool/delivery.cc services/tool/life.cc services/tool/loader.cc services/tool/regions.cc)
-if(on_x86_64)
-  target_sources(flip_at_sleds PRIVATE services/tool/switch_x86_64.S)
-endif()

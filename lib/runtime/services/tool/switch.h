@@ -1,8 +1,0 @@
-// What switch_x86_64.S is told about the processor.
-#pragma once
-
-// NOLINTBEGIN(modernize-macro-to-enum): the assembler reads these too.
-#define FLIP_HAS_XSAVE 1
-#define FLIP_HAS_XSAVEC 2
-#define FLIP_HAS_AVX 4
-// NOLINTEND(modernize-macro-to-enum)
