@@ -23,4 +23,6 @@ class MappedFile {
   std::span<const std::byte> bytes_;
 };
 
+bool IsRegularFile(const std::string& path);  // It follows links.
+
 }  // namespace flip

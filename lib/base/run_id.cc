@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/settings.h"
 
 namespace flip {
 namespace {
@@ -40,13 +41,8 @@ std::string InSeat(const std::string& job, std::string_view seat, const std::str
   return job + std::string(kSeatMark) + Digest({seat}) + "/" + launcher;
 }
 
-std::string_view Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 std::optional<uint32_t> Number(const char* variable) {
-  const std::string_view text = Variable(variable);
+  const std::string_view text = EnvironmentVariable(variable);
   uint32_t number = 0;
   const auto [stop, fault] = std::from_chars(text.begin(), text.end(), number);
   if (fault != std::errc() || stop != text.end()) return std::nullopt;
@@ -86,8 +82,9 @@ std::string HydraRun() {
     const std::string words = ReadStart("/proc/" + pid + "/cmdline");
     const std::string port = OptionValue(words, "--control-port");
     if (port.empty()) continue;
-    const std::string job = Digest({port, OptionValue(words, "--pgid"), Variable("PMI_SIZE"),
-                                    Variable("SLURM_JOB_ID"), Variable("PBS_JOBID"), Variable("LSB_JOBID")});
+    const std::string job = Digest({port, OptionValue(words, "--pgid"), EnvironmentVariable("PMI_SIZE"),
+                                    EnvironmentVariable("SLURM_JOB_ID"), EnvironmentVariable("PBS_JOBID"),
+                                    EnvironmentVariable("LSB_JOBID")});
     const std::string proxy =
         Digest({ReadStart("/proc/sys/kernel/random/boot_id"), pid, StatusField(pid, 22)});
     return InSeat(job, OptionValue(words, "--proxy-id"), proxy);
@@ -97,17 +94,18 @@ std::string HydraRun() {
 
 // A namespace holds little more than the launcher's process id, which repeats in containers.
 std::string PmixRun() {
-  const std::string_view job = Variable("PMIX_NAMESPACE");
-  const std::string_view random_key = Variable("OMPI_MCA_orte_precondition_transports");
+  const std::string_view job = EnvironmentVariable("PMIX_NAMESPACE");
+  const std::string_view random_key = EnvironmentVariable("OMPI_MCA_orte_precondition_transports");
   if (!random_key.empty()) return Digest({job, random_key});
   if (job.empty()) return "";
-  return InSeat(Digest({job}), Variable("PMIX_HOSTNAME"), Digest({Variable("PMIX_SERVER_URI2")}));
+  return InSeat(Digest({job}), EnvironmentVariable("PMIX_HOSTNAME"),
+                Digest({EnvironmentVariable("PMIX_SERVER_URI2")}));
 }
 
 // What is typed into `srun --pty bash` or salloc's shell is not part of a parallel job. The tasks of an srun
 // that is typed there inherit the variable, but not the terminal.
 bool IsInSlurmShell() {
-  return !Variable("SLURM_PTY_PORT").empty() && StatusField("self", kTerminalField) != "0";
+  return !EnvironmentVariable("SLURM_PTY_PORT").empty() && StatusField("self", kTerminalField) != "0";
 }
 
 std::optional<Rank> SlurmRank() {
@@ -115,8 +113,8 @@ std::optional<Rank> SlurmRank() {
   const std::optional<uint32_t> step = Number("SLURM_STEP_ID");
   if (!rank || !step || *step >= kFirstSpecialSlurmStep) return std::nullopt;
   return Rank{*rank, Number("SLURM_STEP_NUM_TASKS").value_or(0),
-              Digest({Variable("SLURM_CLUSTER_NAME"), Variable("SLURM_JOB_ID"),
-                      Variable("SLURM_RESTART_COUNT"), Variable("SLURM_STEP_ID")})};
+              Digest({EnvironmentVariable("SLURM_CLUSTER_NAME"), EnvironmentVariable("SLURM_JOB_ID"),
+                      EnvironmentVariable("SLURM_RESTART_COUNT"), EnvironmentVariable("SLURM_STEP_ID")})};
 }
 
 std::string RandomRun() {
@@ -137,7 +135,7 @@ std::optional<Rank> RankFromLauncher() {
   std::optional<Rank> pmi;
   if (const std::optional<uint32_t> rank = Number("PMI_RANK") ? Number("PMI_RANK") : Number("PMI_ID")) {
     pmi = Rank{*rank, Number("PMI_SIZE").value_or(0), HydraRun()};
-    if (!pmi->run.empty() || !Variable("HYDI_CONTROL_FD").empty()) return pmi;
+    if (!pmi->run.empty() || !EnvironmentVariable("HYDI_CONTROL_FD").empty()) return pmi;
   }
   if (IsInSlurmShell()) return std::nullopt;
   if (std::optional<Rank> slurm = SlurmRank()) return slurm;
@@ -157,9 +155,9 @@ std::string BatchJob() {
   for (const auto& [job, task] :
        {std::pair("SLURM_JOB_ID", ""), std::pair("PBS_JOBID", ""), std::pair("LSB_JOBID", "LSB_JOBINDEX"),
         std::pair("JOB_ID", "SGE_TASK_ID")}) {
-    if (Variable(job).empty()) continue;
+    if (EnvironmentVariable(job).empty()) continue;
     const uint32_t index = Number(task).value_or(0);
-    return std::string(Variable(job)) + (index > 0 ? "." + std::to_string(index) : "");
+    return std::string(EnvironmentVariable(job)) + (index > 0 ? "." + std::to_string(index) : "");
   }
   return "";
 }

@@ -1,10 +1,12 @@
 #include "base/settings.h"
 
+#include <array>
 #include <cstdlib>
 #include <initializer_list>
 #include <utility>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -28,15 +30,90 @@ Choice ParseChoice(std::string_view text, std::string_view origin,
   Refuse(origin, text, "is not one of " + names);
 }
 
-const char* Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : nullptr;
+uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
+  const std::optional<double> bytes = ParseQuantity(text, origin,
+                                                    {{"", 1},
+                                                     {"K", 0x1p10},
+                                                     {"KiB", 0x1p10},
+                                                     {"kB", 1e3},
+                                                     {"M", 0x1p20},
+                                                     {"MiB", 0x1p20},
+                                                     {"MB", 1e6},
+                                                     {"G", 0x1p30},
+                                                     {"GiB", 0x1p30},
+                                                     {"GB", 1e9}});
+  if (!bytes) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
+  if (*bytes < kMinTraceBytes || *bytes > kMaxTraceBytes)
+    Refuse(origin, text, "is not between 16K and 1024G");
+  return static_cast<uint64_t>(*bytes);
 }
 
-bool IsSwitchedOn(const char* variable) {
-  const char* text = Variable(variable);
-  return text != nullptr && ParseChoice<bool>(text, variable, {{"0", false}, {"1", true}});
+using Text = std::string_view;
+
+template <auto kField, auto kParse>
+void Store(Settings& settings, Text text, Text origin) {
+  settings.*kField = kParse(text, origin);
 }
+
+// An empty value is most likely a shell variable that was never set.
+Text ParsePath(Text text, Text origin) {
+  if (text.empty()) throw Error(std::string(origin) + ": the path is empty");
+  return text;
+}
+
+Text ParseList(Text text, Text origin) {
+  if (text.empty()) throw Error(std::string(origin) + ": the list is empty");
+  return Trim(text);
+}
+
+bool ParseSwitch(Text text, Text origin) {
+  return ParseChoice<bool>(text, origin, {{"0", false}, {"1", true}});
+}
+
+MpiChoice ParseMpi(Text text, Text origin) {
+  using enum MpiChoice;
+  return ParseChoice<MpiChoice>(
+      text, origin, {{"auto", kAuto}, {"off", kDisabled}, {"openmpi", kOpenMpi}, {"mpich", kMpich}});
+}
+
+ClockChoice ParseClock(Text text, Text origin) {
+  using enum ClockChoice;
+  return ParseChoice<ClockChoice>(text, origin, {{"auto", kAuto}, {"monotonic", kMonotonic}});
+}
+
+constexpr std::array kSettings = std::to_array<Setting>({
+    {kOutputVariable, "-o,--output", "PROFILE", "The profile's directory: PROGRAM.flip by default",
+     Store<&Settings::output_path, ParsePath>},
+    {kTargetVariable, "--target", "PERCENT",
+     "The slowdown to stay within: 3% by default, 0 to only count and sample, off to time everything",
+     Store<&Settings::target, ParseTarget>},
+    {kFilterVariable, "--filter", "FILE", "A Score-P filter file or a TAU selection file",
+     Store<&Settings::filter_path, ParsePath>},
+    {kMetricsVariable, "--metrics", "NAMES",
+     "PAPI events or groups of them, separated by commas; `flip check` lists the groups",
+     Store<&Settings::metrics, ParseList>},
+    {kSnapshotVariable, "--snapshot-interval", "TIME", "The time between snapshots: 10s by default, or off",
+     Store<&Settings::snapshot_interval_s, ParseInterval>},
+    {kEngineVariable, "--engine", "ENGINE", "auto (the default), native or compiler-rt",
+     Store<&Settings::engine, ParseEngine>},
+    {kMpiVariable, "--mpi", "MPI", "The MPI wrappers: auto (the default), openmpi, mpich or off",
+     Store<&Settings::mpi, ParseMpi>},
+    {.variable = kClockVariable, .read = Store<&Settings::clock, ParseClock>},
+    {kTraceVariable, "--trace", nullptr, "Also record when each timed call and message happened",
+     Store<&Settings::trace, ParseSwitch>},
+    {kTraceLimitVariable, "--trace-limit", "SIZE", "The largest trace of one process: 256M by default",
+     Store<&Settings::trace_limit_bytes, ParseTraceLimit>},
+    {kPausedVariable, "--paused", nullptr, "Start with every sled off, until `flip ctl PID on`",
+     Store<&Settings::paused, ParseSwitch>},
+    {kPatchBinaryVariable, "--patch-binary", nullptr, "Also count the calls of code without sleds",
+     Store<&Settings::patch_binary, ParseSwitch>},
+    {kPatchModulesVariable, "--patch-modules", "PATTERNS",
+     "Like --patch-binary, with modules added to the default choice or taken from it: libfftw3*,-libz*",
+     Store<&Settings::patch_modules, ParseList>, kPatchBinaryVariable},
+    {kToolVariable, "--tool", "TOOL", "A tool that is told of every timed call",
+     Store<&Settings::tool, ParsePath>},
+    {.variable = kStressVariable, .read = Store<&Settings::stress, ParseSwitch>},
+});
 
 }  // namespace
 
@@ -65,24 +142,6 @@ std::optional<double> ParseInterval(std::string_view text, std::string_view orig
   return seconds;
 }
 
-uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
-  const std::optional<double> bytes = ParseQuantity(text, origin,
-                                                    {{"", 1},
-                                                     {"K", 0x1p10},
-                                                     {"KiB", 0x1p10},
-                                                     {"kB", 1e3},
-                                                     {"M", 0x1p20},
-                                                     {"MiB", 0x1p20},
-                                                     {"MB", 1e6},
-                                                     {"G", 0x1p30},
-                                                     {"GiB", 0x1p30},
-                                                     {"GB", 1e9}});
-  if (!bytes) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
-  if (*bytes < kMinTraceBytes || *bytes > kMaxTraceBytes)
-    Refuse(origin, text, "is not between 16K and 1024G");
-  return static_cast<uint64_t>(*bytes);
-}
-
 EngineChoice ParseEngine(std::string_view text, std::string_view origin) {
   return ParseChoice<EngineChoice>(text, origin,
                                    {{"auto", EngineChoice::kAuto},
@@ -90,38 +149,32 @@ EngineChoice ParseEngine(std::string_view text, std::string_view origin) {
                                     {"compiler-rt", EngineChoice::kCompilerRt}});
 }
 
-MpiChoice ParseMpi(std::string_view text, std::string_view origin) {
-  return ParseChoice<MpiChoice>(text, origin,
-                                {{"auto", MpiChoice::kAuto},
-                                 {"off", MpiChoice::kOff},
-                                 {"openmpi", MpiChoice::kOpenMpi},
-                                 {"mpich", MpiChoice::kMpich}});
-}
+std::span<const Setting> AllSettings() { return kSettings; }
 
 Settings SettingsFromEnvironment() {
   Settings settings;
-  if (const char* text = Variable(kTargetVariable)) settings.target = ParseTarget(text, kTargetVariable);
-  if (const char* text = Variable(kFilterVariable)) settings.filter_path = text;
-  if (const char* text = Variable(kMetricsVariable)) settings.metrics = Trim(text);
-  if (const char* text = Variable(kOutputVariable)) settings.output_path = text;
-  if (const char* text = Variable(kSnapshotVariable)) {
-    settings.snapshot_interval_s = ParseInterval(text, kSnapshotVariable);
+  for (const Setting& setting : kSettings) {
+    if (const Text text = EnvironmentVariable(setting.variable); !text.empty())
+      setting.read(settings, text, setting.variable);
   }
-  if (const char* text = Variable(kEngineVariable)) settings.engine = ParseEngine(text, kEngineVariable);
-  if (const char* text = Variable(kMpiVariable)) settings.mpi = ParseMpi(text, kMpiVariable);
-  if (const char* text = Variable(kClockVariable)) {
-    settings.clock = ParseChoice<ClockChoice>(
-        text, kClockVariable, {{"auto", ClockChoice::kAuto}, {"monotonic", ClockChoice::kMonotonic}});
-  }
-  if (const char* text = Variable(kToolVariable)) settings.tool = text;
-  settings.trace = IsSwitchedOn(kTraceVariable);
-  if (const char* text = Variable(kTraceLimitVariable)) {
-    settings.trace_limit_bytes = ParseTraceLimit(text, kTraceLimitVariable);
-  }
-  settings.paused = IsSwitchedOn(kPausedVariable);
-  settings.patch_binary = IsSwitchedOn(kPatchBinaryVariable);
-  settings.stress = IsSwitchedOn(kStressVariable);
   return settings;
+}
+
+ToolSetting SplitTool(std::string_view setting) {
+  const auto split_at = [&](size_t end) -> ToolSetting {
+    return {std::string(setting.substr(0, end)),
+            std::string(end < setting.size() ? setting.substr(end + 1) : "")};
+  };
+  for (size_t end = 0; end != Text::npos;) {
+    end = setting.find(':', end + 1);
+    if (ToolSetting tool = split_at(end); IsRegularFile(tool.name)) return tool;
+  }
+  return split_at(setting.find(':'));
+}
+
+std::string_view EnvironmentVariable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace flip

@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdio>
 #include <cstdlib>
+#include <fstream>
 
 #include "base/errors.h"
 #include "base/names/demangle.h"
@@ -13,6 +15,7 @@ namespace flip {
 namespace {
 
 using testing::ErrorOf;
+using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -61,10 +64,7 @@ class Environment : public ::testing::Test {
  protected:
   void SetUp() override { TearDown(); }
   void TearDown() override {
-    for (const char* name : {kTargetVariable, kFilterVariable, kOutputVariable, kSnapshotVariable,
-                             kEngineVariable, kClockVariable, kStressVariable}) {
-      unsetenv(name);
-    }
+    for (const Setting& setting : AllSettings()) unsetenv(setting.variable);
   }
 };
 
@@ -80,6 +80,8 @@ TEST_F(Environment, SetsEverySetting) {
   setenv(kSnapshotVariable, "2s", 1);
   setenv(kEngineVariable, "Compiler-RT", 1);
   setenv(kClockVariable, "monotonic", 1);
+  setenv(kMpiVariable, "Off", 1);
+  setenv(kPatchModulesVariable, "libz*", 1);
   setenv(kStressVariable, "1", 1);
   const Settings settings = SettingsFromEnvironment();
   EXPECT_EQ(settings.target, std::nullopt);
@@ -88,6 +90,8 @@ TEST_F(Environment, SetsEverySetting) {
   EXPECT_EQ(settings.snapshot_interval_s, 2);
   EXPECT_EQ(settings.engine, EngineChoice::kCompilerRt);
   EXPECT_EQ(settings.clock, ClockChoice::kMonotonic);
+  EXPECT_EQ(settings.mpi, MpiChoice::kDisabled);
+  EXPECT_EQ(settings.patch_modules, "libz*");
   EXPECT_TRUE(settings.stress);
 }
 
@@ -95,6 +99,17 @@ TEST_F(Environment, BadChoiceGetsOneLineWithTheChoices) {
   setenv(kEngineVariable, "x\nray", 1);
   EXPECT_EQ(ErrorOf(SettingsFromEnvironment),
             "FLIP_ENGINE: 'x\\x0aray' is not one of auto, native, compiler-rt");
+}
+
+TEST(Tool, ArgumentsFollowTheFirstColonThatIsNoPartOfAFile) {
+  const std::string path = ::testing::TempDir() + NewRunId() + ":tool.so";
+  EXPECT_THAT(SplitTool("energy"), FieldsAre("energy", ""));
+  EXPECT_THAT(SplitTool("cyg:a:b"), FieldsAre("cyg", "a:b"));
+  EXPECT_EQ(SplitTool(path).arguments, "tool.so");
+  std::ofstream(path).close();
+  EXPECT_THAT(SplitTool(path), FieldsAre(path, ""));
+  EXPECT_THAT(SplitTool(path + ":a:b"), FieldsAre(path, "a:b"));
+  std::remove(path.c_str());
 }
 
 TEST(Demangling, LeavesAllButCxxAndFortranNamesAlone) {

@@ -1,4 +1,4 @@
-// Directed graphs over numbered nodes, packed for walking. Nothing here recurses, so a path may be of any
+// Directed graphs over numbered vertices, packed for walking. Nothing here recurses, so a path may be of any
 // length.
 #pragma once
 
@@ -12,17 +12,17 @@
 namespace flip::analysis {
 
 using Arc = std::pair<uint32_t, uint32_t>;  // From, to.
-using NodeSet = std::vector<bool>;
+using VertexSet = std::vector<bool>;
 
 class Adjacency {
  public:
   Adjacency() = default;
-  Adjacency(size_t nodes, std::span<const Arc> arcs);  // Drops repeated arcs.
+  Adjacency(size_t vertices, std::span<const Arc> arcs);  // Drops repeated arcs.
 
   [[nodiscard]] size_t size() const { return starts_.size() - 1; }
   [[nodiscard]] size_t arcs() const { return targets_.size(); }
-  std::span<const uint32_t> operator[](size_t node) const {
-    return {targets_.data() + starts_[node], targets_.data() + starts_[node + 1]};
+  std::span<const uint32_t> operator[](size_t vertex) const {
+    return {targets_.data() + starts_[vertex], targets_.data() + starts_[vertex + 1]};
   }
 
  private:
@@ -30,21 +30,21 @@ class Adjacency {
   std::vector<uint32_t> targets_;
 };
 
-// The nodes that each one leads to come in rising order.
+// The vertices that each one leads to come in rising order.
 Adjacency Reversed(const Adjacency& graph);
 
-NodeSet Only(uint32_t node, size_t nodes);
+VertexSet Only(uint32_t vertex, size_t vertices);
 
 inline constexpr uint32_t kUnreached = std::numeric_limits<uint32_t>::max();
 
-// The fewest steps from any of `starts`, over nodes of `within` only.
-std::vector<uint32_t> Distances(const Adjacency& graph, const NodeSet& starts, const NodeSet& within);
+// The fewest steps from any of `starts`, over vertices of `within` only.
+std::vector<uint32_t> Distances(const Adjacency& graph, const VertexSet& starts, const VertexSet& within);
 
 // `starts`, and all that they lead to.
-NodeSet Reach(const Adjacency& graph, const NodeSet& starts, const NodeSet& within);
-NodeSet Reach(const Adjacency& graph, const NodeSet& starts);
+VertexSet Reach(const Adjacency& graph, const VertexSet& starts, const VertexSet& within);
+VertexSet Reach(const Adjacency& graph, const VertexSet& starts);
 
-// A graph with each cycle drawn together into one node.
+// A graph with each cycle drawn together into one vertex.
 struct Condensation {
   std::vector<uint32_t> component_of;
   Adjacency arcs;  // Each leads to a lower number.

@@ -24,7 +24,7 @@ CallGraph GraphOfModules(std::span<const Module> modules, const std::vector<bool
 CallGraph ReadGraph(const std::string& path);
 CallGraph ParseGraph(std::string_view text, const std::string& path);
 
-// For each function of the profile, its place in the graph; clones and cold parts can share one. Throws if
+// For each function of the profile, its vertex in the graph; clones and cold parts can share one. Throws if
 // the two come from different builds; `profile_path` and `graph_path` are for that message.
 std::vector<std::optional<GraphIndex>> MatchProfile(const CallGraph& graph, const Profile& profile,
                                                     const std::string& profile_path,

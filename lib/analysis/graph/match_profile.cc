@@ -246,7 +246,7 @@ void AddObservedCalls(CallGraph& graph, const Profile& profile,
     const FunctionId parent = profile.nodes[above].function;
     const std::optional<GraphIndex> caller = matches[parent];
     const std::optional<GraphIndex> callee = matches[node.function];
-    // A cold part and its function share a place, which is no recursion.
+    // A cold part and its function share a vertex, which is no recursion.
     if (caller && callee && (caller != callee || parent == node.function))
       callees[*caller].push_back(*callee);
   }

@@ -111,22 +111,22 @@ class Reader {
   bool null() { return true; }
   bool boolean(bool value) {
     const Rule& rule = Expect(Type::kBoolean);
-    if (rule.place == kFlag) function().*rule.flag = value;
-    if (rule.place == kKnownFlag) function().*rule.known_flag = value;
+    if (rule.part == kFlag) function().*rule.flag = value;
+    if (rule.part == kKnownFlag) function().*rule.known_flag = value;
     return true;
   }
   bool number_unsigned(uint64_t value) {
     const Rule& rule = Expect(value <= std::numeric_limits<uint32_t>::max() ? Type::kCount : Type::kOther);
-    if (rule.place == kCount) function().*rule.count = value;
-    if (rule.place == kSledFunctions) graph_.modules.back().sled_functions = value;
-    if (rule.place == kModuleIndex) SetModule(value);
+    if (rule.part == kCount) function().*rule.count = value;
+    if (rule.part == kSledFunctions) graph_.modules.back().sled_functions = value;
+    if (rule.part == kModuleIndex) SetModule(value);
     return true;
   }
   bool number_integer(int64_t /*value*/) { return Unusable(); }
   bool number_float(double /*value*/, const std::string& /*text*/) { return Unusable(); }
   bool binary(nlohmann::json::binary_t& /*value*/) { return Unusable(); }
   bool string(std::string& value) {
-    TakeString(Expect(Type::kString).place, value);
+    TakeString(Expect(Type::kString).part, value);
     return layout_ != Layout::kHeaderOnly || !version_;
   }
   bool start_object(size_t /*size*/) { return Open(Type::kObject); }
@@ -135,10 +135,10 @@ class Reader {
   bool end_array() { return Close(); }
   bool key(std::string& key) {
     Level& level = levels_.back();
-    if (level.rule->place == kCallees) {
+    if (level.rule->part == kCallees) {
       AddCall(key, nullptr);
-    } else if (level.rule->place != kIgnored) {
-      level.member = &RuleFor(level.rule->place, key);
+    } else if (level.rule->part != kIgnored) {
+      level.member = &RuleFor(level.rule->part, key);
       level.key = key;
     }
     return true;
@@ -167,12 +167,12 @@ class Reader {
                              before.size() - before.rfind('\n'), ": ", fault, "; ", remedy));
   }
 
-  const Rule& RuleFor(Place parent, std::string_view key) {
+  const Rule& RuleFor(Part parent, std::string_view key) {
     if (parent == kGraph && layout_ == Layout::kHeaderOnly) return kIgnore;
     if (parent == kGraph && layout_ == Layout::kVersion2) parent = kNodes;
     for (const Rule& rule : kRules) {
       if (rule.parent != parent || (!rule.key.empty() && rule.key != key)) continue;
-      met_version_4_keys_ |= parent == kGraph && rule.place != kNode;
+      met_version_4_keys_ |= parent == kGraph && rule.part != kNode;
       return rule;
     }
     return kIgnore;
@@ -181,7 +181,7 @@ class Reader {
   const Rule& Expect(Type type) {
     const Rule& rule = *levels_.back().member;
     const bool nests = type == Type::kObject || type == Type::kArray;
-    if (rule.place == kIgnored || rule.type == type || (nests && rule.type == Type::kObjectOrArray))
+    if (rule.part == kIgnored || rule.type == type || (nests && rule.type == Type::kObjectOrArray))
       return rule;
     std::string where;
     for (const Level& level : levels_) {
@@ -201,14 +201,14 @@ class Reader {
     if (levels_.size() > kMaxNesting)
       Fail(at_, absl::StrCat("values are nested more than ", kMaxNesting, " deep"));
     const Rule& rule = Expect(type);
-    has_graph_ |= rule.place == kGraph;
-    if (rule.place == kNode) Define(levels_.back().key);
-    if (rule.place == kModule) {
+    has_graph_ |= rule.part == kGraph;
+    if (rule.part == kNode) Define(levels_.back().key);
+    if (rule.part == kModule) {
       if (graph_.modules.size() == kMaxFunctions) Fail(at_, "there are too many modules", kSmallerGraph);
       graph_.modules.emplace_back();
     }
-    const bool has_elements = type == Type::kArray && rule.place != kIgnored;
-    levels_.push_back({&rule, has_elements ? &RuleFor(rule.place, "") : &kIgnore, ""});
+    const bool has_elements = type == Type::kArray && rule.part != kIgnored;
+    levels_.push_back({&rule, has_elements ? &RuleFor(rule.part, "") : &kIgnore, ""});
     return true;
   }
 
@@ -259,8 +259,8 @@ class Reader {
     highest_module_at_ = at_;
   }
 
-  void TakeString(Place place, const std::string& value) {
-    switch (place) {
+  void TakeString(Part part, const std::string& value) {
+    switch (part) {
       case kCallee:
         return AddCall(value, nullptr);
       case kKindEntry:

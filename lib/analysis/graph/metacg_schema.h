@@ -12,7 +12,7 @@ namespace flip::analysis::metacg {
 enum class Type : uint8_t { kObject, kArray, kObjectOrArray, kString, kCount, kBoolean, kOther };
 
 // What a value means.
-enum class Place : uint8_t {
+enum class Part : uint8_t {
   kIgnored,
   kDocument,
   kTop,
@@ -55,9 +55,9 @@ enum class Place : uint8_t {
 };
 
 struct Rule {
-  Place parent;
+  Part parent;
   std::string_view key;  // Empty for any key, and for the elements of an array.
-  Place place;
+  Part part;
   Type type;
   uint32_t GraphFunction::* count = nullptr;
   bool GraphFunction::* flag = nullptr;
@@ -65,20 +65,20 @@ struct Rule {
   bool GraphCall::* kind = nullptr;
 };
 
-constexpr Rule Count(Place parent, std::string_view key, uint32_t GraphFunction::* member) {
-  return {parent, key, Place::kCount, Type::kCount, member};
+constexpr Rule Count(Part parent, std::string_view key, uint32_t GraphFunction::* member) {
+  return {parent, key, Part::kCount, Type::kCount, member};
 }
-constexpr Rule Flag(Place parent, std::string_view key, bool GraphFunction::* member) {
-  return {parent, key, Place::kFlag, Type::kBoolean, nullptr, member};
+constexpr Rule Flag(Part parent, std::string_view key, bool GraphFunction::* member) {
+  return {parent, key, Part::kFlag, Type::kBoolean, nullptr, member};
 }
-constexpr Rule Flag(Place parent, std::string_view key, std::optional<bool> GraphFunction::* member) {
-  return {parent, key, Place::kKnownFlag, Type::kBoolean, nullptr, nullptr, member};
+constexpr Rule Flag(Part parent, std::string_view key, std::optional<bool> GraphFunction::* member) {
+  return {parent, key, Part::kKnownFlag, Type::kBoolean, nullptr, nullptr, member};
 }
 constexpr Rule KindList(std::string_view key, bool GraphCall::* member) {
-  return {Place::kOwn, key, Place::kKindList, Type::kArray, nullptr, nullptr, nullptr, member};
+  return {Part::kOwn, key, Part::kKindList, Type::kArray, nullptr, nullptr, nullptr, member};
 }
 
-using enum Place;
+using enum Part;
 inline constexpr Rule kIgnore = {kIgnored, "", kIgnored, Type::kOther};
 inline constexpr Rule kWhole = {kDocument, "", kDocument, Type::kArray};
 // The first rule that fits wins, and the most frequent come first.

@@ -43,12 +43,12 @@ std::vector<GraphIndex> GraphFunctionsNamed(const CallGraph& graph, const std::s
 std::vector<bool> Neighbourhood(const CallGraph& graph, const std::vector<GraphIndex>& centres,
                                 uint32_t depth) {
   const Adjacency callees = CalleeLinks(graph, AnyCall);
-  NodeSet starts(callees.size());
+  VertexSet starts(callees.size());
   for (const GraphIndex centre : centres) starts[centre] = true;
-  const NodeSet all(callees.size(), true);
+  const VertexSet all(callees.size(), true);
   const std::vector<uint32_t> below = Distances(callees, starts, all);
   const std::vector<uint32_t> above = Distances(Reversed(callees), starts, all);
-  NodeSet near(callees.size());
+  VertexSet near(callees.size());
   for (GraphIndex index = 0; index < near.size(); ++index) {
     const uint32_t distance = std::min(below[index], above[index]);
     near[index] = distance != kUnreached && distance <= depth;

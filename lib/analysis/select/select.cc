@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <iterator>
 
 #include "analysis/graph/load_graph.h"
@@ -85,9 +84,7 @@ Request ReadRequest(const Options& options) {
 }
 
 bool IsElfFile(const std::string& path) {
-  std::error_code error;
-  return std::filesystem::is_regular_file(path, error) &&
-         AsText(MappedFile(path).bytes()).starts_with(ELFMAG);
+  return IsRegularFile(path) && AsText(MappedFile(path).bytes()).starts_with(ELFMAG);
 }
 
 // The graph of the program, if there is no profile.

@@ -21,7 +21,7 @@ Observations Observe(const CallGraph& graph, const Profile& profile,
     AddSaturating(seen.total_ns, function.figures.total_ns);
     seen.self_share = static_cast<double>(seen.self_ns) / run_ns;
     seen.total_share = static_cast<double>(seen.total_ns) / run_ns;
-    if (!function.tier) continue;  // Such as a cold part, which shares its function's place.
+    if (!function.tier) continue;  // Such as a cold part, which shares its function's vertex.
     seen.excluded = function.tier == format::Tier::kOff && seen.calls == 0;
     seen.counted = !seen.excluded;
   }

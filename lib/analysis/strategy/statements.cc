@@ -57,14 +57,14 @@ std::vector<uint64_t> SumOverReach(const Adjacency& graph, std::span<const uint6
   std::vector<Block> reached(links.size());
   for (size_t first = 0; first < links.size(); first += kBlockBits) {
     const BlockWeights block_weights(weights.subspan(first));
-    for (size_t node = first; node < links.size(); ++node) {
+    for (size_t vertex = first; vertex < links.size(); ++vertex) {
       Block block;
-      if (node < first + kBlockBits) block.Set(node - first);
-      const std::span<const uint32_t> callees = links[node];
+      if (vertex < first + kBlockBits) block.Set(vertex - first);
+      const std::span<const uint32_t> callees = links[vertex];
       for (auto callee = callees.rbegin(); callee != callees.rend() && *callee >= first; ++callee)
         block.Add(reached[*callee]);
-      reached[node] = block;
-      sums[node] += block_weights.Of(block);
+      reached[vertex] = block;
+      sums[vertex] += block_weights.Of(block);
     }
   }
   return sums;

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <optional>
 #include <span>
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 namespace flip {
 namespace {
 
-// FLIP runs on these, and threads run in them before they have counters.
+// FLIP runs on these, and threads run in them before they have their call counts.
 constexpr std::array kForbidden = {"libc.so*",        "libc-[0-9]*.so", "ld-linux*",  "ld-[0-9]*.so",
                                    "libpthread[.-]*", "linux-vdso*",    "libflip.so", "libflip-*"};
 
@@ -81,19 +81,18 @@ std::string_view Describe(ModuleVerdict verdict) {
 
 bool IsLauncher(std::string_view path) { return MatchesAny(kLaunchers, path); }
 
-PatchChoice::PatchChoice(const ElfImage* program) {
+PatchChoice::PatchChoice(const ElfImage* program, std::string_view patterns) {
   if (program != nullptr) {
     is_in_launcher_ = IsLauncher(program->path());
     linked_libraries_ = LinkedLibraries(*program);
   }
-  const char* variable = std::getenv(kPatchModulesVariable);
-  for (std::string_view rest = variable != nullptr ? variable : ""; !rest.empty();) {
+  for (std::string_view rest = patterns; !rest.empty();) {
     const std::string_view item = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(rest.size(), item.size() + 1));
     const bool excludes = Trim(item).starts_with('-');
     const std::string_view glob = Trim(Trim(item).substr(excludes ? 1 : 0));
     if (excludes && glob.empty()) {
-      throw Error(kPatchModulesVariable + (": " + Quoted(variable)) +
+      throw Error(kPatchModulesVariable + (": " + Quoted(patterns)) +
                   " has a minus without a name; write names or patterns such as libfftw3*,-libz*");
     }
     if (!glob.empty()) patterns_.push_back({std::string(glob), excludes});

@@ -9,9 +9,6 @@
 
 namespace flip {
 
-inline constexpr const char* kPatchModulesVariable = "FLIP_PATCH_MODULES";
-inline constexpr const char* kPatchCacheVariable = "FLIP_PATCH_CACHE";
-
 enum class ModuleVerdict { kPatched, kForbidden, kDeselected, kLauncher, kRuntime, kIndirect };
 
 // Why such a module is not patched.
@@ -22,8 +19,8 @@ bool IsLauncher(std::string_view path);
 
 class PatchChoice {
  public:
-  // Reads kPatchModulesVariable. `program` is null if its file cannot be read. Throws Error.
-  explicit PatchChoice(const ElfImage* program);
+  // `program` is null if its file cannot be read. `patterns` are those of --patch-modules. Throws Error.
+  PatchChoice(const ElfImage* program, std::string_view patterns);
 
   // `loaded_as` is the path that the loader was given, and `path` the same without symbolic links.
   ModuleVerdict Judge(std::string_view loaded_as, std::string_view path);

@@ -14,16 +14,15 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 
 namespace flip {
 namespace {
 
 bool IsExecutableFile(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+  return IsRegularFile(path) && access(path.c_str(), X_OK) == 0;
 }
 
 std::string ReadToEnd(int descriptor) {

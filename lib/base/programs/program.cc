@@ -60,20 +60,19 @@ StartupLibraries FindStartupLibraries(const ProgramFile& program) {
     const size_t arrow = entry.find(kArrow);
     const std::string_view path =
         arrow == std::string_view::npos ? entry : entry.substr(arrow + kArrow.size());
-    std::error_code ignored;
     if (path == "not found") {
       libraries.missing.emplace_back(entry.substr(0, arrow));
-    } else if (std::filesystem::is_regular_file(path, ignored)) {
+    } else if (IsRegularFile(std::string(path))) {
       libraries.paths.emplace_back(path);
     }
   }
   return libraries;
 }
 
-PatchChoice PatchChoiceFor(const ProgramFile& program) {
+PatchChoice PatchChoiceFor(const ProgramFile& program, std::string_view patterns) {
   const MappedFile file(program.path);
   const ElfImage image(file.bytes(), std::filesystem::canonical(program.path).native());
-  return PatchChoice(program.kind == ProgramFile::Kind::kLibrary ? nullptr : &image);
+  return PatchChoice(program.kind == ProgramFile::Kind::kLibrary ? nullptr : &image, patterns);
 }
 
 std::optional<std::string> ObstacleToPreloading(const ProgramFile& program) {

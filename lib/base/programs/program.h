@@ -32,7 +32,7 @@ struct StartupLibraries {
 StartupLibraries FindStartupLibraries(const ProgramFile& program);
 
 // Not for a script. Throws Error.
-PatchChoice PatchChoiceFor(const ProgramFile& program);
+PatchChoice PatchChoiceFor(const ProgramFile& program, std::string_view patterns);
 
 // Why libflip.so cannot be loaded into the program, with the remedy.
 std::optional<std::string> ObstacleToPreloading(const ProgramFile& program);

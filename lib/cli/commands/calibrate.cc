@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
-#include "cli/options/command_line_option.h"
+#include "cli/options/option_kinds.h"
 
 namespace flip::cli {
 
@@ -14,11 +14,11 @@ void AddCalibrateCommand(CLI::App& app) {
   command
       .add_option("--tool", options->profiler,
                   "The tool of flip select to store it for; the default is scorep")
-      ->transform(CLI::IsMember({"scorep", "tau", "uftrace", "xray"}, CLI::ignore_case));
+      ->transform(OneOf({"scorep", "tau", "uftrace", "xray"}));
   command.add_option("-o,--output", options->output, "Write the result to this file instead")
       ->type_name("FILE");
   command.add_option("--format", options->format, "Of the summary; the default is text")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json"}));
   const CLI::Option* words =
       AddCommandLineOption(command, "COMPILER", "The tool's way to compile, such as scorep g++")->required();
   command.callback([=] {

@@ -3,7 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/options/build_options.h"
-#include "cli/options/command_line_option.h"
+#include "cli/options/option_kinds.h"
 
 namespace flip::cli {
 

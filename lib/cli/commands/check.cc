@@ -11,8 +11,9 @@ namespace flip::cli {
 void AddCheckCommand(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("check", "Show what a run would profile, without running the program");
-  AddTargetAndFilterOptions(*command);
-  AddPatchOptions(*command);
+  for (const char* variable :
+       {kTargetVariable, kFilterVariable, kMetricsVariable, kPatchBinaryVariable, kPatchModulesVariable})
+    AddSettingOption(*command, SettingOf(variable));
   const CLI::Option* list =
       command->add_flag("--list")->description("Name each function, and say whether it is excluded");
   const CLI::Option* program = command->add_option("PROGRAM", "A program or a shared library")->required();

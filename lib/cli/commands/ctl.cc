@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/live/options.h"
+#include "cli/options/option_kinds.h"
 
 namespace flip::cli {
 
@@ -14,7 +15,7 @@ void AddCtlCommand(CLI::App& app) {
   command->add_flag("--no-children", options->address.no_children, live::kNoChildrenHelp);
   command->add_option("--format", options->format, "Of the status: text (the default) or json")
       ->type_name("FORMAT")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json"}));
   command->footer(live::kActionHelp);
   command->callback([=] { live::Ctl(*options); });
 }

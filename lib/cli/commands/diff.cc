@@ -8,6 +8,7 @@
 #include "analysis/diff/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
+#include "cli/options/option_kinds.h"
 #include "cli/text_size.h"
 #include "report/diff/diff_report.h"
 #include "report/files/output_file.h"
@@ -57,7 +58,7 @@ void AddDiffCommand(CLI::App& app) {
   command.add_option("BEFORE", arguments->before, "The profile to compare with")->required();
   command.add_option("AFTER", arguments->after, "The profile of the changed program")->required();
   command.add_option("--format", arguments->format, "The default is text; html is a flame graph")
-      ->transform(CLI::IsMember({"text", "json", "html"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json", "html"}));
   command.add_option("-o,--output", arguments->output, "Write to this file")->type_name("FILE");
   CLI::Option* fail_above =
       command
@@ -65,13 +66,10 @@ void AddDiffCommand(CLI::App& app) {
                       "Exit with 1 if a function's calls or time grew by more than this")
           ->type_name("PERCENT");
   command.add_option("--gate", arguments->gate, "What may fail; the default is all")
-      ->transform(CLI::IsMember(analysis::GateNames(), CLI::ignore_case))
+      ->transform(OneOf(analysis::GateNames()))
       ->needs(fail_above);
-  command
-      .add_option("--ignore", arguments->ignore,
-                  "Never fail on names that contain this text or match this shell pattern; may be repeated")
-      ->type_name("PATTERN")
-      ->allow_extra_args(false)
+  AddRepeatedOption(command, "--ignore", "PATTERN", arguments->ignore,
+                    "Never fail on names that contain this text or match this shell pattern; may be repeated")
       ->needs(fail_above);
   command
       .add_option("--drift", arguments->drift,

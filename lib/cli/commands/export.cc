@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
+#include "cli/options/option_kinds.h"
 #include "report/export/exports.h"
 #include "report/export/extrap.h"
 #include "report/files/output_file.h"
@@ -172,18 +173,15 @@ void AddExportCommand(CLI::App& app) {
       ->required();
   command.add_option("--format", options->format, "The viewer's format")
       ->required()
-      ->transform(CLI::IsMember(ExportFormats(), CLI::ignore_case));
+      ->transform(OneOf(ExportFormats()));
   command.add_option("-o,--output", options->output, "Write to this file; a directory for tau and otf2")
       ->type_name("FILE");
   command.add_option("--rank", options->rank, "Export only this rank")->type_name("NUMBER");
   command.add_option("--thread", options->thread, "Export only this thread of each process; the first is 0")
       ->type_name("NUMBER");
-  command
-      .add_option(
-          "--parameter", options->parameters,
-          "For extrap, with a value for each profile; may be repeated. The default is the number of ranks")
-      ->type_name("NAME=VALUES")
-      ->allow_extra_args(false);
+  AddRepeatedOption(
+      command, "--parameter", "NAME=VALUES", options->parameters,
+      "For extrap, with a value for each profile; may be repeated. The default is the number of ranks");
   command.callback([options] { Export(*options); });
 }
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/build_options.h"
-#include "cli/options/command_line_option.h"
+#include "cli/options/option_kinds.h"
 #include "report/text/terminal.h"
 
 namespace flip::cli {

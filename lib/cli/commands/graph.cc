@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
+#include "cli/options/option_kinds.h"
 #include "report/files/output_file.h"
 #include "report/graph/graph_formats.h"
 
@@ -69,16 +70,14 @@ void AddGraphCommand(CLI::App& app) {
   const auto options = std::make_shared<GraphOptions>();
   CLI::App& command =
       *app.add_subcommand("graph", "Write the static call graph of a program and its libraries");
-  const auto add_list = [&command](const char* name, std::vector<std::string>& list, const char* type,
-                                   const char* help) {
-    return command.add_option(name, list, help)->type_name(type)->allow_extra_args(false);
-  };
   command.add_option("INPUT", options->input, "A program, a library, a profile or a MetaCG file")->required();
-  add_list("--profile", options->profiles, "PROFILE", "Mark the calls that this profile shows as observed");
-  add_list("--library", options->libraries, "NAME", "Also scan this library or plug-in, which has no sleds");
+  AddRepeatedOption(command, "--profile", "PROFILE", options->profiles,
+                    "Mark the calls that this profile shows as observed");
+  AddRepeatedOption(command, "--library", "NAME", options->libraries,
+                    "Also scan this library or plug-in, which has no sleds");
   command.add_flag("--all-libraries", options->all_libraries, "Scan every library, even the C library");
-  CLI::Option* around = add_list("--around", options->around, "FUNCTION",
-                                 "Keep only this function, its callers and its callees");
+  CLI::Option* around = AddRepeatedOption(command, "--around", "FUNCTION", options->around,
+                                          "Keep only this function, its callers and its callees");
   command.add_option("--depth", options->depth, "How many calls --around reaches; the default is 1")
       ->type_name("N")
       ->needs(around);
@@ -89,7 +88,7 @@ void AddGraphCommand(CLI::App& app) {
   command
       .add_option("--format", options->format,
                   "The default is dot for FILE.dot, else metacg4; metacg and json mean that too")
-      ->transform(CLI::IsMember({"metacg4", "metacg2", "dot", "text", "metacg", "json"}, CLI::ignore_case));
+      ->transform(OneOf({"metacg4", "metacg2", "dot", "text", "metacg", "json"}));
   command.add_option("-o,--output", options->output, "Write the graph to this file")->type_name("FILE");
   command.callback([options] { WriteGraph(*options); });
 }

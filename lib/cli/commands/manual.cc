@@ -6,7 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/manual/completion.h"
 #include "cli/manual/man_page.h"
-#include "cli/options/command_line_option.h"
+#include "cli/options/option_kinds.h"
 
 namespace flip::cli {
 namespace {
@@ -52,7 +52,7 @@ void AddManualCommands(CLI::App& app) {
 
   CLI::App* script = app.add_subcommand("completion", "Print the script that lets a shell complete flip");
   const CLI::Option* shell = script->add_option("SHELL", "Load it with `source <(flip completion bash)`")
-                                 ->transform(CLI::IsMember({"bash", "zsh"}, CLI::ignore_case))
+                                 ->transform(OneOf({"bash", "zsh"}))
                                  ->required();
   script->callback([shell] { std::cout << CompletionScript(shell->as<std::string>()); });
 

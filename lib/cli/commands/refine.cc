@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cli/commands/commands.h"
-#include "cli/options/command_line_option.h"
+#include "cli/options/option_kinds.h"
 #include "cli/options/setting_options.h"
 
 namespace flip::cli {
@@ -15,9 +15,9 @@ void AddRefineCommand(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("refine", "Run a program again and again, narrowing a filter down to what matters");
   command.add_option("--strategy", options->strategy, "What to look for; the default is hot-spots")
-      ->transform(CLI::IsMember({"hot-spots", "imbalance"}, CLI::ignore_case));
+      ->transform(OneOf({"hot-spots", "imbalance"}));
   command.add_option("--imbalance-metric", options->imbalance_metric, "The default is percentage")
-      ->transform(CLI::IsMember({"percentage", "efficiency", "variation"}, CLI::ignore_case));
+      ->transform(OneOf({"percentage", "efficiency", "variation"}));
   command
       .add_option("--imbalance-threshold", options->imbalance_threshold,
                   "The default is 0.1, or 1.1 for efficiency")
@@ -26,9 +26,9 @@ void AddRefineCommand(CLI::App& app) {
   command.add_option("--rounds", options->rounds, "Stop after this many runs; the default is 20")
       ->type_name("N")
       ->check(from_one);
-  AddSettingOption(command, "--target", kTargetVariable, "FLIP's own slowdown in each round: 3% by default",
-                   ParseTarget)
-      ->type_name("PERCENT");
+  Setting target = SettingOf(kTargetVariable);
+  target.help = "FLIP's own slowdown in each round: 3% by default";
+  AddSettingOption(command, target);
   command.add_option("-n", options->rows, "The hot spots to show for each round; the default is 3")
       ->type_name("N")
       ->check(from_one);
@@ -38,7 +38,7 @@ void AddRefineCommand(CLI::App& app) {
       .add_option("--keep", options->keep, "Leave each round's filter, profile and output in this directory")
       ->type_name("DIR");
   command.add_option("--format", options->format, "Of the report; the default is text")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json"}));
   command.add_flag("--allow-no-sleds", options->allow_no_sleds,
                    "Run a command whose sleds are all in its children");
   const CLI::Option* words =

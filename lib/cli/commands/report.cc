@@ -15,6 +15,7 @@
 #include "base/quantity.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
+#include "cli/options/option_kinds.h"
 #include "cli/text_size.h"
 #include "report/counters.h"
 #include "report/csv/csv.h"
@@ -158,7 +159,7 @@ void AddReportCommand(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("report", "Show where the time went");
   command.add_option("PROFILE", options->profile, "A profile directory, or one process file")->required();
   command.add_option("--format", options->format, "The default is text")
-      ->transform(CLI::IsMember({"text", "json", "csv", "html"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json", "csv", "html"}));
   command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
   CLI::Option* tree = command.add_flag("--tree", options->tree, "Show the call tree");
   CLI::Option* callers = command.add_option("--callers", options->callers, "Show who calls this function")
@@ -180,7 +181,7 @@ void AddReportCommand(CLI::App& app) {
       ->excludes(mpi);
   command
       .add_option("--sort", options->sort, "The default is self for the flat profile, and otherwise total")
-      ->transform(CLI::IsMember({"self", "total", "calls", "name", "imbalance"}, CLI::ignore_case));
+      ->transform(OneOf({"self", "total", "calls", "name", "imbalance"}));
   command
       .add_option("--match", options->match,
                   "Show only names that contain this text or match this shell pattern")

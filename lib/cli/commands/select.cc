@@ -8,6 +8,7 @@
 
 #include "base/programs/warning.h"
 #include "cli/commands/commands.h"
+#include "cli/options/option_kinds.h"
 #include "report/files/output_file.h"
 #include "report/filters/selection_summary.h"
 #include "report/text/progress_bar.h"
@@ -54,11 +55,6 @@ void AddSelectCommand(CLI::App& app) {
   const auto add_text = [&](const char* name, const char* type, std::string& text, const char* help) {
     return command.add_option(name, text, help)->type_name(type);
   };
-  // Each takes one word as it is, where CLI11 would split [a,b] or take the profiles too.
-  const auto add_repeated = [&](const char* name, const char* type, std::vector<std::string>& words,
-                                const char* help) {
-    return command.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
-  };
   command.add_option("PROFILE", options->profiles,
                      "Profile directories or process files; the target holds on each");
   command.add_option("--target", options->target, "The slowdown that the tool may cause, such as 5%")
@@ -72,30 +68,32 @@ void AddSelectCommand(CLI::App& app) {
       .add_option("--tool", options->profiler,
                   "The tool that will read the filter: scorep by default, or flip with --min-duration")
       ->type_name("TOOL")
-      ->transform(CLI::IsMember(selection::ProfilerNames(), CLI::ignore_case));
+      ->transform(OneOf(selection::ProfilerNames()));
   add_text("--calibration", "FILE", options->calibration, "The tool's costs, from flip calibrate");
   command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one recorded call")->type_name("NS");
-  add_repeated("--survey", "PROFILE", options->surveys, "The same run of a build by flip cc --survey");
+  AddRepeatedOption(command, "--survey", "PROFILE", options->surveys,
+                    "The same run of a build by flip cc --survey");
   add_text("--graph", "FILE", options->graph, "The call graph; by default it comes from the binaries");
   command.add_flag("--allow-gaps", options->allow_gaps, "Select functions without their callers");
   CLI::Option* const choosers[] = {
       add_text("--strategy", "NAME", options->strategy, "How to choose; the default is best")
-          ->transform(CLI::IsMember(selection::StrategyNames(), CLI::ignore_case)),
-      add_repeated("--keep", "PATTERN", options->keep, "Select these functions at any cost"),
-      add_repeated("--drop", "PATTERN", options->drop, "Never select these functions"),
-      add_repeated("--keep-query", "QUERY", options->keep_queries,
-                   "Keep by a CaPI query, or a file with one"),
-      add_repeated("--drop-query", "QUERY", options->drop_queries,
-                   "Drop by a CaPI query, or a file with one"),
+          ->transform(OneOf(selection::StrategyNames())),
+      AddRepeatedOption(command, "--keep", "PATTERN", options->keep, "Select these functions at any cost"),
+      AddRepeatedOption(command, "--drop", "PATTERN", options->drop, "Never select these functions"),
+      AddRepeatedOption(command, "--keep-query", "QUERY", options->keep_queries,
+                        "Keep by a CaPI query, or a file with one"),
+      AddRepeatedOption(command, "--drop-query", "QUERY", options->drop_queries,
+                        "Drop by a CaPI query, or a file with one"),
       add_text("-o,--output", "FILE", options->output, "Write the filter to this file")};
-  add_repeated("--why", "FUNCTION", options->why, "Say why it is in or out, and what adding it would cost");
+  AddRepeatedOption(command, "--why", "FUNCTION", options->why,
+                    "Say why it is in or out, and what adding it would cost");
   command.add_flag("--curve", options->curve, "Show coverage against overhead");
   CLI::Option* evaluate =
       add_text("--evaluate", "FILTER", options->evaluate, "Predict for a filter that you have");
   for (CLI::Option* chooser : choosers) evaluate->excludes(chooser);
   min_duration->excludes(evaluate, "--strategy");
   add_text("--format", "FORMAT", options->format, "Of the summary; the default is text")
-      ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json"}));
   command.callback([options] { Select(*options); });
 }
 

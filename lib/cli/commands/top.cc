@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/live/options.h"
+#include "cli/options/option_kinds.h"
 
 namespace flip::cli {
 
@@ -19,7 +20,7 @@ void AddTopCommand(CLI::App& app) {
                    "Show this many functions: 20 by default, or what fits the terminal")
       ->type_name("N");
   command->add_option("--sort", options->sort, "The default is self")
-      ->transform(CLI::IsMember({"self", "total", "calls"}, CLI::ignore_case));
+      ->transform(OneOf({"self", "total", "calls"}));
   command->add_flag("--plain", options->plain, "Print one view after the other, as into a pipe");
   command->callback([=] { live::Top(*options); });
 }

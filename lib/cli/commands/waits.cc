@@ -8,6 +8,7 @@
 #include "base/programs/warning.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
+#include "cli/options/option_kinds.h"
 #include "cli/text_size.h"
 #include "report/files/output_file.h"
 #include "report/text/progress_bar.h"
@@ -52,7 +53,7 @@ void AddWaitsCommand(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("waits", "Find where ranks waited for each other, in a trace");
   command.add_option("PROFILE", options->profile, "A profile directory from `flip run --trace`")->required();
   command.add_option("--format", options->format, "The default is text")
-      ->transform(CLI::IsMember({"text", "json", "csv"}, CLI::ignore_case));
+      ->transform(OneOf({"text", "json", "csv"}));
   command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
   command.add_option("-n,--limit", options->limit, "Rows in each table of text: 8 by default, and 0 for all")
       ->type_name("ROWS");

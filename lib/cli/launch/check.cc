@@ -212,7 +212,7 @@ void CheckProgram(const std::string& name, const Settings& settings, bool list_f
   const ProgramFile program = FindProgramToCheck(name);
   const StartupLibraries libraries = FindStartupLibraries(program);
   std::optional<PatchChoice> choice;
-  if (settings.patch_binary) choice = PatchChoiceFor(program);
+  if (settings.patch_binary) choice = PatchChoiceFor(program, settings.patch_modules);
   Inspector inspector(filter, choice, list_functions);
   std::vector<Module> modules = {inspector.Inspect(program.path, true)};
   for (const std::string& path : libraries.paths) modules.push_back(inspector.Inspect(path, false));

@@ -1,6 +1,5 @@
 #include "cli/launch/check_settings.h"
 
-#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -20,22 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsFile(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
-void CheckTool(const std::string& setting) {
-  // Arguments follow a colon, but a path may have colons of its own.
-  for (size_t end = 0; end != std::string::npos;) {
-    end = setting.find(':', end + 1);
-    if (IsFile(setting.substr(0, end))) return;
-  }
-  const std::string name = setting.substr(0, setting.find(':'));
+void CheckTool(const std::string& name) {
+  if (IsRegularFile(name)) return;
   if (name.find('/') == std::string::npos) {
-    const fs::path shipped = InstalledFile("flip") / "tools" / (absl::AsciiStrToLower(name) + ".so");
+    const fs::path shipped = InstalledFile("flip") / "tools" / (LowerCase(name) + ".so");
     // The program's loader may find a library by its name.
-    if (IsFile(shipped) || name.find(".so") != std::string::npos) return;
+    if (IsRegularFile(shipped) || name.find(".so") != std::string::npos) return;
   }
   Refuse(kToolVariable, name, "is not cyg, energy or the path of a shared library");
 }
@@ -59,7 +48,7 @@ void CheckOutput(const std::string& setting) {
   if (!path.has_filename()) path = path.parent_path();
   std::error_code ignored;
   const bool is_empty_directory = fs::is_directory(path, ignored) && fs::is_empty(path, ignored);
-  if (fs::exists(path, ignored) && !is_empty_directory && !IsFile(path / format::kRunFile))
+  if (fs::exists(path, ignored) && !is_empty_directory && !IsRegularFile(path / format::kRunFile))
     refuse("something that is not a profile is in the way");
   // An earlier profile is moved aside within the parent. The dot fails on a parent that is no directory.
   const fs::path changed = (is_empty_directory ? path : path.parent_path()) / ".";
@@ -69,7 +58,7 @@ void CheckOutput(const std::string& setting) {
 }  // namespace
 
 void CheckSettings(const Settings& settings, const ProgramFile& program) {
-  if (!settings.tool.empty()) CheckTool(settings.tool);
+  if (!settings.tool.empty()) CheckTool(SplitTool(settings.tool).name);
   // For a library it is up to the program that loads it.
   if (settings.engine == EngineChoice::kCompilerRt && program.kind == ProgramFile::Kind::kDynamic)
     CheckCompilerRtIsLinked(program.path);

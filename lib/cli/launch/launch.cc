@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/filter/filter.h"
 #include "base/launch_marks.h"
+#include "base/mapped_file.h"
 #include "base/programs/installation.h"
 #include "base/programs/program.h"
 #include "base/run_id.h"
@@ -29,8 +30,8 @@ bool StartsWithSleds(const ProgramFile& program) {
 
 bool IsWorthPatching(const ProgramFile& program) { return !IsLauncher(fs::canonical(program.path).native()); }
 
-bool StartsWithChosenModule(const ProgramFile& program) {
-  PatchChoice choice = PatchChoiceFor(program);
+bool StartsWithChosenModule(const ProgramFile& program, std::string_view patterns) {
+  PatchChoice choice = PatchChoiceFor(program, patterns);
   const auto is_chosen = [&](const std::string& path) {
     return choice.Judge(path, fs::canonical(path).native()) == ModuleVerdict::kPatched ||
            InspectProgram(path).has_sleds;
@@ -65,12 +66,12 @@ void RequirePreloadable(const ProgramFile& program) {
 void Tell(const std::string& notice) { std::fprintf(stderr, "flip: %s\n", Printable(notice).c_str()); }
 
 // `name` is what the user has called the program.
-void TellWhatIsNotPatched(const ProgramFile& program, const std::string& name) {
+void TellWhatIsNotPatched(const ProgramFile& program, const std::string& name, std::string_view patterns) {
   if (!IsWorthPatching(program)) {
-    if (PatchChoice(nullptr).Judge(program.path, fs::canonical(program.path).native()) ==
+    if (PatchChoice(nullptr, patterns).Judge(program.path, fs::canonical(program.path).native()) ==
         ModuleVerdict::kLauncher)
       Tell("only the programs that " + name + " starts are patched; --patch-modules can add it");
-  } else if (program.kind == ProgramFile::Kind::kDynamic && !StartsWithChosenModule(program)) {
+  } else if (program.kind == ProgramFile::Kind::kDynamic && !StartsWithChosenModule(program, patterns)) {
     Tell("--patch-modules chooses nothing that " + name +
          " loads at start-up, so only its plug-ins and the programs that it starts can be profiled");
   }
@@ -90,9 +91,9 @@ void RequireOtherCode(const ProgramFile& program, const std::string& name) {
 }
 
 // The path of the program that the profile will be about.
-std::string ProfiledProgram(const Words& command, const std::string& path, bool patches) {
+std::string ProfiledProgram(const Words& command, const std::string& path, const Settings& settings) {
   const ProgramFile program = InspectProgram(path);
-  const auto is_wanted = patches ? IsWorthPatching : StartsWithSleds;
+  const auto is_wanted = settings.patch_binary ? IsWorthPatching : StartsWithSleds;
   const bool is_profiled = is_wanted(program);
   // A static launcher still passes LD_PRELOAD on; a privileged one does not.
   if (const auto launched =
@@ -104,23 +105,18 @@ std::string ProfiledProgram(const Words& command, const std::string& path, bool 
     throw Error(path + " is a shared library; run the program that loads it");
   }
   RequirePreloadable(program);
-  if (patches) {
-    TellWhatIsNotPatched(program, command.front());
+  if (settings.patch_binary) {
+    TellWhatIsNotPatched(program, command.front(), settings.patch_modules);
   } else if (!is_profiled) {
     RequireOtherCode(program, command.front());
   }
   return path;
 }
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 void SetVariable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-std::string JoinPaths(const std::string& first, const std::string& second) {
-  return first + (first.empty() || second.empty() ? "" : ":") + second;
+std::string JoinPaths(std::string_view first, std::string_view second) {
+  return std::string(first).append(first.empty() || second.empty() ? "" : ":").append(second);
 }
 
 std::string ChooseRun() {
@@ -136,13 +132,11 @@ std::string ChooseRun() {
 // The program may change directory before it starts another.
 void MakePathsAbsolute(const Settings& settings) {
   if (!settings.filter_path.empty()) SetVariable(kFilterVariable, fs::absolute(settings.filter_path));
-  // Arguments follow the colon. A plain word such as `energy` is one of FLIP's tools, whatever file lies
-  // here.
-  const std::string tool = settings.tool.substr(0, settings.tool.find(':'));
-  std::error_code ignored;
-  if (tool.find_first_of("/.") != std::string::npos && fs::is_regular_file(tool, ignored))
+  // A plain word such as `energy` is one of FLIP's tools, whatever file lies here.
+  const std::string tool = SplitTool(settings.tool).name;
+  if (tool.find_first_of("/.") != std::string::npos && IsRegularFile(tool))
     SetVariable(kToolVariable, fs::absolute(settings.tool));
-  const std::string cache = Variable(kPatchCacheVariable);
+  const std::string_view cache = EnvironmentVariable(kPatchCacheVariable);
   if (!cache.empty() && !EqualsIgnoringCase(Trim(cache), "off"))
     SetVariable(kPatchCacheVariable, fs::absolute(cache));
 }
@@ -157,8 +151,9 @@ void PreloadRuntime() {
     throw Error("the loader cannot preload " + library.string() +
                 ", because it splits paths at colons and semicolons; move FLIP to a directory without them");
   }
-  if (has_space) SetVariable("LD_LIBRARY_PATH", JoinPaths(Variable("LD_LIBRARY_PATH"), directory));
-  SetVariable("LD_PRELOAD", JoinPaths(has_space ? library.filename() : library, Variable("LD_PRELOAD")));
+  if (has_space) SetVariable("LD_LIBRARY_PATH", JoinPaths(EnvironmentVariable("LD_LIBRARY_PATH"), directory));
+  SetVariable("LD_PRELOAD", JoinPaths((has_space ? library.filename() : library).native(),
+                                      EnvironmentVariable("LD_PRELOAD")));
 }
 
 // Empty for a file that only the kernel or the shell can make sense of.
@@ -175,7 +170,7 @@ void PrepareFor(const ProgramFile& program) {
   if (const auto obstacle = ObstacleToPreloading(program)) Tell(*obstacle);
   // Options that a program has built in take the place of those in libflip.so, but not of the variable.
   if (program.sets_asan_options)
-    SetVariable("ASAN_OPTIONS", JoinPaths(kAsanAfterFlip, Variable("ASAN_OPTIONS")));
+    SetVariable("ASAN_OPTIONS", JoinPaths(kAsanAfterFlip, EnvironmentVariable("ASAN_OPTIONS")));
 }
 
 }  // namespace
@@ -184,8 +179,7 @@ void Launch(const Words& command, const Settings& settings, const LaunchOptions&
   if (!settings.filter_path.empty()) Filter::Load(settings.filter_path);
   MakePathsAbsolute(settings);
   const std::string path = RequireProgram(command.front());
-  const fs::path profiled =
-      options.allow_no_sleds ? path : ProfiledProgram(command, path, settings.patch_binary);
+  const fs::path profiled = options.allow_no_sleds ? path : ProfiledProgram(command, path, settings);
   const std::string default_output = profiled.filename().string() + ".flip";
   SetVariable(kOutputVariable,
               fs::absolute(settings.output_path.empty() ? default_output : settings.output_path));

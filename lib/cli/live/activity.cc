@@ -55,7 +55,7 @@ void Activity::Add(const Reading& before, const Reading& after) {
   const auto unrecorded_ns = [](const Reading& reading) {
     return reading.unrecorded.paused_ns + reading.unrecorded.stopped_ns;
   };
-  const bool has_gap = unrecorded_ns(after) > (was_reset ? 0 : unrecorded_ns(before));
+  const bool has_unrecorded_time = unrecorded_ns(after) > (was_reset ? 0 : unrecorded_ns(before));
   total_ns += Growth(was_reset ? 0 : before.total_ns, after.total_ns);
   for (const auto& [identity, function] : after.functions) {
     const auto known = was_reset ? before.functions.end() : before.functions.find(identity);
@@ -72,7 +72,7 @@ void Activity::Add(const Reading& before, const Reading& after) {
     sums.self_ns += self_ns;
     sums.total_ns += function_ns;
     sums.misses_calls |=
-        has_gap || function.tier == format::Tier::kSampled || function.tier == format::Tier::kOff;
+        has_unrecorded_time || function.tier == format::Tier::kSampled || function.tier == format::Tier::kOff;
   }
 }
 

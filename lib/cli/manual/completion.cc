@@ -61,7 +61,7 @@ if [[ $zsh_eval_context[-1] == loadautofunc ]]; then _flip "$@"; else compdef _f
 )script";
 
 // Where a command line stands after its finished words.
-struct Position {
+struct Cursor {
   const Command* command = nullptr;
   const Parameter* awaited = nullptr;  // The option whose value comes next.
   size_t positionals = 0;
@@ -121,37 +121,37 @@ void OfferOptions(const Command& command, std::string_view typed, std::ostream& 
   }
 }
 
-void OfferAt(Position position, std::string_view typed, std::ostream& out) {
-  if (const size_t equals = typed.find('='); position.IsOption(typed) && equals != std::string_view::npos) {
-    position.awaited = position.OptionWithValue(typed.substr(0, equals));
-    if (position.awaited != nullptr) typed.remove_prefix(equals + 1);
+void OfferAt(Cursor cursor, std::string_view typed, std::ostream& out) {
+  if (const size_t equals = typed.find('='); cursor.IsOption(typed) && equals != std::string_view::npos) {
+    cursor.awaited = cursor.OptionWithValue(typed.substr(0, equals));
+    if (cursor.awaited != nullptr) typed.remove_prefix(equals + 1);
   }
-  const Parameter* positional = position.NextPositional();
-  if (position.awaited != nullptr) {
-    OfferValues(*position.awaited, typed, out);
-  } else if (position.IsOption(typed) || (positional == nullptr && position.command->commands.empty())) {
-    OfferOptions(*position.command, typed, out);
+  const Parameter* positional = cursor.NextPositional();
+  if (cursor.awaited != nullptr) {
+    OfferValues(*cursor.awaited, typed, out);
+  } else if (cursor.IsOption(typed) || (positional == nullptr && cursor.command->commands.empty())) {
+    OfferOptions(*cursor.command, typed, out);
   } else if (positional != nullptr) {
     OfferValues(*positional, typed, out);
   } else {
     out << "words\n";
-    for (const Command& inner : position.command->commands) Offer(inner.name, inner.description, typed, out);
+    for (const Command& inner : cursor.command->commands) Offer(inner.name, inner.description, typed, out);
   }
 }
 
 }  // namespace
 
 void WriteCompletions(const Command& flip, std::span<const std::string> words, std::ostream& out) {
-  Position position{.command = &flip};
+  Cursor cursor{.command = &flip};
   for (size_t index = 0; index < words.size(); ++index) {
-    if (position.StartsCommandLine(words[index])) {
+    if (cursor.StartsCommandLine(words[index])) {
       out << "command " << index + 1 << '\n';
       return;
     }
     if (index + 1 < words.size()) {
-      position.Pass(words[index]);
+      cursor.Pass(words[index]);
     } else {
-      OfferAt(position, words[index], out);
+      OfferAt(cursor, words[index], out);
     }
   }
 }

@@ -36,7 +36,7 @@ bool Body::StaysInside(const Transfer& jump) const {
 Bodies::Bodies(const ModuleFile& file, std::span<const LinkerSymbol> symbols,
                std::span<const DataPointer> pointers, const SledMap& sleds) {
   FindBounds(file, symbols, sleds);
-  IndexPlaces();
+  IndexPieces();
   for (const SledFunction& function : sleds.functions) {
     if (const auto index = Containing(function.address)) bodies_[*index].has_sleds = true;
   }
@@ -98,18 +98,18 @@ void Bodies::FindBounds(const ModuleFile& file, std::span<const LinkerSymbol> sy
   }
 }
 
-void Bodies::IndexPlaces() {
-  places_.clear();
+void Bodies::IndexPieces() {
+  pieces_.clear();
   for (size_t index = 0; index < bodies_.size(); ++index) {
-    for (const CodeRange& range : bodies_[index].ranges) places_.push_back({range, index});
+    for (const CodeRange& range : bodies_[index].ranges) pieces_.push_back({range, index});
   }
-  std::ranges::sort(places_, {}, [](const Place& place) { return place.range.address; });
+  std::ranges::sort(pieces_, {}, [](const Piece& piece) { return piece.range.address; });
 }
 
 std::optional<size_t> Bodies::Containing(uint64_t address) const {
   const auto after =
-      std::ranges::upper_bound(places_, address, {}, [](const Place& place) { return place.range.address; });
-  if (after == places_.begin() || !std::prev(after)->range.Contains(address)) return std::nullopt;
+      std::ranges::upper_bound(pieces_, address, {}, [](const Piece& piece) { return piece.range.address; });
+  if (after == pieces_.begin() || !std::prev(after)->range.Contains(address)) return std::nullopt;
   return std::prev(after)->body;
 }
 
@@ -185,7 +185,7 @@ void Bodies::AttachColdParts(const std::vector<std::optional<size_t>>& owners, b
   for (Body& body : bodies_) {
     if (body.ranges.size() > 1) body.code = ScanCode(body.ranges, fixed_addresses);
   }
-  IndexPlaces();
+  IndexPieces();
 }
 
 }  // namespace flip::analysis

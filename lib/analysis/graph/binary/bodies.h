@@ -38,13 +38,13 @@ class Bodies {
   [[nodiscard]] std::optional<size_t> StartingAt(uint64_t address) const;
 
  private:
-  struct Place {
+  struct Piece {
     CodeRange range;
     size_t body;
   };
 
   void FindBounds(const ModuleFile& file, std::span<const LinkerSymbol> symbols, const SledMap& sleds);
-  void IndexPlaces();
+  void IndexPieces();
   [[nodiscard]] std::vector<bool> FindEntered(std::span<const DataPointer> pointers) const;
   [[nodiscard]] std::vector<std::optional<size_t>> FindOwners(std::span<const DataPointer> pointers,
                                                               const SledMap& sleds) const;
@@ -52,7 +52,7 @@ class Bodies {
 
   std::vector<Body> bodies_;
   std::vector<uint64_t> inside_frame_;  // The rising addresses of ranges that start so.
-  std::vector<Place> places_;           // By rising address.
+  std::vector<Piece> pieces_;           // By rising address.
 };
 
 // The function that a part like `f.cold` or `f.cold.1` was split from; empty for any other symbol.

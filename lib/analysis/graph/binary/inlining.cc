@@ -153,8 +153,9 @@ class InliningReader {
     Dwarf_Die origin = OriginOf(die);
     by_origin_.emplace(origin.addr, *body);
     const GraphIndex function = first_ + *body;
-    GraphFunction& node = graph_.functions[function];
-    if (IsHiddenAsInline(bodies_.all()[*body], node.symbol, origin, in_program_)) node.declared_inline = true;
+    GraphFunction& vertex = graph_.functions[function];
+    if (IsHiddenAsInline(bodies_.all()[*body], vertex.symbol, origin, in_program_))
+      vertex.declared_inline = true;
     SetDeclaration(function, origin);
     copies_.push_back({std::nullopt, function, function, origin, unit});
     return copies_.size() - 1;

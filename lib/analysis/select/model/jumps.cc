@@ -32,8 +32,8 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
       return CertainCall(function, call) && IsOneOf(names, functions[call.callee].symbol);
     });
   };
-  NodeSet called_by_setter(functions.size());
-  NodeSet jumpers(functions.size());
+  VertexSet called_by_setter(functions.size());
+  VertexSet jumpers(functions.size());
   std::vector<Arc> calls;
   for (GraphIndex caller = 0; caller < functions.size(); ++caller) {
     if (!ran[caller]) continue;
@@ -47,8 +47,8 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
   }
 
   const Adjacency callees(functions.size(), calls);
-  const NodeSet below_setter = Reach(callees, called_by_setter);
-  const NodeSet above_jumper = Reach(Reversed(callees), jumpers);
+  const VertexSet below_setter = Reach(callees, called_by_setter);
+  const VertexSet above_jumper = Reach(Reversed(callees), jumpers);
   for (GraphIndex index = 0; index < functions.size(); ++index) {
     if (below_setter[index] && above_jumper[index]) left[*ran[index]] = true;
   }

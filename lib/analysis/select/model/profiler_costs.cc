@@ -1,13 +1,14 @@
 #include "analysis/select/model/profiler_costs.h"
 
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/settings.h"
+#include "base/text.h"
 
 namespace flip::analysis {
 namespace {
@@ -21,17 +22,14 @@ constexpr size_t kMaxFileBytes = size_t{64} << 10;
 }  // namespace
 
 std::string StoredCostsPath(const std::string& profiler) {
-  const char* config = std::getenv("XDG_CONFIG_HOME");
-  const char* home = std::getenv("HOME");
-  const std::filesystem::path folder = config != nullptr && *config != 0
-                                           ? std::filesystem::path(config)
-                                           : std::filesystem::path(home != nullptr ? home : "") / ".config";
+  std::filesystem::path folder = EnvironmentVariable("XDG_CONFIG_HOME");
+  if (folder.empty()) folder = std::filesystem::path(EnvironmentVariable("HOME")) / ".config";
   return folder / "flip" / (profiler + ".json");
 }
 
 ProfilerCosts ReadProfilerCosts(const std::string& path) {
   const MappedFile file(path);
-  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  const std::string_view text = AsText(file.bytes());
   if (text.size() > kMaxFileBytes) Refuse(path, "it is over the limit of 64 KiB");
   nlohmann::json json;
   try {

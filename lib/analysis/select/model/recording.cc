@@ -23,12 +23,12 @@ void TakeGraphFromProfile(Recording& recording) {
     const Function& function = profile.functions[id];
     if (function.is_region()) continue;
     recording.matches[id] = recording.graph->functions.size();
-    GraphFunction& node = recording.graph->functions.emplace_back();
-    node.symbol = function.symbol.empty() ? function.name : function.symbol;
-    node.aliases = function.aliases;
-    node.module = function.module;
-    node.address = function.address;
-    node.has_body = node.has_sleds = function.tier.has_value() && !function.role;
+    GraphFunction& vertex = recording.graph->functions.emplace_back();
+    vertex.symbol = function.symbol.empty() ? function.name : function.symbol;
+    vertex.aliases = function.aliases;
+    vertex.module = function.module;
+    vertex.address = function.address;
+    vertex.has_body = vertex.has_sleds = function.tier.has_value() && !function.role;
   }
 }
 

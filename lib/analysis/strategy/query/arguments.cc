@@ -37,7 +37,7 @@ Arguments::Arguments(const Step& step, std::string usage)
     : step_(step), usage_(std::move(usage)), values_(step.values) {}
 
 void Arguments::Fail(const Token& token, const std::string& fault) const {
-  token.place.Fail(fault + "; write it as " + usage_);
+  token.location.Fail(fault + "; write it as " + usage_);
 }
 
 const Token& Arguments::Take(Token::Kind kind, const char* what) {

@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 5> kDirectives = {"import", "instrument",
                                                          "ignore_possible_calls"};
 
 [[noreturn]] void FailExpecting(const std::string& expected, const Token& found) {
-  found.place.Fail("expected " + expected + ", but found " + found.Describe());
+  found.location.Fail("expected " + expected + ", but found " + found.Describe());
 }
 
 bool TakeIf(Lexer& lexer, char sign) { return lexer.Peek().Is(sign) && lexer.Take().Is(sign); }
@@ -35,7 +35,7 @@ std::string Identity(const fs::path& path) {
 class Parser {
  public:
   Query Run(std::string_view text, const std::string& origin) && {
-    const Place end = ReadFile(text, origin);
+    const TextLocation end = ReadFile(text, origin);
     if (query_.results.empty() && !last_) {
       end.Fail(R"(the query selects nothing; write a selector such as by_name("solve.*", %%))");
     }
@@ -53,12 +53,12 @@ class Parser {
   enum class State : uint8_t { kNew, kOpen, kOrdered };
 
   struct Definition {
-    Place place;
+    TextLocation location;
     size_t step = 0;
   };
 
-  Place ReadFile(std::string_view text, const std::string& origin) {
-    const Place start{.origin = query_.origins.emplace_back(origin)};
+  TextLocation ReadFile(std::string_view text, const std::string& origin) {
+    const TextLocation start{.origin = query_.origins.emplace_back(origin)};
     bytes_ += text.size();
     if (bytes_ > kMaxBytes) start.Fail("the query and its imports exceed the limit of 1 MiB; shorten them");
     open_files_.push_back(Identity(origin));
@@ -72,7 +72,7 @@ class Parser {
       }
     }
     open_files_.pop_back();
-    return lexer.Peek().place;
+    return lexer.Peek().location;
   }
 
   void ReadDefinition(Lexer& lexer) {
@@ -89,24 +89,24 @@ class Parser {
     const Token selector = lexer.Take();
     if (selector.kind != Kind::kName) FailExpecting("a selector such as join(%a, %b)", selector);
     last_ = ReadCall(lexer, selector, 1);
-    const auto [earlier, added] = definitions_.emplace(first.text, Definition{first.place, *last_->step});
+    const auto [earlier, added] = definitions_.emplace(first.text, Definition{first.location, *last_->step});
     if (!added) {
-      first.place.Fail(Quoted(first.text) + " is already defined at " + earlier->second.place.Text() +
-                       "; give one of them another name");
+      first.location.Fail(Quoted(first.text) + " is already defined at " + earlier->second.location.Text() +
+                          "; give one of them another name");
     }
   }
 
   Input ReadCall(Lexer& lexer, const Token& selector, size_t depth) {
     if (depth > kMaxNesting) {
-      selector.place.Fail("selectors nest deeper than the limit of " + std::to_string(kMaxNesting) +
-                          "; give the inner ones names");
+      selector.location.Fail("selectors nest deeper than the limit of " + std::to_string(kMaxNesting) +
+                             "; give the inner ones names");
     }
     if (++selectors_ > kMaxSelectors) {
-      selector.place.Fail("the query has more than the limit of " + std::to_string(kMaxSelectors) +
-                          R"( selectors; combine names in one pattern, as in "a|b")");
+      selector.location.Fail("the query has more than the limit of " + std::to_string(kMaxSelectors) +
+                             R"( selectors; combine names in one pattern, as in "a|b")");
     }
     if (!TakeIf(lexer, '(')) {
-      selector.place.Fail(
+      selector.location.Fail(
           Quoted(selector.text) +
           " is not followed by '('; put % before the name of a set, or quotes around a pattern");
     }
@@ -133,9 +133,9 @@ class Parser {
       }
     } while (TakeIf(lexer, ','));
     if (!TakeIf(lexer, ')')) {
-      FailExpecting(
-          "',' or the ')' that closes " + Quoted(name.text) + " of line " + std::to_string(name.place.line),
-          lexer.Peek());
+      FailExpecting("',' or the ')' that closes " + Quoted(name.text) + " of line " +
+                        std::to_string(name.location.line),
+                    lexer.Peek());
     }
     return step;
   }
@@ -152,7 +152,7 @@ class Parser {
     const auto require = [&](size_t strings, size_t sets, const char* usage) {
       if (arguments.values.size() != strings || arguments.inputs.size() != sets ||
           (strings > 0 && arguments.values.front().kind != Kind::kString)) {
-        name.place.Fail("wrong arguments; write !" + name.text + usage);
+        name.location.Fail("wrong arguments; write !" + name.text + usage);
       }
     };
     const std::string directive = Folded(name.text);
@@ -166,32 +166,33 @@ class Parser {
       require(0, 0, " alone");
       query_.follows_possible_calls = false;
     } else {
-      name.place.Fail("unknown directive " + Quoted(name.text) + "; " +
-                      Suggestion(name.text, kDirectives,
-                                 "use import, instrument, begin_at, end_at or ignore_possible_calls"));
+      name.location.Fail("unknown directive " + Quoted(name.text) + "; " +
+                         Suggestion(name.text, kDirectives,
+                                    "use import, instrument, begin_at, end_at or ignore_possible_calls"));
     }
   }
 
   void Import(const Token& name) {
     // CaPI looks in the working directory only.
-    const fs::path beside = fs::path(name.place.origin).parent_path() / name.text;
+    const fs::path beside = fs::path(name.location.origin).parent_path() / name.text;
     std::error_code ignored;
     const std::string path = fs::exists(beside, ignored) ? beside.string() : name.text;
     const std::string identity = Identity(path);
     if (std::ranges::count(open_files_, identity) > 0) {
-      name.place.Fail(Quoted(name.text) + " imports itself, directly or through others; remove this import");
+      name.location.Fail(Quoted(name.text) +
+                         " imports itself, directly or through others; remove this import");
     }
     if (!identity.empty() && read_files_.contains(identity)) return;
     if (open_files_.size() > kMaxImportNesting) {
-      name.place.Fail("imports nest deeper than the limit of " + std::to_string(kMaxImportNesting) +
-                      "; import the inner files directly");
+      name.location.Fail("imports nest deeper than the limit of " + std::to_string(kMaxImportNesting) +
+                         "; import the inner files directly");
     }
     std::optional<MappedFile> file;
     try {
       file.emplace(path);
     } catch (const Error& error) {
-      name.place.Fail(error.what() +
-                      std::string("; put the file beside this query or in the working directory"));
+      name.location.Fail(error.what() +
+                         std::string("; put the file beside this query or in the working directory"));
     }
     ReadFile(AsText(file->bytes()), path);
   }
@@ -206,8 +207,9 @@ class Parser {
     std::vector<std::string_view> names;
     names.reserve(definitions_.size());
     for (const auto& [known, definition] : definitions_) names.emplace_back(known);
-    input.written.place.Fail("no set is named " + Quoted(name) + "; " +
-                             Suggestion(name, names, "define it with NAME = selector, or import its file"));
+    input.written.location.Fail(
+        "no set is named " + Quoted(name) + "; " +
+        Suggestion(name, names, "define it with NAME = selector, or import its file"));
   }
 
   // A name may be used before its definition. The depth is at most kMaxSelectors.
@@ -224,7 +226,7 @@ class Parser {
   }
 
   [[noreturn]] static void FailOnCycle(const Token& use) {
-    use.place.Fail(use.Describe() + " depends on its own result; define the set from other sets only");
+    use.location.Fail(use.Describe() + " depends on its own result; define the set from other sets only");
   }
 
   Query query_;

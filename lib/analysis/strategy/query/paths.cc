@@ -23,29 +23,30 @@ FunctionSet Roots(const Paths& paths, const FunctionSet& set) {
   });
 }
 
-// A node of the condensed graph, as it stands to the two targets.
+// A vertex of the condensed graph, as it stands to the two targets.
 struct Ancestor {
   std::array<uint32_t, 2> partings_below = {kUnreached, kUnreached};  // The fewest on a path to each target.
-  uint32_t gate = kUnreached;  // The lowest node that every path to either target passes.
+  uint32_t gate = kUnreached;  // The lowest vertex that every path to either target passes.
   bool parts = false;
 
   [[nodiscard]] bool Reaches(size_t target) const { return partings_below[target] != kUnreached; }
   [[nodiscard]] bool IsCommon() const { return Reaches(0) && Reaches(1); }
 };
 
-void LearnFromCallees(uint32_t node, std::span<const GraphIndex> callees, std::vector<Ancestor>& ancestors) {
-  Ancestor& ancestor = ancestors[node];
+void LearnFromCallees(uint32_t vertex, std::span<const GraphIndex> callees,
+                      std::vector<Ancestor>& ancestors) {
+  Ancestor& ancestor = ancestors[vertex];
   for (const GraphIndex index : callees) {
     const Ancestor& callee = ancestors[index];
     if (callee.gate == kUnreached) continue;
-    ancestor.gate = ancestor.gate == kUnreached || ancestor.gate == callee.gate ? callee.gate : node;
+    ancestor.gate = ancestor.gate == kUnreached || ancestor.gate == callee.gate ? callee.gate : vertex;
     for (const size_t target : {0, 1}) {
       if (!callee.Reaches(target)) continue;
       ancestor.partings_below[target] =
           std::min(ancestor.partings_below[target], callee.partings_below[target] + (callee.parts ? 1 : 0));
     }
   }
-  ancestor.parts = ancestor.IsCommon() && ancestor.gate == node;
+  ancestor.parts = ancestor.IsCommon() && ancestor.gate == vertex;
 }
 
 bool IsDistinct(std::span<const GraphIndex> callees, const std::vector<Ancestor>& ancestors,
@@ -93,21 +94,21 @@ FunctionSet CommonCallers(const Paths& paths, const FunctionSet& first, const Fu
   const Condensation cycles = Condense(paths.callees);
   std::vector<Ancestor> ancestors(cycles.arcs.size());
   for (GraphIndex function = 0; function < functions; ++function) {
-    const uint32_t node = cycles.component_of[function];
-    if (first[function]) ancestors[node].partings_below[0] = 0;
-    if (second[function]) ancestors[node].partings_below[1] = 0;
-    if (first[function] || second[function]) ancestors[node].gate = node;
+    const uint32_t vertex = cycles.component_of[function];
+    if (first[function]) ancestors[vertex].partings_below[0] = 0;
+    if (second[function]) ancestors[vertex].partings_below[1] = 0;
+    if (first[function] || second[function]) ancestors[vertex].gate = vertex;
   }
-  for (uint32_t node = 0; node < ancestors.size(); ++node)
-    LearnFromCallees(node, cycles.arcs[node], ancestors);
+  for (uint32_t vertex = 0; vertex < ancestors.size(); ++vertex)
+    LearnFromCallees(vertex, cycles.arcs[vertex], ancestors);
 
-  const FunctionSet partings = Where(ancestors.size(), [&](uint32_t node) {
-    return ancestors[node].parts && std::ranges::max(ancestors[node].partings_below) <= max_distance &&
-           IsDistinct(cycles.arcs[node], ancestors, distinct);
+  const FunctionSet partings = Where(ancestors.size(), [&](uint32_t vertex) {
+    return ancestors[vertex].parts && std::ranges::max(ancestors[vertex].partings_below) <= max_distance &&
+           IsDistinct(cycles.arcs[vertex], ancestors, distinct);
   });
   const FunctionSet on_paths =
       Reach(cycles.arcs, partings,
-            Where(ancestors.size(), [&](uint32_t node) { return ancestors[node].gate != kUnreached; }));
+            Where(ancestors.size(), [&](uint32_t vertex) { return ancestors[vertex].gate != kUnreached; }));
   return Where(functions, [&](GraphIndex function) {
     return first[function] || second[function] || on_paths[cycles.component_of[function]];
   });

@@ -46,7 +46,7 @@ const char* Remedy(RE2::ErrorCode fault) {
   }
 }
 
-std::shared_ptr<const RE2> Compile(std::string_view expression, const Place& place) {
+std::shared_ptr<const RE2> Compile(std::string_view expression, const TextLocation& location) {
   RE2::Options options(RE2::Latin1);  // Names are bytes, as in CaPI.
   options.set_log_errors(false);
   options.set_never_capture(true);
@@ -54,26 +54,27 @@ std::shared_ptr<const RE2> Compile(std::string_view expression, const Place& pla
   auto compiled = std::make_shared<const RE2>(expression, options);
   if (!compiled->ok()) {
     const std::string& fault = compiled->error();
-    place.Fail("the pattern " + Quoted(expression) + " is wrong (" + fault.substr(0, fault.find(':')) +
-               "); " + Remedy(compiled->error_code()));
+    location.Fail("the pattern " + Quoted(expression) + " is wrong (" + fault.substr(0, fault.find(':')) +
+                  "); " + Remedy(compiled->error_code()));
   }
   return compiled;
 }
 
 }  // namespace
 
-Pattern::Pattern(std::string_view expression, const Place& place) {
+Pattern::Pattern(std::string_view expression, const TextLocation& location) {
   if (FindOutsideGroups(expression, '|') == std::string_view::npos) {
     if (expression.starts_with("^(?")) expression.remove_prefix(1);
     while (expression.starts_with("(?!") || expression.starts_with("(?=")) {
       const std::string_view inner = expression.substr(3);
       const size_t end = FindOutsideGroups(inner, ')');
       if (end == std::string_view::npos) break;
-      look_aheads_.push_back({.start = Compile(inner.substr(0, end), place), .wanted = expression[2] == '='});
+      look_aheads_.push_back(
+          {.start = Compile(inner.substr(0, end), location), .wanted = expression[2] == '='});
       expression = inner.substr(end + 1);
     }
   }
-  whole_ = Compile(expression, place);
+  whole_ = Compile(expression, location);
 }
 
 bool Pattern::Matches(std::string_view text) const {

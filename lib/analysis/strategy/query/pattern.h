@@ -15,7 +15,7 @@ namespace flip::analysis::query {
 // A regular expression that has to match a whole text. Matching takes linear time and no stack.
 class Pattern {
  public:
-  Pattern(std::string_view expression, const Place& place);  // Throws Error.
+  Pattern(std::string_view expression, const TextLocation& location);  // Throws Error.
 
   [[nodiscard]] bool Matches(std::string_view text) const;
 

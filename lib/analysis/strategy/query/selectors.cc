@@ -59,13 +59,13 @@ Selector BySymbol(const Arguments& arguments, const Pattern& pattern) {
 
 Selector ByName(Arguments& arguments) {
   const Token& first = arguments.TakeString();
-  if (first.text.starts_with('@')) return BySymbol(arguments, Pattern(first.text.substr(1), first.place));
-  const Pattern pattern(first.text, first.place);
+  if (first.text.starts_with('@')) return BySymbol(arguments, Pattern(first.text.substr(1), first.location));
+  const Pattern pattern(first.text, first.location);
   const bool any_parameters = !arguments.HasValue();
   std::vector<Pattern> parameters;
   while (arguments.HasValue()) {
     if (const Token& type = arguments.TakeString(); type.text != "()")
-      parameters.emplace_back(type.text, type.place);
+      parameters.emplace_back(type.text, type.location);
   }
   return Keeping(arguments, [=](Subject& subject, GraphIndex index) {
     return std::ranges::any_of(subject.NamesOf(index), [&](const SourceName& name) {
@@ -77,9 +77,10 @@ Selector ByName(Arguments& arguments) {
 
 Selector ByPath(Arguments& arguments) {
   const Token& text = arguments.TakeString();
-  return Keeping(arguments, [pattern = Pattern(text.text, text.place)](Subject& subject, GraphIndex index) {
-    return pattern.Matches(subject.graph.functions[index].file);
-  });
+  return Keeping(arguments,
+                 [pattern = Pattern(text.text, text.location)](Subject& subject, GraphIndex index) {
+                   return pattern.Matches(subject.graph.functions[index].file);
+                 });
 }
 
 template <auto kFlag>
@@ -244,7 +245,7 @@ const Entry& FindEntry(const Token& name) {
     names.push_back(entry.name);
     list.append(list.empty() ? "use one of " : ", ").append(entry.name);
   }
-  name.place.Fail("unknown selector " + Quoted(name.text) + "; " + Suggestion(name.text, names, list));
+  name.location.Fail("unknown selector " + Quoted(name.text) + "; " + Suggestion(name.text, names, list));
 }
 
 }  // namespace
@@ -271,7 +272,7 @@ Selector MakeSelector(const Step& step) {
   if (!entry.needs_profile) return selector;
   return [selector = std::move(selector), name = step.selector](Subject& subject, Sets sets) {
     if (subject.observations.size() != subject.graph.functions.size()) {
-      name.place.Fail(name.text + " needs a profile; record one with flip run, and give it too");
+      name.location.Fail(name.text + " needs a profile; record one with flip run, and give it too");
     }
     return selector(subject, sets);
   };

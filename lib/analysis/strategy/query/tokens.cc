@@ -20,11 +20,11 @@ bool IsWordLetter(char letter) { return IsAscii(letter) && filter::IsIdentifierL
 
 }  // namespace
 
-std::string Place::Text() const {
+std::string TextLocation::Text() const {
   return Printable(origin) + ":" + std::to_string(line) + ":" + std::to_string(column);
 }
 
-void Place::Fail(const std::string& message) const { throw Error(Text() + ": " + Printable(message)); }
+void TextLocation::Fail(const std::string& message) const { throw Error(Text() + ": " + Printable(message)); }
 
 std::string Token::Describe() const {
   if (kind == Kind::kEnd) return "the end of the query";
@@ -32,9 +32,9 @@ std::string Token::Describe() const {
   return Quoted(kind == Kind::kReference ? "%" + text : text);
 }
 
-Lexer::Lexer(std::string_view text, std::string_view origin) : rest_(text), place_{.origin = origin} {
+Lexer::Lexer(std::string_view text, std::string_view origin) : rest_(text), location_{.origin = origin} {
   if (text.find('\0') != std::string_view::npos) {
-    place_.Fail("this is UTF-16 or binary data; save the query as UTF-8 text");
+    location_.Fail("this is UTF-16 or binary data; save the query as UTF-8 text");
   }
 }
 
@@ -48,7 +48,7 @@ Token Lexer::Take() { return std::exchange(peeked_, false) ? std::move(next_) : 
 
 std::string_view Lexer::Advance(size_t bytes) {
   const std::string_view passed = rest_.substr(0, bytes);
-  place_.column += std::ranges::count_if(passed, StartsCodePoint);
+  location_.column += std::ranges::count_if(passed, StartsCodePoint);
   rest_.remove_prefix(passed.size());
   return passed;
 }
@@ -57,8 +57,8 @@ void Lexer::SkipBlanks() {
   while (!rest_.empty()) {
     if (IsOneOf(rest_.front(), "\r\n")) {
       Advance(rest_.starts_with("\r\n") ? 2 : 1);
-      ++place_.line;
-      place_.column = 1;
+      ++location_.line;
+      location_.column = 1;
     } else if (IsOneOf(rest_.front(), " \t\f\v")) {
       Advance(1);
     } else if (rest_.starts_with(kNoBreakSpace)) {
@@ -82,7 +82,7 @@ void Lexer::ReadString(Token& token) {
   Advance(1);
   while (!rest_.starts_with('"')) {
     if (rest_.empty() || IsOneOf(rest_.front(), "\r\n")) {
-      token.place.Fail("this string does not end on its line; add the closing \"");
+      token.location.Fail("this string does not end on its line; add the closing \"");
     }
     // Any other backslash belongs to the regular expression.
     if (rest_.starts_with(R"(\\)") || rest_.starts_with(R"(\")")) Advance(1);
@@ -95,7 +95,7 @@ void Lexer::ReadNumber(Token& token) {
   token.kind = Token::Kind::kNumber;
   const auto [end, fault] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), token.number);
   if (fault != std::errc() || !IsOneOf(end[-1], "0123456789.")) {
-    token.place.Fail("this is no number that FLIP can read; write one such as 10, 2.5ms or 5%");
+    token.location.Fail("this is no number that FLIP can read; write one such as 10, 2.5ms or 5%");
   }
   token.text = Advance(end - rest_.data());
   token.unit = rest_.starts_with('%') ? Advance(1) : ReadWord();
@@ -112,7 +112,7 @@ void Lexer::ReadReference(Token& token) {
   token.kind = Token::Kind::kReference;
   token.text = ReadWord();
   if (token.text.empty()) {
-    token.place.Fail(
+    token.location.Fail(
         "a % cannot stand alone; write %NAME for a set, %% for every function or 5% for a share");
   }
 }
@@ -120,7 +120,7 @@ void Lexer::ReadReference(Token& token) {
 Token Lexer::Read() {
   SkipBlanks();
   Token token;
-  token.place = place_;
+  token.location = location_;
   if (rest_.empty()) return token;
   const char first = rest_.front();
   if (first == '"') {
@@ -136,12 +136,12 @@ Token Lexer::Read() {
     token.kind = Token::Kind::kName;
     token.text = ReadWord();
   } else if (!IsAscii(first)) {
-    place_.Fail(
+    location_.Fail(
         "a typographic character stands outside a string; type it again in ASCII, with \" for quotes");
   } else {
-    place_.Fail("unexpected " + Quoted(rest_.substr(0, 1)) +
-                (first == ';' ? "; definitions need no separator, so remove it"
-                              : "; put patterns and comparisons in double quotes"));
+    location_.Fail("unexpected " + Quoted(rest_.substr(0, 1)) +
+                   (first == ';' ? "; definitions need no separator, so remove it"
+                                 : "; put patterns and comparisons in double quotes"));
   }
   return token;
 }

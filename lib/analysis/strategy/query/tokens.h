@@ -8,7 +8,7 @@
 
 namespace flip::analysis::query {
 
-struct Place {
+struct TextLocation {
   std::string_view origin;
   uint32_t line = 1;
   uint32_t column = 1;  // In code points.
@@ -21,7 +21,7 @@ struct Token {
   enum class Kind { kEnd, kName, kString, kNumber, kReference, kEverything, kSign };
 
   Kind kind = Kind::kEnd;
-  Place place;
+  TextLocation location;
   std::string text;  // A reference without its %, a string without quotes, a number as it was written.
   double number = 0;
   std::string unit;  // What directly follows a number.
@@ -49,7 +49,7 @@ class Lexer {
   void ReadReference(Token& token);
 
   std::string_view rest_;
-  Place place_;
+  TextLocation location_;
   Token next_;
   bool peeked_ = false;
 };

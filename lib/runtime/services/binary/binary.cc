@@ -61,7 +61,7 @@ Planning* ReadSettings() {
          "timed with --filter"});
   }
   const std::optional<ElfImage>& program = Modules().front()->image;
-  return new Planning{.choice = PatchChoice(program ? &*program : nullptr),
+  return new Planning{.choice = PatchChoice(program ? &*program : nullptr, settings.patch_modules),
                       .with_exits = !settings.filter_path.empty()};
 }
 

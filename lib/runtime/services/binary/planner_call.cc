@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/elf/patch_choice.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "runtime/modules/loader.h"
 #include "runtime/os/helper_process.h"
 

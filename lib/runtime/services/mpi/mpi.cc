@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "base/run_id.h"
@@ -28,20 +27,14 @@ constinit Tallies traffic_tallies;
 constinit mpi::Wrappers wrappers{};
 constinit std::atomic<uintptr_t> address_in_wrappers = 0;
 
-MpiChoice ChoiceFromEnvironment() {
-  const char* text = std::getenv(kMpiVariable);
+// The wrappers may be needed before the profiler starts, which is what reports a bad setting.
+Settings ReadSettings() {
   try {
-    return text != nullptr && *text != 0 ? ParseMpi(text, kMpiVariable) : MpiChoice::kAuto;
+    return SettingsFromEnvironment();
   } catch (const Error&) {
-    return MpiChoice::kOff;  // The profiler reports it with the other settings.
-  }
-}
-
-bool TracesFromEnvironment() {
-  try {
-    return SettingsFromEnvironment().trace;
-  } catch (const Error&) {
-    return false;
+    Settings settings;
+    settings.mpi = MpiChoice::kDisabled;
+    return settings;
   }
 }
 
@@ -68,7 +61,8 @@ bool IsNew(const Module* module) {
 }
 
 // Throws Error.
-void Load(const LinkedObject& library, MpiChoice choice) {
+void Load(const LinkedObject& library, const Settings& settings) {
+  const MpiChoice choice = settings.mpi;
   const std::string& name = library.loaded().name;
   if (name.empty()) throw Error("MPI is linked into the program itself; link it as a shared library");
   family = FamilyOf(library);
@@ -87,7 +81,7 @@ void Load(const LinkedObject& library, MpiChoice choice) {
     throw Error("FLIP has no wrappers for " + name + " (" + dlerror() +
                 "); build FLIP with this MPI's mpicc in FLIP_MPI_COMPILERS");
   }
-  is_traced = TracesFromEnvironment();
+  is_traced = settings.trace;
   reinterpret_cast<decltype(&flip_mpi_wrappers)>(entry)(wrappers, is_traced ? &MpiTracer() : nullptr);
   address_in_wrappers = reinterpret_cast<uintptr_t>(entry);
 }
@@ -137,13 +131,13 @@ void RouteNewModules() {
 // Loads them once, in a process that has an MPI, and that has sleds or whose MPI is named in FLIP_MPI.
 bool LoadMpiWrappers(bool has_sleds) {
   if (stage != Stage::kLooking) return false;
-  const MpiChoice choice = ChoiceFromEnvironment();
-  if (choice == MpiChoice::kOff || (choice == MpiChoice::kAuto && !has_sleds)) return false;
+  const Settings settings = ReadSettings();
+  if (settings.mpi == MpiChoice::kDisabled || (settings.mpi == MpiChoice::kAuto && !has_sleds)) return false;
   for (const LoadedObject& loaded : ListLoadedObjects()) {
     const LinkedObject object(loaded);
     if (!IsMpiLibrary(object)) continue;
     try {
-      Load(object, choice);
+      Load(object, settings);
       stage = Stage::kLoaded;
     } catch (const Error& error) {
       Warn({"MPI calls are not measured: ", error.what()});

@@ -1,33 +1,19 @@
 #include "runtime/services/tool/loader.h"
 
 #include <dlfcn.h>
-#include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "runtime/modules/loader.h"
 
 namespace flip::runtime {
 namespace {
-
-bool IsFile(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-}
-
-// A path may have colons of its own.
-size_t EndOfName(std::string_view setting) {
-  for (size_t end = 0; end < setting.size();) {
-    end = std::min(setting.find(':', end + 1), setting.size());
-    if (IsFile(std::string(setting.substr(0, end)))) return end;
-  }
-  return std::min(setting.find(':'), setting.size());
-}
 
 // Programs that this one starts may run elsewhere.
 void MakeAbsolute(std::string& path) {
@@ -35,21 +21,18 @@ void MakeAbsolute(std::string& path) {
   if (realpath(path.c_str(), absolute.data()) != nullptr) path = absolute.data();
 }
 
-std::string ShippedPath(std::string name) {
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return InstalledPath("flip/tools/" + name + ".so");
+std::string ShippedPath(std::string_view name) {
+  return InstalledPath("flip/tools/" + LowerCase(name) + ".so");
 }
 
 }  // namespace
 
 LoadedTool LoadTool(std::string_view setting) {
-  const size_t end = EndOfName(setting);
-  LoadedTool tool{.definition = nullptr,
-                  .name = std::string(setting.substr(0, end)),
-                  .arguments = std::string(setting.substr(std::min(end + 1, setting.size())))};
+  const auto [name, arguments] = SplitTool(setting);
+  LoadedTool tool{.definition = nullptr, .name = name, .arguments = arguments};
   const std::string shown = "the tool " + Quoted(tool.name);
   std::string path = ShippedPath(tool.name);
-  if (tool.name.find('/') != std::string::npos || !IsFile(path)) {
+  if (tool.name.find('/') != std::string::npos || !IsRegularFile(path)) {
     MakeAbsolute(tool.name);
     path = tool.name;
   } else if (path == ShippedPath("cyg") && !tool.arguments.starts_with('/')) {

@@ -11,9 +11,9 @@
 #include <cstdlib>
 
 #include "base/elf/elf_image.h"
-#include "base/elf/patch_choice.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/settings.h"
 #include "base/text.h"
 
 namespace flip::binary {
@@ -25,16 +25,12 @@ constexpr off_t kSmallestCachedModule = off_t{512} << 10;
 constexpr std::chrono::days kLongestStay{30};
 constexpr std::string_view kPrefix = "flip-plan-";
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 fs::path CacheDirectory() {
-  const std::string chosen = Variable(kPatchCacheVariable);
+  const std::string_view chosen = EnvironmentVariable(kPatchCacheVariable);
   if (!chosen.empty()) return EqualsIgnoringCase(Trim(chosen), "off") ? "" : chosen;
-  if (const fs::path caches = Variable("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "flip";
-  const fs::path home = Variable("HOME");
+  if (const fs::path caches = EnvironmentVariable("XDG_CACHE_HOME"); caches.is_absolute())
+    return caches / "flip";
+  const fs::path home = EnvironmentVariable("HOME");
   return home.is_absolute() ? home / ".cache/flip" : "";
 }
 

@@ -2,8 +2,20 @@
 
 #include <CLI/CLI.hpp>
 #include <string>
+#include <vector>
 
 namespace flip::cli {
+
+// For transform(): it takes any letter case, and leaves the choice's own.
+inline CLI::Validator OneOf(const std::vector<std::string>& choices) {
+  return CLI::IsMember(choices, CLI::ignore_case);
+}
+
+// Each time it takes one word as it is, where CLI11 would split [a,b] or take the positionals too.
+inline CLI::Option* AddRepeatedOption(CLI::App& command, const char* name, const char* type,
+                                      std::vector<std::string>& words, const char* help) {
+  return command.add_option(name, words, help)->type_name(type)->allow_extra_args(false);
+}
 
 // Adds a positional that takes another program's command line: its first word ends FLIP's own options. Read
 // it with results().
