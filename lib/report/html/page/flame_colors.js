@@ -27,8 +27,7 @@ function colorsByKind(tree) {
     [...name].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 97, 0) / 97;
   const kinds = new Set(tree.kinds);
   return {
-    of: (node) =>
-      kindColor(tree.kinds?.[tree.name[node]] ?? "program", shadeOf(tree.labels[tree.name[node]])),
+    of: (node) => kindColor(tree.kinds[tree.name[node]], shadeOf(tree.labels[tree.name[node]])),
     legend: Object.keys(FRAME_KINDS)
       .filter((kind) => kinds.has(kind))
       .map((kind) => swatch(kindColor(kind), FRAME_KINDS[kind].text)),

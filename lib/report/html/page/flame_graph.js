@@ -22,9 +22,7 @@ class FlameGraph {
   constructor(columns, { actions = () => null } = {}) {
     Object.assign(this, { columns, actions, zoomed: 0, selected: 0, frames: [], matches: null });
     this.tree = new FlameTree(columns);
-    this.colors = columns.before?.some((value) => value !== null)
-      ? colorsByChange(columns)
-      : colorsByKind(columns);
+    this.colors = columns.before ? colorsByChange(columns) : colorsByKind(columns);
 
     this.canvas = el("canvas", { onclick: (event) => this.zoom(this.nodeAt(event) ?? this.zoomed) });
     this.sheet = el("div", this.canvas);
@@ -95,7 +93,7 @@ class FlameGraph {
         ),
       );
     }
-    if (before && before[node] !== null) {
+    if (before) {
       const ratio = before[node] > 0 ? ` (${signed(after[node] / before[node] - 1, formatShare)})` : "";
       parts.push(
         el(

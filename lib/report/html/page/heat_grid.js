@@ -62,13 +62,13 @@ class HeatGrid {
     const context = prepareCanvas(this.canvas, AXIS_HEIGHT + rows * height);
     context.textAlign = "center";
     const ramp = heatRamp();
-    const snap = (position) => Math.round(position * devicePixelRatio) / devicePixelRatio;
-    const gap = Math.min(width, height) >= 8 ? 1 : 0;
+    const snap = (pixels) => Math.round(pixels * devicePixelRatio) / devicePixelRatio;
+    const border = Math.min(width, height) >= 8 ? 1 : 0;
     // Columns thinner than a pixel show their highest level, so that no outlier is lost.
     const step = Math.max(1, Math.ceil(1 / Math.max(width, 0.001)));
     // Most cells of a large matrix are empty, and are painted in one go.
     context.fillStyle = themeColor("heat-none");
-    if (gap === 0) context.fillRect(left, AXIS_HEIGHT, columns * width, rows * height);
+    if (border === 0) context.fillRect(left, AXIS_HEIGHT, columns * width, rows * height);
     for (let row = 0; row < rows; ++row) {
       const y = snap(AXIS_HEIGHT + row * height);
       const bottom = snap(AXIS_HEIGHT + (row + 1) * height);
@@ -76,11 +76,11 @@ class HeatGrid {
         let highest = -1;
         for (let i = column; i < Math.min(column + step, columns); ++i)
           highest = Math.max(highest, level(row, i));
-        if (gap === 0 && highest === 0) continue;
+        if (border === 0 && highest === 0) continue;
         const [red, green, blue] = ramp(highest);
         const x = snap(left + column * width);
         context.fillStyle = `rgb(${red},${green},${blue})`;
-        context.fillRect(x, y, snap(left + (column + step) * width) - x - gap, bottom - y - gap);
+        context.fillRect(x, y, snap(left + (column + step) * width) - x - border, bottom - y - border);
         if (width < 64 || height < 16) continue;
         context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "#1c2330" : "#ffffff";
         context.fillText(text(row, column), x + width / 2, y + height / 2);

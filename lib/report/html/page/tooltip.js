@@ -6,10 +6,10 @@ function showTooltip({ clientX, clientY }, content) {
   tooltip.hidden = !content;
   if (!content) return;
   Object.assign(fill(tooltip, content).style, { left: 0, top: 0 });
-  const gap = 14;
+  const pad = 14;
   const { width, height } = tooltip.getBoundingClientRect();
-  const left = clamp(clientX + gap, 0, document.documentElement.clientWidth - width - gap);
-  const top = clientY + gap + height < innerHeight ? clientY + gap : Math.max(0, clientY - gap - height);
+  const left = clamp(clientX + pad, 0, document.documentElement.clientWidth - width - pad);
+  const top = clientY + pad + height < innerHeight ? clientY + pad : Math.max(0, clientY - pad - height);
   Object.assign(tooltip.style, { left: `${left}px`, top: `${top}px` });
 }
 
