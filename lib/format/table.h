@@ -1,5 +1,6 @@
 // How a service puts figures of its own into a profile. FLIP merges such a table over processes and reports
-// it, with no code that knows it. Nothing here uses the heap or libc, so a snapshot may.
+// it, with no code that knows it: in CSV with `flip report --table NAME`, and in the other formats unasked.
+// Nothing here uses the heap or libc, so a snapshot may.
 //
 //   constexpr std::array<Column, 2> kColumns = {{{"faults", Unit::kCount, Merge::kSum, Label::kSampled},
 //                                                {"longest_s", Unit::kNanoseconds, Merge::kMax}}};

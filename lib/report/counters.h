@@ -3,17 +3,14 @@
 
 #include <iosfwd>
 
-#include "analysis/counters/counters.h"
 #include "report/text/text.h"
 #include "report/view.h"
 
 namespace flip::report {
 
-void WriteCountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters,
-                       const View& view, const TextLayout& layout, std::ostream& out);
-void WriteCountersJson(const analysis::Profile& profile, const analysis::MetricTotals& counters,
-                       const View& view, std::ostream& out);
-void WriteCountersCsv(const analysis::Profile& profile, const analysis::MetricTotals& counters,
-                      const View& view, std::ostream& out);
+void WriteCountersText(const analysis::Profile& profile, const View& view, const TextLayout& layout,
+                       std::ostream& out);
+void WriteCountersJson(const analysis::Profile& profile, const View& view, std::ostream& out);
+void WriteCountersCsv(const analysis::Profile& profile, const View& view, std::ostream& out);
 
 }  // namespace flip::report

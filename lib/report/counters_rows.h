@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/counters/counters.h"
+#include "analysis/run/profile.h"
 
 namespace flip::report {
 

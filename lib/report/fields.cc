@@ -8,13 +8,9 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
-
-const char* BasisName(analysis::Basis basis) {
-  constexpr std::array kNames = {"measured", "sampled", "mixed"};
-  return kNames.at(static_cast<size_t>(basis));
-}
 
 const char* TierName(format::Tier tier) {
   constexpr std::array kNames = {"off", "counted", "timed", "sampled"};
@@ -26,6 +22,11 @@ const char* RoleName(format::Role role) {
   return kNames.at(static_cast<size_t>(role) - static_cast<size_t>(format::Role::kRegion));
 }
 
+const char* LabelName(format::Label label) {
+  constexpr std::array kNames = {"measured", "sampled", "estimated"};
+  return kNames.at(static_cast<size_t>(label));
+}
+
 std::string EndingName(const analysis::Process& process) {
   if (process.aborted()) return "MPI_Abort";
   constexpr std::array kNames = {"running", "exit", "exec"};
@@ -34,17 +35,7 @@ std::string EndingName(const analysis::Process& process) {
   return name != nullptr ? absl::StrCat("SIG", name) : absl::StrCat("signal ", process.signal);
 }
 
-void AppendSeconds(std::string& text, uint64_t ns) {
-  constexpr uint64_t kNsPerSecond = 1'000'000'000;
-  absl::StrAppend(&text, ns / kNsPerSecond, ".", absl::Dec(ns % kNsPerSecond, absl::kZeroPad9));
-  while (text.back() == '0' && text[text.size() - 2] != '.') text.pop_back();
-}
-
-std::string Seconds(uint64_t ns) {
-  std::string text;
-  AppendSeconds(text, ns);
-  return text;
-}
+std::string Seconds(uint64_t ns) { return std::string(JsonWriter().Value(JsonSeconds(ns)).text()); }
 
 std::string CsvCell(const std::string& text) {
   std::string cell = Printable(text);

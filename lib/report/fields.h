@@ -9,15 +9,17 @@
 
 namespace flip::report {
 
-const char* BasisName(analysis::Basis basis);
 const char* TierName(format::Tier tier);
 const char* RoleName(format::Role role);
+const char* LabelName(format::Label label);
 
 // "exit", "exec", "running", "MPI_Abort", or a signal's name such as "SIGTERM".
 std::string EndingName(const analysis::Process& process);
 
+// Between the functions of a path, where that is one text.
+inline constexpr const char* kPathSeparator = " > ";
+
 // An exact decimal, such as 0.0031.
-void AppendSeconds(std::string& text, uint64_t ns);
 std::string Seconds(uint64_t ns);
 
 // Quoted as needed, and never a formula to a spreadsheet.

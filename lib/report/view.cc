@@ -117,6 +117,16 @@ std::vector<analysis::MpiCall> MpiRows(const Profile& profile, const View& view)
   return rows;
 }
 
+std::vector<const analysis::Table::Row*> TableRows(const Profile& profile, const View& view,
+                                                   const analysis::Table& table) {
+  const auto shows = [&](FunctionId id) { return Shows(profile, view, id); };
+  std::vector<const analysis::Table::Row*> rows;
+  for (const analysis::Table::Row& row : table.rows) {
+    if (shows(row.key.function) || std::ranges::any_of(row.key.path, shows)) rows.push_back(&row);
+  }
+  return rows;
+}
+
 std::vector<NodeIndex> TreeRows(const Profile& profile, const View& view) {
   const std::vector<bool> shown = NodesOnMatchingPaths(profile, view);
   const Order order(profile, view.sort.value_or(Sort::kTotal));

@@ -21,6 +21,7 @@ struct View {
   bool mpi = false;
   std::optional<analysis::FunctionId> callers_of;
   std::optional<analysis::FunctionId> callees_of;
+  const analysis::Table* table = nullptr;  // One of the profile's, in place of the functions.
 };
 
 std::vector<analysis::FunctionId> FlatRows(const analysis::Profile& profile, const View& view);
@@ -29,6 +30,10 @@ std::vector<analysis::FunctionId> FlatRows(const analysis::Profile& profile, con
 std::vector<analysis::FunctionId> PhaseRows(const analysis::Profile& profile, const View& view);
 
 std::vector<analysis::MpiCall> MpiRows(const analysis::Profile& profile, const View& view);
+
+// With a pattern: those with a matching function.
+std::vector<const analysis::Table::Row*> TableRows(const analysis::Profile& profile, const View& view,
+                                                   const analysis::Table& table);
 
 // In preorder, without the root. With a pattern: the paths that lead to matching functions.
 std::vector<analysis::NodeIndex> TreeRows(const analysis::Profile& profile, const View& view);

@@ -3,7 +3,6 @@
 #include <sstream>
 #include <utility>
 
-#include "analysis/counters/counters.h"
 #include "analysis/diff/diff.h"
 #include "analysis/run/input_files.h"
 #include "analysis/run/load.h"
@@ -56,8 +55,7 @@ std::string Reader::Edges(const std::string& name) const {
 }
 
 std::string Reader::Counters() const {
-  const analysis::MetricTotals counters = analysis::LoadCounters(path_, profile_);
-  return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, counters, {}, out); });
+  return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, {}, out); });
 }
 
 std::string Reader::Waits() const {

@@ -109,9 +109,9 @@ TEST_F(Merge, SharesMeasuredTimeOutOverSamples) {
   const Profile profile = Result();
   EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/main", 110}, {"/main/counted", 330}, {"/main/timed", 7}}));
   EXPECT_EQ(Named(profile, "main").figures,
-            (Figures{{1, kExact}, 1, 25, 100 * kMs, 110 * kMs, 447 * kMs, kMeasured, kMixed}));
+            (Figures{{1, 25, 100 * kMs, 110 * kMs}, {1, kExact}, 447 * kMs, kMeasured, kMixed}));
   EXPECT_EQ(Named(profile, "counted").figures,
-            (Figures{{1000, kExact}, 0, 75, 300 * kMs, 330 * kMs, 330 * kMs, kSampled, kSampled}));
+            (Figures{{0, 75, 300 * kMs, 330 * kMs}, {1000, kExact}, 330 * kMs, kSampled, kSampled}));
   EXPECT_EQ(Named(profile, "timed").figures.self_time, kMeasured);
 }
 
@@ -182,7 +182,7 @@ TEST_F(Merge, TotalCountsRecursionOnce) {
   run.Time({main, timed, timed}, 50, 100 * kMs);
   const Profile profile = Result();
   EXPECT_EQ(Named(profile, "timed").figures,
-            (Figures{{52, kExact}, 52, 0, 0, 110 * kMs, 110 * kMs, kMeasured, kMeasured}));
+            (Figures{{52, 0, 0, 110 * kMs}, {52, kExact}, 110 * kMs, kMeasured, kMeasured}));
   EXPECT_TRUE(profile.nodes.back().recursive);
   const std::vector<Edge> callers = CallersOf(profile, FindFunction(profile, "timed"));
   ASSERT_EQ(callers.size(), 2);
@@ -213,8 +213,8 @@ TEST_F(Merge, CountsAreExactLowerBoundsOrUnknown) {
   const Profile profile = Result();
   EXPECT_EQ(Named(profile, "library").figures.calls.kind, kUnknown);
   EXPECT_EQ(Named(profile, "unpatched").figures.calls, (Calls{5, kAtLeast}));
-  EXPECT_EQ(Named(profile, "counted").figures, (Figures{{3, kExact}, 0, 0, 0, 0, 0, kSampled, kSampled}));
-  EXPECT_EQ(Named(profile, "timed").figures, (Figures{{8, kExact}, 7, 0, 0, 0, 0, kMeasured, kMeasured}));
+  EXPECT_EQ(Named(profile, "counted").figures, (Figures{{0, 0, 0, 0}, {3, kExact}, 0, kSampled, kSampled}));
+  EXPECT_EQ(Named(profile, "timed").figures, (Figures{{7, 0, 0, 0}, {8, kExact}, 0, kMeasured, kMeasured}));
 }
 
 TEST_F(Merge, IdentityIsModuleAndAddress) {

@@ -1,1 +1,1 @@
-target_sources(flip_analysis PRIVATE counters.cc derived_metrics.cc)
+target_sources(flip_analysis PRIVATE derived_metrics.cc)

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analysis/counters/counters.h"
+#include "analysis/run/metrics.h"
 
 namespace flip::analysis {
 

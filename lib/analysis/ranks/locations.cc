@@ -11,9 +11,9 @@ void ForEachLocation(const std::string& path, const Profile& profile,
                      const std::function<void(const Location&)>& visit) {
   FunctionSums sums;
   ForEachProcess(path, profile, [&](const MappedProcess& process) {
-    for (uint32_t i = 0; i < process.trees.size(); ++i) {
+    for (uint32_t i = 0; i < process.file.threads.size(); ++i) {
       const format::Thread& thread = process.file.threads[i];
-      sums.Add(thread, process.trees[i], process.functions);
+      sums.Add(thread, process.TreeOf(thread), process.functions);
       Location location{.rank = process.rank.value_or(0),
                         .thread = profile.scope.thread.value_or(i),
                         .program_ns = ProgramNs(thread.record),

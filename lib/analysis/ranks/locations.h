@@ -10,13 +10,6 @@
 
 namespace flip::analysis {
 
-struct LocalFigures {
-  FunctionId function = kRootFunction;
-  uint64_t calls = 0;
-  uint64_t self_ns = 0;
-  uint64_t total_ns = 0;
-};
-
 // One thread of one process, with the threads that continued its record.
 struct Location {
   uint32_t rank = 0;                    // 0 without MPI.

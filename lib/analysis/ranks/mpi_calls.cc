@@ -30,11 +30,7 @@ void AddTraffic(const MpiFunction& function, MpiCall& call) {
   call.by_size_bits = function.by_size_bits;
   if (call.calls.kind == Calls::Kind::kUnknown && function.by_size_bits.empty()) return;
   call.traffic = Traffic{};
-  for (const auto& [size_bits, traffic] : function.by_size_bits) {
-    AddSaturating(call.traffic->calls, traffic.calls);
-    AddSaturating(call.traffic->bytes_sent, traffic.bytes_sent);
-    AddSaturating(call.traffic->bytes_received, traffic.bytes_received);
-  }
+  for (const auto& [size_bits, traffic] : function.by_size_bits) call.traffic->Add(traffic);
 }
 
 }  // namespace

@@ -24,8 +24,8 @@ std::vector<RankTimes> LoadRankTimes(const std::string& path, const Profile& pro
     const auto rank = std::ranges::lower_bound(ranks, *process.rank, {}, &Rank::number);
     // In a run that goes on, a rank may have written its first file since the profile was merged.
     if (rank == ranks.end() || rank->number != *process.rank) return;
-    for (size_t i = 0; i < process.trees.size(); ++i)
-      sums.Add(process.file.threads[i], process.trees[i], process.functions);
+    for (const format::Thread& thread : process.file.threads)
+      sums.Add(thread, process.TreeOf(thread), process.functions);
     for (const LocalFigures& figures : sums.Take()) {
       RankTimes* wanted = by_function[figures.function];
       if (wanted == nullptr) continue;

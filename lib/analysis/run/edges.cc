@@ -24,10 +24,7 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   if (figures.calls.kind != node.figures.calls.kind || figures.calls.kind == Calls::Kind::kAtMost) {
     figures.calls = {figures.timed_calls + node.figures.timed_calls, Calls::Kind::kAtLeast};
   }
-  AddSaturating(figures.timed_calls, node.figures.timed_calls);
-  AddSaturating(figures.samples, node.figures.samples);
-  AddSaturating(figures.sampled_cpu_ns, node.figures.sampled_cpu_ns);
-  figures.self_ns += node.figures.self_ns;
+  figures.Add(node.figures);
   figures.time = Combine(figures.time, node.figures.time);
   figures.self_time = Combine(figures.self_time, node.figures.self_time);
   if (index >= sum.outermost_end) {

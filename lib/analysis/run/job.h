@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/run/figures.h"
+
 namespace flip::analysis {
 
 // A figure over the ranks that left a profile. One that never ran the function counts as zero.
@@ -27,11 +29,24 @@ struct Spreads {
   bool operator==(const Spreads&) const = default;
 };
 
+// A function's figures on one rank or thread.
+struct LocalFigures {
+  FunctionId function = kRootFunction;
+  uint64_t calls = 0;
+  uint64_t self_ns = 0;
+  uint64_t total_ns = 0;
+};
+
 struct Traffic {
   uint64_t calls = 0;
   uint64_t bytes_sent = 0;
   uint64_t bytes_received = 0;
 
+  void Add(const Traffic& other) {
+    AddSaturating(calls, other.calls);
+    AddSaturating(bytes_sent, other.bytes_sent);
+    AddSaturating(bytes_received, other.bytes_received);
+  }
   bool operator==(const Traffic&) const = default;
 };
 

@@ -11,7 +11,8 @@ namespace flip::analysis {
 // Reads and merges a profile directory or one process file. Throws Error.
 Profile LoadProfile(const std::string& path, const Scope& scope = {}, const Progress& progress = {});
 
-// The same, but takes the time switched on for the whole run. Counts are then exact, as after flip_stop().
+// The same, but takes the time that was not paused for the whole run. Counts are then exact, as after
+// flip_stop().
 Profile LoadRecordedPart(const std::string& path, const Progress& progress);
 
 // Names each function by its symbol, else by a debug file's symbol at that very address, else by its address.

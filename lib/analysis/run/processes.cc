@@ -10,12 +10,7 @@ void ForEachProcess(const std::string& path, const Profile& profile,
   FunctionIndex index(profile);
   ForEachFile(path, profile.scope, {}, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
     LocalFunctions functions(file, index);
-    MappedProcess process{.file = file, .rank = rank, .functions = functions, .trees = {}};
-    process.trees.reserve(file.threads.size());
-    for (const format::Thread& thread : file.threads)
-      DropSleepOfMpiServiceThread(file, thread,
-                                  process.trees.emplace_back(BuildThreadTree(thread, functions)));
-    visit(process);
+    visit({file, rank, functions});
   });
 }
 

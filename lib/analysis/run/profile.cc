@@ -3,8 +3,14 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <array>
 
 namespace flip::analysis {
+
+const char* BasisName(Basis basis) {
+  constexpr std::array kNames = {"measured", "sampled", "mixed"};
+  return kNames.at(static_cast<size_t>(basis));
+}
 
 Calls Calls::IfNoneCameFromElsewhere(uint64_t timed_calls) const {
   if (kind == Kind::kExact)
@@ -23,8 +29,8 @@ std::optional<double> Overhead::Estimate() const {
 
 uint64_t Process::recorded_ns() const {
   uint64_t ns = wall_ns;
-  for (const uint64_t gap : {unrecorded.reset_ns, unrecorded.paused_ns, unrecorded.stopped_ns})
-    ns -= std::min(ns, gap);
+  for (const uint64_t part : {unrecorded.reset_ns, unrecorded.paused_ns, unrecorded.stopped_ns})
+    ns -= std::min(ns, part);
   return ns;
 }
 
@@ -48,6 +54,13 @@ const Process* Profile::Unfinished() const {
     if (found != processes.end()) return &*found;
   }
   return nullptr;
+}
+
+std::vector<std::string> Profile::NamesOf(std::span<const FunctionId> path) const {
+  std::vector<std::string> names;
+  names.reserve(path.size());
+  for (const FunctionId id : path) names.push_back(functions[id].name);
+  return names;
 }
 
 std::string Profile::AddressName(const Function& function) const {

@@ -2,57 +2,19 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "analysis/run/figures.h"
 #include "analysis/run/job.h"
+#include "analysis/run/metrics.h"
+#include "analysis/run/table.h"
 #include "format/records.h"
 
 namespace flip::analysis {
-
-using FunctionId = uint32_t;
-using NodeIndex = uint32_t;
-
-// Every profile has these three, which stand for no one function.
-inline constexpr FunctionId kRootFunction = 0;
-inline constexpr FunctionId kUnknownCallers = 1;
-inline constexpr FunctionId kUnknownCode = 2;
-inline constexpr FunctionId kFirstRealFunction = 3;
-
-inline constexpr NodeIndex kRootNode = 0;
-
-// Where a time comes from.
-enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
-
-struct Calls {
-  enum class Kind : uint8_t { kUnknown, kAtLeast, kAtMost, kExact };
-
-  uint64_t count = 0;
-  Kind kind = Kind::kUnknown;
-
-  // For the only place or caller at which a function was seen. Untimed calls may have come from another.
-  [[nodiscard]] Calls IfNoneCameFromElsewhere(uint64_t timed_calls) const;
-
-  bool operator==(const Calls&) const = default;
-};
-
-// What a function, a node of the tree or a caller's edge adds up to.
-struct Figures {
-  Calls calls;
-  uint64_t timed_calls = 0;
-  uint64_t samples = 0;         // Those that make up self_ns.
-  uint64_t sampled_cpu_ns = 0;  // What they stand for. Later ones are rarer, and stand for more.
-  uint64_t self_ns = 0;
-  uint64_t total_ns = 0;  // Counts recursion once.
-  Basis time = Basis::kSampled;
-  Basis self_time = Basis::kSampled;
-
-  bool operator==(const Figures&) const = default;
-};
 
 struct Module {
   std::string name;  // The last part of the path.
@@ -77,6 +39,10 @@ struct Iterations {
 // within this module, which has no file.
 inline constexpr const char* kRegionModule = "(regions)";
 
+// Whether it is that of a region, a phase or a wait: its symbol is plain text, and no code lies at its
+// address.
+inline bool IsRegion(std::optional<format::Role> role) { return role && role != format::Role::kMpi; }
+
 struct Function {
   std::optional<uint32_t> module;  // Empty below kFirstRealFunction.
   uint32_t address = 0;
@@ -90,8 +56,7 @@ struct Function {
   std::optional<format::Role> role;  // Empty for the program's ordinary code.
   std::optional<Iterations> iterations;
 
-  // Whether it is a region, a phase or a wait: its symbol is plain text, and no code lies at its address.
-  [[nodiscard]] bool is_region() const { return role && role != format::Role::kMpi; }
+  [[nodiscard]] bool is_region() const { return IsRegion(role); }
   bool operator==(const Function&) const = default;
 };
 
@@ -117,7 +82,7 @@ struct Stack {
 // Wall time that the figures leave out.
 struct Unrecorded {
   uint64_t reset_ns = 0;    // From the start to the latest reset.
-  uint64_t paused_ns = 0;   // Switched off, which makes every count a lower bound.
+  uint64_t paused_ns = 0;   // By `flip ctl off`, which makes every count a lower bound.
   uint64_t stopped_ns = 0;  // By flip_stop().
 
   auto operator<=>(const Unrecorded&) const = default;
@@ -131,7 +96,7 @@ struct Process {
   std::vector<std::string> command;
   std::string engine;
   std::string clock;
-  std::optional<double> target;  // Empty for `off`.
+  std::optional<double> target;  // Empty if it is unlimited.
   format::Ending ending = format::Ending::kRunning;
   int signal = 0;
   std::vector<Stack> stacks;     // Of the running threads, if the process did not end.
@@ -143,7 +108,7 @@ struct Process {
   uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
   Unrecorded unrecorded{};
 
-  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time without the unrecorded.
+  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time that the figures cover.
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {
     return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
@@ -160,7 +125,7 @@ struct Interval {
   uint64_t promotions = 0;
   uint64_t demotions = 0;
   // The rest holds at its end.
-  std::optional<double> target;  // Empty for `off`.
+  std::optional<double> target;  // Empty if it is unlimited.
   uint32_t timed = 0;            // Among the functions that have run so far.
   uint32_t counted = 0;
 
@@ -173,7 +138,7 @@ struct History {
   std::string host;
   uint32_t pid = 0;
   std::optional<double> overhead;   // Estimated, over all intervals.
-  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, without unrecorded.
+  std::vector<Interval> intervals;  // From 1 to format::kMaxIntervals, each beginning where the last ends.
 
   bool operator==(const History&) const = default;
 };
@@ -214,6 +179,8 @@ struct Profile {
   std::vector<Module> modules;
   std::vector<Function> functions;  // In order of module and address.
   std::vector<Node> nodes;          // Siblings come in order of falling total time.
+  MetricTotals metrics;
+  std::vector<Table> tables;  // Those of services, in order of name.
   std::vector<Warning> warnings;
   std::vector<std::string> file_faults;  // Why files are left out. Each names its file.
   Overhead overhead;
@@ -240,15 +207,12 @@ struct Profile {
     return Unfinished() == nullptr && job.missing.empty() && file_faults.empty();
   }
 
+  [[nodiscard]] std::vector<std::string> NamesOf(std::span<const FunctionId> path) const;
+
   // MODULE+0xADDRESS, which tells namesakes apart.
   [[nodiscard]] std::string AddressName(const Function& function) const;
 
   bool operator==(const Profile&) const = default;
 };
-
-// A sum that sticks at the maximum gives the same result in any order.
-constexpr void AddSaturating(uint64_t& sum, uint64_t term) {
-  if (__builtin_add_overflow(sum, term, &sum)) sum = std::numeric_limits<uint64_t>::max();
-}
 
 }  // namespace flip::analysis

@@ -48,13 +48,14 @@ void PutInOrderOfStarting(format::ProcessFile& file) {
   if (first != file.threads.end()) std::rotate(file.threads.begin(), first, first + 1);
 }
 
-// Messages and iterations are known only for the whole process.
+// Messages, iterations and tables are known only for the whole process.
 void KeepThread(uint32_t thread, format::ProcessFile& file) {
   std::swap(file.threads.front(), file.threads[thread]);
   file.threads.resize(1);
   file.traffic.clear();
   file.peers.clear();
   file.phases.clear();
+  file.tables.clear();
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include <optional>
 #include <string>
 
-#include "analysis/counters/counters.h"
 #include "analysis/run/names/lookup.h"
 #include "base/error.h"
 #include "base/quantity.h"
@@ -37,6 +36,7 @@ struct ReportOptions {
   bool ranks = false;
   bool mpi = false;
   bool counters = false;
+  std::optional<std::string> table;
   std::optional<std::string> rank;
   std::optional<std::string> thread;
   std::optional<std::string> callers;
@@ -87,6 +87,14 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
   if ((view.ranks || view.mpi || view.sort == report::Sort::kImbalance) && profile.job.ranks.empty()) {
     throw Error(options.profile + " has no ranks; start a parallel job with `mpirun flip run -- PROGRAM`");
   }
+  if (options.table) {
+    if (view.tree || view.ranks || view.mpi || options.counters || options.callers || options.callees)
+      throw Error("--table is a view of its own; leave out the other one");
+    const auto table = std::ranges::find(profile.tables, *options.table, &analysis::Table::name);
+    if (table == profile.tables.end())
+      Refuse("--table", *options.table, "is not a table of this profile; --format json lists them");
+    view.table = &*table;
+  }
   if (options.callers) view.callers_of = analysis::FindFunction(profile, *options.callers);
   if (options.callees) view.callees_of = analysis::FindFunction(profile, *options.callees);
   return view;
@@ -107,14 +115,13 @@ void WriteTimes(const ReportOptions& options, const analysis::Profile& profile, 
 
 void WriteCounters(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
                    const report::TextLayout& layout) {
-  const analysis::MetricTotals counters = analysis::LoadCounters(options.profile, profile);
   report::WriteOutput(options.output, [&](std::ostream& out) {
     if (options.format == "json") {
-      report::WriteCountersJson(profile, counters, view, out);
+      report::WriteCountersJson(profile, view, out);
     } else if (options.format == "csv") {
-      report::WriteCountersCsv(profile, counters, view, out);
+      report::WriteCountersCsv(profile, view, out);
     } else {
-      report::WriteCountersText(profile, counters, view, layout, out);
+      report::WriteCountersText(profile, view, layout, out);
     }
   });
 }
@@ -175,6 +182,8 @@ void AddReportCommand(CLI::App& app) {
           ->excludes(tree, callers, callees, ranks);
   command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
       ->excludes(tree, callers, callees, ranks, mpi);
+  // Hidden from the help as long as no service that FLIP ships writes a table.
+  command.add_option("--table", options->table, "Show only this table of a service")->group("");
   command.add_option("--rank", options->rank, "Show only this rank")->type_name("NUMBER");
   command.add_option("--thread", options->thread, "Show only this thread of each process; the first is 0")
       ->type_name("NUMBER")

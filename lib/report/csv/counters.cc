@@ -15,11 +15,11 @@ namespace {
 using analysis::MetricBasis;
 
 // `subject` holds the columns up to timed_calls.
-void WriteCounts(const std::string& subject, const analysis::MetricTotals& counters,
+void WriteCounts(const std::string& subject, const analysis::MetricTotals& totals,
                  const analysis::MetricValues& counts, bool has_self, std::ostream& out) {
-  for (size_t i = 0; i < counters.metrics.size(); ++i) {
-    const analysis::Metric& metric = counters.metrics[i];
-    const MetricBasis basis = counters.BasisOf(counts, i);
+  for (size_t i = 0; i < totals.metrics.size(); ++i) {
+    const analysis::Metric& metric = totals.metrics[i];
+    const MetricBasis basis = totals.BasisOf(counts, i);
     const auto cell = [&](double value) {
       return basis == MetricBasis::kUnavailable ? "" : absl::StrFormat("%.0f", value);
     };
@@ -27,7 +27,7 @@ void WriteCounts(const std::string& subject, const analysis::MetricTotals& count
                            has_self ? cell(counts.self[i]) : "", cell(counts.total[i]),
                            MetricBasisName(basis), CsvCell(metric.reason));
   }
-  for (const analysis::DerivedMetric& derived : DeriveMetrics(counters, counts)) {
+  for (const analysis::DerivedMetric& derived : DeriveMetrics(totals, counts)) {
     out << absl::StrFormat("%s,%s,%s,,%.9g,%s,\n", subject, derived.key, derived.unit, derived.value,
                            MetricBasisName(derived.basis));
   }
@@ -35,14 +35,14 @@ void WriteCounts(const std::string& subject, const analysis::MetricTotals& count
 
 }  // namespace
 
-void WriteCountersCsv(const analysis::Profile& profile, const analysis::MetricTotals& counters,
-                      const View& view, std::ostream& out) {
+void WriteCountersCsv(const analysis::Profile& profile, const View& view, std::ostream& out) {
+  const analysis::MetricTotals& totals = profile.metrics;
   out << "scope,name,symbol,module,calls,timed_calls,quantity,unit,self,total,basis,reason\n";
-  if (counters.usage) {
-    for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
+  if (totals.usage) {
+    for (const UsageRow& row : UsageRows(*totals.usage, profile.wall_ns))
       out << absl::StrFormat("usage,,,,,,%s,%s,,%.15g,measured,\n", row.key, row.unit, row.value);
   }
-  WriteCounts("run,,,,,", counters, counters.run, false, out);
+  WriteCounts("run,,,,,", totals, totals.run, false, out);
   for (const analysis::FunctionId id : FlatRows(profile, view)) {
     const analysis::Function& function = profile.functions[id];
     if (!function.tier) continue;
@@ -50,7 +50,7 @@ void WriteCountersCsv(const analysis::Profile& profile, const analysis::MetricTo
         IsUsersRegion(function) ? "region," : "function,", CsvCell(function.name), ",",
         CsvCell(function.symbol), ",", function.module ? CsvCell(profile.modules[*function.module].name) : "",
         ",", function.figures.calls.count, ",", function.figures.timed_calls);
-    WriteCounts(subject, counters, counters.functions[id], true, out);
+    WriteCounts(subject, totals, totals.functions[id], true, out);
   }
 }
 

@@ -80,19 +80,19 @@ class FunctionWriter {
                                            : profile_.functions[id].figures;
     const uint32_t line = sources_[id].line;
     out_ << '\n';
-    WritePlace("", id);
+    WriteName("", id);
     out_ << line << ' ' << figures.self_ns << ' ' << figures.samples;
     if (figures.calls.kind != analysis::Calls::Kind::kUnknown) out_ << ' ' << figures.calls.count;
     out_ << '\n';
     for (const auto& [callee, edge] : callees) {
-      WritePlace("c", callee);
+      WriteName("c", callee);
       out_ << "calls=" << edge.calls << ' ' << sources_[callee].line << '\n'
            << line << ' ' << edge.total_ns << ' ' << edge.samples << '\n';
     }
   }
 
  private:
-  void WritePlace(const char* prefix, FunctionId id) {
+  void WriteName(const char* prefix, FunctionId id) {
     const std::optional<uint32_t> module = profile_.functions[id].module;
     out_ << prefix << "ob=" << modules_(module ? PathOf(profile_.modules[*module]) : "???") << '\n';
     out_ << prefix << "fl=" << files_(sources_[id].file) << '\n';

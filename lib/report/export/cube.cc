@@ -9,7 +9,6 @@
 #include <span>
 #include <tuple>
 
-#include "analysis/counters/counters.h"
 #include "base/text.h"
 #include "report/export/archive.h"
 #include "report/export/cube_anchor.h"
@@ -80,7 +79,7 @@ class CubeWriter {
                return node.function > analysis::kUnknownCallers &&
                       node.figures.calls.kind != analysis::Calls::Kind::kExact;
              });
-    AddCounters();
+    AddMetrics();
     const std::string anchor = CubeAnchor(run_, metrics_, children_, threads_);
     tar_.BeginMember("anchor.xml", anchor.size());
     tar_.Write(anchor);
@@ -132,16 +131,16 @@ class CubeWriter {
     });
   }
 
-  void AddCounters() {
-    if (std::ranges::all_of(threads_, [](const ThreadCosts& thread) { return thread.counters.empty(); }))
+  void AddMetrics() {
+    if (std::ranges::all_of(threads_, [](const ThreadCosts& thread) { return thread.metrics.empty(); }))
       return;
-    for (const analysis::Metric& metric : analysis::LoadCounters(run_.path, run_.profile).metrics) {
+    for (const analysis::Metric& metric : run_.profile.metrics.metrics) {
       if (metric.whole_socket || metric.basis == analysis::MetricBasis::kUnavailable) continue;
       std::vector<std::vector<std::pair<uint32_t, Value>>> cells(children_.size());
       for (uint32_t thread = 0; thread < threads_.size(); ++thread) {
-        for (const CounterCosts& counter : threads_[thread].counters) {
-          if (counter.name != metric.name) continue;
-          for (const auto& [node, value] : counter.values) cells[node].emplace_back(thread, value);
+        for (const MetricCosts& costs : threads_[thread].metrics) {
+          if (costs.name != metric.name) continue;
+          for (const auto& [node, value] : costs.values) cells[node].emplace_back(thread, value);
         }
       }
       std::string description =

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "report/export/call_tree.h"
 #include "report/export/labels.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 
@@ -56,19 +56,12 @@ void ExtrapSeries::Add(const analysis::Profile& profile, const std::vector<doubl
 // Extra-P wants each path at every point.
 void ExtrapSeries::WriteLines(const std::string& path, const char* metric, const ByRun& values,
                               std::ostream& out) const {
-  const std::string callpath = JsonString(path);
+  JsonWriter json(out);
   for (const auto& [point, runs] : runs_at_) {
-    out << R"({"params": {)";
-    for (size_t i = 0; i < point.size(); ++i) {
-      out << (i > 0 ? ", " : "") << JsonString(parameters_[i]) << ": " << JsonNumberOrNull(point[i]);
-    }
-    out << R"(}, "callpath": )" << callpath << R"(, "metric": ")" << metric << R"(", "value": [)";
-    const char* separator = "";
-    for (const size_t run : runs) {
-      const auto found = values.find(run);
-      out << std::exchange(separator, ", ") << JsonNumberOrNull(found == values.end() ? 0 : found->second);
-    }
-    out << "]}\n";
+    json.BeginObject().Key("params").BeginObject();
+    for (size_t i = 0; i < point.size(); ++i) json.Add(parameters_[i], point[i]);
+    const auto value = [&](size_t run) { return values.contains(run) ? values.at(run) : 0; };
+    json.End().Add({{"callpath", path}, {"metric", metric}, {"value", JsonList(runs, value)}}).End();
   }
 }
 

@@ -2,91 +2,81 @@
 // rank.
 
 #include <algorithm>
+#include <array>
 #include <map>
-#include <ostream>
 #include <utility>
 
 #include "report/export/exports.h"
 #include "report/export/labels.h"
 #include "report/export/threads.h"
-#include "report/fields.h"
 #include "report/incomplete.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 namespace {
 
-using analysis::AddSaturating;
 using analysis::Calls;
 
 // With this name, Hatchet takes the nodes for functions and not for regions.
-constexpr const char* kPathColumn = "source.function#callpath.address";
+constexpr std::string_view kPathColumn = "source.function#callpath.address";
+constexpr std::array<std::string_view, 8> kColumns = {
+    kPathColumn, "mpi.rank", "time", "time (inc)", "calls", "samples", "calls_exact", "time_measured"};
 
-void WriteNodes(const ExportedRun& run, std::ostream& out) {
+void WriteNodes(const ExportedRun& run, JsonWriter& json) {
   const std::vector<std::string> names = DistinctNames(run.profile);
-  for (analysis::NodeIndex i = 0; i < run.tree.nodes().size(); ++i) {
-    out << (i == analysis::kRootNode ? "\n  " : ",\n  ") << R"({"label": )"
-        << JsonString(names[run.tree[i].function]) << R"(, "column": ")" << kPathColumn << '"';
-    if (i != analysis::kRootNode) out << R"(, "parent": )" << run.tree[i].parent;
-    out << '}';
-  }
+  json.Lines(run.tree.nodes(), [&](const CallTree::Node& node) {
+    json.BeginObject().Add({{"label", names[node.function]}, {"column", kPathColumn}});
+    if (node.function != analysis::kRootFunction) json.Add("parent", node.parent);
+    json.End();
+  });
 }
 
-class RowWriter {
- public:
-  RowWriter(const CallTree& tree, std::ostream& out) : tree_(tree), out_(out) {}
-
-  void Add(const ThreadCosts& thread) {
-    if (thread.process != process_) Flush();
-    process_ = thread.process;
+void WriteRows(const ExportedRun& run, JsonWriter& json) {
+  uint64_t process = 0;
+  std::map<analysis::NodeIndex, NodeCost> sums;  // Over that process's threads.
+  const auto flush = [&] {
+    for (const auto& [node, sum] : std::exchange(sums, {})) {
+      const analysis::Figures& figures = run.tree[node].figures;
+      const bool exact = figures.calls.kind == Calls::Kind::kExact;
+      const bool known = figures.calls.kind != Calls::Kind::kUnknown && (exact || sum.calls > 0);
+      json.Line(2).Array({node, process, JsonSeconds(sum.self_ns), JsonSeconds(sum.total_ns),
+                          NullUnless(known, sum.calls), sum.samples, exact ? 1 : 0,
+                          figures.self_time == analysis::Basis::kMeasured ? 1 : 0});
+    }
+  };
+  json.BeginArray();
+  ForEachThread(run, [&](const ThreadCosts& thread) {
+    if (thread.process != process) flush();
+    process = thread.process;
     for (const NodeCost& cost : thread.costs) {
-      NodeCost& sum = sums_[cost.node];
-      for (const auto field :
-           {&NodeCost::calls, &NodeCost::samples, &NodeCost::self_ns, &NodeCost::total_ns}) {
-        AddSaturating(sum.*field, cost.*field);
-      }
+      NodeCost& sum = sums[cost.node];
+      sum.Add(cost);
+      analysis::AddSaturating(sum.calls, cost.calls);
+      analysis::AddSaturating(sum.total_ns, cost.total_ns);
     }
-  }
-
-  void Flush() {
-    for (const auto& [node, sum] : std::exchange(sums_, {})) {
-      const analysis::Figures& figures = tree_[node].figures;
-      const bool unknown = figures.calls.kind == Calls::Kind::kUnknown ||
-                           (figures.calls.kind != Calls::Kind::kExact && sum.calls == 0);
-      out_ << std::exchange(separator_, ",\n  [") << node << ", " << process_ << ", " << Seconds(sum.self_ns)
-           << ", " << Seconds(sum.total_ns) << ", " << (unknown ? "null" : std::to_string(sum.calls)) << ", "
-           << sum.samples << ", " << (figures.calls.kind == Calls::Kind::kExact ? 1 : 0) << ", "
-           << (figures.self_time == analysis::Basis::kMeasured ? 1 : 0) << ']';
-    }
-  }
-
- private:
-  const CallTree& tree_;
-  std::ostream& out_;
-  const char* separator_ = "\n  [";
-  uint64_t process_ = 0;
-  std::map<analysis::NodeIndex, NodeCost> sums_;
-};
+  });
+  flush();
+  json.End();
+}
 
 }  // namespace
 
 void WriteHatchet(const ExportedRun& run, std::ostream& out) {
   const analysis::Profile& profile = run.profile;
-  out << R"({"profiler": "FLIP", "command": )" << JsonString(CommandOf(profile)) << R"(, "wall_s": )"
-      << Seconds(profile.wall_ns) << R"(, "ranks": )" << std::max<size_t>(profile.job.ranks.size(), 1)
-      << R"(, "threads": )" << profile.threads << R"(, "incomplete": )"
-      << (profile.complete() ? "null" : JsonString(DescribeIncomplete(profile)));
-  const std::vector<std::string> columns = {kPathColumn, "mpi.rank", "time",        "time (inc)",
-                                            "calls",     "samples",  "calls_exact", "time_measured"};
-  out << ",\n \"columns\": " << JsonStrings(columns) << ",\n \"column_metadata\": [{\"is_value\": false}";
-  for (size_t i = 1; i < columns.size(); ++i) out << R"(, {"is_value": true})";
-  out << "],\n \"nodes\": [";
-  WriteNodes(run, out);
-  out << "],\n \"data\": [";
-  RowWriter rows(run.tree, out);
-  ForEachThread(run, [&](const ThreadCosts& thread) { rows.Add(thread); });
-  rows.Flush();
-  out << "]}\n";
+  JsonWriter json(out);
+  json.BeginObject().Add({{"profiler", "FLIP"},
+                          {"command", CommandOf(profile)},
+                          {"wall_s", JsonSeconds(profile.wall_ns)},
+                          {"ranks", std::max<size_t>(profile.job.ranks.size(), 1)},
+                          {"threads", profile.threads},
+                          {"incomplete", NullUnless(!profile.complete(), DescribeIncomplete(profile))}});
+  json.Line(1).Add("columns", kColumns);
+  json.Line(1).Key("column_metadata").List(kColumns, [&](std::string_view column) {
+    json.Object({{"is_value", column != kPathColumn}});
+  });
+  WriteNodes(run, json.Line(1).Key("nodes"));
+  WriteRows(run, json.Line(1).Key("data"));
+  json.End();
 }
 
 }  // namespace flip::report

@@ -18,7 +18,7 @@ class CostSums {
 
   NodeCost& operator[](NodeIndex node) {
     for (NodeIndex above = node; slots_[above] == 0; above = tree_[above].parent) {
-      costs_.push_back({.node = above});
+      costs_.emplace_back().node = above;
       slots_[above] = costs_.size();
     }
     return costs_[slots_[node] - 1];
@@ -73,25 +73,25 @@ void AddCalls(const format::Thread& thread, const analysis::ThreadTree& own,
   }
 }
 
-std::vector<CounterCosts> CountersOf(const format::ProcessFile& file, const format::Thread& thread,
-                                     const analysis::ThreadTree& own, const std::vector<NodeIndex>& nodes) {
+std::vector<MetricCosts> MetricsOf(const format::ProcessFile& file, const format::Thread& thread,
+                                   const analysis::ThreadTree& own, const std::vector<NodeIndex>& nodes) {
   // As in the report, what is less than nothing without FLIP's share counts as nothing.
   std::vector<absl::flat_hash_map<NodeIndex, double>> sums(file.metrics.size());
   for (const format::MetricValueRecord& value : thread.metric_values) {
     sums[value.metric][own.node_of_record[thread.timings[value.timing].node]] +=
         static_cast<double>(value.value);
   }
-  std::vector<CounterCosts> counters;
+  std::vector<MetricCosts> metrics;
   for (size_t i = 0; i < sums.size(); ++i) {
     const format::Metric& metric = file.metrics[i];
     if (metric.record.whole_socket != 0 || metric.record.state == format::MetricState::kUnavailable) continue;
-    CounterCosts& counter = counters.emplace_back();
-    counter.name = metric.name;
+    MetricCosts& costs = metrics.emplace_back();
+    costs.name = metric.name;
     for (const auto& [node, sum] : sums[i]) {
-      if (sum > 0) counter.values.emplace_back(nodes[node], static_cast<uint64_t>(std::min(sum, 1e19)));
+      if (sum > 0) costs.values.emplace_back(nodes[node], static_cast<uint64_t>(std::min(sum, 1e19)));
     }
   }
-  return counters;
+  return metrics;
 }
 
 }  // namespace
@@ -104,27 +104,22 @@ void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&
   std::optional<uint32_t> last_rank;
   uint32_t next_thread = 0;
   analysis::ForEachProcess(run.path, run.profile, [&](const analysis::MappedProcess& mapped) {
-    const auto& [file, rank, functions, trees] = mapped;
+    const auto& [file, rank, functions] = mapped;
     const uint64_t process = rank ? *rank : next_process++;
     if (!rank || rank != last_rank) next_thread = run.profile.scope.thread.value_or(0);
     last_rank = rank;
-    for (size_t i = 0; i < trees.size(); ++i) {
-      const format::Thread& thread = file.threads[i];
-      const analysis::ThreadTree& own = trees[i];
+    for (const format::Thread& thread : file.threads) {
+      const analysis::ThreadTree own = mapped.TreeOf(thread);
       const std::vector<NodeIndex> nodes = MapNodes(own, run.tree);
       AddCalls(thread, own, nodes, functions, run.tree, sums);
-      for (const analysis::Share& share : own.shares) {
-        NodeCost& cost = sums[nodes[share.to]];
-        AddSaturating(cost.self_ns, share.ns);
-        AddSaturating(cost.samples, share.samples);
-      }
+      for (const analysis::Share& share : own.shares) sums[nodes[share.to]].Add(share.amounts);
       visit({.process = process,
              .thread = next_thread++,
              .is_rank = rank.has_value(),
              .host = file.host,
              .pid = file.record.pid,
              .costs = sums.Take(),
-             .counters = CountersOf(file, thread, own, nodes)});
+             .metrics = MetricsOf(file, thread, own, nodes)});
     }
   });
 }

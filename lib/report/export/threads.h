@@ -12,16 +12,14 @@
 
 namespace flip::report {
 
-struct NodeCost {
+struct NodeCost : analysis::Amounts {
   analysis::NodeIndex node = analysis::kRootNode;
   uint64_t calls = 0;
-  uint64_t samples = 0;
-  uint64_t self_ns = 0;
   uint64_t total_ns = 0;
 };
 
-// What a counter counted while a node was the innermost timed call.
-struct CounterCosts {
+// What a metric counted while a node was the innermost timed call.
+struct MetricCosts {
   std::string name;
   std::vector<std::pair<analysis::NodeIndex, uint64_t>> values;  // A node may repeat.
 };
@@ -33,8 +31,8 @@ struct ThreadCosts {
   bool is_rank = false;
   std::string host;
   uint32_t pid = 0;
-  std::vector<NodeCost> costs;         // In order of node. The root and every node's parent are among them.
-  std::vector<CounterCosts> counters;  // Without those of a whole socket.
+  std::vector<NodeCost> costs;       // In order of node. The root and every node's parent are among them.
+  std::vector<MetricCosts> metrics;  // Without those of a whole socket.
 };
 
 // The threads of one process come in a row. Throws Error.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/counters/counters.h"
+#include "analysis/run/metrics.h"
 #include "report/html/columns.h"
 #include "report/html/profile_data.h"
 

@@ -1,6 +1,5 @@
 #include "report/html/report_page.h"
 
-#include "analysis/counters/counters.h"
 #include "analysis/ranks/rank_times.h"
 #include "report/html/assets.h"
 #include "report/html/counter_data.h"
@@ -16,7 +15,6 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
                      std::ostream& out) {
   const html::FunctionRows rows(profile);
   const auto rank_times = analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile));
-  const analysis::MetricTotals counters = analysis::LoadCounters(path, profile);
   const std::vector<analysis::MpiCall> mpi_calls = analysis::MpiCalls(profile);
   const html::PageWaits traced = html::LoadWaits(path, profile);
   const bool has_ranks = !profile.job.ranks.empty();
@@ -32,7 +30,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
         {{"job", NullUnless(has_ranks, job)}, {"mpi", NullUnless(has_ranks && !mpi_calls.empty(), mpi)}});
     html::WriteWaits(traced, profile.job, rows, json.Key("waits"));
     html::WriteFindings(profile, traced.waits ? &*traced.waits : nullptr, rows, json.Key("findings"));
-    html::WriteCounters(profile, rows, counters, json.Key("counters"));
+    html::WriteCounters(profile, rows, profile.metrics, json.Key("counters"));
     json.Add("license", html::kChartLicense).End();
   };
   html::WriteDocument(data, {html::kChartLibrary, html::kCommonScript, html::kReportScript}, out);

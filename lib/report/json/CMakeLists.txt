@@ -1,1 +1,1 @@
-target_sources(flip_report PRIVATE counters.cc json.cc json_history.cc json_job.cc json_text.cc writer.cc)
+target_sources(flip_report PRIVATE cells.cc counters.cc job.cc json.cc writer.cc)

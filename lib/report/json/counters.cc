@@ -1,15 +1,10 @@
 #include "report/counters.h"
 
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
-
-#include <ostream>
 
 #include "analysis/counters/derived_metrics.h"
 #include "report/counters_rows.h"
-#include "report/fields.h"
-#include "report/json/json_text.h"
+#include "report/json/writer.h"
 
 namespace flip::report {
 namespace {
@@ -18,80 +13,72 @@ using analysis::MetricBasis;
 using analysis::MetricTotals;
 using analysis::MetricValues;
 
-std::string TextOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
-std::string Object(const std::vector<std::string>& members) {
-  return "{" + absl::StrJoin(members, ", ") + "}";
-}
-
-std::string Usage(const analysis::Profile& profile, const MetricTotals& counters) {
-  if (!counters.usage) return "null";
-  std::vector<std::string> members;
-  for (const UsageRow& row : UsageRows(*counters.usage, profile.wall_ns))
-    members.push_back(absl::StrFormat(R"("%s": %.15g)", row.key, row.value));
-  return Object(members);
-}
-
-std::string Values(const MetricTotals& counters, const MetricValues& counts,
-                   const std::vector<double>& values) {
-  std::vector<std::string> members(counters.metrics.size());
-  for (size_t i = 0; i < members.size(); ++i) {
-    const bool is_known = counters.BasisOf(counts, i) != MetricBasis::kUnavailable;
-    members[i] =
-        JsonString(counters.metrics[i].name) + (is_known ? absl::StrFormat(": %.0f", values[i]) : ": null");
+void WriteValues(const MetricTotals& totals, const MetricValues& counts, const std::vector<double>& values,
+                 JsonWriter& json) {
+  json.BeginObject();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_known = totals.BasisOf(counts, i) != MetricBasis::kUnavailable;
+    json.Add(totals.metrics[i].name, NullUnless(is_known, JsonVerbatim(absl::StrFormat("%.0f", values[i]))));
   }
-  return Object(members);
+  json.End();
 }
 
-std::string Totals(const MetricTotals& counters, const MetricValues& counts) {
-  std::vector<std::string> derived;
-  for (const analysis::DerivedMetric& metric : DeriveMetrics(counters, counts)) {
-    derived.push_back(absl::StrFormat(R"("%s": {"value": %.9g, "basis": "%s"})", metric.key, metric.value,
-                                      MetricBasisName(metric.basis)));
+// Ends the open object.
+void AddTotals(const MetricTotals& totals, const MetricValues& counts, JsonWriter& json) {
+  json.Add("time_s", NullUnless(counts.basis != MetricBasis::kUnavailable, JsonSeconds(counts.time_ns)));
+  WriteValues(totals, counts, counts.total, json.Key("total"));
+  json.Key("derived").BeginObject();
+  for (const analysis::DerivedMetric& metric : DeriveMetrics(totals, counts)) {
+    json.Key(metric.key)
+        .Object({{"value", JsonVerbatim(absl::StrFormat("%.9g", metric.value))},
+                 {"basis", MetricBasisName(metric.basis)}});
   }
-  std::string seconds = counts.basis == MetricBasis::kUnavailable ? "null" : "";
-  if (seconds.empty()) AppendSeconds(seconds, counts.time_ns);
-  return absl::StrFormat(R"("time_s": %s, "total": %s, "derived": %s)", seconds,
-                         Values(counters, counts, counts.total), Object(derived));
+  json.End().End();
 }
 
-void WriteFunctions(const analysis::Profile& profile, const MetricTotals& counters,
-                    const std::vector<analysis::FunctionId>& rows, bool regions, std::ostream& out) {
-  const char* separator = "\n  ";
-  for (const analysis::FunctionId id : rows) {
+void WriteFunctions(const analysis::Profile& profile, const std::vector<analysis::FunctionId>& rows,
+                    bool regions, JsonWriter& json) {
+  json.Lines(rows, [&](analysis::FunctionId id) {
     const analysis::Function& function = profile.functions[id];
-    if (!function.tier || IsUsersRegion(function) != regions) continue;
-    const MetricValues& counts = counters.functions[id];
-    out << separator
-        << absl::StrFormat(
-               R"({"name": %s, "symbol": %s, "module": %s, "calls": %d, "timed_calls": %d, "basis": "%s", )"
-               R"("self": %s, %s})",
-               JsonString(function.name), TextOrNull(function.symbol),
-               TextOrNull(function.module ? profile.modules[*function.module].name : ""),
-               function.figures.calls.count, function.figures.timed_calls, MetricBasisName(counts.basis),
-               Values(counters, counts, counts.self), Totals(counters, counts));
-    separator = ",\n  ";
-  }
+    if (!function.tier || IsUsersRegion(function) != regions) return;
+    const MetricValues& counts = profile.metrics.functions[id];
+    json.BeginObject().Add(
+        {{"name", function.name},
+         {"symbol", NullIfEmpty(function.symbol)},
+         {"module", NullIfEmpty(function.module ? profile.modules[*function.module].name : "")},
+         {"calls", function.figures.calls.count},
+         {"timed_calls", function.figures.timed_calls},
+         {"basis", MetricBasisName(counts.basis)}});
+    WriteValues(profile.metrics, counts, counts.self, json.Key("self"));
+    AddTotals(profile.metrics, counts, json);
+  });
 }
 
 }  // namespace
 
-void WriteCountersJson(const analysis::Profile& profile, const MetricTotals& counters, const View& view,
-                       std::ostream& out) {
-  out << R"({"complete": )" << JsonBoolean(profile.complete()) << ",\n"
-      << R"( "usage": )" << Usage(profile, counters) << ",\n"
-      << R"( "metrics": [)";
-  for (const analysis::Metric& metric : counters.metrics) {
-    out << (&metric == counters.metrics.data() ? "\n  " : ",\n  ")
-        << absl::StrFormat(R"({"name": %s, "unit": %s, "basis": "%s", "reason": %s, "whole_socket": %s})",
-                           JsonString(metric.name), TextOrNull(metric.unit), MetricBasisName(metric.basis),
-                           TextOrNull(metric.reason), JsonBoolean(metric.whole_socket));
-  }
+void WriteCountersJson(const analysis::Profile& profile, const View& view, std::ostream& out) {
+  const MetricTotals& totals = profile.metrics;
+  const auto usage = [&](JsonWriter& json) {
+    json.BeginObject();
+    for (const UsageRow& row : UsageRows(*totals.usage, profile.wall_ns))
+      json.Add(row.key, JsonVerbatim(absl::StrFormat("%.15g", row.value)));
+    json.End();
+  };
+  JsonWriter json(out);
+  json.BeginObject().Add("complete", profile.complete());
+  json.Line(1).Add("usage", NullUnless(totals.usage.has_value(), usage));
+  json.Line(1).Key("metrics").Lines(totals.metrics, [&](const analysis::Metric& metric) {
+    json.Object({{"name", metric.name},
+                 {"unit", NullIfEmpty(metric.unit)},
+                 {"basis", MetricBasisName(metric.basis)},
+                 {"reason", NullIfEmpty(metric.reason)},
+                 {"whole_socket", metric.whole_socket}});
+  });
+  AddTotals(totals, totals.run, json.Line(1).Key("run").BeginObject());
   const std::vector<analysis::FunctionId> rows = FlatRows(profile, view);
-  out << "],\n \"run\": {" << Totals(counters, counters.run) << "},\n \"regions\": [";
-  WriteFunctions(profile, counters, rows, true, out);
-  out << "],\n \"functions\": [";
-  WriteFunctions(profile, counters, rows, false, out);
-  out << "]}\n";
+  WriteFunctions(profile, rows, true, json.Line(1).Key("regions"));
+  WriteFunctions(profile, rows, false, json.Line(1).Key("functions"));
+  json.End();
 }
 
 }  // namespace flip::report

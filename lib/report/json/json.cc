@@ -1,234 +1,210 @@
 #include "report/json/json.h"
 
-#include <absl/strings/str_cat.h>
-
 #include <algorithm>
-#include <ostream>
+#include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "report/fields.h"
 #include "report/incomplete.h"
-#include "report/job_fields.h"
-#include "report/json/json_history.h"
-#include "report/json/json_job.h"
-#include "report/json/json_text.h"
+#include "report/json/cells.h"
+#include "report/json/job.h"
 #include "report/prefetch.h"
 
 namespace flip::report {
 namespace {
 
-using analysis::Calls;
-using analysis::Figures;
+using analysis::FigureColumn;
 using analysis::Function;
 using analysis::FunctionId;
 using analysis::Profile;
 
-std::string StringOrNull(const std::string& text) { return text.empty() ? "null" : JsonString(text); }
-
-class JsonWriter {
+class JsonReport {
  public:
-  JsonWriter(const Profile& profile, analysis::Sources& sources, std::ostream& out)
-      : profile_(profile), sources_(sources), out_(out), openings_(profile.functions.size()) {}
+  JsonReport(const Profile& profile, analysis::Sources& sources, std::ostream& out)
+      : profile_(profile), sources_(sources), json_(out), openings_(profile.functions.size()) {}
 
   void Write(const View& view) {
+    json_.BeginObject();
     AddSummary();
     AddOverhead();
-    Flush();
-    WriteRanksJson(profile_, out_);
-    if (view.mpi) WriteMpiJson(profile_, view, out_);
-    AddList("warnings", profile_.warnings, [&](const analysis::Warning& warning) {
-      Add(R"({"message": )", JsonString(warning.message), R"(, "occurrences": )", warning.occurrences, "}");
+    AddRanksJson(profile_, json_);
+    if (view.mpi) AddMpiJson(profile_, view, json_);
+    Section("warnings").Lines(profile_.warnings, [&](const analysis::Warning& warning) {
+      json_.Object({{"message", warning.message}, {"occurrences", warning.occurrences}});
     });
     AddStacks();
-    AddList("functions", FlatRows(profile_, view), [&](FunctionId id) { AddFunction(id); });
+    Section("functions").Lines(FlatRows(profile_, view), [&](FunctionId id) { WriteFunction(id); });
     if (view.tree) AddTree(TreeRows(profile_, view));
-    if (view.callers_of) AddEdges("callers", CallerRows(profile_, view));
-    if (view.callees_of) AddEdges("callees", CalleeRows(profile_, view));
-    Add(",\n \"not_recorded\": ", UnrecordedJson(profile_));
-    AddList("history", profile_.histories,
-            [&](const analysis::History& history) { Add(HistoryJson(history)); });
-    Add(",\n \"notes\": ", JsonStrings(sources_.Notes()), "}\n");
-    out_ << text_;
+    const auto write_edge = [&](const analysis::Edge& edge) { BeginRow(edge.neighbour, edge.figures).End(); };
+    if (view.callers_of) Section("callers").Lines(CallerRows(profile_, view), write_edge);
+    if (view.callees_of) Section("callees").Lines(CalleeRows(profile_, view), write_edge);
+    if (!profile_.tables.empty()) WriteTablesJson(profile_, view, Section("tables"));
+    AddUnrecorded();
+    Section("history").Lines(profile_.histories, [&](const auto& history) { WriteHistory(history); });
+    Section("notes").Value(sources_.Notes()).End();
   }
 
   void WriteNodes() {
-    std::vector<std::string> rows(profile_.functions.size(), "null");
+    std::vector<std::optional<size_t>> rows(profile_.functions.size());
     size_t row = 0;
-    for (const FunctionId id : FlatRows(profile_, {})) rows[id] = absl::StrCat(row++);
-    const char* separator = "\n";
-    Add("[");
-    for (const analysis::Node& node : std::span(profile_.nodes).subspan(1)) {
-      Add(std::exchange(separator, ",\n"));
-      OpenRow(node.function, node.figures);
-      Add(R"(, "recursive": )", JsonBoolean(node.recursive), R"(, "depth": )", node.depth - 1);
-      Add(R"(, "parent": )", node.parent == analysis::kRootNode ? "null" : absl::StrCat(node.parent - 1));
-      Add(R"(, "function": )", rows[node.function], "}");
-      FlushIfFull();
-    }
-    Add("]\n");
-    Flush();
+    for (const FunctionId id : FlatRows(profile_, {})) rows[id] = row++;
+    const auto write = [&](const analysis::Node& node) {
+      BeginRow(node.function, node.figures)
+          .Add({{"recursive", node.recursive},
+                {"depth", node.depth - 1},
+                {"parent", NullUnless(node.parent != analysis::kRootNode, node.parent - 1)},
+                {"function", rows[node.function]}})
+          .End();
+    };
+    json_.Lines(std::span(profile_.nodes).subspan(1), write, 0);
   }
 
  private:
-  template <typename... Pieces>
-  void Add(const Pieces&... pieces) {
-    absl::StrAppend(&text_, pieces...);
-  }
-
-  void Flush() {
-    out_ << text_;
-    text_.clear();
-  }
-
-  void FlushIfFull() {
-    if (text_.size() >= 1 << 16) Flush();
-  }
-
-  template <typename Items, typename AddItem>
-  void AddList(const char* key, const Items& items, AddItem add_item) {
-    Add(",\n \"", key, "\": [");
-    const char* separator = "\n  ";
-    for (const auto& item : items) {
-      Add(separator);
-      add_item(item);
-      FlushIfFull();
-      separator = ",\n  ";
-    }
-    Add("]");
-  }
+  JsonWriter& Section(std::string_view key) { return json_.Line(1).Key(key); }
 
   void AddSummary() {
     const analysis::Process& first = profile_.Leader();
     const analysis::Process* unfinished = profile_.Unfinished();
-    Add(R"({"wall_s": )", Seconds(profile_.wall_ns), R"(, "ranks": )",
-        std::max<size_t>(profile_.job.ranks.size(), 1));
-    Add(R"(, "processes": )", profile_.processes.size(), R"(, "threads": )", profile_.threads);
-    Add(R"(, "complete": )", JsonBoolean(profile_.complete()));
-    Add(R"(, "ending": )", JsonString(unfinished != nullptr ? EndingName(*unfinished)
-                                      : profile_.complete() ? "exit"
-                                                            : "unknown"));
-    Add(",\n \"incomplete\": ", StringOrNull(DescribeIncomplete(profile_)));
-    Add(",\n \"command\": ", JsonStrings(first.command), R"(, "engine": )", JsonString(first.engine));
-    Add(R"(, "clock": )", JsonString(first.clock));
-    Add(",\n \"total_s\": ", Seconds(profile_.total_ns()));
-    Add(R"(, "unattributed_s": )", Seconds(profile_.unattributed_ns()));
+    const char* ending = profile_.complete() ? "exit" : "unknown";
+    json_.Add({{"wall_s", JsonSeconds(profile_.wall_ns)},
+               {"ranks", std::max<size_t>(profile_.job.ranks.size(), 1)},
+               {"processes", profile_.processes.size()},
+               {"threads", profile_.threads},
+               {"complete", profile_.complete()},
+               {"ending", unfinished != nullptr ? EndingName(*unfinished) : ending}});
+    Section("incomplete").Value(NullIfEmpty(DescribeIncomplete(profile_)));
+    json_.Line(1).Add({{"command", first.command}, {"engine", first.engine}, {"clock", first.clock}});
     const bool saw_waiting = std::ranges::any_of(profile_.functions, [](const Function& function) {
       return function.ran && function.role == format::Role::kWaiting;
     });
-    Add(R"(, "waiting_s": )", saw_waiting ? Seconds(profile_.TimeIn(format::Role::kWaiting)) : "null");
-    Add(R"(, "samples": )", profile_.samples, R"(, "lost_events": )", profile_.lost_events);
+    json_.Line(1).Add(
+        {{"total_s", JsonSeconds(profile_.total_ns())},
+         {"unattributed_s", JsonSeconds(profile_.unattributed_ns())},
+         {"waiting_s", NullUnless(saw_waiting, JsonSeconds(profile_.TimeIn(format::Role::kWaiting)))},
+         {"samples", profile_.samples},
+         {"lost_events", profile_.lost_events}});
   }
 
   void AddOverhead() {
     const analysis::Overhead& overhead = profile_.overhead;
-    Add(",\n \"overhead\": {\"target\": ", JsonNumberOrNull(profile_.Leader().target));
-    Add(R"(, "estimated": )", JsonNumberOrNull(overhead.Estimate()));
-    Add(R"(, "program_cpu_s": )", Seconds(overhead.program_ns));
-    Add(",\n  \"startup_s\": ", Seconds(overhead.startup_ns), R"(, "writing_s": )",
-        Seconds(overhead.writing_ns));
-    Add(R"(, "calls_s": )", Seconds(overhead.calls_ns), R"(, "control_s": )", Seconds(overhead.control_ns));
-    Add(R"(, "sampling_s": )", Seconds(overhead.sampling_ns), "}");
+    Section("overhead").BeginObject();
+    json_.Add({{"target", profile_.Leader().target},
+               {"estimated", overhead.Estimate()},
+               {"program_cpu_s", JsonSeconds(overhead.program_ns)}});
+    json_.Line(2).Add({{"startup_s", JsonSeconds(overhead.startup_ns)},
+                       {"writing_s", JsonSeconds(overhead.writing_ns)},
+                       {"calls_s", JsonSeconds(overhead.calls_ns)},
+                       {"control_s", JsonSeconds(overhead.control_ns)},
+                       {"sampling_s", JsonSeconds(overhead.sampling_ns)}});
+    json_.End();
   }
 
   void AddStacks() {
-    std::vector<std::pair<const analysis::Process*, const analysis::Stack*>> stacks;
+    Section("stacks").BeginArray();
     for (const analysis::Process& process : profile_.processes) {
-      for (const analysis::Stack& stack : process.stacks) stacks.emplace_back(&process, &stack);
+      for (const analysis::Stack& stack : process.stacks) {
+        json_.Line(2).Object({{"rank", process.rank},
+                              {"pid", process.pid},
+                              {"tid", stack.tid},
+                              {"frames", profile_.NamesOf(stack.frames)}});
+      }
     }
-    AddList("stacks", stacks, [&](const auto& entry) {
-      const auto& [process, stack] = entry;
-      std::vector<std::string> names;
-      names.reserve(stack->frames.size());
-      for (const FunctionId frame : stack->frames) names.push_back(profile_.functions[frame].name);
-      Add(R"({"rank": )", process->rank ? absl::StrCat(*process->rank) : "null");
-      Add(R"(, "pid": )", process->pid, R"(, "tid": )", stack->tid, R"(, "frames": )", JsonStrings(names),
-          "}");
-    });
+    json_.End();
   }
 
   // Leaves the object open. A name is escaped once, however many nodes bear it.
-  void OpenRow(FunctionId id, const Figures& figures) {
+  JsonWriter& BeginRow(FunctionId id, const analysis::Figures& figures) {
     const Function& function = profile_.functions[id];
     if (openings_[id].empty()) {
-      openings_[id] = absl::StrCat(
-          R"({"name": )", JsonString(function.name), R"(, "symbol": )", StringOrNull(function.symbol),
-          R"(, "role": )", StringOrNull(function.role ? RoleName(*function.role) : ""), R"(, "calls": )");
+      const char* role = function.role ? RoleName(*function.role) : "";
+      openings_[id] = JsonWriter()
+                          .Add({{"name", function.name},
+                                {"symbol", NullIfEmpty(function.symbol)},
+                                {"role", NullIfEmpty(role)}})
+                          .text();
     }
-    if (figures.calls.kind == Calls::Kind::kUnknown) {
-      Add(openings_[id], "null");
-    } else {
-      Add(openings_[id], figures.calls.count);
+    json_.BeginObject().Value(JsonVerbatim(openings_[id]));
+    for (const FigureColumn& column : analysis::kFigureColumns) {
+      if (column.shown == FigureColumn::Shown::kEverywhere)
+        json_.Add(column.name, JsonCell(column.value(figures)));
     }
-    Add(R"(, "calls_exact": )", JsonBoolean(figures.calls.kind == Calls::Kind::kExact), R"(, "self_s": )");
-    AppendSeconds(text_, figures.self_ns);
-    Add(R"(, "total_s": )");
-    AppendSeconds(text_, figures.total_ns);
-    Add(R"(, "time": ")", BasisName(figures.time), R"(", "self_time": ")", BasisName(figures.self_time),
-        "\"");
+    return json_;
   }
 
-  void AddFunction(FunctionId id) {
+  void WriteFunction(FunctionId id) {
     const Function& function = profile_.functions[id];
-    OpenRow(id, function.figures);
-    if (function.module && !function.is_region()) {
-      Add(R"(, "module": )", JsonString(profile_.modules[*function.module].name));
-      Add(R"(, "address": )", function.address);
-    } else {
-      Add(R"(, "module": null, "address": null)");
-    }
-    const SourceLocation location = sources_.Locate(function).value_or(SourceLocation{});
-    Add(R"(, "file": )", StringOrNull(location.file));
-    Add(R"(, "line": )", location.line == 0 ? "null" : absl::StrCat(location.line));
-    Add(R"(, "tier": )", function.tier ? absl::StrCat("\"", TierName(*function.tier), "\"") : "null");
-    Add(R"(, "tier_changes": )", function.tier_changes, R"(, "timed_calls": )", function.figures.timed_calls);
-    Add(R"(, "samples": )", function.figures.samples, R"(, "aliases": )", JsonStrings(function.aliases));
-    Add(R"(, "iterations": )",
-        function.iterations ? "{" + JsonMembers(IterationFields(*function.iterations)) + "}" : "null");
-    Add(R"(, "over_ranks": )", SpreadsJson(profile_, id), "}");
+    AddFields(FunctionFields(profile_, function, sources_), BeginRow(id, function.figures));
+    json_.Add("aliases", function.aliases);
+    json_.Add("iterations",
+              function.iterations ? JsonFields(IterationFields(*function.iterations)) : JsonValue());
+    AddSpreadsJson(profile_, id, json_);
+    json_.End();
   }
 
   void AddTree(const std::vector<analysis::NodeIndex>& rows) {
-    Add(",\n \"tree\": [");
+    Section("tree").BeginArray();
     uint32_t open = 0;
     for (size_t i = 0; i < rows.size(); ++i) {
       PrefetchNodes(profile_, std::span(rows).subspan(i), openings_);
       const analysis::Node& node = profile_.nodes[rows[i]];
-      const bool follows_sibling = open >= node.depth;
-      for (; open >= node.depth; --open) Add("]}");
-      Add(follows_sibling ? ",\n  " : "\n  ");
-      OpenRow(node.function, node.figures);
-      Add(R"(, "recursive": )", JsonBoolean(node.recursive), R"(, "children": [)");
+      for (; open >= node.depth; --open) json_.End().End();
+      json_.Line(2);
+      BeginRow(node.function, node.figures).Add("recursive", node.recursive).Key("children").BeginArray();
       ++open;
-      FlushIfFull();
     }
-    for (; open > 0; --open) Add("]}");
-    Add("]");
+    for (; open > 0; --open) json_.End().End();
+    json_.End();
   }
 
-  void AddEdges(const char* key, const std::vector<analysis::Edge>& edges) {
-    AddList(key, edges, [&](const analysis::Edge& edge) {
-      OpenRow(edge.neighbour, edge.figures);
-      Add("}");
-    });
+  void AddUnrecorded() {
+    analysis::Unrecorded sums;
+    for (const analysis::Process& process : profile_.processes) {
+      analysis::AddSaturating(sums.reset_ns, process.unrecorded.reset_ns);
+      analysis::AddSaturating(sums.paused_ns, process.unrecorded.paused_ns);
+      analysis::AddSaturating(sums.stopped_ns, process.unrecorded.stopped_ns);
+    }
+    Section("not_recorded")
+        .Value(NullUnless(sums != analysis::Unrecorded{},
+                          JsonObject({{"before_reset_s", JsonSeconds(sums.reset_ns)},
+                                      {"off_s", JsonSeconds(sums.paused_ns)},
+                                      {"stopped_s", JsonSeconds(sums.stopped_ns)}})));
+  }
+
+  void WriteHistory(const analysis::History& history) {
+    json_.BeginObject().Add({{"rank", history.rank},
+                             {"host", history.host},
+                             {"pid", history.pid},
+                             {"overhead", history.overhead}});
+    json_.Key("intervals").BeginArray();
+    for (const analysis::Interval& interval : history.intervals) {
+      json_.Line(3).Object({{"begin_s", JsonSeconds(interval.begin_ns)},
+                            {"end_s", JsonSeconds(interval.end_ns)},
+                            {"recording_s", JsonSeconds(interval.recording_ns)},
+                            {"overhead", interval.overhead},
+                            {"target", interval.target},
+                            {"timed", interval.timed},
+                            {"counted", interval.counted},
+                            {"promotions", interval.promotions},
+                            {"demotions", interval.demotions}});
+    }
+    json_.End().End();
   }
 
   const Profile& profile_;
   analysis::Sources& sources_;
-  std::ostream& out_;
+  JsonWriter json_;
   std::vector<std::string> openings_;
-  std::string text_;
 };
 
 }  // namespace
 
 void WriteJson(const Profile& profile, const View& view, analysis::Sources& sources, std::ostream& out) {
-  JsonWriter(profile, sources, out).Write(view);
+  JsonReport(profile, sources, out).Write(view);
 }
 
 void WriteNodesJson(const Profile& profile, analysis::Sources& sources, std::ostream& out) {
-  JsonWriter(profile, sources, out).WriteNodes();
+  JsonReport(profile, sources, out).WriteNodes();
 }
 
 }  // namespace flip::report

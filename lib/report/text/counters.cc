@@ -40,24 +40,28 @@ std::string Amount(double value, std::string_view unit) {
 
 class CountersText {
  public:
-  CountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters, const View& view,
-               const TextLayout& layout, std::ostream& out)
-      : profile_(profile), counters_(counters), layout_(layout), rows_(FlatRows(profile, view)), out_(out) {}
+  CountersText(const analysis::Profile& profile, const View& view, const TextLayout& layout,
+               std::ostream& out)
+      : profile_(profile),
+        totals_(profile.metrics),
+        layout_(layout),
+        rows_(FlatRows(profile, view)),
+        out_(out) {}
 
   void Write() {
     if (!profile_.complete()) Paragraph(DescribeIncomplete(profile_));
     WriteUsage();
-    if (counters_.metrics.empty()) {
+    if (totals_.metrics.empty()) {
       out_ << '\n';
       return Paragraph(
           "The run counted no events. `flip run --metrics NAMES` does, and `flip check PROGRAM` "
           "lists what starts on a machine.");
     }
     out_ << "\nWhole run\n";
-    WriteTotals(counters_.run);
+    WriteTotals(totals_.run);
     WriteRegions();
-    for (size_t metric = 0; metric < counters_.metrics.size(); ++metric) {
-      if (counters_.metrics[metric].basis != MetricBasis::kUnavailable) WriteFunctions(metric);
+    for (size_t metric = 0; metric < totals_.metrics.size(); ++metric) {
+      if (totals_.metrics[metric].basis != MetricBasis::kUnavailable) WriteFunctions(metric);
     }
     WriteNotes();
   }
@@ -78,7 +82,7 @@ class CountersText {
   }
 
   std::string CountCell(const MetricValues& counts, const std::vector<double>& values, size_t metric) {
-    return Marked(Amount(values[metric], counters_.metrics[metric].unit), counters_.BasisOf(counts, metric));
+    return Marked(Amount(values[metric], totals_.metrics[metric].unit), totals_.BasisOf(counts, metric));
   }
 
   [[nodiscard]] std::string TimedCalls(FunctionId id) const {
@@ -99,18 +103,17 @@ class CountersText {
   }
 
   void WriteUsage() {
-    if (!counters_.usage)
-      return Paragraph("Resource usage is unavailable: an older FLIP wrote this profile.");
+    if (!totals_.usage) return Paragraph("Resource usage is unavailable: an older FLIP wrote this profile.");
     Paragraph(absl::StrCat("Resource usage of ", Counted(profile_.processes.size(), "process", "processes"),
                            ", with all threads and FLIP itself"));
-    for (const UsageRow& row : UsageRows(*counters_.usage, profile_.wall_ns))
+    for (const UsageRow& row : UsageRows(*totals_.usage, profile_.wall_ns))
       Line(row.label, Amount(row.value, row.unit));
   }
 
   void WriteTotals(const MetricValues& counts) {
-    for (size_t metric = 0; metric < counters_.metrics.size(); ++metric)
-      Line(counters_.metrics[metric].name, CountCell(counts, counts.total, metric));
-    for (const analysis::DerivedMetric& derived : DeriveMetrics(counters_, counts)) {
+    for (size_t metric = 0; metric < totals_.metrics.size(); ++metric)
+      Line(totals_.metrics[metric].name, CountCell(counts, counts.total, metric));
+    for (const analysis::DerivedMetric& derived : DeriveMetrics(totals_, counts)) {
       const std::string_view unit = derived.unit;
       Line(derived.label, Marked(absl::StrFormat("%.3f%s%s", derived.value,
                                                  unit.empty() || unit == "%" ? "" : " ", derived.unit),
@@ -122,10 +125,10 @@ class CountersText {
     std::vector<FunctionId> regions = rows_;
     std::erase_if(regions, [&](FunctionId id) { return !IsUsersRegion(profile_.functions[id]); });
     std::ranges::stable_sort(regions, std::greater(),
-                             [&](FunctionId id) { return counters_.functions[id].time_ns; });
+                             [&](FunctionId id) { return totals_.functions[id].time_ns; });
     const size_t hidden = Shorten(regions);
     for (const FunctionId id : regions) {
-      const MetricValues& counts = counters_.functions[id];
+      const MetricValues& counts = totals_.functions[id];
       out_ << '\n';
       Paragraph("Region " + profile_.functions[id].name);
       Line("Timed calls", TimedCalls(id));
@@ -138,21 +141,21 @@ class CountersText {
   void WriteFunctions(size_t metric) {
     std::vector<FunctionId> rows = rows_;
     std::erase_if(rows,
-                  [&](FunctionId id) { return counters_.functions[id].basis == MetricBasis::kUnavailable; });
+                  [&](FunctionId id) { return totals_.functions[id].basis == MetricBasis::kUnavailable; });
     if (rows.empty()) return;
     std::ranges::stable_sort(rows, std::greater(),
-                             [&](FunctionId id) { return counters_.functions[id].self[metric]; });
+                             [&](FunctionId id) { return totals_.functions[id].self[metric]; });
     const size_t hidden = Shorten(rows);
 
     Grid grid({"Self", "Total", "Timed calls"}, "Function");
     for (const FunctionId id : rows) {
-      const MetricValues& counts = counters_.functions[id];
+      const MetricValues& counts = totals_.functions[id];
       grid.Add(
           {CountCell(counts, counts.self, metric), CountCell(counts, counts.total, metric), TimedCalls(id)},
           ShortName::Of(profile_.functions[id]));
     }
     out_ << '\n';
-    Paragraph(counters_.metrics[metric].name + " by function");
+    Paragraph(totals_.metrics[metric].name + " by function");
     grid.Write(layout_.columns, out_);
     WriteHidden(hidden);
   }
@@ -164,7 +167,7 @@ class CountersText {
     if (used_[static_cast<size_t>(MetricBasis::kPartial)])
       Paragraph("* partial: counted for only a part of its calls, time or threads");
     const size_t untimed = std::ranges::count_if(rows_, [&](FunctionId id) {
-      return profile_.functions[id].tier && counters_.functions[id].basis != MetricBasis::kMeasured;
+      return profile_.functions[id].tier && totals_.functions[id].basis != MetricBasis::kMeasured;
     });
     Paragraph(absl::StrCat(
         "What is not timed counts for the timed function above it.",
@@ -172,16 +175,16 @@ class CountersText {
             ? absl::StrCat(" The overhead target did not allow timing all calls of ",
                            Counted(untimed, "function", "functions"), "; `flip run --target off` does.")
             : ""));
-    for (const analysis::Metric& metric : counters_.metrics) {
+    for (const analysis::Metric& metric : totals_.metrics) {
       if (metric.basis >= MetricBasis::kPartial)
         Paragraph(absl::StrCat(metric.name, " is ", MetricBasisName(metric.basis), ": ", metric.reason));
     }
-    if (std::ranges::any_of(counters_.metrics, &analysis::Metric::whole_socket))
+    if (std::ranges::any_of(totals_.metrics, &analysis::Metric::whole_socket))
       Paragraph("Energy is that of whole sockets, whatever else ran on them. Each socket counts once.");
   }
 
   const analysis::Profile& profile_;
-  const analysis::MetricTotals& counters_;
+  const analysis::MetricTotals& totals_;
   const TextLayout& layout_;
   std::vector<FunctionId> rows_;
   std::ostream& out_;
@@ -190,9 +193,9 @@ class CountersText {
 
 }  // namespace
 
-void WriteCountersText(const analysis::Profile& profile, const analysis::MetricTotals& counters,
-                       const View& view, const TextLayout& layout, std::ostream& out) {
-  CountersText(profile, counters, view, layout, out).Write();
+void WriteCountersText(const analysis::Profile& profile, const View& view, const TextLayout& layout,
+                       std::ostream& out) {
+  CountersText(profile, view, layout, out).Write();
 }
 
 }  // namespace flip::report

@@ -114,7 +114,7 @@ void WriteHeading(const TextPage& page) {
   page.Paragraph(DescribeSize(profile));
   page.Paragraph(DescribeOverhead(profile));
   if (!profile.complete()) page.Paragraph(DescribeIncomplete(profile));
-  if (const std::string gaps = DescribeUnrecorded(profile); !gaps.empty()) page.Paragraph(gaps);
+  if (const std::string note = DescribeUnrecorded(profile); !note.empty()) page.Paragraph(note);
   WriteBalance(page);
   if (const uint64_t waiting_ns = profile.TimeIn(Role::kWaiting); waiting_ns > 0) {
     page.Paragraph(absl::StrCat(WithShare(waiting_ns, profile),

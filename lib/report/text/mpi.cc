@@ -90,9 +90,7 @@ void WriteSizes(const TextPage& page, const std::vector<MpiCall>& calls) {
   for (const MpiCall& call : calls) {
     for (const auto& [size_bits, traffic] : call.by_size_bits) {
       Size& size = sizes[size_bits];
-      AddSaturating(size.sum.calls, traffic.calls);
-      AddSaturating(size.sum.bytes_sent, traffic.bytes_sent);
-      AddSaturating(size.sum.bytes_received, traffic.bytes_received);
+      size.sum.Add(traffic);
       if (traffic.calls > size.most_messages)
         std::tie(size.most_messages, size.commonest) = std::pair(traffic.calls, &call.name);
     }

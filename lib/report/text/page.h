@@ -35,6 +35,7 @@ void WriteHeading(const TextPage& page);
 void WriteRanks(TextPage& page);
 void WriteMpi(TextPage& page);
 void WritePhases(const TextPage& page);
+void WriteServiceTable(const TextPage& page, const analysis::Table& table);
 void WriteStacks(const TextPage& page);
 
 }  // namespace flip::report

@@ -39,10 +39,14 @@ class TextWriter {
     if (view_.callees_of) WriteEdges("Callees", *view_.callees_of, CalleeRows(profile_, view_));
     if (view_.ranks) WriteRanks(page_);
     if (view_.mpi) WriteMpi(page_);
-    const bool shows_all_functions = !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi;
+    const bool shows_all_functions =
+        !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi && view_.table == nullptr;
     if (shows_all_functions && !view_.tree) WriteFlat();
     if (const std::string legend = page_.table.Legend(); !legend.empty()) out_ << '\n' << legend;
     if (shows_all_functions) WritePhases(page_);
+    for (const analysis::Table& table : profile_.tables) {
+      if (shows_all_functions || &table == view_.table) WriteServiceTable(page_, table);
+    }
     WriteStacks(page_);
     WriteNotes();
     WriteNextCommand();

@@ -78,7 +78,8 @@ std::vector<Share> ShareOutTime(const format::Thread& thread) {
     const uint64_t self_ns = SelfNs(timing);
     if (pool.weight_ns == 0) pool.shared_ns = 0;
     if (self_ns > pool.shared_ns) {
-      shares.push_back({.from = timing.node, .to = timing.node, .ns = self_ns - pool.shared_ns});
+      shares.push_back(
+          {.from = timing.node, .to = timing.node, .amounts = {.self_ns = self_ns - pool.shared_ns}});
     }
   }
   for (const format::SampleRecord& sample : thread.samples) {
@@ -87,11 +88,10 @@ std::vector<Share> ShareOutTime(const format::Thread& thread) {
     AddSaturating(pool.weight_so_far_ns, sample.weight_ns);
     const uint64_t ns = pool.SharedSoFar() - before;
     if (ns == 0 && sample.samples == 0) continue;
-    shares.push_back({.from = thread.timings[sample.timing].node,
-                      .to = sample.node,
-                      .ns = ns,
-                      .samples = sample.samples,
-                      .sampled_cpu_ns = sample.cpu_ns});
+    shares.push_back(
+        {.from = thread.timings[sample.timing].node,
+         .to = sample.node,
+         .amounts = {.samples = sample.samples, .sampled_cpu_ns = sample.cpu_ns, .self_ns = ns}});
   }
   return shares;
 }

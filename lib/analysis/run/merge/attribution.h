@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analysis/run/figures.h"
 #include "format/reader.h"
 
 namespace flip::analysis {
@@ -12,9 +13,7 @@ namespace flip::analysis {
 struct Share {
   uint32_t from = 0;
   uint32_t to = 0;
-  uint64_t ns = 0;
-  uint64_t samples = 0;
-  uint64_t sampled_cpu_ns = 0;
+  Amounts amounts;
 };
 
 // Shares each timing's self time out over its samples by weight. What the samples cannot account for was

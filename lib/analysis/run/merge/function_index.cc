@@ -55,15 +55,15 @@ FunctionId FunctionIndex::RegionId(format::Role role, const std::string& name) {
 
 void FunctionIndex::Describe(Totals& totals) && {
   totals.functions.resize(size_);
-  const auto place = [&](FunctionId id, uint32_t module, uint32_t address) {
+  const auto locate = [&](FunctionId id, uint32_t module, uint32_t address) {
     totals.functions[id].module = module;
     totals.functions[id].address = address;
   };
-  for (const auto& [key, id] : function_ids_) place(id, key.first, key.second);
+  for (const auto& [key, id] : function_ids_) locate(id, key.first, key.second);
   uint32_t regions = 0;
-  for (const auto& [key, id] : region_ids_) place(id, modules_.size(), regions++);
+  for (const auto& [key, id] : region_ids_) locate(id, modules_.size(), regions++);
   if (regions > 0) modules_.push_back({.name = kRegionModule, .path = "", .build_id = ""});
-  totals.modules = std::move(modules_);
+  totals.profile.modules = std::move(modules_);
 }
 
 }  // namespace flip::analysis

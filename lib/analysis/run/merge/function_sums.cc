@@ -15,7 +15,7 @@ FunctionSums::Sum& FunctionSums::SumOf(FunctionId id) {
 
 void FunctionSums::Add(const format::Thread& thread, const ThreadTree& tree, LocalFunctions& functions) {
   std::vector<uint64_t> self_ns(tree.nodes.size());
-  for (const Share& share : tree.shares) AddSaturating(self_ns[share.to], share.ns);
+  for (const Share& share : tree.shares) AddSaturating(self_ns[share.to], share.amounts.self_ns);
   std::vector<uint64_t> total_ns = self_ns;
   const std::vector<bool> outermost = tree.Outermost();
   for (NodeIndex i = tree.nodes.size() - 1; i > kRootNode; --i) {

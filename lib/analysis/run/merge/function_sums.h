@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "analysis/ranks/locations.h"
 #include "analysis/run/merge/local_functions.h"
 #include "analysis/run/merge/thread_tree.h"
 #include "format/reader.h"

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/run/names/mpi_names.h"
-
 namespace flip::analysis {
 namespace {
 
@@ -63,11 +61,6 @@ void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
   // The library's own entry stands in where no wrapper was on the stack.
   if (!function.has_sleds && !function.role() && symbol.name.starts_with("PMPI_")) {
     function.role_or_zero = static_cast<uint8_t>(Role::kMpi);
-  }
-  if (function.is_mpi()) {
-    const std::string name = MpiNameInC(symbol.name);
-    function.is_mpi_setup = function.is_mpi_setup || IsMpiSetup(name);
-    function.is_mpi_abort = function.is_mpi_abort || name == "MPI_Abort";
   }
   if (function.role()) return;
   function.looks_like_startup =

@@ -21,8 +21,6 @@ struct LocalFunction {
   bool named : 1 = false;
   bool looks_like_startup : 1 = false;
   bool is_libc_start : 1 = false;
-  bool is_mpi_setup : 1 = false;
-  bool is_mpi_abort : 1 = false;
 
   [[nodiscard]] std::optional<format::Role> role() const {
     return role_or_zero == 0 ? std::nullopt : std::optional(format::Role{role_or_zero});

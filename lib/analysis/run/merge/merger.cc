@@ -8,10 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "analysis/run/merge/history.h"
-#include "analysis/run/merge/local_functions.h"
-#include "analysis/run/merge/stacks.h"
-#include "analysis/run/merge/thread_tree.h"
 #include "base/error.h"
 
 namespace flip::analysis {
@@ -44,8 +40,7 @@ Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) 
       .signal = record.ending == format::Ending::kSignal ? record.signal : 0,
       .stacks = {},
       .rank = rank,
-      .mpi_state = file.mpi ? std::optional(file.mpi->record.state) : std::nullopt,
-      .abort_code = file.mpi ? file.mpi->record.abort_code : 0,
+      .mpi_state = {},
       .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
       .unrecorded = {file.unrecorded.reset_ns, file.unrecorded.paused_ns, file.unrecorded.stopped_ns},
   };
@@ -58,20 +53,22 @@ class Merger::ProcessMerger {
   ProcessMerger(Merger& merger, const format::ProcessFile& file, std::optional<uint32_t> rank)
       : merger_(merger),
         totals_(merger.totals_),
+        profile_(totals_.profile),
         file_(file),
         functions_(file, merger.index_),
-        process_(Describe(file, rank)) {}
+        process_{file, rank, functions_} {}
 
   void Merge() && {
+    profile_.processes.push_back(Describe(file_, process_.rank));
     AddSymbols();
+    for (const auto& aggregate : merger_.aggregates_) aggregate->AddProcess(process_);
     for (const format::PhaseRecord& phase : file_.phases) AddIterations(phase);
     for (const format::Thread& thread : file_.threads) AddThread(thread);
     for (const format::FunctionRecord& record : file_.functions) AddCalls(record);
 
     totals_.functions.resize(merger_.index_.size());
-    totals_.processes.push_back(std::move(process_));
-    AddSaturating(totals_.overhead.startup_ns, file_.record.startup_ns);
-    AddSaturating(totals_.overhead.writing_ns, file_.record.writing_ns);
+    AddSaturating(profile_.overhead.startup_ns, file_.record.startup_ns);
+    AddSaturating(profile_.overhead.writing_ns, file_.record.writing_ns);
     for (const format::Warning& warning : file_.warnings) {
       AddSaturating(totals_.warnings[warning.message], warning.record.occurrences);
     }
@@ -86,7 +83,7 @@ class Merger::ProcessMerger {
   LocalCalls& CallsOf(FunctionId id) {
     if (id >= merger_.calls_.size()) merger_.calls_.resize(merger_.index_.size());
     LocalCalls& calls = merger_.calls_[id];
-    if (calls.process != totals_.processes.size()) calls = {.process = totals_.processes.size()};
+    if (calls.process != profile_.processes.size()) calls = {.process = profile_.processes.size()};
     return calls;
   }
 
@@ -95,7 +92,7 @@ class Merger::ProcessMerger {
       const LocalFunction function = functions_[symbol.record.function];
       FunctionTotals& sums = TotalsOf(function.id);
       // A region is known by its first symbol, and has no aliases.
-      if (sums.role && sums.role != format::Role::kMpi) continue;
+      if (IsRegion(sums.role)) continue;
       sums.symbols[symbol.name] |= symbol.record.global != 0;
       if (function.role()) sums.role = function.role();
     }
@@ -112,28 +109,21 @@ class Merger::ProcessMerger {
   }
 
   void AddThread(const format::Thread& thread) {
-    if (!process_.complete() && thread.record.running != 0) {
-      Stack stack = StackOf(thread, functions_);
-      // A rank that leaves MPI_Abort through exit records no stacks.
-      if (!stack.frames.empty() || process_.ending != format::Ending::kExit)
-        process_.stacks.push_back(std::move(stack));
-    }
     AddCosts(thread.record);
-    ThreadTree tree = BuildThreadTree(thread, functions_);
-    DropSleepOfMpiServiceThread(file_, thread, tree);
+    const ThreadTree tree = process_.TreeOf(thread);
     AddTimes(tree, AddNodes(tree));
-    AddMpiTime(tree);
     for (const format::CountRecord& count : thread.counts) {
       AddSaturating(CallsOf(functions_[count.function].id).counted, count.calls);
     }
-    if (process_.rank) merger_.job_.sums().Add(thread, tree, functions_);
+    if (process_.rank) merger_.rank_sums_.Add(thread, tree, functions_);
+    for (const auto& aggregate : merger_.aggregates_) aggregate->AddThread(process_, thread, tree);
   }
 
   void AddCosts(const format::ThreadRecord& thread) {
-    AddSaturating(totals_.threads, thread.threads);
-    AddSaturating(totals_.lost_events, thread.lost_events);
+    AddSaturating(profile_.threads, thread.threads);
+    AddSaturating(profile_.lost_events, thread.lost_events);
     lost_events_ = lost_events_ || thread.lost_events > 0;
-    Overhead& overhead = totals_.overhead;
+    Overhead& overhead = profile_.overhead;
     AddSaturating(overhead.calls_ns, thread.calls_ns);
     AddSaturating(overhead.control_ns, thread.control_ns);
     AddSaturating(overhead.sampling_ns, thread.sampling_ns);
@@ -158,7 +148,7 @@ class Merger::ProcessMerger {
       sums.recursive |= node.recursive;
       if (!node.timed) continue;
       sums.timed = true;
-      AddSaturating(sums.timed_calls, node.timed_calls);
+      AddSaturating(sums.amounts.timed_calls, node.timed_calls);
       AddSaturating(CallsOf(node.function).timed, node.timed_calls);
     }
     return merged;
@@ -167,35 +157,17 @@ class Merger::ProcessMerger {
   void AddTimes(const ThreadTree& tree, const std::vector<NodeIndex>& merged) {
     for (const Share& share : tree.shares) {
       // Every other sum of times is part of this one.
-      if (__builtin_add_overflow(totals_.total_ns, share.ns, &totals_.total_ns)) {
+      if (__builtin_add_overflow(totals_.total_ns, share.amounts.self_ns, &totals_.total_ns)) {
         throw Error("the threads' times add up to over 584 years; report on fewer process files at once");
       }
       NodeTotals& from = totals_.nodes[merged[share.from]];
       NodeTotals& to = totals_.nodes[merged[share.to]];
-      to.self_ns += share.ns;
-      AddSaturating(to.samples, share.samples);
-      AddSaturating(to.sampled_cpu_ns, share.sampled_cpu_ns);
+      to.amounts.Add(share.amounts);
       if (&from != &to) from.self_is_shared = to.self_is_shared = true;
       if (from.function == to.function) continue;
       TotalsOf(from.function).self_is_shared = true;
       TotalsOf(to.function).self_is_shared = true;
     }
-  }
-
-  // Self times, so that nothing counts twice when one wrapper calls another, or MPI calls the program.
-  void AddMpiTime(const ThreadTree& tree) {
-    uint64_t mpi_ns = 0;
-    uint64_t setup_ns = 0;
-    for (const Share& share : tree.shares) {
-      const ThreadNode& node = tree.nodes[share.to];
-      if (!node.is_mpi) continue;
-      mpi_ns += share.ns;
-      if (node.is_mpi_setup) setup_ns += share.ns;
-    }
-    // No other call overlaps MPI_Init or MPI_Finalize, so they count whichever thread has made them.
-    const uint64_t longest_ns = std::max(process_.mpi_ns - process_.mpi_setup_ns, mpi_ns - setup_ns);
-    process_.mpi_setup_ns += setup_ns;
-    process_.mpi_ns = process_.mpi_setup_ns + longest_ns;
   }
 
   void AddCalls(const format::FunctionRecord& record) {
@@ -213,22 +185,35 @@ class Merger::ProcessMerger {
 
   Merger& merger_;
   Totals& totals_;
+  Profile& profile_;
   const format::ProcessFile& file_;
   LocalFunctions functions_;
-  Process process_;
+  MappedProcess process_;
   bool lost_events_ = false;
 };
 
+Merger::Merger() {
+  for (const auto make : kAggregates) aggregates_.push_back(make(totals_));
+}
+
 void Merger::Add(const format::ProcessFile& file, std::optional<uint32_t> rank) {
-  if (rank) job_.AddProcess(file, *rank, totals_.functions);
+  if (rank != rank_) EndRank();
+  rank_ = rank;
   ProcessMerger(*this, file, rank).Merge();
-  AddHistory(file, rank, totals_.histories);
+}
+
+void Merger::EndRank() {
+  if (!rank_) return;
+  const std::vector<LocalFigures> functions = rank_sums_.Take();
+  for (const auto& aggregate : aggregates_) aggregate->EndRank(*rank_, functions);
 }
 
 Profile Merger::Finish() && {
+  EndRank();
   std::move(index_).Describe(totals_);
-  totals_.job = std::move(job_).Finish(totals_.functions);
-  return Summarize(std::move(totals_));
+  const std::vector<FunctionId> new_ids = Summarize(totals_);
+  for (const auto& aggregate : aggregates_) aggregate->Finish(new_ids);
+  return std::move(totals_.profile);
 }
 
 NodeIndex Merger::InternNode(NodeIndex parent, FunctionId function) {

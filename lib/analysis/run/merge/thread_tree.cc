@@ -4,12 +4,11 @@
 #include <span>
 #include <utility>
 
-#include "analysis/run/merge/local_functions.h"
-
 namespace flip::analysis {
 namespace {
 
-struct Position {
+// What is known of one node record.
+struct Survey {
   LocalFunction function;
   NodeIndex own = kRootNode;
   NodeIndex callees = kRootNode;  // The node that its callees hang under.
@@ -21,68 +20,66 @@ struct Position {
   bool lost = false;        // It has unknown callers, and no function with sleds on the way from them.
 };
 
-std::vector<Position> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
-  std::vector<Position> positions(thread.nodes.size());
-  for (size_t i = 1; i < positions.size(); ++i) {
-    Position& position = positions[i];
-    const Position& parent = positions[thread.nodes[i].parent];
-    const LocalFunction function = position.function = functions[thread.nodes[i].function];
+std::vector<Survey> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
+  std::vector<Survey> surveys(thread.nodes.size());
+  for (size_t i = 1; i < surveys.size(); ++i) {
+    Survey& survey = surveys[i];
+    const Survey& parent = surveys[thread.nodes[i].parent];
+    const LocalFunction function = survey.function = functions[thread.nodes[i].function];
     if (parent.in_mpi && !function.has_sleds && (!function.role() || function.is_mpi()))
-      position.function.off = true;
-    position.in_mpi = position.function.off ? parent.in_mpi : function.is_mpi();
-    position.lost = !function.has_sleds && (parent.lost || function.id == kUnknownCallers);
+      survey.function.off = true;
+    survey.in_mpi = survey.function.off ? parent.in_mpi : function.is_mpi();
+    survey.lost = !function.has_sleds && (parent.lost || function.id == kUnknownCallers);
   }
-  return positions;
+  return surveys;
 }
 
 // If the unwinder got lost during a timed MPI call, the sample still belongs to that call.
-void KeepStraySamples(std::span<const Position> positions, std::span<Share> shares) {
+void KeepStraySamples(std::span<const Survey> surveys, std::span<Share> shares) {
   for (Share& share : shares) {
-    if (positions[share.from].in_mpi && positions[share.to].lost) share.to = share.from;
+    if (surveys[share.from].in_mpi && surveys[share.to].lost) share.to = share.from;
   }
 }
 
-void SurveyFigures(const format::Thread& thread, std::span<const Share> shares,
-                   std::span<Position> positions) {
+void SurveyFigures(const format::Thread& thread, std::span<const Share> shares, std::span<Survey> surveys) {
   for (const format::TimingRecord& timing : thread.timings) {
-    if (timing.calls > 0 || timing.self_ns > 0) positions[timing.node].has_figures = true;
+    if (timing.calls > 0 || timing.self_ns > 0) surveys[timing.node].has_figures = true;
   }
   for (const format::MetricValueRecord& value : thread.metric_values) {
-    if (value.value != 0) positions[thread.timings[value.timing].node].has_figures = true;
+    if (value.value != 0) surveys[thread.timings[value.timing].node].has_figures = true;
   }
-  for (const Share& share : shares) positions[share.to].has_figures = true;
-  for (size_t i = positions.size(); i-- > 1;) {
-    const Position& position = positions[i];
-    if (!position.has_figures && !position.has_callees) continue;
-    Position& parent = positions[thread.nodes[i].parent];
+  for (const Share& share : shares) surveys[share.to].has_figures = true;
+  for (size_t i = surveys.size(); i-- > 1;) {
+    const Survey& survey = surveys[i];
+    if (!survey.has_figures && !survey.has_callees) continue;
+    Survey& parent = surveys[thread.nodes[i].parent];
     parent.has_callees = true;
-    if (position.function.is_libc_start) parent.calls_libc_start = true;
+    if (survey.function.is_libc_start) parent.calls_libc_start = true;
   }
 }
 
-std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Position> positions) {
+std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Survey> surveys) {
   std::vector<ThreadNode> nodes(1);
-  nodes.reserve(positions.size());
-  if (!positions.empty()) positions[0].in_startup = true;
-  for (size_t i = 1; i < positions.size(); ++i) {
-    Position& position = positions[i];
-    if (!position.has_figures && !position.has_callees) continue;
-    const Position& parent = positions[thread.nodes[i].parent];
-    const LocalFunction& function = position.function;
-    position.in_startup = parent.in_startup && function.IsStartup(position.calls_libc_start);
-    position.own = position.callees = parent.callees;
+  nodes.reserve(surveys.size());
+  if (!surveys.empty()) surveys[0].in_startup = true;
+  for (size_t i = 1; i < surveys.size(); ++i) {
+    Survey& survey = surveys[i];
+    if (!survey.has_figures && !survey.has_callees) continue;
+    const Survey& parent = surveys[thread.nodes[i].parent];
+    const LocalFunction& function = survey.function;
+    survey.in_startup = parent.in_startup && function.IsStartup(survey.calls_libc_start);
+    survey.own = survey.callees = parent.callees;
     if (function.off) continue;
 
-    const bool keeps_figures = position.has_figures && function.id != kUnknownCallers;
-    const bool keeps_callees = position.has_callees && !position.in_startup;
+    const bool keeps_figures = survey.has_figures && function.id != kUnknownCallers;
+    const bool keeps_callees = survey.has_callees && !survey.in_startup;
     if (!keeps_figures && !keeps_callees) continue;
-    if (keeps_figures) position.own = nodes.size();
-    if (keeps_callees) position.callees = nodes.size();
+    if (keeps_figures) survey.own = nodes.size();
+    if (keeps_callees) survey.callees = nodes.size();
     nodes.push_back({.function = function.id,
                      .parent = parent.callees,
                      .recursive = thread.nodes[i].recursive != 0,
-                     .is_mpi = function.is_mpi(),
-                     .is_mpi_setup = function.is_mpi_setup || nodes[parent.callees].is_mpi_setup});
+                     .is_mpi = function.is_mpi()});
   }
   return nodes;
 }
@@ -92,35 +89,40 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Positi
 ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functions) {
   ThreadTree tree;
   tree.shares = ShareOutTime(thread);
-  std::vector<Position> positions = SurveyFunctions(thread, functions);
-  KeepStraySamples(positions, tree.shares);
-  SurveyFigures(thread, tree.shares, positions);
-  tree.nodes = MakeNodes(thread, positions);
+  std::vector<Survey> surveys = SurveyFunctions(thread, functions);
+  KeepStraySamples(surveys, tree.shares);
+  SurveyFigures(thread, tree.shares, surveys);
+  tree.nodes = MakeNodes(thread, surveys);
 
-  tree.node_of_record.reserve(positions.size());
-  for (const Position& position : positions) {
+  tree.node_of_record.reserve(surveys.size());
+  for (const Survey& survey : surveys) {
     // Unknown callers are no function, so time that would stay with them is unattributed.
-    tree.node_of_record.push_back(tree.nodes[position.own].function == kUnknownCallers ? kRootNode
-                                                                                       : position.own);
+    tree.node_of_record.push_back(tree.nodes[survey.own].function == kUnknownCallers ? kRootNode
+                                                                                     : survey.own);
   }
   for (Share& share : tree.shares) {
     share.from = tree.node_of_record[share.from];
     share.to = tree.node_of_record[share.to];
   }
   for (const format::TimingRecord& timing : thread.timings) {
-    const Position& position = positions[timing.node];
+    const Survey& survey = surveys[timing.node];
     if (timing.calls == 0 && timing.self_ns <= 0) continue;
-    if (position.function.id < kFirstRealFunction || position.function.off) continue;
-    tree.nodes[position.own].timed = true;
-    AddSaturating(tree.nodes[position.own].timed_calls, timing.calls);
+    if (survey.function.id < kFirstRealFunction || survey.function.off) continue;
+    tree.nodes[survey.own].timed = true;
+    AddSaturating(tree.nodes[survey.own].timed_calls, timing.calls);
   }
   return tree;
 }
 
-void DropSleepOfMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread,
-                                 ThreadTree& tree) {
-  if (!file.mpi || thread.record.tid == file.record.pid || !thread.counts.empty()) return;
-  std::erase_if(tree.shares, [](const Share& share) { return share.to == kRootNode && share.samples == 0; });
+ThreadTree MappedProcess::TreeOf(const format::Thread& thread) const {
+  ThreadTree tree = BuildThreadTree(thread, functions);
+  // MPI libraries start threads that never run the program's code. Their sleep would outweigh it in every
+  // share.
+  if (file.mpi && thread.record.tid != file.record.pid && thread.counts.empty()) {
+    std::erase_if(tree.shares,
+                  [](const Share& share) { return share.to == kRootNode && share.amounts.samples == 0; });
+  }
+  return tree;
 }
 
 std::vector<bool> ThreadTree::Outermost() const {

@@ -2,15 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "analysis/run/merge/attribution.h"
+#include "analysis/run/merge/local_functions.h"
 #include "analysis/run/profile.h"
 #include "format/reader.h"
 
 namespace flip::analysis {
-
-class LocalFunctions;
 
 struct ThreadNode {
   FunctionId function = kRootFunction;
@@ -19,15 +19,14 @@ struct ThreadNode {
   bool timed = false;
   bool recursive = false;
   bool is_mpi = false;
-  bool is_mpi_setup = false;
 };
 
-// Places without figures are left out. So are functions that are off, the frames of start-up and the
+// Node records without figures are left out. So are functions that are off, the frames of start-up and the
 // internals of MPI: their figures go to the node above them.
 struct ThreadTree {
   std::vector<ThreadNode> nodes;          // Node 0 is the root.
-  std::vector<NodeIndex> node_of_record;  // The node that gets the figures of each of the thread's places.
-  std::vector<Share> shares;              // Between nodes, not places.
+  std::vector<NodeIndex> node_of_record;  // The node that gets the figures of each node record.
+  std::vector<Share> shares;              // Between these nodes.
 
   // Whether each node has no ancestor with its function, and so is part of that function's total.
   [[nodiscard]] std::vector<bool> Outermost() const;
@@ -35,9 +34,13 @@ struct ThreadTree {
 
 ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functions);
 
-// MPI libraries start threads that never run the program's code. Their sleep would outweigh it in every
-// share.
-void DropSleepOfMpiServiceThread(const format::ProcessFile& file, const format::Thread& thread,
-                                 ThreadTree& tree);
+// A process file, with the run's ids for its functions.
+struct MappedProcess {
+  const format::ProcessFile& file;  // With only the threads in the profile's scope, in order of starting.
+  std::optional<uint32_t> rank;
+  LocalFunctions& functions;
+
+  [[nodiscard]] ThreadTree TreeOf(const format::Thread& thread) const;
+};
 
 }  // namespace flip::analysis

@@ -26,45 +26,25 @@ std::vector<uint32_t> SortAndRenumber(std::vector<Item>& items, uint32_t first, 
   return new_index;
 }
 
-void ForgetOrderOfArrival(Totals& totals) {
-  const auto module_ids = SortAndRenumber(totals.modules, 0, [](const Module& module) {
+std::vector<FunctionId> ForgetOrderOfArrival(Totals& totals) {
+  const auto module_ids = SortAndRenumber(totals.profile.modules, 0, [](const Module& module) {
     return std::tie(module.name, module.build_id, module.path);
   });
   for (FunctionTotals& function : std::span(totals.functions).subspan(kFirstRealFunction)) {
     function.module = module_ids[function.module];
   }
-  const auto function_ids = SortAndRenumber(
-      totals.functions, kFirstRealFunction,
-      [](const FunctionTotals& function) { return std::pair(function.module, function.address); });
-  if (!totals.job.spreads.empty()) {
-    std::vector<Spreads> spreads(function_ids.size());
-    for (FunctionId id = 0; id < spreads.size(); ++id) spreads[function_ids[id]] = totals.job.spreads[id];
-    totals.job.spreads = std::move(spreads);
-  }
-  for (NodeTotals& node : totals.nodes) node.function = function_ids[node.function];
-  for (Process& process : totals.processes) {
+  auto new_ids = SortAndRenumber(totals.functions, kFirstRealFunction, [](const FunctionTotals& function) {
+    return std::pair(function.module, function.address);
+  });
+  for (NodeTotals& node : totals.nodes) node.function = new_ids[node.function];
+  for (Process& process : totals.profile.processes) {
     for (Stack& stack : process.stacks) {
-      for (FunctionId& frame : stack.frames) frame = function_ids[frame];
+      for (FunctionId& frame : stack.frames) frame = new_ids[frame];
     }
     std::ranges::sort(process.stacks);
   }
-  std::sort(totals.processes.begin(), totals.processes.end());
-}
-
-// A rank's own process is the one that called MPI_Init, which outlives a child that it has forked.
-void FindRanksProcesses(Profile& profile) {
-  const auto claim = [&](const Process& process) {
-    return std::pair(process.mpi_state.has_value(), process.wall_ns);
-  };
-  std::vector<bool> found(profile.job.ranks.size());
-  for (uint32_t i = 0; i < profile.processes.size(); ++i) {
-    const Process& process = profile.processes[i];
-    if (!process.rank) continue;
-    const auto rank = std::ranges::lower_bound(profile.job.ranks, *process.rank, {}, &Rank::number);
-    const size_t index = rank - profile.job.ranks.begin();
-    if (!found[index] || claim(process) > claim(profile.processes[rank->process])) rank->process = i;
-    found[index] = true;
-  }
+  std::sort(totals.profile.processes.begin(), totals.profile.processes.end());
+  return new_ids;
 }
 
 // Global names come first, and then the plainest: `malloc` before `__libc_malloc`.
@@ -88,26 +68,26 @@ std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
   std::vector<uint64_t> total_ns(tree.size());
   std::vector<uint32_t> sizes(tree.size(), 1);
   for (size_t i = tree.size() - 1; i > 0; --i) {
-    total_ns[i] += tree[i].self_ns;
+    total_ns[i] += tree[i].amounts.self_ns;
     total_ns[tree[i].parent] += total_ns[i];
     sizes[tree[i].parent] += sizes[i];
   }
-  total_ns[kRootNode] += tree[kRootNode].self_ns;
+  total_ns[kRootNode] += tree[kRootNode].amounts.self_ns;
 
   std::vector<std::tuple<NodeIndex, uint64_t, FunctionId, NodeIndex>> siblings;
   siblings.reserve(tree.size());
   for (NodeIndex i = 1; i < tree.size(); ++i)
     siblings.emplace_back(tree[i].parent, ~total_ns[i], tree[i].function, i);
   std::ranges::sort(siblings);
-  std::vector<NodeIndex> positions(tree.size());  // Relative to the parent's at first.
+  std::vector<NodeIndex> indices(tree.size());  // Relative to the parent's at first.
   std::vector<uint32_t> filled(tree.size(), 1);
   for (const auto& [parent, falling_total, function, node] : siblings) {
-    positions[node] = filled[parent];
+    indices[node] = filled[parent];
     filled[parent] += sizes[node];
   }
   std::vector<uint16_t> depths(tree.size());
   for (size_t i = 1; i < tree.size(); ++i) {
-    positions[i] += positions[tree[i].parent];
+    indices[i] += indices[tree[i].parent];
     depths[i] = depths[tree[i].parent] + 1;
   }
 
@@ -115,19 +95,13 @@ std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
   for (size_t i = 0; i < tree.size(); ++i) {
     const NodeTotals& sums = tree[i];
     const Basis time = sums.timed ? Basis::kMeasured : Basis::kSampled;
-    nodes[positions[i]] = {.function = sums.function,
-                           .parent = positions[sums.parent],
-                           .end = positions[i] + sizes[i],
-                           .depth = depths[i],
-                           .recursive = sums.recursive,
-                           .figures = {.calls = {},
-                                       .timed_calls = sums.timed_calls,
-                                       .samples = sums.samples,
-                                       .sampled_cpu_ns = sums.sampled_cpu_ns,
-                                       .self_ns = sums.self_ns,
-                                       .total_ns = total_ns[i],
-                                       .time = time,
-                                       .self_time = SelfBasis(time, sums.self_is_shared)}};
+    nodes[indices[i]] = {
+        .function = sums.function,
+        .parent = indices[sums.parent],
+        .end = indices[i] + sizes[i],
+        .depth = depths[i],
+        .recursive = sums.recursive,
+        .figures = {sums.amounts, {}, total_ns[i], time, SelfBasis(time, sums.self_is_shared)}};
   }
   return nodes;
 }
@@ -146,11 +120,8 @@ std::vector<Presence> SumNodesByFunction(Profile& profile) {
     Figures& figures = profile.functions[node.function].figures;
     ++presence.nodes;
     presence.timed = presence.timed || node.figures.time == Basis::kMeasured;
-    AddSaturating(figures.timed_calls, node.figures.timed_calls);
-    AddSaturating(figures.samples, node.figures.samples);
-    AddSaturating(figures.sampled_cpu_ns, node.figures.sampled_cpu_ns);
+    figures.Add(node.figures);
     AddSaturating(profile.samples, node.figures.samples);
-    figures.self_ns += node.figures.self_ns;
     if (i >= presence.outermost_end) {
       figures.total_ns += node.figures.total_ns;
       presence.outermost_end = node.end;
@@ -196,25 +167,17 @@ void CompleteNode(const Figures& function, const Presence& presence, Figures& no
 
 }  // namespace
 
-Profile Summarize(Totals totals) {
-  ForgetOrderOfArrival(totals);
-  Profile profile;
-  profile.processes = std::move(totals.processes);
-  profile.job = std::move(totals.job);
-  FindRanksProcesses(profile);
-  profile.modules = std::move(totals.modules);
+std::vector<FunctionId> Summarize(Totals& totals) {
+  std::vector<FunctionId> new_ids = ForgetOrderOfArrival(totals);
+  Profile& profile = totals.profile;
   for (const auto& [message, occurrences] : totals.warnings)
     profile.warnings.push_back({message, occurrences});
-  profile.overhead = totals.overhead;
-  profile.histories = std::move(totals.histories);
-  profile.threads = totals.threads;
-  profile.lost_events = totals.lost_events;
   for (const Process& process : profile.processes) {
     const uint64_t delay_ns = process.start_unix_ns - profile.processes.front().start_unix_ns;
     profile.wall_ns = std::max(profile.wall_ns, delay_ns + process.wall_ns);
   }
 
-  // A process that was switched off does not even know which functions it has missed.
+  // A process that was paused does not even know which functions it has missed.
   if (std::ranges::any_of(profile.processes,
                           [](const Process& process) { return process.unrecorded.paused_ns > 0; })) {
     for (FunctionTotals& function : totals.functions) function.calls_are_lower_bound = true;
@@ -236,7 +199,7 @@ Profile Summarize(Totals totals) {
       }
     }
   }
-  return profile;
+  return new_ids;
 }
 
 }  // namespace flip::analysis

@@ -28,30 +28,22 @@ struct FunctionTotals {
 struct NodeTotals {
   FunctionId function = kRootFunction;
   NodeIndex parent = kRootNode;  // Lower than the node's own index.
-  uint64_t timed_calls = 0;
-  uint64_t samples = 0;
-  uint64_t sampled_cpu_ns = 0;
-  uint64_t self_ns = 0;
+  Amounts amounts{};
   bool recursive = false;
   bool timed = false;           // Also for a call that began before a fork, which is not counted again.
   bool self_is_shared = false;  // Samples moved time between it and another node.
 };
 
 struct Totals {
-  Job job;
-  std::vector<Module> modules;
+  Profile profile;  // Without its functions, nodes and warnings, which are made of the rest.
   std::vector<FunctionTotals> functions = std::vector<FunctionTotals>(kFirstRealFunction);
   std::vector<NodeTotals> nodes = std::vector<NodeTotals>(1);
-  std::vector<Process> processes;
   std::map<std::string, uint64_t> warnings;
-  Overhead overhead;
-  std::vector<History> histories;
   uint64_t total_ns = 0;
-  uint64_t threads = 0;
-  uint64_t lost_events = 0;
 };
 
-// Puts everything into its canonical order and derives the figures. Functions get symbols, but no names yet.
-Profile Summarize(Totals totals);
+// Completes the profile: puts everything into its canonical order and derives the figures. Functions get
+// symbols, but no names yet. Returns each function's new id.
+std::vector<FunctionId> Summarize(Totals& totals);
 
 }  // namespace flip::analysis

@@ -1,7 +1,9 @@
-#include "analysis/run/merge/history.h"
+// Keeps the controller's history of the first processes, and of those that it cost the most.
 
 #include <algorithm>
 #include <tuple>
+
+#include "analysis/run/aggregates/aggregate.h"
 
 namespace flip::analysis {
 namespace {
@@ -50,19 +52,25 @@ auto OrderOf(const History& history) {
                     history.pid);
 }
 
-}  // namespace
+class Histories final : public Aggregate {
+ public:
+  using Aggregate::Aggregate;
 
-void AddHistory(const format::ProcessFile& file, std::optional<uint32_t> rank,
-                std::vector<History>& histories) {
-  if (file.intervals.empty()) return;
-  History history = HistoryOf(file, rank);
-  const auto position = std::ranges::upper_bound(histories, OrderOf(history), {}, OrderOf);
-  histories.insert(position, std::move(history));
-  if (histories.size() > kFirstKept + kDearestKept) {
+  void AddProcess(const MappedProcess& process) override {
+    if (process.file.intervals.empty()) return;
+    std::vector<History>& histories = profile_.histories;
+    History history = HistoryOf(process.file, process.rank);
+    const auto later = std::ranges::upper_bound(histories, OrderOf(history), {}, OrderOf);
+    histories.insert(later, std::move(history));
+    if (histories.size() <= kFirstKept + kDearestKept) return;
     histories.erase(
         std::ranges::min_element(histories.begin() + kFirstKept, histories.end(), {},
                                  [](const History& other) { return other.overhead.value_or(0); }));
   }
-}
+};
+
+}  // namespace
+
+std::unique_ptr<Aggregate> MakeHistories(Totals& totals) { return std::make_unique<Histories>(totals); }
 
 }  // namespace flip::analysis

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "analysis/run/profile.h"
 #include "format/records.h"
 
 namespace flip::analysis {
@@ -25,6 +24,8 @@ struct Metric {
   bool whole_socket = false;
   MetricBasis basis = MetricBasis::kMeasured;
   std::string reason;  // Why it is partial or unavailable.
+
+  bool operator==(const Metric&) const = default;
 };
 
 // Of the whole run, a region or a function. The counts are in the order of the metrics.
@@ -33,6 +34,8 @@ struct MetricValues {
   uint64_t time_ns = 0;  // Of `total`, on the thread where that is longest.
   std::vector<double> self;
   std::vector<double> total;
+
+  bool operator==(const MetricValues&) const = default;
 };
 
 struct MetricTotals {
@@ -44,9 +47,7 @@ struct MetricTotals {
   [[nodiscard]] MetricBasis BasisOf(const MetricValues& counts, size_t metric) const {
     return counts.basis > metrics[metric].basis ? counts.basis : metrics[metric].basis;
   }
+  bool operator==(const MetricTotals&) const = default;
 };
-
-// `profile` is what LoadProfile() made of `path`. Throws Error.
-MetricTotals LoadCounters(const std::string& path, const Profile& profile);
 
 }  // namespace flip::analysis

@@ -1,6 +1,7 @@
-#include "analysis/counters/counters.h"
+// Adds up the run's metrics by function, and its resource usage.
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/run/processes.h"
+#include "analysis/run/aggregates/aggregate.h"
 
 namespace flip::analysis {
 namespace {
@@ -16,18 +17,18 @@ namespace {
 using format::MetricState;
 using format::UsageRecord;
 
-struct Amounts {
+struct Values {
   double self = 0;
   double total = 0;
 };
-using AmountsByFunction = absl::flat_hash_map<FunctionId, Amounts>;
+using ValuesByFunction = absl::flat_hash_map<FunctionId, Values>;
 
 // A quantity that all who run at the same time share, such as wall time or a socket's energy. Of their
-// amounts the largest counts. Those of processes that ran one after the other add up.
-class SharedAmounts {
+// values the largest counts. Those of processes that ran one after the other add up.
+class SharedValues {
  public:
-  void Add(const format::ProcessRecord& process, const AmountsByFunction& amounts) {
-    Period joined{.end_ns = process.start_unix_ns, .amounts = {}};
+  void Add(const format::ProcessRecord& process, const ValuesByFunction& values) {
+    Period joined{.end_ns = process.start_unix_ns, .values = {}};
     AddSaturating(joined.end_ns, process.wall_ns);
     uint64_t begin_ns = process.start_unix_ns;
     for (auto later = periods_.upper_bound(joined.end_ns); later != periods_.begin();) {
@@ -35,21 +36,21 @@ class SharedAmounts {
       if (period->second.end_ns < begin_ns) break;
       begin_ns = std::min(begin_ns, period->first);
       joined.end_ns = std::max(joined.end_ns, period->second.end_ns);
-      if (period->second.amounts.size() > joined.amounts.size()) joined.amounts.swap(period->second.amounts);
-      KeepLargest(period->second.amounts, joined.amounts);
+      if (period->second.values.size() > joined.values.size()) joined.values.swap(period->second.values);
+      KeepLargest(period->second.values, joined.values);
       periods_.erase(period);
     }
-    KeepLargest(amounts, joined.amounts);
+    KeepLargest(values, joined.values);
     periods_[begin_ns] = std::move(joined);
   }
 
-  void AddTo(AmountsByFunction& sums) const {
-    for (const auto& [begin_ns, period] : periods_) Sum(period.amounts, sums);
+  void AddTo(ValuesByFunction& sums) const {
+    for (const auto& [begin_ns, period] : periods_) Sum(period.values, sums);
   }
 
-  static void Sum(const AmountsByFunction& terms, AmountsByFunction& sums) {
+  static void Sum(const ValuesByFunction& terms, ValuesByFunction& sums) {
     for (const auto& [function, term] : terms) {
-      Amounts& sum = sums[function];
+      Values& sum = sums[function];
       sum = {sum.self + term.self, sum.total + term.total};
     }
   }
@@ -57,13 +58,13 @@ class SharedAmounts {
  private:
   struct Period {
     uint64_t end_ns = 0;
-    AmountsByFunction amounts;
+    ValuesByFunction values;
   };
 
-  static void KeepLargest(const AmountsByFunction& from, AmountsByFunction& to) {
-    for (const auto& [function, amounts] : from) {
-      Amounts& largest = to[function];
-      largest = {std::max(largest.self, amounts.self), std::max(largest.total, amounts.total)};
+  static void KeepLargest(const ValuesByFunction& from, ValuesByFunction& to) {
+    for (const auto& [function, values] : from) {
+      Values& largest = to[function];
+      largest = {std::max(largest.self, values.self), std::max(largest.total, values.total)};
     }
   }
 
@@ -71,20 +72,20 @@ class SharedAmounts {
 };
 
 // `by_node` holds each node's own amount. The root's total is the thread's.
-AmountsByFunction SumByFunction(const ThreadTree& tree, const std::vector<bool>& outermost,
-                                std::vector<double> by_node) {
-  AmountsByFunction amounts;
+ValuesByFunction SumByFunction(const ThreadTree& tree, const std::vector<bool>& outermost,
+                               std::vector<double> by_node) {
+  ValuesByFunction values;
   for (size_t i = 0; i < by_node.size(); ++i) {
     // Taking off FLIP's own share can leave a little less than nothing.
     by_node[i] = std::max(by_node[i], 0.0);
-    if (by_node[i] != 0) amounts[tree.nodes[i].function].self += by_node[i];
+    if (by_node[i] != 0) values[tree.nodes[i].function].self += by_node[i];
   }
   for (size_t i = by_node.size(); i-- > 0;) {
     if (by_node[i] == 0) continue;
     if (i != kRootNode) by_node[tree.nodes[i].parent] += by_node[i];
-    if (i == kRootNode || outermost[i]) amounts[tree.nodes[i].function].total += by_node[i];
+    if (i == kRootNode || outermost[i]) values[tree.nodes[i].function].total += by_node[i];
   }
-  return amounts;
+  return values;
 }
 
 void AddUsage(const UsageRecord& term, UsageRecord& sum) {
@@ -116,11 +117,11 @@ MetricBasis CoverageOf(const Function& function, bool was_timed) {
   return always_timed ? MetricBasis::kMeasured : MetricBasis::kPartial;
 }
 
-class CounterSums {
+class Metrics final : public Aggregate {
  public:
-  explicit CounterSums(const Profile& profile) : profile_(profile), was_timed_(profile.functions.size()) {}
+  using Aggregate::Aggregate;
 
-  void Add(const MappedProcess& process) {
+  void AddProcess(const MappedProcess& process) override {
     const format::ProcessFile& file = process.file;
     ++processes_;
     least_unrecorded_ns_ = std::min(least_unrecorded_ns_.value_or(UINT64_MAX), UnrecordedNs(file));
@@ -128,50 +129,78 @@ class CounterSums {
       ++processes_with_usage_;
       AddUsage(*file.usage, usage_);
     }
-    std::vector<size_t> indices;
-    indices.reserve(file.metrics.size());
-    for (const format::Metric& metric : file.metrics) indices.push_back(AddMetric(metric));
-    for (size_t i = 0; i < file.threads.size() && !indices.empty(); ++i)
-      AddThread(file, file.threads[i], process.trees[i], indices);
+    own_indices_.clear();
+    for (const format::Metric& metric : file.metrics) own_indices_.push_back(AddMetric(metric));
   }
 
-  MetricTotals Finish() && {
-    MetricTotals counters;
-    if (processes_with_usage_ == processes_) counters.usage = usage_;
-    counters.functions.resize(profile_.functions.size());
-    for (FunctionId id = 0; id < counters.functions.size(); ++id) {
-      MetricValues& counts = counters.functions[id];
-      counts.basis =
-          id == kRootFunction ? MetricBasis::kMeasured : CoverageOf(profile_.functions[id], was_timed_[id]);
+  void AddThread(const MappedProcess& process, const format::Thread& thread,
+                 const ThreadTree& tree) override {
+    const format::ProcessFile& file = process.file;
+    if (file.metrics.empty()) return;
+    const std::vector<bool> outermost = tree.Outermost();
+    for (const ThreadNode& node : tree.nodes) {
+      if (node.timed) timed_.insert(node.function);
+    }
+    std::vector<double> times(tree.nodes.size());
+    for (const format::TimingRecord& timing : thread.timings)
+      times[tree.node_of_record[timing.node]] += static_cast<double>(timing.self_ns);
+    times_.Add(file.record, SumByFunction(tree, outermost, std::move(times)));
+
+    std::map<uint32_t, std::vector<double>> by_metric;
+    for (const format::MetricValueRecord& value : thread.metric_values) {
+      std::vector<double>& by_node = by_metric[value.metric];
+      by_node.resize(tree.nodes.size());
+      by_node[tree.node_of_record[thread.timings[value.timing].node]] += static_cast<double>(value.value);
+    }
+    for (auto& [index, by_node] : by_metric) {
+      const format::MetricRecord& record = file.metrics[index].record;
+      if (record.state == MetricState::kUnavailable) continue;
+      MetricSums& sums = sums_[own_indices_[index]];
+      const ValuesByFunction values = SumByFunction(tree, outermost, std::move(by_node));
+      if (record.whole_socket != 0) {
+        sums.by_host[file.host].Add(file.record, values);
+      } else {
+        SharedValues::Sum(values, sums.values);
+      }
+    }
+  }
+
+  void Finish(std::span<const FunctionId> new_ids) override {
+    MetricTotals& totals = profile_.metrics;
+    if (processes_with_usage_ == processes_) totals.usage = usage_;
+    totals.functions.resize(profile_.functions.size());
+    for (FunctionId id = 0; id < totals.functions.size(); ++id) {
+      MetricValues& counts = totals.functions[new_ids[id]];
+      counts.basis = id == kRootFunction ? MetricBasis::kMeasured
+                                         : CoverageOf(profile_.functions[new_ids[id]], timed_.contains(id));
       counts.self.resize(sums_.size());
       counts.total.resize(sums_.size());
     }
-    AmountsByFunction times;
+    ValuesByFunction times;
     times_.AddTo(times);
     constexpr double kLongestNs = 1e19;
     for (const auto& [function, ns] : times)
-      counters.functions[function].time_ns = static_cast<uint64_t>(std::min(ns.total, kLongestNs));
+      totals.functions[new_ids[function]].time_ns = static_cast<uint64_t>(std::min(ns.total, kLongestNs));
 
     for (MetricSums& sums : sums_) {
-      for (const auto& [host, shared] : sums.by_host) shared.AddTo(sums.amounts);
-      for (const auto& [function, amounts] : sums.amounts) {
-        MetricValues& counts = counters.functions[function];
-        counts.self[counters.metrics.size()] = amounts.self;
-        counts.total[counters.metrics.size()] = amounts.total;
+      for (const auto& [host, shared] : sums.by_host) shared.AddTo(sums.values);
+      for (const auto& [function, values] : sums.values) {
+        MetricValues& counts = totals.functions[new_ids[function]];
+        counts.self[totals.metrics.size()] = values.self;
+        counts.total[totals.metrics.size()] = values.total;
       }
-      counters.metrics.push_back(Conclude(sums));
+      totals.metrics.push_back(Conclude(sums));
     }
-    counters.run = std::exchange(counters.functions[kRootFunction], {});
-    counters.run.time_ns = profile_.wall_ns - std::min(profile_.wall_ns, least_unrecorded_ns_.value_or(0));
-    return counters;
+    totals.run = std::exchange(totals.functions[kRootFunction], {});
+    totals.run.time_ns = profile_.wall_ns - std::min(profile_.wall_ns, least_unrecorded_ns_.value_or(0));
   }
 
  private:
   struct MetricSums {
     Metric metric;
     uint64_t processes = 0;  // That have counted it.
-    AmountsByFunction amounts;
-    std::map<std::string, SharedAmounts> by_host;
+    ValuesByFunction values;
+    std::map<std::string, SharedValues> by_host;
   };
 
   size_t AddMetric(const format::Metric& found) {
@@ -201,54 +230,19 @@ class CounterSums {
     return metric;
   }
 
-  void AddThread(const format::ProcessFile& file, const format::Thread& thread, const ThreadTree& tree,
-                 const std::vector<size_t>& indices) {
-    if (tree.nodes.empty()) return;
-    const std::vector<bool> outermost = tree.Outermost();
-    for (const ThreadNode& node : tree.nodes) {
-      if (node.timed) was_timed_[node.function] = true;
-    }
-    std::vector<double> times(tree.nodes.size());
-    for (const format::TimingRecord& timing : thread.timings)
-      times[tree.node_of_record[timing.node]] += static_cast<double>(timing.self_ns);
-    times_.Add(file.record, SumByFunction(tree, outermost, std::move(times)));
-
-    std::map<uint32_t, std::vector<double>> values;
-    for (const format::MetricValueRecord& value : thread.metric_values) {
-      std::vector<double>& by_node = values[value.metric];
-      by_node.resize(tree.nodes.size());
-      by_node[tree.node_of_record[thread.timings[value.timing].node]] += static_cast<double>(value.value);
-    }
-    for (auto& [index, by_node] : values) {
-      const format::MetricRecord& record = file.metrics[index].record;
-      if (record.state == MetricState::kUnavailable) continue;
-      MetricSums& sums = sums_[indices[index]];
-      const AmountsByFunction amounts = SumByFunction(tree, outermost, std::move(by_node));
-      if (record.whole_socket != 0) {
-        sums.by_host[file.host].Add(file.record, amounts);
-      } else {
-        SharedAmounts::Sum(amounts, sums.amounts);
-      }
-    }
-  }
-
-  const Profile& profile_;
-  std::vector<bool> was_timed_;
+  absl::flat_hash_set<FunctionId> timed_;
   uint64_t processes_ = 0;
   uint64_t processes_with_usage_ = 0;
   std::optional<uint64_t> least_unrecorded_ns_;
   UsageRecord usage_{};
-  SharedAmounts times_;
-  std::map<std::string, size_t> indices_;
+  SharedValues times_;
+  std::map<std::string, size_t> indices_;  // Into sums_, by name.
+  std::vector<size_t> own_indices_;        // The same for the metrics of the current process.
   std::vector<MetricSums> sums_;
 };
 
 }  // namespace
 
-MetricTotals LoadCounters(const std::string& path, const Profile& profile) {
-  CounterSums sums(profile);
-  ForEachProcess(path, profile, [&](const MappedProcess& process) { sums.Add(process); });
-  return std::move(sums).Finish();
-}
+std::unique_ptr<Aggregate> MakeMetrics(Totals& totals) { return std::make_unique<Metrics>(totals); }
 
 }  // namespace flip::analysis

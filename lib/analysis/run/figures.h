@@ -1,0 +1,118 @@
+// The figures that FLIP has for every function, node and edge, and the columns in which reports show them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace flip::analysis {
+
+using FunctionId = uint32_t;
+using NodeIndex = uint32_t;
+
+// Every profile has these three, which stand for no one function.
+inline constexpr FunctionId kRootFunction = 0;
+inline constexpr FunctionId kUnknownCallers = 1;
+inline constexpr FunctionId kUnknownCode = 2;
+inline constexpr FunctionId kFirstRealFunction = 3;
+
+inline constexpr NodeIndex kRootNode = 0;
+
+// A sum that sticks at the maximum gives the same result in any order.
+constexpr void AddSaturating(uint64_t& sum, uint64_t term) {
+  if (__builtin_add_overflow(sum, term, &sum)) sum = std::numeric_limits<uint64_t>::max();
+}
+
+// Where a time comes from.
+enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
+const char* BasisName(Basis basis);
+
+struct Calls {
+  enum class Kind : uint8_t { kUnknown, kAtLeast, kAtMost, kExact };
+
+  uint64_t count = 0;
+  Kind kind = Kind::kUnknown;
+
+  // For the only node or caller at which a function was seen. Untimed calls may have come from another.
+  [[nodiscard]] Calls IfNoneCameFromElsewhere(uint64_t timed_calls) const;
+
+  bool operator==(const Calls&) const = default;
+};
+
+// The figures that simply add up, over threads as over nodes. Each has a row in kFigureColumns.
+struct Amounts {
+  uint64_t timed_calls = 0;
+  uint64_t samples = 0;         // Those that make up self_ns.
+  uint64_t sampled_cpu_ns = 0;  // What they stand for. Later ones are rarer, and stand for more.
+  uint64_t self_ns = 0;
+
+  void Add(const Amounts& other);
+  bool operator==(const Amounts&) const = default;
+};
+
+// What a function, a node of the tree or a caller's edge adds up to.
+struct Figures : Amounts {
+  Calls calls{};
+  uint64_t total_ns = 0;  // Counts recursion once.
+  Basis time = Basis::kSampled;
+  Basis self_time = Basis::kSampled;
+
+  bool operator==(const Figures&) const = default;
+};
+
+// One value of a table. Its type is its unit, by which each format spells it; the first is for an unknown
+// one.
+struct Duration {
+  uint64_t ns = 0;
+};
+using Cell = std::variant<std::monostate, bool, uint64_t, int32_t, double, Duration, std::string,
+                          std::vector<std::string>>;
+
+inline Cell CellIf(bool known, Cell cell) { return known ? std::move(cell) : Cell(); }
+inline Cell TimeCell(std::optional<uint64_t> ns) { return ns ? Duration{*ns} : Cell(); }
+template <typename T>
+Cell CellOf(const std::optional<T>& value) {
+  return value ? Cell(*value) : Cell();
+}
+
+struct FigureColumn {
+  enum class Shown : uint8_t { kEverywhere, kForFunctions, kNowhere };
+
+  std::string_view name;
+  Shown shown;
+  Cell (*value)(const Figures& figures);
+  uint64_t Amounts::* amount =
+      nullptr;  // What merging adds up. Null for a column that is derived afterwards.
+};
+
+// In the order of JSON and CSV. A label, such as `self_time` for `self_s`, differs from row to row, and so is
+// a column too.
+inline constexpr auto kFigureColumns = [] {
+  using enum FigureColumn::Shown;
+  using Row = const Figures&;
+  return std::to_array<FigureColumn>({
+      {"calls", kEverywhere,
+       [](Row row) { return CellIf(row.calls.kind != Calls::Kind::kUnknown, row.calls.count); }},
+      {"calls_exact", kEverywhere, [](Row row) { return Cell(row.calls.kind == Calls::Kind::kExact); }},
+      {"self_s", kEverywhere, [](Row row) { return TimeCell(row.self_ns); }, &Amounts::self_ns},
+      {"total_s", kEverywhere, [](Row row) { return TimeCell(row.total_ns); }},
+      {"time", kEverywhere, [](Row row) { return Cell(BasisName(row.time)); }},
+      {"self_time", kEverywhere, [](Row row) { return Cell(BasisName(row.self_time)); }},
+      {"timed_calls", kForFunctions, [](Row row) { return Cell(row.timed_calls); }, &Amounts::timed_calls},
+      {"samples", kForFunctions, [](Row row) { return Cell(row.samples); }, &Amounts::samples},
+      {"sampled_cpu_s", kNowhere, nullptr, &Amounts::sampled_cpu_ns},
+  });
+}();
+
+inline void Amounts::Add(const Amounts& other) {
+  for (const FigureColumn& column : kFigureColumns) {
+    if (column.amount != nullptr) AddSaturating(this->*column.amount, other.*column.amount);
+  }
+}
+
+}  // namespace flip::analysis
