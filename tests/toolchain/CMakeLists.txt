@@ -1,0 +1,1 @@
+flip_unit_test(gcc_filter_test SOURCES gcc_filter_test.cc LIBRARIES flip_gcc_filter)
