@@ -4,6 +4,20 @@ flip_unit_test(record_test
           ${PROJECT_SOURCE_DIR}/lib/runtime/modules/loader.cc
   LIBRARIES flip_at_sleds flip_base)
 
+set(runtime ${PROJECT_SOURCE_DIR}/lib/runtime)
+flip_unit_test(controller_test
+  SOURCES controller_test.cc ${runtime}/control/controller.cc ${runtime}/control/orders.cc ${runtime}/control/patcher.cc
+          ${runtime}/control/recording_switch.cc ${runtime}/os/clock_rate.cc
+  LIBRARIES flip_at_sleds flip_policy flip_base)
+target_link_options(controller_test PRIVATE LINKER:--gc-sections)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  flip_unit_test(sled_code_test
+    SOURCES sled_code_test.cc ${runtime}/patch/x86_64/sled_code.cc ${runtime}/os/clock_rate.cc
+    LIBRARIES flip_at_sleds flip_base)
+  target_compile_options(sled_code_test PRIVATE -mcx16)
+  target_link_options(sled_code_test PRIVATE LINKER:--gc-sections)
+endif()
+
 add_executable(trace_dump trace_dump.cc)
 set_target_properties(trace_dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(trace_dump PRIVATE flip_format_reader)
