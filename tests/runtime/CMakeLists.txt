@@ -1,21 +1,21 @@
+# flip_at_sleds also holds parts of services, whose other parts these tests do not link.
+add_link_options(LINKER:--gc-sections)
+set(runtime ${PROJECT_SOURCE_DIR}/lib/runtime)
+
 flip_unit_test(control_test SOURCES control_test.cc LIBRARIES flip_policy)
 flip_unit_test(record_test
-  SOURCES record_test.cc ${PROJECT_SOURCE_DIR}/lib/runtime/os/clock_rate.cc
-          ${PROJECT_SOURCE_DIR}/lib/runtime/modules/loader.cc
+  SOURCES record_test.cc ${runtime}/os/clock_rate.cc ${runtime}/modules/loader.cc
   LIBRARIES flip_at_sleds flip_base)
 
-set(runtime ${PROJECT_SOURCE_DIR}/lib/runtime)
 flip_unit_test(controller_test
   SOURCES controller_test.cc ${runtime}/control/controller.cc ${runtime}/control/orders.cc ${runtime}/control/patcher.cc
           ${runtime}/control/recording_switch.cc ${runtime}/os/clock_rate.cc
   LIBRARIES flip_at_sleds flip_policy flip_base)
-target_link_options(controller_test PRIVATE LINKER:--gc-sections)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   flip_unit_test(sled_code_test
     SOURCES sled_code_test.cc ${runtime}/patch/x86_64/sled_code.cc ${runtime}/os/clock_rate.cc
     LIBRARIES flip_at_sleds flip_base)
   target_compile_options(sled_code_test PRIVATE -mcx16)
-  target_link_options(sled_code_test PRIVATE LINKER:--gc-sections)
 endif()
 
 add_executable(trace_dump trace_dump.cc)
