@@ -1,9 +1,11 @@
 """`flip report --format html`, opened in headless Chromium."""
 
+import ctypes
 import json
 import os
 import pty
 import shutil
+import struct
 import subprocess
 
 import harness
@@ -235,6 +237,46 @@ def test_run_that_recorded_nothing_says_so(open_report, build, profile):
     assert "Recording was off for" in page.text("header .alert")
     assert "No time was recorded in any function." in page.text("#findings")
     assert "Functions" not in page.texts("h2")
+
+
+def add_table(process_file, name, title, keys, columns, rows):
+    """Writes the records that docs/format.md describes. A row is a function, its values and its path."""
+
+    def record(tag, body, *strings):
+        body += b"".join(struct.pack("<I", len(string)) + string for string in strings)
+        return struct.pack("<II", tag, len(body)) + body
+
+    def words(numbers):
+        return struct.pack(f"<{len(numbers)}Q", *numbers)
+
+    data = process_file.read_bytes()[:-16] + record(24, struct.pack("<II", keys, 0), name, title)
+    data += b"".join(record(25, bytes([unit, 0, label, 0]), column) for column, unit, label in columns)
+    data += b"".join(record(26, words([key]), words(values), words(path)) for key, values, path in rows)
+    xxh64 = ctypes.CDLL("libxxhash.so.0").XXH64
+    xxh64.argtypes, xxh64.restype = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64], ctypes.c_uint64
+    process_file.write_bytes(data + record(12, words([xxh64(data, len(data), 0)])))
+
+
+def test_tables_of_services_are_shown_as_they_describe_themselves(open_report, profile):
+    main, solve, never_ran = 0x1010, 0x1020, 0x9000
+    columns = [(b"writes", 0, 0), (b"bytes", 1, 1), (b"time_s", 2, 2)]
+    shutil.copytree(JOB, profile)
+    for file in profile.glob("node1.*"):
+        rows = [(solve, [1000, 1024, 1500], []), (never_ran, [3000, 1, 0], [])]
+        add_table(file, b"io", b"Writes <b>", 1, columns, rows)
+        add_table(file, b"paths", b"By path", 2 + 4, columns[:1], [(main, [7], [main, solve])])
+        add_table(file, b"empty", b"Nothing", 0, columns, [])
+    page = open_report(profile)
+    assert {"Writes <b>", "By path", "Nothing"} <= set(page.texts("nav a"))
+    assert page.texts("#table-io th") == ["writes", "bytes (sampled)", "time (estimated)", "Function"]
+    assert page.rows("#table-io") == [
+        ["6,000", "2 B", "0", "app+0x9000"],
+        ["2,000", "2 KiB", "3 µs", "solve(Grid&)"],
+    ]
+    assert page.rows("#table-paths") == [["0", "7", "main › solve"], ["1", "7", "main › solve"]]
+    assert page.rows("#table-empty") == [["None."]]
+    page.press("#table-io", "solve(Grid&)")
+    assert page.texts("#detail .name")[0] == "solve(Grid&)"
 
 
 @pytest.fixture

@@ -45,6 +45,12 @@ FunctionRows::FunctionRows(const Profile& profile) : rows_(profile.functions.siz
       for (const FunctionId frame : stack.frames) appears[frame] = true;
     }
   }
+  for (const analysis::Table& table : profile.tables) {
+    for (const analysis::Table::Row& row : table.rows) {
+      appears[row.key.function] = true;
+      for (const FunctionId frame : row.key.path) appears[frame] = true;
+    }
+  }
   for (FunctionId id = 0; id < profile.functions.size(); ++id) {
     if (!appears[id] && !profile.functions[id].ran) continue;
     rows_[id] = ids_.size();
@@ -127,6 +133,30 @@ Columns EdgeData(const Profile& profile, const FunctionRows& rows) {
                {"callsKind", edge.figures.calls.kind}});
   }
   return table;
+}
+
+Columns TableData(const Profile& profile, const FunctionRows& rows) {
+  Columns tables;
+  for (const analysis::Table& table : profile.tables) {
+    Columns columns;
+    for (const analysis::Table::Column& column : table.columns)
+      columns.Add({{"name", column.name}, {"unit", column.unit}, {"label", LabelName(column.label)}});
+    Columns cells;
+    for (const auto& [key, values] : table.rows) {
+      cells.Add({{"rank", key.rank},
+                 {"function", rows[key.function]},
+                 {"path", rows.Of(key.path)},
+                 {"values", values}});
+    }
+    tables.Add({{"name", table.name},
+                {"title", Printable(table.title)},
+                {"byRank", table.Has(format::kByRank)},
+                {"byFunction", table.Has(format::kByFunction)},
+                {"byPath", table.Has(format::kByPath)},
+                {"columns", columns},
+                {"rows", cells}});
+  }
+  return tables;
 }
 
 Columns HistoryData(const Profile& profile) {

@@ -39,6 +39,7 @@ std::string CommandLine(const analysis::Profile& profile);
 void WriteTree(const analysis::Profile& profile, const FunctionRows& rows, JsonWriter& json);
 Columns FunctionData(const analysis::Profile& profile, const FunctionRows& rows, analysis::Sources& sources);
 Columns EdgeData(const analysis::Profile& profile, const FunctionRows& rows);
+Columns TableData(const analysis::Profile& profile, const FunctionRows& rows);  // Those of services.
 Columns HistoryData(const analysis::Profile& profile);
 
 // Its size, its overhead and what went wrong. Notes on binaries are those that `sources` has gathered so far.

@@ -31,6 +31,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
     html::WriteWaits(traced, profile.job, rows, json.Key("waits"));
     html::WriteFindings(profile, traced.waits ? &*traced.waits : nullptr, rows, json.Key("findings"));
     html::WriteCounters(profile, rows, profile.metrics, json.Key("counters"));
+    json.Add("tables", html::TableData(profile, rows));
     json.Add("license", html::kChartLicense).End();
   };
   html::WriteDocument(data, {html::kChartLibrary, html::kCommonScript, html::kReportScript}, out);

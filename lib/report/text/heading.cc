@@ -8,6 +8,7 @@
 #include <set>
 #include <string_view>
 
+#include "analysis/findings/findings.h"
 #include "analysis/ranks/balance.h"
 #include "base/text.h"
 #include "report/incomplete.h"
@@ -61,15 +62,9 @@ std::string DescribeOverhead(const Profile& profile) {
 
 // Nothing for a measured time.
 const char* BasisNote(const Profile& profile, Role role) {
-  bool measured = false;
-  bool sampled = false;
-  for (const analysis::Function& function : profile.functions) {
-    if (function.role != role || function.figures.self_ns == 0) continue;
-    measured = measured || function.figures.self_time != Basis::kSampled;
-    sampled = sampled || function.figures.self_time != Basis::kMeasured;
-  }
-  if (!sampled) return "";
-  return measured ? " (partly sampled)" : " (sampled)";
+  const Basis basis = analysis::BasisOfTimeIn(profile, role);
+  if (basis == Basis::kMeasured) return "";
+  return basis == Basis::kMixed ? " (partly sampled)" : " (sampled)";
 }
 
 std::string WithShare(uint64_t ns, const Profile& profile) {

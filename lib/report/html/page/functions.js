@@ -23,6 +23,20 @@ function briefLabel({ label, kind }) {
 
 const briefLink = (f) => functionLink(f, briefLabel(f));
 
+// The innermost calls, which tell the most.
+function callPath(path) {
+  const shown = path.slice(-3).map((row) => briefLink(functions[row]));
+  const title = path.map((row) => functions[row].label).join(" › ");
+  return el(
+    "span.path",
+    { title },
+    path.length > shown.length && "… › ",
+    shown.map((link, i) => [i > 0 && " › ", link]),
+  );
+}
+
+const pathKey = ({ path }) => path.map((row) => functions[row].name).join();
+
 function functionColumn(functionOf = (row) => row, labelOf = (f) => f.label) {
   const cell = (f) => [functionLink(f, labelOf(f)), f.kind in KIND_TAGS && el("span.tag", KIND_TAGS[f.kind])];
   return {

@@ -24,6 +24,7 @@ const sections = [
   ["mpi", "MPI", data.mpi && mpiSection()],
   ["waits", "Wait states", data.waits && waitsSection()],
   ["counters", "Counters", countersSection()],
+  ...serviceSections(),
   ["controller", "Controller", controllerSection()],
   ["notes", "Notes", notesSection()],
 ].filter(([, , content]) => content);

@@ -3,21 +3,8 @@
 const waitGroups = rowsOf(data.waits?.groups ?? {}); // The longest first.
 const allWaiting = sum(waitGroups, (group) => group.time);
 
-// The innermost calls, which tell the most.
-function callPath(path) {
-  const shown = path.slice(-3).map((row) => briefLink(functions[row]));
-  const title = path.map((row) => functions[row].label).join(" › ");
-  return el(
-    "span.path",
-    { title },
-    path.length > shown.length && "… › ",
-    shown.map((link, i) => [i > 0 && " › ", link]),
-  );
-}
-
 function waitTable() {
   const time = (group) => group.time;
-  const pathKey = (group) => group.path.map((row) => functions[row].name).join();
   return new Table(
     [
       {
