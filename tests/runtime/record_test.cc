@@ -13,6 +13,7 @@
 #include "runtime/modules/loader.h"
 #include "runtime/record/call_mirror.h"
 #include "runtime/record/recorder.h"
+#include "runtime/record/tallies.h"
 
 namespace flip::runtime {
 namespace {
@@ -322,6 +323,31 @@ TEST_F(UnwinderTest, SurvivesArbitraryRegisters) {
     frames += unwinder_->Walk({.registers = registers, .own_stack = {}}).frames.size();
   }
   EXPECT_GT(frames, 5000) << "the walks must get beyond their first frame to prove anything";
+}
+
+TEST(TalliesTest, LeaveOutWhatCameBeforeAResetOrWhileStopped) {
+  for (const uint64_t index : {0, 65'535, 65'536, 5'000'000}) {
+    Tallies tallies;
+    const auto switch_at = [&](int64_t whole, bool starts) {
+      EXPECT_TRUE(tallies.NoteSwitch(index, whole, starts));
+      recording = starts ? 1 : 0;
+    };
+    EXPECT_EQ(tallies.Recorded(index, 10, true), 10);
+    switch_at(12, false);
+    EXPECT_EQ(tallies.Recorded(index, 15, true), 12);
+    switch_at(20, true);
+    EXPECT_EQ(tallies.Recorded(index, 23, true), 15);
+
+    switch_at(25, false);
+    Tallies::are_resetting = true;
+    EXPECT_EQ(tallies.Recorded(index, 27, true), 0);
+    Tallies::are_resetting = false;
+    switch_at(30, true);
+    EXPECT_EQ(tallies.Recorded(index, 34, true), 4);
+    EXPECT_EQ(tallies.Recorded(index, 29, true), -1);
+    EXPECT_EQ(tallies.Recorded(index, 29U, true), 0U);
+    EXPECT_EQ(tallies.Recorded(index + 1, 7), 7);
+  }
 }
 
 }  // namespace

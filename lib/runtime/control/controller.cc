@@ -25,8 +25,8 @@ double ObserverNs(const ThreadState& thread) {
   return static_cast<double>(thread.observed.cost.ns_per_call());
 }
 
-// What counting costs is known only in lumps, so it is paid at its mean rate. No tier makes it cheaper, so
-// the rates are capped: a debt for it could never be paid off.
+// Returns what the thread has paid for counting calls so far. Only samples and reviews tell that cost, so it
+// is paid at its mean rate. No tier makes it cheaper, so the rate is capped: a debt could never be paid off.
 double PayForCounting(ThreadState& thread, uint64_t cpu_ns, double target) {
   constexpr double kMaxShareOfTarget = 0.6;
   constexpr double kMaxShareForSleds = 1.0 / 3;

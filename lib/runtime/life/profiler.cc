@@ -24,8 +24,6 @@
 namespace flip::runtime {
 namespace {
 
-constexpr size_t kMaxFilterWarnings = 10;
-
 constinit std::atomic<Profiler*> profiler = nullptr;
 
 std::optional<Filter> LoadFilter(const Settings& settings) {
@@ -87,9 +85,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   for (Module* module : modules) created->Install(*module);
   MeasureSignalFrame();
   StartProfilingThreads(created->controller_.tick_period_ns(), origin.cpu_ns);
-  // compiler-rt's events come from below its trampolines.
-  constexpr uintptr_t kTrampolineBytes = 1024;
-  if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kTrampolineBytes);
+  if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kMaxTrampolineBytes);
   TellServices<&Service::started>(*created);
 }
 

@@ -145,6 +145,13 @@ std::vector<LoadedObject> ListLoadedObjects() {
   return objects;
 }
 
+const Module* ModuleOf(const LoadedObject& object) {
+  for (const Module* module : Modules()) {
+    if (module->loaded && object.Is(*module)) return module;
+  }
+  return nullptr;
+}
+
 std::string InstalledPath(std::string_view name) {
   const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
   return own_path.substr(0, own_path.rfind('/') + 1).append(name);

@@ -24,6 +24,9 @@ struct LoadedObject {
 
 std::vector<LoadedObject> ListLoadedObjects();
 
+// Null unless the object has been opened as a module.
+const Module* ModuleOf(const LoadedObject& object);
+
 // The path of a file that is installed below the directory of libflip.so, once that is among the modules.
 std::string InstalledPath(std::string_view name);
 

@@ -1,9 +1,11 @@
 // The recorder's clock, and CPU time. After StartClock() everything here is usable from any context.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 #include <optional>
+#include <utility>
 
 namespace flip::runtime {
 
@@ -24,6 +26,21 @@ uint64_t CyclesToNs(uint64_t cycles, double ns_per_cycle);
 std::optional<uint64_t> ReadClockNs(clockid_t clock);
 inline uint64_t MonotonicNs() { return ReadClockNs(CLOCK_MONOTONIC).value_or(0); }
 inline uint64_t OwnCpuNs() { return ReadClockNs(CLOCK_THREAD_CPUTIME_ID).value_or(0); }
+
+// Reads two clocks at one moment: the tightest of a few tries, in case the thread is interrupted in between.
+template <typename Outer, typename Inner>
+std::pair<uint64_t, uint64_t> ReadTogether(Outer outer, Inner inner) {
+  std::pair<uint64_t, uint64_t> best;
+  uint64_t best_span = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const uint64_t before = outer();
+    const uint64_t between = inner();
+    const uint64_t span = outer() - before;
+    if (span < best_span) best = {before + span / 2, between};
+    best_span = std::min(span, best_span);
+  }
+  return best;
+}
 
 constexpr timespec AsTimespec(uint64_t ns) {
   return {.tv_sec = static_cast<time_t>(ns / 1'000'000'000),

@@ -18,20 +18,9 @@ constinit Instant origin;
 constinit std::atomic<double> ns_per_cycle = 1;
 constinit std::atomic<uint64_t> next_measurement = 0;
 
-// The tightest of a few tries, in case the thread is interrupted between the two clocks.
 Instant ReadBothClocks() {
-  Instant best;
-  uint64_t best_span = UINT64_MAX;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const uint64_t before = Cycles();
-    const uint64_t ns = MonotonicNs();
-    const uint64_t span = Cycles() - before;
-    if (span < best_span) {
-      best_span = span;
-      best = {.cycles = before + span / 2, .ns = ns};
-    }
-  }
-  return best;
+  const auto [cycles, ns] = ReadTogether(Cycles, MonotonicNs);
+  return {cycles, ns};
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ inline SignalAction ExclusiveAction(SignalHandler handler) {
 
 // Returns the previous mask. Once FLIP has stepped aside, it only puts back a mask that was changed before.
 inline SignalSet ChangeSignalMask(int how, SignalSet set) {
-  // No real mask holds SIGKILL. To whoever looks, ticks seem blocked on purpose.
+  // Stands for "not changed": no real mask holds SIGKILL. RaiseTick() takes glibc's two signals
+  // together to mean that ticks are blocked on purpose.
   constexpr SignalSet kUntouched = SetOf(SIGKILL) | SetOf(kTickSignal) | SetOf(kTickSignal - 1);
   if (how == SIG_SETMASK ? set == kUntouched : HasSteppedAside()) return kUntouched;
   SignalSet previous = 0;

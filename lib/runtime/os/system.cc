@@ -14,13 +14,7 @@
 
 namespace flip::runtime {
 
-size_t PageSize() {
-#if defined(__x86_64__)
-  return 4096;
-#else
-  return getauxval(AT_PAGESZ);
-#endif
-}
+size_t PageSize() { return kIsX86_64 ? 4096 : getauxval(AT_PAGESZ); }
 
 void PrepareForWriting(uintptr_t begin, uintptr_t end) {
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE. Kernels before 5.14 fault page by page instead.

@@ -77,6 +77,23 @@ void WaitWhileEqual(std::atomic<uint32_t>& word, uint32_t value, uint64_t timeou
                     Reach reach = Reach::kOwnProcess);
 void WakeAll(std::atomic<uint32_t>& word, Reach reach = Reach::kOwnProcess);
 
+// While it lives FLIP may run ordinary code on a thread of the program's, which afterwards finds errno and
+// its floating-point state as it left them.
+class KeptProgramState {
+ public:
+  KeptProgramState() = default;
+  KeptProgramState(const KeptProgramState&) = delete;
+  KeptProgramState& operator=(const KeptProgramState&) = delete;
+  ~KeptProgramState() {
+    ExchangeFloatState(floats_);
+    errno = errno_;
+  }
+
+ private:
+  int errno_ = errno;
+  FloatState floats_ = ExchangeFloatState(kDefaultFloatState);
+};
+
 // Hold it only with signals blocked: a handler could otherwise wait for its own thread.
 class Mutex {
  public:

@@ -27,10 +27,10 @@ uint64_t NumberAt(std::string_view text) {
   return number;
 }
 
-// With its start, since process ids come round again.
+// The start time tells apart processes that have had the same id.
 struct ProcessStatus {
   uint64_t pid = 0;
-  uint64_t start_cycles = 0;
+  uint64_t start_time = 0;
   bool has_ended = false;
 };
 
@@ -63,7 +63,7 @@ Name MachinePrefix() {
 Name OwnName(const Name& machine) {
   const ProcessStatus own =
       ReadStatus("/proc/self/stat").value_or(ProcessStatus{.pid = static_cast<uint64_t>(ProcessId())});
-  return Name(machine.view(), own.pid, ".", own.start_cycles);
+  return Name(machine.view(), own.pid, ".", own.start_time);
 }
 
 // Takes PID.START. Empty if /proc does not tell, as when it hides other users' processes.
@@ -71,7 +71,7 @@ std::optional<bool> IsRunningHere(std::string_view process) {
   const uint64_t pid = NumberAt(process);
   process.remove_prefix(process.find('.') + 1);
   if (const std::optional<ProcessStatus> status = ReadStatus(Name("/proc/", pid, "/stat").c_str()))
-    return !status->has_ended && status->start_cycles == NumberAt(process);
+    return !status->has_ended && status->start_time == NumberAt(process);
   if (Exists(AT_FDCWD, "/proc/self/stat") && Syscall(SYS_kill, pid, 0) == -ESRCH) return false;
   return std::nullopt;
 }

@@ -179,7 +179,7 @@ bool RunDirectory::BelongsToRun(long directory) const {
   return line.empty() || line == launcher_line_;
 }
 
-// One line is enough for a run whose profile is not where it was asked for.
+// Of all the processes of a run, only one says that the profile is not where it was asked for.
 bool RunDirectory::IsFirstToTell(long directory) const {
   return std::atomic_ref(number_) > 0 && WriteNewFile(directory, format::kAnnouncedFile, "") == 0;
 }

@@ -201,7 +201,7 @@ void Snapshot::AddProfile(const Occasion& occasion) {
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     if (thread->threads > 0) AddThread(*thread, occasion);
   }
-  AddUnrecordedTime();  // After the counts, so that none has missed a call since.
+  AddUnrecordedTime();  // After the counts, so that it covers every pause in which they missed calls.
   TellServices<&Service::add_records>(*writer_);
   if (const char* farewell = farewell_) writer_->Add(format::WarningRecord{1}, {farewell});
   // Last, so that they cover a plug-in that was opened meanwhile.

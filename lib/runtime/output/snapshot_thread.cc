@@ -87,11 +87,9 @@ void SnapshotThread::Request(const Occasion& occasion) {
   const UncountedScope uncounted(current_thread);
   const std::lock_guard lock(request_mutex_);
   if (!thread_.is_running()) {
-    const FloatState programs = ExchangeFloatState(kDefaultFloatState);
+    const KeptProgramState kept;
     snapshot_.kept_file().ForgetIfLost();
-    Write(occasion);
-    ExchangeFloatState(programs);
-    return;
+    return Write(occasion);
   }
   occasion_ = occasion;
   const uint32_t request = ++requested_;

@@ -14,18 +14,18 @@ namespace flip::runtime {
 
 void WriteBypasses(const Module& module) {
   for (const Bypass& bypass : module.bypasses) {
-    const AddressRange node{module.bias + bypass.address, module.bias + bypass.address + bypass.bytes};
-    if (const long result = MakeCodeWritable(node); result < 0) {
+    const AddressRange site{module.bias + bypass.address, module.bias + bypass.address + bypass.bytes};
+    if (const long result = MakeCodeWritable(site); result < 0) {
       throw Error("cannot make the code of " + module.path + " writable: " + std::string(ErrorText(result)) +
                   std::string(kUnwritableRemedy));
     }
-    std::memcpy(reinterpret_cast<void*>(node.begin), &bypass.value, bypass.bytes);
+    std::memcpy(reinterpret_cast<void*>(site.begin), &bypass.value, bypass.bytes);
     const bool is_code = std::ranges::any_of(
-        module.code_segments, [&](AddressRange segment) { return segment.Contains(node.begin); });
+        module.code_segments, [&](AddressRange segment) { return segment.Contains(site.begin); });
     if (is_code) {
-      ProtectCode(node);
+      ProtectCode(site);
     } else {
-      ProtectConstants(node);
+      ProtectConstants(site);
     }
   }
 }

@@ -18,7 +18,6 @@ constinit std::array<std::span<const FunctionId>, kMaxXRayObjects> functions_by_
 // Each trampoline has a frame size of its own, which differs between versions of compiler-rt. So the distance
 // from an exit's handler frame to its entry's is learnt from the first exit that matches the innermost call.
 constexpr intptr_t kNotLearnt = INTPTR_MIN;
-constexpr intptr_t kMaxTrampolineBytes = 1024;
 constinit std::array<std::atomic<intptr_t>, 2> exit_distances{kNotLearnt, kNotLearnt};
 
 FunctionId FunctionOf(uint32_t id) {

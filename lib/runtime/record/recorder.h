@@ -45,6 +45,9 @@ struct SampleTally {
   SampleWeight weight;
 };
 
+// compiler-rt's events come from below its trampolines, up to this far from the function's stack pointer.
+inline constexpr intptr_t kMaxTrampolineBytes = 1024;
+
 // From where the callers of an entered function can be found. The pc is a return address.
 struct EntryRegisters {
   Registers registers;

@@ -13,6 +13,12 @@
 
 namespace flip::runtime {
 
+// For arrays that grow without moving: chunk 0 holds kFirstChunk items, and each later one doubles the
+// capacity.
+inline constexpr uint32_t kFirstChunk = 256;
+constexpr unsigned ChunkOf(uint32_t index) { return std::bit_width(index / kFirstChunk); }
+constexpr uint32_t FirstOf(unsigned chunk) { return chunk == 0 ? 0 : kFirstChunk << (chunk - 1); }
+
 // A hash table that only grows, and takes its memory from the kernel. Records never move, so another thread
 // may read those below size() while the owner adds more. A Record starts with `hash` and `next`.
 template <typename Record>
@@ -56,11 +62,6 @@ class Table {
   [[nodiscard]] uint64_t mask() const { return mask_; }
 
  private:
-  // Chunk 0 holds kFirstChunk records, and each later one doubles the capacity.
-  static constexpr uint32_t kFirstChunk = 256;
-  static constexpr unsigned ChunkOf(uint32_t index) { return std::bit_width(index / kFirstChunk); }
-  static constexpr uint32_t FirstOf(unsigned chunk) { return chunk == 0 ? 0 : kFirstChunk << (chunk - 1); }
-
   void Link(Record& record) {
     record.next = buckets_[record.hash & mask_];
     std::atomic_signal_fence(std::memory_order_seq_cst);

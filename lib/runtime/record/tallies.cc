@@ -9,10 +9,10 @@
 namespace flip::runtime {
 
 Tallies::Tally* Tallies::Find(uint64_t index, bool adds) {
-  constexpr uint64_t kFirstChunk = 1 << 16;
-  const unsigned chunk = std::bit_width(index / kFirstChunk);
-  const uint64_t first = chunk == 0 ? 0 : kFirstChunk << (chunk - 1);
-  if (adds && chunks_[chunk] == nullptr) chunks_[chunk] = ReserveArray<Tally>(std::max(first, kFirstChunk));
+  constexpr uint64_t kLeastTallies = 1 << 16;
+  const unsigned chunk = std::bit_width(index / kLeastTallies);
+  const uint64_t first = chunk == 0 ? 0 : kLeastTallies << (chunk - 1);
+  if (adds && chunks_[chunk] == nullptr) chunks_[chunk] = ReserveArray<Tally>(std::max(first, kLeastTallies));
   Tally* tallies = chunks_[chunk];
   return tallies != nullptr ? &tallies[index - first] : nullptr;
 }

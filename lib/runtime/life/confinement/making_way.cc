@@ -30,15 +30,10 @@ constinit FixedText<300> farewell;
 // Runs `step` under the mutex, as FLIP's own work, and leaves the calling thread as it found it.
 template <typename Step>
 void AsOwnWork(Step step) {
-  const int programs_errno = errno;
+  const KeptProgramState kept;
   const BlockedSignals blocked;
-  const FloatState programs_floats = ExchangeFloatState(kDefaultFloatState);
-  {
-    const std::lock_guard lock(mutex);
-    step();
-  }
-  ExchangeFloatState(programs_floats);
-  errno = programs_errno;
+  const std::lock_guard lock(mutex);
+  step();
 }
 
 // For a change that no child of a fork may inherit half made.
@@ -74,7 +69,7 @@ void AddReasonForNoThreads() {
 
 void DropReasonForNoThreads() {
   Profiler* profiler = Profiler::Get();
-  // There is none left in a child that a signal handler has forked meanwhile.
+  // The count is already 0 in a child that a signal handler has forked meanwhile.
   if (reasons_for_no_threads == 0) return;
   if (--reasons_for_no_threads > 0 || profiler == nullptr) return;
   ChargedToFlip([&] {
@@ -150,9 +145,8 @@ void RestartOwnThreads() {
 void StepAside(std::string_view deed) {
   if (!HasSteppedAside() && !InWatchedProcess()) return;
   WaitIfDying();
-  const int programs_errno = errno;
+  const KeptProgramState kept;
   TellServices<&Service::end>();
-  errno = programs_errno;
   AsOwnWorkBetweenForks([&] {
     if (reasons_to_stay_aside++ > 0) return;
     Profiler* profiler = Profiler::Get();
@@ -185,7 +179,7 @@ void StepBackIn() {
   AsOwnWorkBetweenForks([] {
     if (--reasons_to_stay_aside > 0) return;
     has_stepped_aside = false;
-    const BlockedSignals blocked;  // The enclosing one has had no effect.
+    const BlockedSignals blocked;  // AsOwnWork() could block none while FLIP stood aside.
     FreezeCycles(false);
     PutFlipBackIntoEnvironment();
     Profiler* profiler = Profiler::Get();

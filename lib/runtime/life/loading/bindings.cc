@@ -29,8 +29,8 @@ const LoadedObject* Libc(std::span<const LoadedObject> objects) {
   return found != objects.end() ? &*found : nullptr;
 }
 
-// With the others FLIP acts on what it shares with the program, which their replacements keep track of.
-// It has also allocated memory by now.
+// Whether FLIP's calls of this function may bypass a library that replaces it. Not those listed: they act on
+// state that FLIP shares with the program, such as the environment, or have already allocated memory.
 bool IsPrivateBusiness(const char* name) {
   constexpr std::array<std::string_view, 13> kShared = {"getenv",         "setenv",
                                                         "dlopen",         "dlsym",

@@ -51,13 +51,11 @@ constinit thread_local bool in_own_code [[gnu::tls_model("initial-exec")]] = fal
 // While FLIP runs ordinary code on a thread of the program, which must find everything as it left it.
 class OwnCode {
  public:
-  OwnCode() : lock_(mutex), errno_(errno), float_state_(ExchangeFloatState(kDefaultFloatState)) {
+  OwnCode() {
     in_own_code = true;
     // libc may call the program's instrumented malloc for us.
     if (scratch != nullptr) scratch_scope_.emplace(*scratch);
   }
-  OwnCode(const OwnCode&) = delete;
-  OwnCode& operator=(const OwnCode&) = delete;
   ~OwnCode() {
     scratch_scope_.reset();
     if (Profiler::Get() != nullptr) {
@@ -65,8 +63,6 @@ class OwnCode {
       if (current_thread != nullptr) current_thread->spending.loading_ns += OwnCpuNs() - cpu_ns_;
     }
     in_own_code = false;
-    ExchangeFloatState(float_state_);
-    errno = errno_;
   }
 
   [[nodiscard]] Profiler::Origin origin(bool before_main) const {
@@ -75,9 +71,8 @@ class OwnCode {
 
  private:
   BlockedSignals blocked_{kAllButTick};
-  std::lock_guard<Mutex> lock_;
-  int errno_;
-  FloatState float_state_;
+  std::lock_guard<Mutex> lock_{mutex};
+  KeptProgramState kept_;
   uint64_t monotonic_ns_ = MonotonicNs();
   uint64_t cpu_ns_ = OwnCpuNs();
   std::optional<ScratchScope> scratch_scope_;
@@ -115,9 +110,7 @@ std::vector<Module*> OpenNewModules(bool are_plugins) {
   });
   std::vector<Module*> opened;
   for (const LoadedObject& object : objects) {
-    if (std::ranges::any_of(Modules(),
-                            [&](const Module* module) { return module->loaded && object.Is(*module); }))
-      continue;
+    if (ModuleOf(object) != nullptr) continue;
     Module* module = OpenModule(object, are_plugins);
     if (module == nullptr) continue;
     opened.push_back(module);
@@ -151,9 +144,8 @@ void StartProfiler(const std::vector<Module*>& modules, const Profiler::Origin& 
 void LookForUnseenPlugins(void* = nullptr) {
   // In the child of a fork the loader's lock may belong to a thread that is gone.
   if (in_own_code || ProcessId() != start_up_pid) return;
-  const int programs_errno = errno;
+  const KeptProgramState kept;
   WarnOnFailure(WarnOfUnseenPlugins);
-  errno = programs_errno;
 }
 
 // Even without sleds: a plug-in may bring some, and then every thread must already have its state.
@@ -164,7 +156,7 @@ void WatchProcess(const std::vector<Module*>& modules) {
       !WatchThreads()) {
     throw Error(kOutOfMemory);
   }
-  WatchProcessEvents([] { mutex.ResetInChild(); });
+  WatchProcessEvents();
   start_up_pid = ProcessId();
   abi::__cxa_atexit(LookForUnseenPlugins, nullptr, nullptr);
 }
@@ -244,6 +236,8 @@ void StartWithoutSleds() {
     WarnOnFailure([&] { StartProfiler({}, own_code.origin(false)); });
   tried = true;
 }
+
+void ResetLoadingInChild() { mutex.ResetInChild(); }
 
 FLIP_EXPORT void __gmon_start__() { OnModuleInit(); }
 

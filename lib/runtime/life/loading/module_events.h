@@ -9,6 +9,7 @@ namespace flip::runtime {
 
 // Starts the profiler in a process that has no sleds, unless it has been tried.
 void StartWithoutSleds();
+void ResetLoadingInChild();
 
 // The program is running by now, so a failure only costs the profile.
 template <typename Step>

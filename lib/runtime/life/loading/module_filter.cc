@@ -8,19 +8,14 @@
 #include "base/error.h"
 #include "base/names/large_stack.h"
 #include "runtime/hooks/service.h"
-#include "runtime/modules/registry.h"
+#include "runtime/modules/loader.h"
 
 namespace flip::runtime {
 namespace {
 
-std::string SourcePluginPath() {
-  const std::string& own_path = (*std::ranges::find_if(Modules(), &Module::is_flip))->path;
-  return own_path.substr(0, own_path.rfind('/')) + "/flip/libflip-sources.so";
-}
-
 // The DWARF reader is closed again at once, so that the program never finds its libraries loaded.
 std::vector<std::string> SourceFiles(const Module& module) {
-  void* plugin = dlopen(SourcePluginPath().c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* plugin = dlopen(InstalledPath("flip/libflip-sources.so").c_str(), RTLD_NOW | RTLD_LOCAL);
   auto* find_files = reinterpret_cast<decltype(&flip_source_files)>(
       plugin != nullptr ? dlsym(plugin, "flip_source_files") : nullptr);
   if (find_files == nullptr) {

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "runtime/life/confinement/making_way.h"
+#include "runtime/life/loading/module_events.h"
 #include "runtime/life/processes/process_events.h"
 #include "runtime/life/profiler.h"
 #include "runtime/life/signals/fatal_signals.h"
@@ -19,7 +20,7 @@
 namespace flip::runtime {
 namespace {
 
-void (*reset_modules_in_child)() = nullptr;
+constinit bool is_watching = false;
 
 // No child may inherit code that is half patched. Forks share the locks: fork() holds them while it waits for
 // malloc's, whose holder may be in a signal handler that calls _Fork().
@@ -74,17 +75,16 @@ void AfterFork(Mutex* turn) {
 void AfterForkInChild() {
   fork_turn.ResetInChild();
   fork_locks.LeaveInChild();
-  reset_modules_in_child();
+  ResetLoadingInChild();
   ResetSignalActionsInChild();
   if (HasSteppedAside()) {
     StayAsideInChild();
   } else {
-    const int programs_errno = errno;
+    const KeptProgramState kept;
     PrepareToMakeWay();
     ResetFatalSignalsInChild();
     BeginThreadInChild();
     if (Profiler* profiler = Profiler::Get()) profiler->RestartInChild();
-    errno = programs_errno;
   }
   ChangeSignalMask(SIG_SETMASK, programs_mask);
 }
@@ -117,8 +117,8 @@ int SilenceStandardStreams() {
 
 }  // namespace
 
-void WatchForks(void (*reset_in_child)()) {
-  reset_modules_in_child = reset_in_child;
+void WatchForks() {
+  is_watching = true;
   pthread_atfork([] { BeforeFork(&fork_turn); }, [] { AfterFork(&fork_turn); }, AfterForkInChild);
 }
 
@@ -127,11 +127,11 @@ bool ClonesLikeFork(uint64_t flags) {
 }
 
 void BeginBareFork() {
-  if (reset_modules_in_child != nullptr) BeforeFork(nullptr);
+  if (is_watching) BeforeFork(nullptr);
 }
 
 void EndBareFork(long result) {
-  if (reset_modules_in_child != nullptr) result == 0 ? AfterForkInChild() : AfterFork(nullptr);
+  if (is_watching) result == 0 ? AfterForkInChild() : AfterFork(nullptr);
 }
 
 #if __GLIBC_PREREQ(2, 34)

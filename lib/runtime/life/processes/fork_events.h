@@ -5,8 +5,8 @@
 
 namespace flip::runtime {
 
-// Call before main. `reset_in_child` runs first in the child of every fork.
-void WatchForks(void (*reset_in_child)());
+// Call before main.
+void WatchForks();
 
 // Whether clone() with these flags makes a child like that of fork().
 bool ClonesLikeFork(uint64_t flags);

@@ -73,9 +73,9 @@ int ExecList(int (*exec)(const char*, char* const*, char* const*), const char* f
 
 }  // namespace
 
-void WatchProcessEvents(void (*reset_in_child)()) {
+void WatchProcessEvents() {
   PrepareToMakeWay();
-  WatchForks(reset_in_child);
+  WatchForks();
   const auto save = [](void*) { SaveAtExit(); };
   // Registered before the loader's handler and tied to no module, so it runs after every destructor.
   abi::__cxa_atexit(save, nullptr, nullptr);
@@ -88,7 +88,8 @@ void SaveAtExit() {
   ExplainMissingProfile();
 }
 
-// glibc no longer knows which thread is the last, so none may call exit(), and FLIP's would outlive them all.
+// After a raw exit glibc cannot tell which thread is the last, so perhaps none calls exit(). FLIP's own
+// threads would then keep the process alive, so they end here.
 void BeforeRawThreadExit() {
   ThreadState* thread = current_thread;
   if (!InWatchedProcess() || Profiler::Get() == nullptr || thread == nullptr || thread->tid != ThreadId())

@@ -3,8 +3,8 @@
 
 namespace flip::runtime {
 
-// Call before main. `reset_in_child` runs first in the child of every fork.
-void WatchProcessEvents(void (*reset_in_child)());
+// Call before main.
+void WatchProcessEvents();
 
 // For the system calls exit_group, exit, execve and execveat. The last two return as libc does.
 void SaveAtExit();

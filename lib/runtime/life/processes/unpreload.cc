@@ -39,15 +39,15 @@ void CopyPreloadWithoutFlip(const char* variable, char* out) {
 }
 
 void TakeFlipOutOfEnvironment() {
-  auto** node = const_cast<char**>(FindPreload(environ));
-  if (node == nullptr || (replacement = ReserveArray<char>(std::strlen(*node) + 1)) == nullptr) return;
-  CopyPreloadWithoutFlip(*node, replacement);
-  original = std::exchange(*node, replacement);
+  auto** entry = const_cast<char**>(FindPreload(environ));
+  if (entry == nullptr || (replacement = ReserveArray<char>(std::strlen(*entry) + 1)) == nullptr) return;
+  CopyPreloadWithoutFlip(*entry, replacement);
+  original = std::exchange(*entry, replacement);
 }
 
 void PutFlipBackIntoEnvironment() {
-  auto** node = const_cast<char**>(FindPreload(environ));
-  if (node != nullptr && *node == replacement) *node = original;
+  auto** entry = const_cast<char**>(FindPreload(environ));
+  if (entry != nullptr && *entry == replacement) *entry = original;
 }
 
 }  // namespace flip::runtime

@@ -69,7 +69,7 @@ void Restore(int signal) {
   if (disposition.installed == disposition.programs) return;
   SignalAction current = GetSignalAction(signal);
   SignalAction programs = disposition.programs;
-  if (current.IsDefault()) {  // SA_RESETHAND has struck.
+  if (current.IsDefault()) {  // The kernel has reset it, for SA_RESETHAND.
     current.handler = disposition.installed.handler;
     programs.handler = nullptr;
   }
@@ -240,9 +240,7 @@ FLIP_EXPORT int sigaltstack(const stack_t* stack, stack_t* previous) noexcept {
   if (stack != nullptr) NoteProgramsSignalStack();
   const long result = current_thread != nullptr ? current_thread->signal_stack.Exchange(stack, previous)
                                                 : SyscallEvenAside(SYS_sigaltstack, stack, previous);
-  if (result == 0) return 0;
-  errno = static_cast<int>(-result);
-  return -1;
+  return static_cast<int>(AsLibcResult(result));
 }
 
 }  // namespace flip::runtime

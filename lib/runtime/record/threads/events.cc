@@ -10,7 +10,7 @@ namespace {
 
 // A longer step was probably descheduled, which is no cost of FLIP's.
 constexpr uint64_t kMaxGrowthCycles = 200'000;
-// Growth is paid from the balance, not from the credit, so it asks for a checkpoint of its own this often.
+// Adding call paths uses none of the credit of calls, so it asks for a checkpoint itself, after this much.
 constexpr uint64_t kGrowthCyclesPerCheckpoint = 1'000'000;
 
 constexpr uint64_t kLostEventsPerLook = 256;

@@ -251,7 +251,7 @@ void RestartTimers(uint64_t period_ns) {
   }
 }
 
-// Whatever holds a busy recorder sees to the meters itself.
+// If the recorder is busy, the interrupted event or tick reads the meters itself.
 UncountedScope::UncountedScope(ThreadState* state)
     : state_(state != nullptr && !state->recorder.busy() ? state : nullptr) {
   if (state_ != nullptr) ReadMeters(*state_);

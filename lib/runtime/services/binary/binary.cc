@@ -123,8 +123,7 @@ void CheckModules(std::span<Module* const> modules, bool are_plugins) {
 void SpareUnlistedLibraries(Profiler& /*profiler*/) {
   if (planning == nullptr) return;
   for (const LoadedObject& object : ListLoadedObjects()) {
-    const auto is_object = [&](const Module* module) { return module->loaded && object.Is(*module); };
-    if (std::ranges::none_of(Modules(), is_object)) planning->own_libraries.insert(object.name);
+    if (ModuleOf(object) == nullptr) planning->own_libraries.insert(object.name);
   }
 }
 

@@ -32,15 +32,13 @@ static_assert(FLIP_TIER_OFF == static_cast<int>(Tier::kOff) &&
               FLIP_TIER_TIMED == static_cast<int>(Tier::kTimed));
 
 constexpr int kFailure = -1;
-constexpr size_t kMaxFilterWarnings = 10;
 
 // Runs `control`, which returns whether it succeeded, and leaves the calling thread as it found it.
 template <typename Control>
 int Run(const char* name, Control control) {
   if (!StartIfNeeded() || !Profiler::Get()->snapshots().InOwnProcess()) return kFailure;
   WaitIfDying();
-  const int programs_errno = errno;
-  const FloatState programs_floats = ExchangeFloatState(kDefaultFloatState);
+  const KeptProgramState kept;
   bool succeeded = false;
   try {
     succeeded = control(*Profiler::Get());
@@ -48,8 +46,6 @@ int Run(const char* name, Control control) {
     Warn({name, ": ", Printable(error.what())});
   }
   PrintNewWarnings();
-  ExchangeFloatState(programs_floats);
-  errno = programs_errno;
   return succeeded ? 0 : kFailure;
 }
 

@@ -43,11 +43,6 @@ class ThreadCounters {
   [[nodiscard]] std::span<int64_t> Row(uint32_t timing) const;
 
  private:
-  // Chunk 0 holds kFirstChunk rows, and each later one doubles their number.
-  static constexpr uint32_t kFirstChunk = 256;
-  static constexpr unsigned ChunkOf(uint32_t row) { return std::bit_width(row / kFirstChunk); }
-  static constexpr uint32_t FirstOf(unsigned chunk) { return chunk == 0 ? 0 : kFirstChunk << (chunk - 1); }
-
   struct Data {
     CounterFiles files;
     int owner = 0;  // The thread that may open the files again.

@@ -49,12 +49,6 @@ MpiChoice FamilyOf(const LinkedObject& library) {
   return library.Find("MPIR_Dup_fn") != nullptr ? MpiChoice::kMpich : MpiChoice::kAuto;
 }
 
-const Module* ModuleOf(const LinkedObject& object) {
-  const auto found = std::ranges::find_if(
-      Modules(), [&](const Module* module) { return module->loaded && object.loaded().Is(*module); });
-  return found != Modules().end() ? *found : nullptr;
-}
-
 bool IsNew(const Module* module) {
   return module != nullptr && module->loaded && module->load_generation > routed_generation &&
          !IsMpiComponent(module->loader_name);
@@ -118,13 +112,13 @@ void RouteNewModules() {
       std::ranges::find_if(objects, [&](const LinkedObject& object) { return object.loaded().Is(*own); });
 
   const MpiRouter router(objects, *library, wrappers.functions, is_traced);
-  if (IsNew(ModuleOf(*library))) router.LinkWrappers(*own_object);
+  if (IsNew(ModuleOf(library->loaded()))) router.LinkWrappers(*own_object);
   if (stage == Stage::kLoaded) {
     if (is_traced) TraceCallsOf(*own);
     stage = Stage::kRouting;
   }
   for (const LinkedObject& object : objects) {
-    if (&object != &*own_object && IsNew(ModuleOf(object))) router.Route(object);
+    if (&object != &*own_object && IsNew(ModuleOf(object.loaded()))) router.Route(object);
   }
 }
 

@@ -25,9 +25,8 @@ bool IsFortranLayer(const LinkedObject& object) {
 }
 
 bool IsPlugin(const LinkedObject& object) {
-  return std::ranges::any_of(Modules(), [&](const Module* module) {
-    return module->loaded && module->is_plugin && object.loaded().Is(*module);
-  });
+  const Module* module = ModuleOf(object.loaded());
+  return module != nullptr && module->is_plugin;
 }
 
 bool RemoveSuffix(std::string& text, std::string_view suffix) {

@@ -3,11 +3,11 @@
 #include <gnu/lib-names.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "runtime/modules/linked_object.h"
 #include "runtime/os/real_functions.h"
+#include "runtime/os/system.h"
 #include "runtime/record/annotations.h"
 
 namespace flip::runtime {
@@ -40,7 +40,7 @@ void AddProvider(const LinkedObject& object, std::span<const char* const> symbol
 void NoteOpenMpRuntime(const void* code) {
   const Module* runtime = ModuleAt(reinterpret_cast<uintptr_t>(code));
   for (Module* module : Modules()) {
-    // One that is linked into the program cannot be told from it.
+    // A runtime that is linked into the program, or has sleds, counts as the program's own code.
     if (module == runtime && module->index != 0 && module->sleds.functions.empty()) {
       module->openmp_part = OpenMpPart::kRuntime;
     } else if (!module->is_plugin && IsSystemLibrary(*module)) {
@@ -76,7 +76,7 @@ std::vector<Provider> FindProviders(std::span<const char* const> symbols) {
 void* FindNext(const char* symbol) { return Found(dlsym(RTLD_NEXT, symbol)); }
 
 void* FindFrom(const void* code, const char* symbol) {
-  const int saved_errno = errno;
+  const KeptProgramState kept;
   void* definition = nullptr;
   Dl_info library{};
   if (void* handle =
@@ -84,7 +84,6 @@ void* FindFrom(const void* code, const char* symbol) {
     definition = Found(dlsym(handle, symbol));
     Real().dlclose(handle);
   }
-  errno = saved_errno;
   return definition;
 }
 

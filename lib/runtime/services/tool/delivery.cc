@@ -40,7 +40,7 @@ class ProgramsLibcState {
   int cancel_state_ = 0;
 };
 
-// Returns whether it was due.
+// Tells the tool, once, that this process is the child of a fork. Returns whether it had yet to hear.
 bool AnnounceFork() {
   if (!is_forked || fork_announcement.done()) return false;
   fork_announcement.Run([] { Call(tool.process_forked, survivor); });

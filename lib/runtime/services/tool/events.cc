@@ -31,13 +31,11 @@ const ToolThread::OpenCall* InnermostFunction(OpenCalls calls) {
 // Where the tool has been called before, it can be called again: no walk need go beyond that call.
 Stack WalkUpTo(const ToolThread::OpenCall* call, Unwinder& unwinder, Unwinder::Request& request) {
   if (call == nullptr) return unwinder.Walk(request);
-  // compiler-rt's events come from below its trampolines.
-  constexpr uintptr_t kMaxBytesBelowFrame = 1024;
   request.stop_at = Functions()[call->function].key;
   const Stack stack = unwinder.Walk(request);
   if (stack.frames.empty()) return stack;
   const StackFrame& last = stack.frames.back();
-  if (last.function != request.stop_at || last.cfa - call->sp <= kMaxBytesBelowFrame) return stack;
+  if (last.function != request.stop_at || last.cfa - call->sp <= kMaxTrampolineBytes) return stack;
   // That is another call of the function, perhaps by a signal handler.
   request.stop_at = FunctionKey::kRoot;
   return unwinder.Walk(request);
@@ -61,7 +59,7 @@ Stack WalkUpTo(const ToolThread::OpenCall* call, Unwinder& unwinder, Unwinder::R
   return MayCallLibc(WalkUpTo(InnermostFunction(open.first(news.staying)), *thread.unwinder, request));
 }
 
-// Returns whether the tool has heard them.
+// Returns whether the tool was called.
 bool Deliver(News& news) {
   news.thread = TakeToolThread();
   if (news.thread == nullptr) return false;
@@ -90,7 +88,8 @@ void TellTool(ThreadState& thread, const EventSite& site) {
     ChargeObserver(thread, begin);
     return recorder.Release();
   }
-  // They are unblocked after the release, so that a waiting handler is recorded. That costs as much again.
+  // Signals are unblocked only after the recorder's release, so that a waiting handler is recorded. That call
+  // cannot be timed, so it is charged at the cost of the one that blocks them.
   const uint64_t before_blocking = Cycles();
   const BlockedSignals blocked(SignalsToBlock(!recorder.stack().Contains(site.sp)));
   const uint64_t unblocking_cycles = std::min(Cycles() - before_blocking, kMaxSystemCallCycles);

@@ -29,7 +29,8 @@ constinit Unwinder* exit_unwinder = nullptr;
 constinit Mutex exit_unwinder_mutex;
 constinit thread_local bool is_starting [[gnu::tls_model("initial-exec")]] = false;
 
-// Its functions may be called with its lock held, and the tool may allocate.
+// Notes the functions of a malloc that replaces libc's. They may hold its lock, and the tool may allocate, so
+// the tool is never called inside them.
 void FindProgramsAllocator() {
   if (dlsym(RTLD_DEFAULT, "malloc") == reinterpret_cast<void*>(__libc_malloc)) return;
   for (const char* name :
@@ -43,7 +44,7 @@ void FindProgramsAllocator() {
   dlerror();
 }
 
-// Leaves a visit that no event has caused out of the program's functions.
+// Calls the tool outside any event, as at a thread's end, and keeps that time out of the program's functions.
 template <typename Step>
 void AsObserver(Step step) {
   const BlockedSignals blocked(SignalsToBlock(OnSignalStack()));

@@ -20,21 +20,6 @@ constexpr uint64_t kLongestWaitNs = 20'000'000'000;
 constexpr uint64_t kReservedBytes = 512;
 constexpr uint64_t kMostGrantedBytes = uint64_t{16} << 20;
 
-// The tightest of a few tries, in case the thread is interrupted between the two clocks.
-template <typename Outer, typename Inner>
-std::pair<uint64_t, uint64_t> ReadTogether(Outer outer, Inner inner) {
-  std::pair<uint64_t, uint64_t> best;
-  uint64_t best_span = UINT64_MAX;
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const uint64_t before = outer();
-    const uint64_t between = inner();
-    const uint64_t span = outer() - before;
-    if (span < best_span) best = {before + span / 2, between};
-    best_span = std::min(span, best_span);
-  }
-  return best;
-}
-
 format::ClockReading ReadClock() {
   if (!ClockIsTsc()) {
     const uint64_t now = Cycles();
