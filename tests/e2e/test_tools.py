@@ -177,8 +177,10 @@ def test_a_tool_is_not_called_inside_the_programs_allocator(build, checked, prof
 def test_the_tools_time_is_flips_and_not_the_programs(told, checked, profile):
     assert run_profiled([told, "pays"], profile, env={**checked, **EVERY_CALL}).returncode == 0
     report = Report(profile)
-    # The tool has burnt 100 ms in `dear`, and the program 50 ms in `works`.
-    assert report["dear"]["total_s"] < 0.04 < report["works"]["total_s"]
+    # The tool has burnt 100 ms in `dear`, and the program 50 ms in `works`. Load stretches both.
+    works_s = report["works"]["total_s"]
+    assert works_s > 0.04
+    assert report["dear"]["total_s"] < (report.json["wall_s"] - works_s) / 3
     assert report.json["overhead"]["estimated"] > 1
 
 

@@ -43,13 +43,24 @@ TRACED void tasks(void) {
   spin(1);
 }
 
+// The time starts only when the worker has come this far, which can take long on a busy machine.
+static INLINED void keep_worker_waiting(int stage, long us) {
+  static volatile int workers_stage;
+  if (omp_get_thread_num() != 0) {
+    workers_stage = stage;
+    return;
+  }
+  while (workers_stage < stage) usleep(1000);
+  usleep(us);
+}
+
 // The worker waits 100 ms at the barrier and 200 ms at the end, and is then idle for 300 ms.
 TRACED void waits(void) {
 #pragma omp parallel num_threads(2)
   {
-    if (omp_get_thread_num() == 0) usleep(100000);
+    keep_worker_waiting(1, 100000);
 #pragma omp barrier
-    if (omp_get_thread_num() == 0) usleep(200000);
+    keep_worker_waiting(2, 200000);
   }
   usleep(300000);
 }
