@@ -26,12 +26,14 @@ class Cube:
         self.regions = {region.get("id"): region for region in self.anchor.iter("region")}
         self.metrics = {metric.findtext("uniq_name"): metric for metric in self.anchor.iter("metric")}
         self.cnodes = list(self.anchor.iter("cnode"))
-        places = {
+        by_number = {
             int(location.attrib["Id"]): (int(group.findtext("rank", "")), int(location.findtext("rank", "")))
             for group in self.anchor.iter("locationgroup")
             for location in group.iter("location")
         }
-        self.locations = [places[number] for number in range(len(places))]  # Each is a rank and a thread.
+        self.locations = [
+            by_number[number] for number in range(len(by_number))
+        ]  # Each is a rank and a thread.
 
     def name(self, cnode: Element) -> str:
         return self.regions[cnode.get("calleeId")].findtext("name", "")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import TIME_LIMIT_S, Builder, Report, facts, finish, run, start, under_flip, wait_until
 
-# Signals keep finding new places in the call tree for a while, and each costs a little.
+# Signals keep finding new nodes in the call tree for a while, and each costs a little.
 MEMORY_SLACK_KB = 2048
 
 

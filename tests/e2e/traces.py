@@ -33,7 +33,7 @@ class Event(NamedTuple):
     path: tuple[str, ...]
     kind: int
     time_ns: int
-    place: int
+    node: int
     call_begin_ns: int
     is_cut: int
     tid: int
@@ -89,11 +89,11 @@ def _check_nesting(events: list[Event]) -> None:
     open_calls = []
     for event in events:
         if event.kind == Kind.ENTER:
-            open_calls.append((event.place, event.time_ns))
+            open_calls.append((event.node, event.time_ns))
         elif event.kind == Kind.LEAVE:
-            assert open_calls.pop() == (event.place, event.call_begin_ns)
+            assert open_calls.pop() == (event.node, event.call_begin_ns)
         elif event.kind >= Kind.SEND:
-            assert open_calls[-1] == (event.place, event.call_begin_ns)
+            assert open_calls[-1] == (event.node, event.call_begin_ns)
             assert event.path[-1].lower().startswith("mpi_")
     assert open_calls == []
 
@@ -106,7 +106,7 @@ def read_traces(profile: Path) -> list[Trace]:
         word, *fields = line.split("\t")
         if word == "event":
             traces[-1].threads[-1].append(Event(paths[int(fields[2])], *map(int, fields)))
-        elif word == "place":
+        elif word == "node":
             paths.append((*paths[int(fields[0])], fields[1]) if paths else ())
         elif word == "thread":
             paths = []

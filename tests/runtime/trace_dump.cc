@@ -50,7 +50,7 @@ void PrintTrace(const ProcessFile& process, const TraceFile& trace) {
   for (size_t thread = 0; thread < summary.threads.size(); ++thread) {
     std::printf("thread\n");
     for (const NodeRecord& node : summary.threads[thread].nodes)
-      std::printf("place\t%u\t%s\n", node.parent, names[node.function].c_str());
+      std::printf("node\t%u\t%s\n", node.parent, names[node.function].c_str());
     EventCursor cursor(trace, thread);
     while (const Event* event = cursor.Next()) PrintEvent(*event);
   }

@@ -15,25 +15,25 @@ std::vector<CallPath> CallPaths::Take() && {
 ThreadPaths::ThreadPaths(const TracedProcess& process, size_t thread, CallPaths& paths) : paths_(paths) {
   format::Thread calls;
   calls.nodes = process.summary().threads[thread].nodes;
-  // The tree keeps only places with figures, and the trace may have an event at any.
+  // The tree keeps only nodes with figures, and the trace may have an event at any.
   calls.timings.resize(calls.nodes.size());
-  for (uint32_t place = 0; place < calls.nodes.size(); ++place) {
-    calls.timings[place] = {.node = place, .reserved = 0, .calls = 1, .self_ns = 0};
+  for (uint32_t node = 0; node < calls.nodes.size(); ++node) {
+    calls.timings[node] = {.node = node, .reserved = 0, .calls = 1, .self_ns = 0};
   }
   tree_ = BuildThreadTree(calls, process.functions);
   ids_.resize(calls.nodes.size());
 }
 
-PathId ThreadPaths::At(uint32_t place) {
-  if (!ids_[place]) {
+PathId ThreadPaths::At(uint32_t node) {
+  if (!ids_[node]) {
     CallPath path;
-    for (NodeIndex at = tree_.node_of_record[place]; at != kRootNode; at = tree_.nodes[at].parent) {
+    for (NodeIndex at = tree_.node_of_record[node]; at != kRootNode; at = tree_.nodes[at].parent) {
       path.push_back(tree_.nodes[at].function);
     }
     std::ranges::reverse(path);
-    ids_[place] = paths_.Intern(path);
+    ids_[node] = paths_.Intern(path);
   }
-  return *ids_[place];
+  return *ids_[node];
 }
 
 }  // namespace flip::analysis

@@ -22,17 +22,17 @@ class CallPaths {
   std::map<CallPath, PathId> ids_;
 };
 
-// The paths of one thread's places, as the call tree of a report shows them.
+// The paths of one thread's nodes, as the call tree of a report shows them.
 class ThreadPaths {
  public:
   ThreadPaths(const TracedProcess& process, size_t thread, CallPaths& paths);
 
-  PathId At(uint32_t place);
+  PathId At(uint32_t node);
 
  private:
   CallPaths& paths_;
   ThreadTree tree_;
-  std::vector<std::optional<PathId>> ids_;  // By place.
+  std::vector<std::optional<PathId>> ids_;  // By node.
 };
 
 }  // namespace flip::analysis

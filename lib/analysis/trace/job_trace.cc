@@ -38,8 +38,8 @@ void AddToCoverage(const ListedProcess& process, const format::TraceSummary& sum
 
 }  // namespace
 
-FunctionId TracedProcess::FunctionAt(size_t thread, uint32_t place) const {
-  return functions[summary().threads[thread].nodes[place].function].id;
+FunctionId TracedProcess::FunctionAt(size_t thread, uint32_t node) const {
+  return functions[summary().threads[thread].nodes[node].function].id;
 }
 
 std::vector<size_t> TracedProcess::ThreadsInOrder() const {

@@ -24,7 +24,7 @@ struct TracedProcess {
   LocalFunctions& functions;  // With the profile's ids.
 
   [[nodiscard]] const format::TraceSummary& summary() const { return trace.summary(); }
-  [[nodiscard]] FunctionId FunctionAt(size_t thread, uint32_t place) const;
+  [[nodiscard]] FunctionId FunctionAt(size_t thread, uint32_t node) const;
 
   // The process's first thread, then the others.
   [[nodiscard]] std::vector<size_t> ThreadsInOrder() const;

@@ -105,7 +105,8 @@ class WaitFinder {
                       .cause_rank = cause->rank};
       Wait& sum = sums_.try_emplace(KeyOf(wait), wait).first->second;
       ++sum.calls;
-      AddSaturating(sum.ns, until_ns - explained_ns);
+      for (uint64_t* ns : {&sum.ns, &result_.ns, &result_.ns_by_kind.at(kind)})
+        AddSaturating(*ns, until_ns - explained_ns);
       sum.longest_ns = std::max(sum.longest_ns, until_ns - explained_ns);
       explained_ns = until_ns;
     }

@@ -1,6 +1,7 @@
 // Where the ranks of a traced job waited for each other. docs/waits.md defines each kind.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -51,7 +52,9 @@ struct OperationCounts {
 
 struct Waits {
   std::vector<CallPath> paths;
-  std::vector<Wait> waits;   // In order of falling time.
+  std::vector<Wait> waits;  // In order of falling time.
+  uint64_t ns = 0;
+  std::array<uint64_t, kWaitKinds> ns_by_kind{};
   uint64_t analyzed_ns = 0;  // In the traced calls that can wait, summed over ranks.
   OperationCounts operations;
   TraceCoverage coverage;

@@ -30,16 +30,10 @@ std::vector<std::vector<std::string>> NamePaths(const Profile& profile, const Wa
 }
 
 void AddTotals(const Waits& waits, JsonWriter& json) {
-  std::array<uint64_t, analysis::kWaitKinds> kind_ns{};
-  uint64_t all_ns = 0;
-  for (const Wait& wait : waits.waits) {
-    analysis::AddSaturating(kind_ns.at(static_cast<size_t>(wait.kind)), wait.ns);
-    analysis::AddSaturating(all_ns, wait.ns);
-  }
-  json.Line(1).Add({{"time", "measured"}, {"wait_s", JsonSeconds(all_ns)}});
+  json.Line(1).Add({{"time", "measured"}, {"wait_s", JsonSeconds(waits.ns)}});
   json.Add("analyzed_s", JsonSeconds(waits.analyzed_ns)).Line(1).Key("wait_s_by_kind").BeginObject();
-  for (size_t kind = 0; kind < kind_ns.size(); ++kind)
-    json.Add(WaitKindName(static_cast<WaitKind>(kind)), JsonSeconds(kind_ns.at(kind)));
+  for (size_t kind = 0; kind < analysis::kWaitKinds; ++kind)
+    json.Add(WaitKindName(static_cast<WaitKind>(kind)), JsonSeconds(waits.ns_by_kind.at(kind)));
   json.End();
 }
 

@@ -23,10 +23,8 @@
 namespace flip::report {
 namespace {
 
-using analysis::AddSaturating;
 using analysis::PathId;
 using analysis::Profile;
-using analysis::Wait;
 using analysis::WaitGroup;
 using analysis::WaitKind;
 using analysis::Waits;
@@ -38,9 +36,7 @@ class WaitsPage {
  public:
   WaitsPage(const Profile& profile, const Waits& waits, size_t columns, std::optional<size_t> limit,
             std::ostream& out)
-      : profile_(profile), waits_(waits), columns_(columns), limit_(limit), out_(out) {
-    for (const Wait& wait : waits.waits) AddSaturating(all_ns_, wait.ns);
-  }
+      : profile_(profile), waits_(waits), columns_(columns), limit_(limit), out_(out) {}
 
   void Write() const {
     WriteHeading();
@@ -57,9 +53,9 @@ class WaitsPage {
     const uint64_t matched = waits_.operations.matched;
     std::string text = absl::StrCat(Counted(profile_.job.size, "rank", "ranks"), ", ",
                                     Counted(matched, "operation", "operations"), " matched");
-    if (all_ns_ > 0) {
-      absl::StrAppend(&text, "; measured ", FormatDuration(all_ns_), " of waiting, ",
-                      ShareCell(all_ns_, waits_.analyzed_ns),
+    if (waits_.ns > 0) {
+      absl::StrAppend(&text, "; measured ", FormatDuration(waits_.ns), " of waiting, ",
+                      ShareCell(waits_.ns, waits_.analyzed_ns),
                       " of the time in the traced calls that can wait");
     } else if (matched > 0) {
       text += "; none of them waited";
@@ -135,7 +131,7 @@ class WaitsPage {
   }
 
   [[nodiscard]] std::vector<std::string> Figures(const WaitGroup& group) const {
-    return {FormatDuration(group.ns), ShareCell(group.ns, all_ns_), FormatCount(group.calls)};
+    return {FormatDuration(group.ns), ShareCell(group.ns, waits_.ns), FormatCount(group.calls)};
   }
 
   [[nodiscard]] size_t Shown(const std::vector<WaitGroup>& groups) const {
@@ -152,7 +148,6 @@ class WaitsPage {
   size_t columns_;
   std::optional<size_t> limit_;
   std::ostream& out_;
-  uint64_t all_ns_ = 0;
 };
 
 }  // namespace
