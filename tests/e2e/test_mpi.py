@@ -355,7 +355,7 @@ def test_missing_wrappers_are_a_warning(mpich: Mpi, profile: Path) -> None:
 
 def test_every_function_of_the_table_exists(mpich: Mpi) -> None:
     """The generator skips what an MPI lacks, so it would skip a typing error too. MPICH has all of MPI 4."""
-    lines = (REPOSITORY / "lib" / "mpi" / "calls.txt").read_text().splitlines()
+    lines = (REPOSITORY / "lib/runtime/services/mpi/wrappers/calls.txt").read_text().splitlines()
     names = {f"MPI_{name}" for line in lines if not line.startswith(("#", "[")) for name in line.split()}
     assert names - set(succeed(["nm", "-D", "--defined-only", wrappers_of(mpich.family)]).split()) == set()
 
