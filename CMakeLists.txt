@@ -38,6 +38,15 @@ if(NOT FLIP_SANITIZE)
   include(cmake/Packages.cmake)
 endif()
 
+file(GLOB_RECURSE room_files CONFIGURE_DEPENDS include/*.h lib/*.h lib/*.c lib/*.cc lib/*.S python/native/*)
+add_custom_command(OUTPUT rooms.checked
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/CheckRooms.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch rooms.checked
+  DEPENDS cmake/CheckRooms.cmake ${room_files}
+  COMMENT "Checking the order of the rooms"
+  VERBATIM)
+add_custom_target(flip_rooms ALL DEPENDS rooms.checked)
+
 if(FLIP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
