@@ -16,7 +16,6 @@
 #include "format/entry_names.h"
 #include "report/incomplete.h"
 #include "report/text/progress_bar.h"
-#include "report/text/unrecorded.h"
 
 namespace flip::cli {
 namespace {

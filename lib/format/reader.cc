@@ -268,6 +268,8 @@ class Parser {
     }
   }
 
+  void CheckFlag(uint32_t flag) const { Require(flag <= 1, "a flag is neither 0 nor 1"); }
+
   void CheckFunction(FunctionKey key) const {
     Require(ModuleOf(key) < file_.modules.size(), "a function lies in a module that it does not list");
   }
@@ -290,11 +292,11 @@ class Parser {
     for (const FunctionRecord& function : file_.functions) {
       CheckFunction(function.function);
       Require(function.tier <= Tier::kSampled, "a function's tier is unknown");
-      Require(function.calls_are_lower_bound <= 1, "a flag is neither 0 nor 1");
+      CheckFlag(function.calls_are_lower_bound);
     }
     for (const Symbol& symbol : file_.symbols) {
       CheckFunction(symbol.record.function);
-      Require(symbol.record.global <= 1, "a flag is neither 0 nor 1");
+      CheckFlag(symbol.record.global);
       Require(!symbol.name.empty(), "a symbol has no name");
     }
   }
@@ -324,7 +326,7 @@ class Parser {
   void CheckMetrics() const {
     for (const Metric& metric : file_.metrics) {
       Require(metric.record.state <= MetricState::kUnavailable, "a metric's state is unknown");
-      Require(metric.record.whole_socket <= 1, "a flag is neither 0 nor 1");
+      CheckFlag(metric.record.whole_socket);
       Require(!metric.name.empty(), "a metric has no name");
     }
   }
@@ -364,14 +366,14 @@ class Parser {
     for (size_t i = 1; i < nodes.size(); ++i) {
       CheckFrame(nodes[i].function);
       Require(nodes[i].parent < i, "a node comes before its parent");
-      Require(nodes[i].recursive <= 1, "a flag is neither 0 nor 1");
+      CheckFlag(nodes[i].recursive);
       depths[i] = depths[nodes[i].parent] + 1;
       Require(depths[i] <= kMaxDepth, "a call path is over the limit of 1,024 frames");
     }
   }
 
   void CheckThread(const Thread& thread) const {
-    Require(thread.record.running <= 1, "a flag is neither 0 nor 1");
+    CheckFlag(thread.record.running);
     CheckNodes(thread.nodes);
     Require(thread.timings.empty() || thread.timings[0].node == 0,
             "a thread's first timing is not the root's");

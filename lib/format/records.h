@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 
 namespace flip::format {
@@ -281,6 +282,8 @@ struct UnrecordedRecord {
   uint64_t reset_ns;    // From the start to the latest reset.
   uint64_t paused_ns;   // After `flip ctl off`, so that calls went uncounted.
   uint64_t stopped_ns;  // Between flip_stop() and flip_start().
+
+  auto operator<=>(const UnrecordedRecord&) const = default;
 };
 
 enum class MetricState : uint32_t { kCounted, kMultiplexed, kUnavailable };

@@ -14,4 +14,7 @@ std::string DescribeIncomplete(const analysis::Profile& profile);
 // How many files are damaged, and what is wrong with the first few.
 std::string DescribeFileFaults(std::span<const std::string> faults);
 
+// A sentence or two on the time that the figures leave out. Empty if all of the run was recorded.
+std::string DescribeUnrecorded(const analysis::Profile& profile);
+
 }  // namespace flip::report

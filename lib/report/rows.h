@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "analysis/ranks/balance.h"
-#include "analysis/ranks/mpi_calls.h"
 #include "analysis/run/profile.h"
 #include "analysis/run/sources.h"
 

@@ -103,7 +103,7 @@ std::vector<FunctionId> PhaseRows(const Profile& profile, const View& view) {
 }
 
 std::vector<analysis::MpiCall> MpiRows(const Profile& profile, const View& view) {
-  std::vector<analysis::MpiCall> rows = analysis::MpiCalls(profile);
+  std::vector<analysis::MpiCall> rows = profile.job.mpi_calls;
   std::erase_if(rows, [&](const analysis::MpiCall& call) {
     analysis::Function function;
     function.name = call.name;

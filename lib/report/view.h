@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "analysis/ranks/mpi_calls.h"
 #include "analysis/run/edges.h"
 #include "analysis/run/profile.h"
 

@@ -10,7 +10,6 @@
 #include "analysis/merged.h"
 #include "analysis/ranks/balance.h"
 #include "analysis/ranks/locations.h"
-#include "analysis/ranks/mpi_calls.h"
 #include "analysis/run/names/lookup.h"
 #include "analysis/run/names/mpi_names.h"
 #include "base/error.h"
@@ -282,7 +281,7 @@ TEST(Mpi, InternalsReadAsTheirCallAndNothingCountsTwice) {
                                          {"/main/mpi_reduce_/user_op/exp", 20},
                                          {"/main/mpi_reduce_/user_op/MPI_Reduce", 5}}));
   EXPECT_EQ(profile.processes[0].mpi_ns, 53 * kMs);
-  const std::vector<MpiCall> calls = MpiCalls(profile);
+  const std::vector<MpiCall>& calls = profile.job.mpi_calls;
   ASSERT_EQ(calls.size(), 2);
   EXPECT_EQ(calls[0].name, "MPI_Reduce");
   EXPECT_EQ(calls[0].calls, (Calls{5, Calls::Kind::kExact}));

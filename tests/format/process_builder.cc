@@ -4,6 +4,7 @@
 #include <memory>
 #include <random>
 
+#include "base/text.h"
 #include "format/writer.h"
 
 namespace flip::testing {
@@ -148,7 +149,8 @@ format::ProcessFile RandomProcess(uint64_t seed) {
   return file;
 }
 
-std::vector<std::byte> Serialize(const format::ProcessFile& file) {
+std::vector<std::byte> Serialize(const format::ProcessFile& file,
+                                 const std::function<void(format::RecordSink&)>& more) {
   std::vector<std::byte> bytes;
   const auto writer = std::make_unique<format::Writer>(
       [](void* context, std::span<const std::byte> part) {
@@ -187,6 +189,14 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file) {
     add_all(thread.stack);
     add_all(thread.metric_values);
   }
+  for (const format::Table& table : file.tables) {
+    writer->Add(table.record, {table.name, table.title});
+    for (const format::TableColumn& column : table.columns) writer->Add(column.record, {column.name});
+    for (const format::TableRow& row : table.rows)
+      writer->Add(row.record,
+                  {AsText(std::as_bytes(std::span(row.values))), AsText(std::as_bytes(std::span(row.path)))});
+  }
+  if (more) more(*writer);
   writer->Finish();
   return bytes;
 }

@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "format/reader.h"
+#include "format/record_sink.h"
 
 namespace flip::testing {
 
@@ -45,6 +47,8 @@ class ProcessBuilder {
 // Processes from any seeds share modules and addresses, in differing orders and tiers.
 format::ProcessFile RandomProcess(uint64_t seed);
 
-std::vector<std::byte> Serialize(const format::ProcessFile& file);
+// `more` adds records at the end, as a service does.
+std::vector<std::byte> Serialize(const format::ProcessFile& file,
+                                 const std::function<void(format::RecordSink&)>& more = {});
 
 }  // namespace flip::testing

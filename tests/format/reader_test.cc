@@ -70,6 +70,11 @@ ProcessFile SmallProcess() {
   file.peers.push_back({0, 0, 1, 8});
   file.metrics.push_back({{MetricState::kCounted, 0}, "energy", "J", "has gaps"});
   builder.thread().metric_values.push_back({1, 0, -3});
+  file.tables.push_back({{kByFunction | kByPath, 0},
+                         "io",
+                         "Files",
+                         {{{}, "reads"}, {{}, "writes"}},
+                         {{{main}, {1, 2}, {main}}}});
   return builder.file;
 }
 
@@ -164,6 +169,16 @@ TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
       {"metric has no name", [](ProcessFile& f) { f.metrics[0].name.clear(); }},
       {"value has no timing", [](ProcessFile& f) { f.threads[0].metric_values[0].timing = 2; }},
       {"value has no metric", [](ProcessFile& f) { f.threads[0].metric_values[0].metric = 1; }},
+      {"table's name", [](ProcessFile& f) { f.tables[0].name = "I/O"; }},
+      {"no columns", [](ProcessFile& f) { f.tables[0].columns.clear(); }},
+      {"limit of 64", [](ProcessFile& f) { f.tables[0].columns.resize(kMaxColumns + 1); }},
+      {"column's name", [](ProcessFile& f) { f.tables[0].columns[0].name = "a,b"; }},
+      {"name of a key", [](ProcessFile& f) { f.tables[0].columns[0].name = "rank"; }},
+      {"another column", [](ProcessFile& f) { f.tables[0].columns[0].name = "writes"; }},
+      {"one value for each", [](ProcessFile& f) { f.tables[0].rows[0].values.pop_back(); }},
+      {"module", [](ProcessFile& f) { f.tables[0].rows[0].record.function = kStray; }},
+      {"root appears", [](ProcessFile& f) { f.tables[0].rows[0].path[0] = FunctionKey::kRoot; }},
+      {"1,024 frames", [](ProcessFile& f) { f.tables[0].rows[0].path.resize(kMaxDepth + 1); }},
   };
   ASSERT_EQ(Refusal(Serialize(SmallProcess())), "accepted");
   for (const auto& [message, spoil] : faults) {
@@ -171,6 +186,22 @@ TEST(Reader, RefusesBadValuesUnderAGoodChecksum) {
     spoil(file);
     EXPECT_THAT(Refusal(Serialize(file)), HasSubstr(message));
   }
+}
+
+TEST(Reader, SkipsOnlyTheTablesOfALaterFlip) {
+  ProcessFile file = SmallProcess();
+  file.tables.resize(5, Table(file.tables[0]));
+  file.tables[0].record.keys = 8;
+  file.tables[1].columns[0].record.unit = Unit{3};
+  file.tables[2].name = "kept";
+  file.tables[3].columns[0].record.merge = Merge{3};
+  file.tables[4].columns[1].record.label = Label{3};
+  const std::vector<Table> tables = ParseProcessFile(Serialize(file), "a.process").tables;
+  ASSERT_EQ(tables.size(), 1);
+  EXPECT_EQ(tables[0].name, "kept");
+  EXPECT_EQ(tables[0].rows.size(), 1);
+  file.tables.clear();
+  EXPECT_THAT(Refusal(WithRecord(Serialize(file), Tag::kRow, 16)), HasSubstr("before any table"));
 }
 
 TEST(Reader, AcceptsTheDeepestPathAndNoDeeper) {

@@ -9,6 +9,7 @@
 #include "analysis/merged.h"
 #include "analysis/run/names/lookup.h"
 #include "base/error.h"
+#include "format/table.h"
 #include "report/csv/csv.h"
 #include "report/files/output_file.h"
 #include "report/json/json.h"
@@ -83,6 +84,48 @@ TEST(Snapshot, EachViewInEachFormat) {
     ExpectSnapshot(name + ".json", Render(WriteJson, profile, view));
     ExpectSnapshot(name + ".csv", Render(WriteCsv, profile, view));
   }
+}
+
+// Rank 1 has the modules in the other order, so its keys differ, and neither order is the profile's.
+format::ProcessFile RankWithTables(uint32_t rank) {
+  using format::Label, format::Merge, format::Unit;
+  ProcessBuilder run;
+  run.BecomeRank(rank, 2);
+  const format::FunctionKey main = run.Function("main", Tier::kTimed);
+  if (rank == 1) run.AddModule("/opt/example/unused.so", "unused-id");
+  run.AddModule("/opt/example/a.so", "a-id");
+  const format::FunctionKey save = run.Function("save", Tier::kTimed);
+  run.Time({main, save}, 1, kMs);
+  const auto write = [&](format::RecordSink& sink) {
+    constexpr std::array<format::Column, 3> kColumns = {
+        {{"written", Unit::kBytes},
+         {"shortest_s", Unit::kNanoseconds, Merge::kMin},
+         {"depth", Unit::kCount, Merge::kMax, Label::kSampled}}};
+    format::TableWriter by_function(sink, "io", "Writes", format::kByFunction, kColumns);
+    by_function.AddRow({.function = main}, {1, 5'000'000 - rank, 7 + rank});
+    by_function.AddRow({.function = save}, {1024, 2'000'000 + rank, 4});
+    by_function.AddRow({.function = save}, {1024, 3'000'000, 9 - rank});
+    format::TableWriter by_path(sink, "paths", "Writes by path", format::kByPath | format::kByRank, kColumns);
+    by_path.AddRow({.path = std::array{main, save}}, {10 + rank, 1000, 2});
+  };
+  return format::ParseProcessFile(flip::testing::Serialize(run.file, write), "test");
+}
+
+TEST(ServiceTables, AreMergedAndShownAsTheyDescribeThemselves) {
+  const Profile profile = Merged({RankWithTables(0), RankWithTables(1)});
+  ASSERT_EQ(profile.tables.size(), 2);
+  View view;
+  view.table = &profile.tables.front();
+  EXPECT_EQ(Render(WriteCsv, profile, view),
+            "function,written,shortest_s,depth\nsave,4096,0.002,9\nmain,2,0.004999999,8\n");
+  EXPECT_THAT(Text(profile, view), Not(HasSubstr("Writes by path")));
+  view.match = "sav";
+  EXPECT_THAT(Render(WriteCsv, profile, view), Not(HasSubstr("main")));
+  view.table = &profile.tables.back();
+  EXPECT_EQ(Render(WriteCsv, profile, view),
+            "rank,path,written,shortest_s,depth\n1,main > save,11,0.000001,2\n0,main > save,10,0.000001,2\n");
+  ExpectSnapshot("tables.txt", Text(profile));
+  ExpectSnapshot("tables.json", Render(WriteJson, profile));
 }
 
 TEST(Snapshot, EachViewOfAJob) {

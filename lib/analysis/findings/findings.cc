@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "analysis/ranks/balance.h"
-#include "analysis/ranks/mpi_calls.h"
 
 namespace flip::analysis {
 namespace findings {
@@ -60,7 +59,7 @@ class Finder {
   void FindMpiTime() {
     const std::vector<RankFigures> ranks = FiguresByRank(profile_);
     const std::optional<double> share = MpiShare(ranks);
-    const std::vector<MpiCall> calls = MpiCalls(profile_);
+    const std::vector<MpiCall>& calls = profile_.job.mpi_calls;
     if (!share || calls.empty()) return;
     const MpiCall& longest = *std::ranges::max_element(calls, {}, &MpiCall::ns);
     const std::optional<Efficiency> efficiency = ranks.size() > 1 ? EfficiencyOf(ranks) : std::nullopt;

@@ -1,4 +1,4 @@
-// A profile thread by thread, for what must hold on each and not on the average.
+// The figures of each thread or rank, read on demand: keeping them would take memory for each.
 #pragma once
 
 #include <cstdint>
@@ -22,5 +22,18 @@ struct Location {
 // numbers the functions. Throws Error.
 void ForEachLocation(const std::string& path, const Profile& profile,
                      const std::function<void(const Location&)>& visit);
+
+// A profile keeps only the least, the greatest and the sum of these. They are summed over a rank's threads
+// and child processes, in the order of Job::ranks.
+struct RankTimes {
+  FunctionId function = kRootFunction;
+  std::vector<uint64_t> self_ns;
+  std::vector<uint64_t> total_ns;
+};
+
+// One entry for each of the distinct `functions`. `profile` is what LoadProfile() made of `path`. Throws
+// Error.
+std::vector<RankTimes> LoadRankTimes(const std::string& path, const Profile& profile,
+                                     const std::vector<FunctionId>& functions);
 
 }  // namespace flip::analysis

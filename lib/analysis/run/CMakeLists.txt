@@ -1,4 +1,4 @@
-target_sources(flip_analysis PRIVATE edges.cc input_files.cc load.cc members.cc process_list.cc processes.cc
+target_sources(flip_analysis PRIVATE edges.cc input_files.cc load.cc members.cc process_list.cc
   profile.cc profile_files.cc source_names.cc sources.cc)
 add_subdirectory(aggregates)
 add_subdirectory(merge)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,13 +51,26 @@ struct Traffic {
   bool operator==(const Traffic&) const = default;
 };
 
-// An MPI function in all its bindings.
-struct MpiFunction {
-  Spread self_ns;
+// One MPI function, summed over its bindings.
+struct MpiCall {
+  std::string name;  // In C.
+  Calls calls;
+  uint64_t ns = 0;  // With the library's internals, and without what it calls back.
+  Basis time = Basis::kSampled;
+  Spread ns_by_rank;
+  std::optional<Traffic> traffic;            // Empty if only samples saw it, and no wrapper.
   std::map<uint32_t, Traffic> by_size_bits;  // See format::TrafficRecord.
 
-  bool operator==(const MpiFunction&) const = default;
+  bool operator==(const MpiCall&) const = default;
 };
+
+// The sizes that have a bit width.
+constexpr uint64_t LeastBytes(uint32_t size_bits) {
+  return size_bits == 0 ? 0 : uint64_t{1} << (size_bits - 1);
+}
+constexpr uint64_t MostBytes(uint32_t size_bits) {
+  return size_bits == 0 ? 0 : 2 * LeastBytes(size_bits) - 1;
+}
 
 struct Peer {
   uint32_t rank = 0;
@@ -82,14 +96,14 @@ struct RankRange {
   bool operator==(const RankRange&) const = default;
 };
 
-// Empty for a run without ranks.
+// A run without ranks has none of this but calls of MPI.
 struct Job {
   uint64_t size = 0;               // How many ranks were started, as far as the files tell.
   std::vector<Rank> ranks;         // Those that left a profile, in order.
   std::vector<RankRange> missing;  // Those that did not. Empty if only a part of the run was asked for.
   std::vector<Spreads> spreads;    // By function.
   std::string mpi_library;
-  std::map<std::string, MpiFunction> mpi_functions;  // By their names in C.
+  std::vector<MpiCall> mpi_calls;  // In order of name.
 
   bool operator==(const Job&) const = default;
 };

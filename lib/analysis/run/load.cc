@@ -14,8 +14,14 @@
 namespace flip::analysis {
 namespace {
 
-Profile Finish(Merger&& merger, const std::string& path, const Scope& scope,
-               std::vector<std::string> faults) {
+Profile Load(const std::string& path, const Scope& scope, const Progress& progress, bool pauses_as_stops) {
+  Merger merger;
+  auto faults =
+      ForEachFile(path, scope, progress, [&](format::ProcessFile& file, std::optional<uint32_t> rank) {
+        if (pauses_as_stops)
+          AddSaturating(file.unrecorded.stopped_ns, std::exchange(file.unrecorded.paused_ns, 0));
+        merger.Add(file, rank);
+      });
   Profile profile = std::move(merger).Finish();
   profile.file_faults = std::move(faults);
   profile.scope = scope;
@@ -28,23 +34,20 @@ Profile Finish(Merger&& merger, const std::string& path, const Scope& scope,
 }  // namespace
 
 Profile LoadProfile(const std::string& path, const Scope& scope, const Progress& progress) {
-  Merger merger;
-  auto faults = ForEachFile(
-      path, scope, progress,
-      [&](const format::ProcessFile& file, std::optional<uint32_t> rank) { merger.Add(file, rank); });
-  return Finish(std::move(merger), path, scope, std::move(faults));
+  return Load(path, scope, progress, /*pauses_as_stops=*/false);
 }
 
 Profile LoadRecordedPart(const std::string& path, const Progress& progress) {
-  Merger merger;
-  auto faults =
-      ForEachFile(path, {}, progress, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
-        if (file.unrecorded.paused_ns == 0) return merger.Add(file, rank);
-        format::ProcessFile part = file;
-        AddSaturating(part.unrecorded.stopped_ns, std::exchange(part.unrecorded.paused_ns, 0));
-        merger.Add(part, rank);
-      });
-  return Finish(std::move(merger), path, {}, std::move(faults));
+  return Load(path, {}, progress, /*pauses_as_stops=*/true);
+}
+
+void ForEachProcess(const std::string& path, const Profile& profile,
+                    const std::function<void(const MappedProcess&)>& visit) {
+  FunctionIndex index(profile);
+  ForEachFile(path, profile.scope, {}, [&](const format::ProcessFile& file, std::optional<uint32_t> rank) {
+    LocalFunctions functions(file, index);
+    visit({file, rank, functions});
+  });
 }
 
 void NameFunctions(Profile& profile, Sources& sources) {

@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "analysis/run/figures.h"
@@ -79,14 +78,7 @@ struct Stack {
   auto operator<=>(const Stack&) const = default;
 };
 
-// Wall time that the figures leave out.
-struct Unrecorded {
-  uint64_t reset_ns = 0;    // From the start to the latest reset.
-  uint64_t paused_ns = 0;   // By `flip ctl off`, which makes every count a lower bound.
-  uint64_t stopped_ns = 0;  // By flip_stop().
-
-  auto operator<=>(const Unrecorded&) const = default;
-};
+using Unrecorded = format::UnrecordedRecord;
 
 struct Process {
   uint64_t start_unix_ns = 0;

@@ -13,7 +13,7 @@
 
 namespace flip::analysis {
 
-using FileVisitor = std::function<void(const format::ProcessFile& file, std::optional<uint32_t> rank)>;
+using FileVisitor = std::function<void(format::ProcessFile& file, std::optional<uint32_t> rank)>;
 
 // In order of rank. A file's threads are put in order of starting, and only those in `scope` are left.
 // Returns the faults of the files that it has left out. Throws Error, also if no file can be read, or the run

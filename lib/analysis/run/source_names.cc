@@ -9,7 +9,6 @@
 
 #include <cstring>
 #include <filesystem>
-#include <string_view>
 #include <system_error>
 
 #include "base/elf/source_locator.h"

@@ -1,7 +1,6 @@
 // What the binaries on this machine add to a profile: names, files and lines.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

@@ -6,7 +6,6 @@
 #include <ostream>
 
 #include "analysis/counters/derived_metrics.h"
-#include "report/counters_rows.h"
 #include "report/fields.h"
 
 namespace flip::report {

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "report/export/labels.h"
-#include "report/fields.h"
 #include "report/incomplete.h"
 
 namespace flip::report {

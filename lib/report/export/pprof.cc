@@ -9,7 +9,6 @@
 #include "report/export/archive.h"
 #include "report/export/exports.h"
 #include "report/export/labels.h"
-#include "report/fields.h"
 #include "report/incomplete.h"
 
 namespace flip::report {

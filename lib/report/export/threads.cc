@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/run/processes.h"
+#include "analysis/run/load.h"
+#include "analysis/run/merge/thread_tree.h"
 
 namespace flip::report {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "analysis/counters/derived_metrics.h"
 #include "base/text.h"
-#include "report/counters_rows.h"
+#include "report/counters.h"
 
 namespace flip::report::html {
 namespace {

@@ -5,7 +5,6 @@
 #include "report/html/document.h"
 #include "report/html/profile_data.h"
 #include "report/incomplete.h"
-#include "report/text/unrecorded.h"
 
 namespace flip::report {
 

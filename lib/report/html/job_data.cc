@@ -6,7 +6,6 @@
 
 #include "analysis/findings/findings.h"
 #include "analysis/ranks/balance.h"
-#include "analysis/ranks/mpi_calls.h"
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/view.h"

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "analysis/ranks/mpi_calls.h"
-#include "analysis/ranks/rank_times.h"
+#include "analysis/ranks/locations.h"
 #include "analysis/run/profile.h"
 #include "report/html/columns.h"
 #include "report/html/profile_data.h"

@@ -9,7 +9,6 @@
 #include "report/incomplete.h"
 #include "report/text/table.h"
 #include "report/text/terminal.h"
-#include "report/text/unrecorded.h"
 
 namespace flip::report::html {
 namespace {

@@ -1,6 +1,6 @@
 #include "report/html/report_page.h"
 
-#include "analysis/ranks/rank_times.h"
+#include "analysis/ranks/locations.h"
 #include "report/html/assets.h"
 #include "report/html/counter_data.h"
 #include "report/html/document.h"
@@ -15,7 +15,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
                      std::ostream& out) {
   const html::FunctionRows rows(profile);
   const auto rank_times = analysis::LoadRankTimes(path, profile, html::HeatMapFunctions(profile));
-  const std::vector<analysis::MpiCall> mpi_calls = analysis::MpiCalls(profile);
+  const std::vector<analysis::MpiCall>& mpi_calls = profile.job.mpi_calls;
   const html::PageWaits traced = html::LoadWaits(path, profile);
   const bool has_ranks = !profile.job.ranks.empty();
   const auto data = [&](JsonWriter& json) {

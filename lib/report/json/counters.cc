@@ -3,7 +3,6 @@
 #include <absl/strings/str_format.h>
 
 #include "analysis/counters/derived_metrics.h"
-#include "report/counters_rows.h"
 #include "report/json/writer.h"
 
 namespace flip::report {

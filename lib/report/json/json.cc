@@ -158,7 +158,7 @@ class JsonReport {
   }
 
   void AddUnrecorded() {
-    analysis::Unrecorded sums;
+    analysis::Unrecorded sums{};
     for (const analysis::Process& process : profile_.processes) {
       analysis::AddSaturating(sums.reset_ns, process.unrecorded.reset_ns);
       analysis::AddSaturating(sums.paused_ns, process.unrecorded.paused_ns);

@@ -11,7 +11,6 @@
 
 #include "analysis/counters/derived_metrics.h"
 #include "base/text.h"
-#include "report/counters_rows.h"
 #include "report/text/grid.h"
 #include "report/text/table.h"
 #include "report/text/terminal.h"

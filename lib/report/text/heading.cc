@@ -14,7 +14,6 @@
 #include "report/incomplete.h"
 #include "report/text/page.h"
 #include "report/text/terminal.h"
-#include "report/text/unrecorded.h"
 
 namespace flip::report {
 namespace {

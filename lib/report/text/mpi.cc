@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "analysis/ranks/balance.h"
-#include "analysis/ranks/mpi_calls.h"
 #include "report/text/page.h"
 #include "report/text/terminal.h"
 

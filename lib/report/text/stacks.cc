@@ -23,7 +23,7 @@ constexpr size_t kShownStacks = 8;
 constexpr size_t kShownOuterFrames = 4;
 constexpr size_t kShownInnerFrames = 12;
 
-// The threads in one place.
+// The threads with one stack.
 struct Group {
   const analysis::Process* process = nullptr;
   const analysis::Stack* stack = nullptr;

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <span>
 
-#include "analysis/run/merge/function_sums.h"
 #include "analysis/run/merge/thread_tree.h"
 #include "analysis/run/merge/totals.h"
 

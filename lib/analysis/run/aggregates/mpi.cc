@@ -1,4 +1,4 @@
-// Each process's state and time in MPI, and the job's messages.
+// Each process's state and time in MPI, and the job's calls and messages.
 
 #include <absl/container/flat_hash_set.h>
 
@@ -11,6 +11,18 @@
 
 namespace flip::analysis {
 namespace {
+
+void AddBinding(const Figures& figures, MpiCall& call) {
+  if (call.ns == 0) {
+    call.time = figures.self_time;
+  } else if (figures.self_ns > 0 && call.time != figures.self_time) {
+    call.time = Basis::kMixed;
+  }
+  call.ns += figures.self_ns;
+  if (figures.calls.kind == Calls::Kind::kUnknown) return;
+  AddSaturating(call.calls.count, figures.calls.count);
+  if (call.calls.kind != Calls::Kind::kAtLeast) call.calls.kind = figures.calls.kind;
+}
 
 class Mpi final : public Aggregate {
  public:
@@ -62,7 +74,21 @@ class Mpi final : public Aggregate {
   }
 
   void Finish(std::span<const FunctionId> /*new_ids*/) override {
-    for (const auto& [name, sum] : self_ns_) job_.mpi_functions[name].self_ns = sum.Over(job_);
+    for (const Function& function : profile_.functions) {
+      if (!function.ran || function.role != format::Role::kMpi) continue;
+      // The first symbol, as in EndRank().
+      const std::string& symbol =
+          function.aliases.empty() ? function.symbol : std::min(function.symbol, function.aliases.front());
+      AddBinding(function.figures, calls_[MpiNameInC(symbol)]);
+    }
+    for (auto& [name, call] : calls_) {
+      call.name = name;
+      if (const auto sum = self_ns_.find(name); sum != self_ns_.end()) {
+        call.ns_by_rank = sum->second.Over(job_);
+        if (!call.traffic && call.calls.kind != Calls::Kind::kUnknown) call.traffic = Traffic{};
+      }
+      job_.mpi_calls.push_back(std::move(call));
+    }
   }
 
  private:
@@ -74,7 +100,10 @@ class Mpi final : public Aggregate {
     for (const auto& [record, function] : file.traffic) {
       if (record.calls == 0) continue;
       const Traffic traffic{record.calls, record.bytes_sent, record.bytes_received};
-      job_.mpi_functions[function].by_size_bits[record.size_bits].Add(traffic);
+      MpiCall& call = calls_[function];
+      if (!call.traffic) call.traffic = Traffic{};
+      call.traffic->Add(traffic);
+      call.by_size_bits[record.size_bits].Add(traffic);
       job_.ranks.back().traffic.Add(traffic);
     }
     for (const format::PeerRecord& record : file.peers) {
@@ -89,6 +118,7 @@ class Mpi final : public Aggregate {
   absl::flat_hash_set<FunctionId> setup_functions_;
   std::map<uint32_t, Peer> peers_;            // Of the current rank.
   std::map<std::string, SpreadSum> self_ns_;  // By name in C.
+  std::map<std::string, MpiCall> calls_;      // The same.
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Where the threads stood in a process that did not end.
 
-#include <utility>
 #include <vector>
 
 #include "analysis/run/aggregates/aggregate.h"

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "analysis/run/profile.h"
-
 namespace flip::analysis {
 namespace {
 
@@ -26,9 +24,9 @@ struct Pool {
 
 uint64_t SelfNs(const format::TimingRecord& timing) { return std::max<int64_t>(timing.self_ns, 0); }
 
-// Samples leave out blocked time and timings do not, so over a whole thread their difference is known. Within
-// one timing chance parts them too, by about sqrt(n) samples. So the blocked time is taken from the timings
-// whose excess chance explains least.
+// Timings include the time that a thread was blocked, and samples do not, so the difference of their sums is
+// the thread's blocked time. For a single timing the two also differ by chance, by about sqrt(n) samples. So
+// the blocked time is given first to the timings whose excess is least likely to be chance.
 void HoldBackBlockedTime(std::vector<Pool>& pools) {
   Pool all;
   for (const Pool& pool : pools) {
@@ -37,7 +35,7 @@ void HoldBackBlockedTime(std::vector<Pool>& pools) {
     AddSaturating(all.shared_ns, pool.shared_ns);
   }
   uint64_t blocked_ns = all.excess_ns();
-  // Up to there it is only the time since the last sample.
+  // Two samples' worth may be just the time since the last sample.
   if (all.samples == 0 || blocked_ns / 2 <= all.weight_ns / all.samples) return;
 
   std::vector<std::pair<double, Pool*>> by_significance;

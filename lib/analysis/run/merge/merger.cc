@@ -42,7 +42,7 @@ Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) 
       .rank = rank,
       .mpi_state = {},
       .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
-      .unrecorded = {file.unrecorded.reset_ns, file.unrecorded.paused_ns, file.unrecorded.stopped_ns},
+      .unrecorded = file.unrecorded,
   };
 }
 

@@ -10,6 +10,7 @@
 
 #include "analysis/run/aggregates/aggregate.h"
 #include "analysis/run/merge/function_index.h"
+#include "analysis/run/merge/function_sums.h"
 #include "analysis/run/profile.h"
 #include "format/reader.h"
 
