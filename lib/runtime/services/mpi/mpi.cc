@@ -22,7 +22,7 @@ constinit std::atomic<Stage> stage = Stage::kLooking;
 constinit uint64_t routed_generation = 0;  // Modules up to it have been routed.
 constinit MpiChoice family = MpiChoice::kAuto;
 constinit bool is_traced = false;
-constinit std::optional<Rank> launchers_rank;
+constinit std::optional<format::RankRecord> launchers_rank;
 constinit Tallies traffic_tallies;
 constinit mpi::Wrappers wrappers{};
 constinit std::atomic<uintptr_t> address_in_wrappers = 0;
@@ -87,8 +87,12 @@ bool WasCalled(FunctionId function) {
   return false;
 }
 
+void NoteRank(const Settings& /*settings*/, bool /*before_main*/) {
+  if (const std::optional<Rank> rank = RankFromLauncher()) launchers_rank = {rank->rank, rank->ranks};
+}
+
 void AddRecords(format::RecordSink& sink) {
-  if (launchers_rank) sink.Add(format::RankRecord{launchers_rank->rank, launchers_rank->ranks});
+  if (launchers_rank) sink.Add(*launchers_rank);
   if (stage != Stage::kRouting) return;
   if (const Module* module = ModuleAt(address_in_wrappers)) {
     FunctionId id = module->first_function;
@@ -151,13 +155,12 @@ void RouteMpiCalls() {
 
 }  // namespace
 
-constinit Service mpi_service = {
-    .load_libraries = LoadMpiWrappers,
-    .after_patching = RouteMpiCalls,
-    .owns_module = IsMpiWrappers,
-    .prepare = [](const Settings&, bool) { launchers_rank = RankFromLauncher(); },
-    .in_child = [](Profiler&) { new (&traffic_tallies) Tallies; },
-    .add_records = AddRecords};
+constinit Service mpi_service = {.load_libraries = LoadMpiWrappers,
+                                 .after_patching = RouteMpiCalls,
+                                 .owns_module = IsMpiWrappers,
+                                 .prepare = NoteRank,
+                                 .in_child = [](Profiler&) { new (&traffic_tallies) Tallies; },
+                                 .add_records = AddRecords};
 
 bool IsMpiWrappers(const Module& module) {
   return module.loaded && module.extent.Contains(address_in_wrappers);
