@@ -1,5 +1,6 @@
 // The table of services. Hooks are called in its order, and a service may use an earlier one through that
 // one's services/NAME/NAME.h. The build reads the rows too, and adds their folders.
+// Hooks run before constructors and after destructors, so a service's globals must have neither.
 #include <array>
 
 #include "runtime/life/loading/module_events.h"
