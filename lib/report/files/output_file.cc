@@ -70,15 +70,41 @@ int OpenStream(const fs::path& file) {
   return open(file.c_str(), kWriteFlags | O_APPEND);
 }
 
+// Keeps the reason why a write failed, since the writer goes on and changes errno.
+class CheckedBuffer : public std::streambuf {
+ public:
+  explicit CheckedBuffer(std::streambuf& target) : target_(target) {}
+
+  void Write(const std::string& name, const WriteContents& write) {
+    std::ostream out(this);
+    write(out);
+    if (!out.flush()) FailToWrite(name, fault_);
+  }
+
+ private:
+  bool Check(bool has_worked) {
+    if (!has_worked) fault_ = errno;
+    return has_worked;
+  }
+
+  std::streamsize xsputn(const char* text, std::streamsize size) override {
+    return Check(target_.sputn(text, size) == size) ? size : 0;
+  }
+  int overflow(int byte) override { return Check(target_.sputc(static_cast<char>(byte)) != EOF) ? 0 : EOF; }
+  int sync() override { return Check(target_.pubsync() == 0) ? 0 : -1; }
+
+  std::streambuf& target_;
+  int fault_ = EIO;
+};
+
 // Takes the result of open(), and closes it. That is when network file systems report a full disk.
 void Fill(int descriptor, const std::string& name, const WriteContents& write) {
   if (descriptor < 0) FailToWrite(name);
   constexpr size_t kBufferBytes = size_t{64} << 10;
   __gnu_cxx::stdio_filebuf<char> buffer(descriptor, std::ios::out | std::ios::binary, kBufferBytes);
   if (!buffer.is_open()) FailToWrite(name);
-  std::ostream out(&buffer);
-  write(out);
-  if (!out || buffer.close() == nullptr) FailToWrite(name);
+  CheckedBuffer(buffer).Write(name, write);
+  if (buffer.close() == nullptr) FailToWrite(name);
 }
 
 void CheckFile(const std::string& name, const fs::path& file) {
@@ -142,11 +168,7 @@ void CheckOutput(const std::string& path) {
 }
 
 void WriteOutput(const std::string& path, const WriteContents& write) {
-  if (IsStandardOutput(path)) {
-    write(std::cout);
-    if (!std::cout.flush()) FailToWrite("to standard output");
-    return;
-  }
+  if (IsStandardOutput(path)) return CheckedBuffer(*std::cout.rdbuf()).Write("to standard output", write);
   const fs::path file = FollowLinks(path);
   if (IsStream(file)) return Fill(OpenStream(file), path, write);
   const TemporaryPath draft(DirectoryOf(file) / kTemporaryPrefix);
