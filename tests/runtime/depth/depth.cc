@@ -39,11 +39,11 @@ void AddTable(format::RecordSink& sink) {
   }
 }
 
+void Prepare(const Settings& /*settings*/, bool /*before_main*/) { ListenToCalls(depth_service); }
+
 }  // namespace
 
-constinit Service depth_service = {.slot_bytes = sizeof(Table<Depth>),
-                                   .prepare = [](const Settings&, bool) { ListenToCalls(depth_service); },
-                                   .on_call = NoteCall,
-                                   .add_records = AddTable};
+constinit Service depth_service = {
+    .slot_bytes = sizeof(Table<Depth>), .prepare = Prepare, .on_call = NoteCall, .add_records = AddTable};
 
 }  // namespace flip::runtime

@@ -184,6 +184,7 @@ double EstimatedOverhead() {
 }  // namespace
 
 // Libraries' constructors may read it before those of libflip.so have run.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the lambdas do not run here
 FLIP_EXPORT constinit const flip_api flip_api_v1 = {.begin_region = BeginRegion,
                                                     .begin_phase = BeginPhase,
                                                     .end = EndRegion,

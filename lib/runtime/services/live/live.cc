@@ -293,6 +293,7 @@ constinit std::optional<Server> server;
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the lambdas do not run here
 constinit Service live_service = {
     .start = [](Profiler& profiler) { server.emplace(profiler.steering(), profiler.snapshot()); },
     .started = [](Profiler&) { server->Admit(); },

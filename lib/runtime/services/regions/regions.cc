@@ -199,6 +199,8 @@ void InheritRegions(Profiler& /*profiler*/) {
   notes.region_depth = before_fork->region_depth;
 }
 
+void Start(Profiler& profiler) { StartLabels(profiler.patcher().orders()); }
+
 }  // namespace
 
 bool StartIfNeeded() {
@@ -230,11 +232,10 @@ FLIP_COUNTING_CODE void EndRegion(const char* name, size_t size) {
                reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()));
 }
 
-constinit Service regions_service = {
-    .started = [](Profiler& profiler) { StartLabels(profiler.patcher().orders()); },
-    .reset = ResetIterations,
-    .before_fork = RememberRegionsForChild,
-    .in_child = InheritRegions,
-    .add_records = AddLabelRecords};
+constinit Service regions_service = {.started = Start,
+                                     .reset = ResetIterations,
+                                     .before_fork = RememberRegionsForChild,
+                                     .in_child = InheritRegions,
+                                     .add_records = AddLabelRecords};
 
 }  // namespace flip::runtime

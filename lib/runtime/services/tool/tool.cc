@@ -146,11 +146,11 @@ void EndToolIfSafe() {
   EndTool();
 }
 
+bool IsRunningTool() { return is_starting || IsInTool(); }
+
 }  // namespace
 
-constinit Service tool_service = {.prepare = StartTool,
-                                  .runs_own_code = [] { return is_starting || IsInTool(); },
-                                  .after_event = TellTool,
-                                  .end = EndToolIfSafe};
+constinit Service tool_service = {
+    .prepare = StartTool, .runs_own_code = IsRunningTool, .after_event = TellTool, .end = EndToolIfSafe};
 
 }  // namespace flip::runtime
