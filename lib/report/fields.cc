@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "base/text.h"
-#include "report/json/writer.h"
 
 namespace flip::report {
 
@@ -35,7 +34,17 @@ std::string EndingName(const analysis::Process& process) {
   return name != nullptr ? absl::StrCat("SIG", name) : absl::StrCat("signal ", process.signal);
 }
 
-std::string Seconds(uint64_t ns) { return std::string(JsonWriter().Value(JsonSeconds(ns)).text()); }
+void AppendSeconds(std::string& text, uint64_t ns) {
+  constexpr uint64_t kNsPerSecond = 1'000'000'000;
+  absl::StrAppend(&text, ns / kNsPerSecond, ".", absl::Dec(ns % kNsPerSecond, absl::kZeroPad9));
+  while (text.back() == '0' && text[text.size() - 2] != '.') text.pop_back();
+}
+
+std::string Seconds(uint64_t ns) {
+  std::string text;
+  AppendSeconds(text, ns);
+  return text;
+}
 
 std::string CsvCell(const std::string& text) {
   std::string cell = Printable(text);

@@ -20,6 +20,7 @@ std::string EndingName(const analysis::Process& process);
 inline constexpr const char* kPathSeparator = " > ";
 
 // An exact decimal, such as 0.0031.
+void AppendSeconds(std::string& text, uint64_t ns);
 std::string Seconds(uint64_t ns);
 
 // Quoted as needed, and never a formula to a spreadsheet.

@@ -65,12 +65,13 @@ struct Figures : Amounts {
   bool operator==(const Figures&) const = default;
 };
 
-// One value of a table. Its type is its unit, by which each format spells it; the first is for an unknown
-// one.
 struct Duration {
   uint64_t ns = 0;
 };
-using Cell = std::variant<std::monostate, bool, uint64_t, int32_t, double, Duration, std::string,
+
+// One value of a table. Its type is its unit, by which each format spells it. The first is for an unknown
+// value, and `const char*` for a word of FLIP's own, such as "sampled".
+using Cell = std::variant<std::monostate, bool, uint64_t, int32_t, double, Duration, const char*, std::string,
                           std::vector<std::string>>;
 
 inline Cell CellIf(bool known, Cell cell) { return known ? std::move(cell) : Cell(); }
@@ -110,6 +111,7 @@ inline constexpr auto kFigureColumns = [] {
 }();
 
 inline void Amounts::Add(const Amounts& other) {
+#pragma GCC unroll 32  // So that the columns cost nothing, in a loop over all nodes of all ranks.
   for (const FigureColumn& column : kFigureColumns) {
     if (column.amount != nullptr) AddSaturating(this->*column.amount, other.*column.amount);
   }

@@ -79,7 +79,7 @@ class CsvWriter {
       const analysis::Node& node = profile_.nodes[rows[i]];
       Add(rows[i]);
       Add(analysis::CellIf(node.parent != analysis::kRootNode, node.parent));
-      Add(node.depth - 1);
+      Add(node.depth - 1U);
       AddRow(node.function, node.figures);
       Add(node.recursive);
       EndLine();
@@ -99,14 +99,21 @@ class CsvWriter {
   }
 
  private:
-  // Numbers and truth values are spelled as in JSON.
   void Add(const Cell& cell) {
-    if (const auto* text = std::get_if<std::string>(&cell)) {
+    if (const auto* number = std::get_if<uint64_t>(&cell)) {
+      absl::StrAppend(&line_, *number);
+    } else if (const auto* time = std::get_if<analysis::Duration>(&cell)) {
+      AppendSeconds(line_, time->ns);
+    } else if (const auto* flag = std::get_if<bool>(&cell)) {
+      line_ += *flag ? "true" : "false";
+    } else if (const auto* word = std::get_if<const char*>(&cell)) {
+      line_ += *word;
+    } else if (const auto* text = std::get_if<std::string>(&cell)) {
       line_ += CsvCell(*text);
     } else if (const auto* path = std::get_if<std::vector<std::string>>(&cell)) {
       line_ += CsvCell(absl::StrJoin(*path, kPathSeparator));
     } else if (!std::holds_alternative<std::monostate>(cell)) {
-      line_ += JsonWriter().Value(JsonCell(cell)).text();
+      line_ += JsonWriter().Value(JsonCell(cell)).text();  // The rest is spelled as in JSON.
     }
     line_ += ',';
   }
@@ -122,6 +129,7 @@ class CsvWriter {
     if (name_cells_[id].empty())
       name_cells_[id] = absl::StrCat(CsvCell(function.name), ",", CsvCell(function.symbol), ",");
     line_ += name_cells_[id];
+#pragma GCC unroll 32
     for (const FigureColumn& column : analysis::kFigureColumns) {
       if (column.shown == FigureColumn::Shown::kEverywhere) Add(column.value(figures));
     }

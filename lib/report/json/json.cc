@@ -125,6 +125,7 @@ class JsonReport {
                           .text();
     }
     json_.BeginObject().Value(JsonVerbatim(openings_[id]));
+#pragma GCC unroll 32
     for (const FigureColumn& column : analysis::kFigureColumns) {
       if (column.shown == FigureColumn::Shown::kEverywhere)
         json_.Add(column.name, JsonCell(column.value(figures)));
