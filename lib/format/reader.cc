@@ -142,15 +142,6 @@ class Parser {
     return file_.tables.back();
   }
 
-  SampleRecord TakeSample(Bytes body) const {
-    if (body.size() >= sizeof(SampleRecord)) return Take<SampleRecord>(body);
-    SampleRecord sample{};
-    constexpr size_t kWithoutCpuTime = offsetof(SampleRecord, cpu_ns);
-    std::memcpy(&sample, TakeBytes(body, kWithoutCpuTime).data(), kWithoutCpuTime);
-    sample.cpu_ns = sample.weight_ns;
-    return sample;
-  }
-
   template <typename Record>
   void AppendBounded(std::vector<Record>& records, const Record& record) const {
     Require(records.size() < kMaxNodes, "a thread is over the limit of 4,194,304 nodes, timings or samples");
@@ -203,7 +194,7 @@ class Parser {
         AppendBounded(CurrentThread().timings, Take<TimingRecord>(body));
         break;
       case Tag::kSample:
-        AppendBounded(CurrentThread().samples, TakeSample(body));
+        AppendBounded(CurrentThread().samples, Take<SampleRecord>(body));
         break;
       case Tag::kCount:
         CurrentThread().counts.push_back(Take<CountRecord>(body));

@@ -227,7 +227,6 @@ TEST(Reader, OpensAVersion1Profile) {
   EXPECT_EQ(file.modules.at(0).path, "/opt/example/app");
   EXPECT_EQ(file.symbols.at(0).name, "main");
   ASSERT_EQ(file.threads.size(), 2);
-  // Its sample records end before the CPU time.
   const SampleRecord& sample = file.threads[0].samples.at(0);
   EXPECT_GT(sample.cpu_ns, 0);
   EXPECT_EQ(sample.cpu_ns, sample.weight_ns);
