@@ -115,7 +115,7 @@ struct SymbolRecord {
   static constexpr Tag kTag = Tag::kSymbol;
   FunctionKey function;
   uint32_t global;
-  uint32_t reserved;
+  uint32_t has_no_size;  // A function without code has the address of the next one.
 };
 
 // Something that FLIP had to give up. Strings: the message.

@@ -108,3 +108,15 @@ def test_profile_outlives_its_binary(build, profile, fate, level, mode):
     report = Report(profile)
     assert report.calls() == SIMPLE_CALLS
     assert {Path(f["file"]).name for f in report.functions if f["calls"] and f["file"]} <= {"simple.c"}
+
+
+def test_a_function_without_code_does_not_lend_its_name_to_the_next(build, profile, tmp_path):
+    (tmp_path / "empty.c").write_text(
+        "void gone(void) { __builtin_unreachable(); }\n"
+        '__attribute__((noinline)) void working(void) { __asm__ volatile(""); }\n'
+        "int main(void) { working(); }\n"
+    )
+    program = build(tmp_path / "empty.c")
+    assert symbol_addresses(program)["gone"] == symbol_addresses(program)["working"]
+    run_profiled([program], profile)
+    assert Report(profile).calls() == {"main": 1, "working": 1}

@@ -193,14 +193,14 @@ class SourceLocator::Files {
   }
 
  private:
-  // Among aliases, a global name comes first.
+  // Among aliases, a name with code comes first, and then a global one.
   [[nodiscard]] std::vector<ElfSymbol> SortedSymbols() const {
     std::vector<ElfSymbol> symbols;
     for (size_t index = 0; module_ && index < module_->image.symbol_count(); ++index) {
       if (const auto symbol = module_->image.FunctionSymbol(index)) symbols.push_back(*symbol);
     }
     std::ranges::sort(symbols, {}, [](const ElfSymbol& symbol) {
-      return std::tuple(symbol.address, !symbol.global, symbol.name);
+      return std::tuple(symbol.address, symbol.size == 0, !symbol.global, symbol.name);
     });
     return symbols;
   }

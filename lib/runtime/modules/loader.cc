@@ -195,7 +195,7 @@ void CloseModule(Module& module) {
     auto symbols = std::make_unique<std::vector<SavedSymbol>>();
     for (size_t i = 0; i < module.image->symbol_count(); ++i) {
       if (const std::optional<ElfSymbol> symbol = module.image->FunctionSymbol(i)) {
-        symbols->push_back({std::string(symbol->name), symbol->address, symbol->global});
+        symbols->push_back({std::string(symbol->name), symbol->address, symbol->size, symbol->global});
       }
     }
     module.saved_symbols = symbols.release();

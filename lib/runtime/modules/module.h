@@ -47,6 +47,7 @@ struct FileVersion {
 struct SavedSymbol {
   std::string name;
   uint64_t address = 0;
+  uint64_t size = 0;
   bool global = false;
 };
 

@@ -10,20 +10,19 @@ uint64_t HashOf(FunctionKey function) { return Scatter(static_cast<uint64_t>(fun
 
 template <typename Wanted>
 void AddSymbols(const Module& module, format::Writer& writer, Wanted wanted) {
-  const auto add = [&](std::string_view name, uint64_t address, bool global) {
-    const FunctionKey key = format::MakeFunctionKey(module.index, address);
-    if (wanted(key)) writer.Add(format::SymbolRecord{key, global, 0}, {name});
+  const auto add = [&](const auto& symbol) {
+    const FunctionKey key = format::MakeFunctionKey(module.index, symbol.address);
+    if (wanted(key)) writer.Add(format::SymbolRecord{key, symbol.global, symbol.size == 0}, {symbol.name});
   };
   if (module.image && module.saved_symbols == nullptr) {
     for (size_t i = 0; i < module.image->symbol_count(); ++i) {
       if (!wanted(format::MakeFunctionKey(module.index, module.image->SymbolAddress(i)))) continue;
-      if (const auto symbol = module.image->FunctionSymbol(i))
-        add(symbol->name, symbol->address, symbol->global);
+      if (const auto symbol = module.image->FunctionSymbol(i)) add(*symbol);
     }
   }
   // Not an `else`: the module may have been closed during that loop.
   if (const std::vector<SavedSymbol>* symbols = module.saved_symbols) {
-    for (const SavedSymbol& symbol : *symbols) add(symbol.name, symbol.address, symbol.global);
+    for (const SavedSymbol& symbol : *symbols) add(symbol);
   }
 }
 

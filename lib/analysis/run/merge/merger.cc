@@ -93,7 +93,9 @@ class Merger::ProcessMerger {
       FunctionTotals& sums = TotalsOf(function.id);
       // A region is known by its first symbol, and has no aliases.
       if (IsRegion(sums.role)) continue;
-      sums.symbols[symbol.name] |= symbol.record.global != 0;
+      int& weight = sums.symbols[symbol.name];
+      weight =
+          std::max(weight, (symbol.record.has_no_size == 0 ? 2 : 0) + (symbol.record.global != 0 ? 1 : 0));
       if (function.role()) sums.role = function.role();
     }
   }

@@ -47,14 +47,14 @@ std::vector<FunctionId> ForgetOrderOfArrival(Totals& totals) {
   return new_ids;
 }
 
-// Global names come first, and then the plainest: `malloc` before `__libc_malloc`.
-void ChooseSymbol(const std::map<std::string, bool>& symbols, Function& function) {
+// Names with code come first, then global ones, and then the plainest: `malloc` before `__libc_malloc`.
+void ChooseSymbol(const std::map<std::string, int>& symbols, Function& function) {
   if (symbols.empty()) return;
   function.symbol = std::ranges::min_element(symbols, {}, [](const auto& symbol) {
-                      const auto& [name, global] = symbol;
-                      return std::tuple(!global, name.find_first_not_of('_'), name.size());
+                      const auto& [name, weight] = symbol;
+                      return std::tuple(-weight, name.find_first_not_of('_'), name.size());
                     })->first;
-  for (const auto& [name, global] : symbols) {
+  for (const auto& [name, weight] : symbols) {
     if (name != function.symbol) function.aliases.push_back(name);
   }
 }

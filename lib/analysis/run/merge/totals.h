@@ -14,7 +14,7 @@ namespace flip::analysis {
 struct FunctionTotals {
   uint32_t module = 0;
   uint32_t address = 0;
-  std::map<std::string, bool> symbols;  // Each name, and whether it is global.
+  std::map<std::string, int> symbols;  // With their weight in the choice of a name.
   std::optional<format::Tier> tier;
   uint64_t tier_changes = 0;
   uint64_t calls = 0;
