@@ -14,12 +14,13 @@ option(FLIP_BUILD_TESTS "Build the unit tests" OFF)
 option(FLIP_TEST_OFFLINE_CODE "Build the unit tests of all rooms, and not only the runtime's" ON)
 option(FLIP_BUILD_BENCHMARKS "Build the per-call benchmarks" OFF)
 option(FLIP_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang and FLIP_SANITIZE)" OFF)
-option(FLIP_UNITY_BUILD "Compile files that share a heavy header as one; clang-tidy needs them apart" ON)
+option(FLIP_UNITY_BUILD "Compile the files of a folder as one; clang-tidy and quick edits want them apart" ON)
 option(FLIP_SANITIZE "Build the offline code under AddressSanitizer and UBSan, and leave out the runtime" OFF)
 
 include(GNUInstallDirs)
 include(cmake/BuildSettings.cmake)
 include(cmake/Abseil.cmake)
+include(cmake/Unity.cmake)
 
 # Each room links only the rooms above it; docs/design.md has the arrows.
 add_subdirectory(lib/base)
@@ -31,6 +32,8 @@ add_subdirectory(lib/toolchain)
 add_subdirectory(lib/analysis)
 add_subdirectory(lib/report)
 add_subdirectory(lib/cli)
+flip_unite_folders(flip_base flip_programs flip_format_reader flip_toolchain flip_analysis flip_report
+  flip_cli_support)
 if(NOT FLIP_SANITIZE)
   if(FLIP_BUILD_PYTHON)
     add_subdirectory(python)

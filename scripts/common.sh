@@ -2,9 +2,10 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohmann-json3-dev libdw-dev libelf-dev
-  libxxhash-dev libzydis-dev libre2-dev libarchive-dev libpugixml-dev libprotozero-dev zlib1g-dev
-  libotf2-trace-dev libjs-chart.js python3 clang-19 libclang-rt-19-dev llvm-22-dev libzstd-dev)
+core_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev nlohmann-json3-dev libdw-dev libelf-dev
+  libxxhash-dev libzydis-dev libre2-dev libarchive-dev libpugixml-dev libprotozero-dev zlib1g-dev libjs-chart.js
+  llvm-22-dev libzstd-dev)
+build_packages=("${core_packages[@]}" libotf2-trace-dev python3 clang-19 libclang-rt-19-dev)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-19 python3-dev python3-pytest
   python3-pytest-xdist gfortran flang-22 libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
   libpapi-dev libpfm4-dev libseccomp-dev valgrind graphviz uftrace otf2-tools golang-go chromium chromium-driver
@@ -45,6 +46,11 @@ stage() {
   echo "== $name"
   "$@"
   echo "== $name: $((SECONDS - start)) s"
+}
+
+# configure [CMAKE_OPTION...]. A folder that is already configured keeps its generator.
+configure() {
+  CMAKE_GENERATOR=Ninja cmake -B build --log-level=WARNING "$@"
 }
 
 sanitized=build/sanitize

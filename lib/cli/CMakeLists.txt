@@ -2,10 +2,11 @@ find_package(CLI11 REQUIRED)
 
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
-# What the commands do, free of CLI11.
+# What the commands share, and those that do more than one call. They mostly wait for other programs.
 add_library(flip_cli_support STATIC named_profile.cc profile_exemptions.cc text_size.cc)
 target_link_libraries(flip_cli_support PUBLIC flip_report flip_toolchain)
 target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
+target_compile_options(flip_cli_support PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # main.cc says why there are two programs.
 add_executable(flip main.cc)
@@ -16,16 +17,17 @@ set_target_properties(flip_offline PROPERTIES
   OUTPUT_NAME flip-offline
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip
   INSTALL_RPATH_USE_LINK_PATH ON)
+target_link_libraries(flip_offline PRIVATE flip_cli_support)
 add_dependencies(flip flip_offline)
 
 foreach(target IN ITEMS flip_launchers flip_offline)
-  target_link_libraries(${target} PRIVATE flip_cli_support CLI11::CLI11)
+  target_link_libraries(${target} PRIVATE flip_toolchain CLI11::CLI11)
   # CLI11 is slow to compile, so the files of each become one unit: keep their local names distinct.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${FLIP_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${target} PRIVATE $<TARGET_PROPERTY:flip,COMPILE_OPTIONS>)
 endforeach()
 foreach(target IN ITEMS flip flip_offline)
-  target_link_libraries(${target} PRIVATE flip_launchers flip_cli_support)
+  target_link_libraries(${target} PRIVATE flip_launchers flip_toolchain)
   if(NOT FLIP_SANITIZE)
     # They run under whatever LD_LIBRARY_PATH the user's compiler or program needs.
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:--gc-sections)

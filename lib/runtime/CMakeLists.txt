@@ -17,6 +17,13 @@ target_compile_options(flip_at_sleds PRIVATE ${no_canary} ${no_vectors})
 add_library(flip_around_sleds OBJECT)
 target_compile_options(flip_around_sleds PRIVATE ${no_canary} ${wide_swap})
 
+if(FLIP_UNITY_BUILD)
+  # Unlike one unit for each folder, this changes no instruction.
+  foreach(target IN ITEMS flip_at_sleds flip_around_sleds)
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled_runtime.h>")
+  endforeach()
+endif()
+
 # Each folder lists its sources with this: those that can run at a sled, and the others.
 set(runtime_objects flip)
 function(flip_runtime_sources)

@@ -5,9 +5,7 @@
 namespace flip::analysis {
 namespace {
 
-using Gate = DiffOptions::Gate;
-
-double Fraction(const std::string& option, const std::string& text) {
+double ParseFraction(const std::string& option, const std::string& text) {
   const std::optional<double> percent = ParsePercent(text, option);
   if (!percent) Refuse(option, text, "is not a percentage; give one such as 5%");
   return *percent / 100;
@@ -16,10 +14,11 @@ double Fraction(const std::string& option, const std::string& text) {
 }  // namespace
 
 DiffOptions DiffOptionsOf(const DiffArguments& arguments) {
+  using Gate = DiffOptions::Gate;
   DiffOptions options;
   options.ignore = arguments.ignore;
-  if (arguments.fail_above) options.fail_above = Fraction("--fail-above", *arguments.fail_above);
-  if (arguments.drift) options.drift = Fraction("--drift", *arguments.drift);
+  if (arguments.fail_above) options.fail_above = ParseFraction("--fail-above", *arguments.fail_above);
+  if (arguments.drift) options.drift = ParseFraction("--drift", *arguments.drift);
   if (arguments.gate != "all") options.gate = arguments.gate == "calls" ? Gate::kCalls : Gate::kTime;
   return options;
 }

@@ -12,7 +12,6 @@
 namespace flip::filter {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kBindingsStart = "[with ";
 constexpr std::string_view kAny = "\x01";  // Becomes a wildcard last, since `*` would be taken for a pointer.
 

@@ -9,6 +9,8 @@
 
 namespace flip::filter {
 
+inline constexpr size_t kNowhere = std::string_view::npos;
+
 inline constexpr size_t kMaxFileBytes = size_t{64} << 20;
 inline constexpr size_t kMaxRules = 500'000;
 inline constexpr size_t kMaxPatternBytes = size_t{64} << 10;

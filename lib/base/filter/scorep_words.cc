@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/filter/rules.h"
 #include "base/filter/signature.h"
 #include "base/text.h"
 
 namespace flip::filter {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 using Pieces = std::vector<std::string_view>;
 

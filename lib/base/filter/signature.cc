@@ -5,12 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/filter/rules.h"
 #include "base/text.h"
 
 namespace flip::filter {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 // The last outermost parenthesis, unless it belongs to a scope, as in `f(int)::local`, or to `operator()`.
 size_t ParametersStart(std::string_view text) {

@@ -9,13 +9,13 @@
 namespace flip::filter {
 namespace {
 
-struct Block {
+struct TauList {
   std::string_view name;
   RuleList Rules::* list;  // Null for a block that selects nothing.
   bool excludes;
 };
 
-constexpr std::array<Block, 5> kBlocks = {{
+constexpr std::array<TauList, 5> kTauLists = {{
     {"EXCLUDE_LIST", &Rules::functions, true},
     {"INCLUDE_LIST", &Rules::functions, false},
     {"FILE_EXCLUDE_LIST", &Rules::files, true},
@@ -25,12 +25,12 @@ constexpr std::array<Block, 5> kBlocks = {{
 
 constexpr size_t kMaxNotes = 20;
 
-const Block* FindBlock(std::string_view line, std::string_view prefix) {
+const TauList* FindBlock(std::string_view line, std::string_view prefix) {
   if (!StartsWithIgnoringCase(line, prefix)) return nullptr;
-  const auto* const block = std::ranges::find_if(kBlocks, [&](const Block& known) {
+  const auto* const block = std::ranges::find_if(kTauLists, [&](const TauList& known) {
     return EqualsIgnoringCase(line.substr(prefix.size()), known.name);
   });
-  return block == kBlocks.end() ? nullptr : block;
+  return block == kTauLists.end() ? nullptr : block;
 }
 
 // In TAU an exclusion always wins, and a list of inclusions shuts out everything else.
@@ -116,7 +116,7 @@ class TauParser {
 
   Lines lines_;
   Rules rules_;
-  const Block* block_ = nullptr;
+  const TauList* block_ = nullptr;
 };
 
 }  // namespace

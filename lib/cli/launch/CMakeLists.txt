@@ -1,1 +1,2 @@
-target_sources(flip_cli_support PRIVATE check.cc check_settings.cc launch.cc)
+target_sources(flip_launchers PRIVATE launch.cc)
+target_sources(flip_cli_support PRIVATE check.cc check_settings.cc)

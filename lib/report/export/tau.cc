@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 using analysis::AddSaturating;
 using analysis::FunctionId;
 
-struct Row {
+struct TauRow {
   uint64_t calls = 0;
   uint64_t calls_made = 0;
   uint64_t self_us = 0;
@@ -44,11 +44,11 @@ void RefuseToMix(const std::string& directory) {
 }
 
 // In the order of the costs. Hatchet needs whole microseconds. Rounding the running sum keeps their total.
-std::vector<Row> RowsOfPaths(const CallTree& tree, const std::vector<NodeCost>& costs) {
-  std::vector<Row> rows(costs.size());
+std::vector<TauRow> RowsOfPaths(const CallTree& tree, const std::vector<NodeCost>& costs) {
+  std::vector<TauRow> rows(costs.size());
   uint64_t carried_ns = 500;
   for (size_t i = rows.size(); i-- > 0;) {
-    Row& row = rows[i];
+    TauRow& row = rows[i];
     AddSaturating(carried_ns, costs[i].self_ns);
     row.calls = costs[i].calls;
     row.self_us = carried_ns / 1000;
@@ -74,7 +74,7 @@ std::string Groups(const analysis::Function& function, const analysis::Figures& 
          kTimes.at(static_cast<size_t>(figures.self_time));
 }
 
-void WriteRow(const std::string& name, const Row& row, const std::string& groups, std::ostream& out) {
+void WriteRow(const std::string& name, const TauRow& row, const std::string& groups, std::ostream& out) {
   out << '"' << name << "\" " << row.calls << ' ' << row.calls_made << ' ' << row.self_us << ' '
       << row.total_us << " 0 GROUP=\"" << groups << "\" \n";
 }
@@ -100,11 +100,11 @@ void WriteMetadata(const analysis::Profile& profile, const ThreadCosts& thread, 
 
 void WriteThread(const ExportedRun& run, const std::vector<std::string>& names, const ThreadCosts& thread,
                  std::ostream& out) {
-  const std::vector<Row> paths = RowsOfPaths(run.tree, thread.costs);
-  std::map<FunctionId, Row> functions;
+  const std::vector<TauRow> paths = RowsOfPaths(run.tree, thread.costs);
+  std::map<FunctionId, TauRow> functions;
   for (size_t i = 1; i < paths.size(); ++i) {
     const CallTree::Node& node = run.tree[thread.costs[i].node];
-    Row& sum = functions[node.function];
+    TauRow& sum = functions[node.function];
     AddSaturating(sum.calls, paths[i].calls);
     AddSaturating(sum.calls_made, paths[i].calls_made);
     sum.self_us += paths[i].self_us;

@@ -20,8 +20,6 @@
 namespace flip::analysis {
 namespace {
 
-using Kind = Target::Kind;
-
 bool IsOneOf(std::string_view symbol, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, symbol) != names.end();
 }
@@ -201,8 +199,8 @@ class GraphBuilder {
       const DataPointer* pointer = FindPointer(module.pointers, address);
       return pointer != nullptr && pointer->in_got && pointer->to_code ? pointer : nullptr;
     };
-    if (target.kind == Kind::kPointerAt) return pointer_at(target.number);
-    if (target.kind != Kind::kAddress) return nullptr;
+    if (target.kind == Target::Kind::kPointerAt) return pointer_at(target.number);
+    if (target.kind != Target::Kind::kAddress) return nullptr;
     const CodeRange code{target.number, module.file.PltCodeFrom(target.number)};
     if (code.bytes.empty()) return nullptr;
     const auto [entry, added] = module.plt_entries.try_emplace(target.number);
@@ -215,14 +213,14 @@ class GraphBuilder {
     if (const DataPointer* entry = GotEntry(module, target)) {
       return entry->symbol.empty() ? FunctionAt(module, entry->address, "") : FunctionNamed(entry->symbol);
     }
-    if (target.kind != Kind::kAddress || module.file.FunctionCodeFrom(target.number).empty())
+    if (target.kind != Target::Kind::kAddress || module.file.FunctionCodeFrom(target.number).empty())
       return std::nullopt;
     return FunctionAt(module, target.number, "");
   }
 
   // A symbol may lack a type, and name data, so it counts only if a module defines it as a function.
   std::optional<GraphIndex> Pointee(OpenModule& module, const DataPointer& pointer) {
-    if (pointer.symbol.empty()) return Pointee(module, {Kind::kAddress, pointer.address});
+    if (pointer.symbol.empty()) return Pointee(module, {Target::Kind::kAddress, pointer.address});
     if (!exports_.contains(pointer.symbol) || IsNoIndirectTarget(pointer.symbol)) return std::nullopt;
     return FunctionNamed(pointer.symbol);
   }
@@ -230,9 +228,10 @@ class GraphBuilder {
   std::optional<GraphIndex> Pointee(OpenModule& module, Target target) {
     if (const DataPointer* entry = GotEntry(module, target)) {
       if (!entry->symbol.empty()) return Pointee(module, *entry);
-      target = {Kind::kAddress, entry->address};
+      target = {Target::Kind::kAddress, entry->address};
     }
-    const auto body = target.kind == Kind::kAddress ? module.bodies->StartingAt(target.number) : std::nullopt;
+    const auto body =
+        target.kind == Target::Kind::kAddress ? module.bodies->StartingAt(target.number) : std::nullopt;
     if (!body || IsNoIndirectTarget(graph_.functions[module.first + *body].symbol)) return std::nullopt;
     return module.first + *body;
   }
@@ -245,7 +244,7 @@ class GraphBuilder {
     const bool is_call = transfer.kind == Transfer::Kind::kCall;
     const std::optional<GraphIndex> callee = Callee(module, transfer.target);
     if (!callee) {
-      if (transfer.target.kind == Kind::kAddress) return;  // An undefined weak function.
+      if (transfer.target.kind == Target::Kind::kAddress) return;  // An undefined weak function.
       graph_.functions[caller].has_indirect_calls = true;
       graph_.functions[caller].has_indirect_tail_calls |= !is_call;
       indirect_.AddCall(caller, transfer.target);
@@ -266,7 +265,7 @@ class GraphBuilder {
         const Target& target = transfer.target;
         const bool inside = transfer.kind != Transfer::Kind::kCall
                                 ? body.StaysInside(transfer)
-                                : target.kind == Kind::kAddress && target.number != body.address() &&
+                                : target.kind == Target::Kind::kAddress && target.number != body.address() &&
                                       body.Contains(target.number);
         if (!inside) AddCall(module, caller, transfer);
       }

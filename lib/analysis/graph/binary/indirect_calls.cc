@@ -5,8 +5,6 @@
 namespace flip::analysis {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
-
 // Before its slots, a vtable has the distance to the top of the object and a pointer to the type's
 // description, which is null under -fno-rtti.
 class VtableFinder {

@@ -8,8 +8,6 @@
 namespace flip::analysis {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
-
 bool IsDataSection(std::string_view name) {
   return name.starts_with(".data") || name.starts_with(".rodata") || name == ".ldata" || name == ".lrodata" ||
          name == ".tdata";

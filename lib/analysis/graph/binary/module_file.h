@@ -14,6 +14,8 @@
 
 namespace flip::analysis {
 
+inline constexpr uint64_t kWord = sizeof(uint64_t);
+
 struct LinkerSymbol {
   std::string_view name;
   uint64_t address = 0;

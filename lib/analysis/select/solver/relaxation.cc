@@ -8,7 +8,7 @@ namespace flip::analysis::selection {
 namespace {
 
 constexpr uint32_t kNone = std::numeric_limits<uint32_t>::max();
-constexpr double kRoundingError = 1e-12;
+constexpr double kRelaxedRoundingError = 1e-12;
 
 // Finds the most profitable set of items that holds all it needs, as a minimum cut by push and relabel: each
 // item passes its profit on to pay for the losses of those it needs. What profit is left over bounds that of
@@ -184,13 +184,13 @@ Relaxation Relax(const Knapsack& knapsack, std::vector<ItemId> items, std::span<
     for (const ItemId item : items) {
       (closure.holds(std::exchange(places[item], kNone)) ? better : worse).push_back(item);
     }
-    if (!found || profit <= kRoundingError * total.value || better.empty() || worse.empty()) {
+    if (!found || profit <= kRelaxedRoundingError * total.value || better.empty() || worse.empty()) {
       result.partial = std::move(items);
       break;
     }
     items = std::move(take_if_fitting(better) ? worse : better);
   }
-  result.bound *= 1 + kRoundingError;
+  result.bound *= 1 + kRelaxedRoundingError;
   return result;
 }
 

@@ -19,5 +19,4 @@ set_target_properties(flip_papi PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip
   INSTALL_RPATH_USE_LINK_PATH ON
   UNITY_BUILD ON)
-add_dependencies(flip_runtime flip_papi)
 install(TARGETS flip_papi DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
