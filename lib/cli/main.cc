@@ -8,7 +8,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/programs/installation.h"
 #include "base/programs/process.h"
 #include "base/text.h"
 #include "cli/dispatch.h"
@@ -24,7 +23,7 @@ constinit std::span<char*> arguments;
   Exec(command);
 }
 
-// With --profile it has a profile to read.
+// `flip cc --profile` has a profile to read, and so goes to flip-offline too.
 void AddCcWithoutProfiles(CLI::App& app) {
   AddCcCommand(app, [](const std::string&, toolchain::CompilerFamily) -> Words { HandOver(); });
 }

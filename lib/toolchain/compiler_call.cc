@@ -9,6 +9,8 @@
 #include <sstream>
 #include <string_view>
 
+#include "base/mapped_file.h"
+
 namespace flip::toolchain {
 namespace {
 
@@ -53,8 +55,7 @@ Words ExpandResponseFiles(const Words& arguments) {
   Words words;
   for (const std::string& argument : arguments) {
     // Reading a pipe would take its words away from the compiler.
-    std::error_code ignored;
-    if (!argument.starts_with('@') || !fs::is_regular_file(argument.substr(1), ignored)) {
+    if (!argument.starts_with('@') || !IsRegularFile(argument.substr(1))) {
       words.push_back(argument);
       continue;
     }

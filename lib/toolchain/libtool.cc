@@ -25,7 +25,7 @@ std::filesystem::path CallingLibtool() {
 bool LibtoolLinksWithoutFlip() {
   std::ifstream script(CallingLibtool());
   if (!script) return false;
-  // There is one such line for each language.
+  // The script sets CC once for each language.
   for (std::string line; std::getline(script, line);) {
     if (line.starts_with("CC=") && line.find("flip") != std::string::npos) return false;
   }

@@ -7,7 +7,7 @@
 #include "base/elf/sled_map.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "base/programs/warning.h"
 
 namespace flip::toolchain {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "base/programs/warning.h"
 #include "base/settings.h"
 #include "toolchain/libtool.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/query.h"
 #include "analysis/strategy/refinement.h"

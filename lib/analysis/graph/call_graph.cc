@@ -12,12 +12,7 @@ void MergeCalls(std::vector<GraphCall>& calls) {
       calls[kept++] = call;
       continue;
     }
-    GraphCall& merged = calls[kept - 1];
-    merged.direct |= call.direct;
-    merged.tail |= call.tail;
-    merged.possible |= call.possible;
-    merged.observed |= call.observed;
-    merged.inlined |= call.inlined;
+    for (const CallKind& kind : kCallKinds) calls[kept - 1].*kind.flag |= call.*kind.flag;
   }
   calls.resize(kept);
   calls.shrink_to_fit();
@@ -26,6 +21,16 @@ void MergeCalls(std::vector<GraphCall>& calls) {
 void SortAndDropRepeats(std::vector<GraphIndex>& functions) {
   std::ranges::sort(functions);
   functions.erase(std::ranges::unique(functions).begin(), functions.end());
+}
+
+Adjacency CalleeLinks(const CallGraph& graph, CallTest follow) {
+  std::vector<Arc> arcs;
+  for (GraphIndex caller = 0; caller < graph.functions.size(); ++caller) {
+    for (const GraphCall& call : graph.functions[caller].calls) {
+      if (follow(graph.functions[caller], call)) arcs.emplace_back(caller, call.callee);
+    }
+  }
+  return {graph.functions.size(), arcs};
 }
 
 }  // namespace flip::analysis

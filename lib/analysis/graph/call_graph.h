@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/graph/adjacency.h"
 #include "analysis/run/profile.h"
 
 namespace flip::analysis {
@@ -75,5 +76,23 @@ struct CallGraph {
 void MergeCalls(std::vector<GraphCall>& calls);
 
 void SortAndDropRepeats(std::vector<GraphIndex>& functions);
+
+using CallTest = bool (*)(const GraphFunction& caller, const GraphCall& call);
+
+inline bool AnyCall(const GraphFunction& /*caller*/, const GraphCall& /*call*/) { return true; }
+inline bool CertainCall(const GraphFunction& /*caller*/, const GraphCall& call) {
+  return call.direct || call.tail || call.observed;
+}
+inline bool TailCall(const GraphFunction& caller, const GraphCall& call) {
+  return call.tail || (call.possible && caller.has_indirect_tail_calls);
+}
+// A compiler knows types, so its possible calls are few. Those from a binary can join everything to
+// everything.
+inline bool LikelyCall(const GraphFunction& caller, const GraphCall& call) {
+  return !caller.module || CertainCall(caller, call);
+}
+
+// The calls that pass the test, as a graph to walk.
+Adjacency CalleeLinks(const CallGraph& graph, CallTest follow);
 
 }  // namespace flip::analysis

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "base/error.h"
 #include "base/names/name_query.h"
 #include "base/names/spellings.h"

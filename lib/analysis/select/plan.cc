@@ -158,7 +158,7 @@ Plan MakePlan(Request request, const Profiler& profiler, const std::vector<Workl
   if (asked.choice_is_given()) {
     plan.choice = GivenChoice(followed, wishes, plan);
     plan.gaps = CountGaps(plan.model, plan.choice.units);
-    // The bound is for filters that take the same liberty.
+    // A filter with gaps is compared with the best one that may have gaps too.
     wishes.allow_gaps = wishes.allow_gaps || plan.gaps > 0;
   }
   const Selector selector(plan.model, std::move(wishes));

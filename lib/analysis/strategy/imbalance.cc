@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "analysis/ranks/locations.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "analysis/strategy/strategies.h"

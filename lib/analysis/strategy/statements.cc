@@ -5,7 +5,7 @@
 #include <bit>
 #include <span>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
 
 namespace flip::analysis::strategy {

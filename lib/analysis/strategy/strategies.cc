@@ -4,7 +4,7 @@
 #include <set>
 #include <string_view>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "base/error.h"

@@ -10,6 +10,7 @@
 
 #include "base/elf/dwarf_file.h"
 #include "base/elf/elf_image.h"
+#include "base/elf/sled_map.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
@@ -225,5 +226,13 @@ std::string_view SourceLocator::debug_path() const { return files_->debug_path()
 std::optional<SourceLocation> SourceLocator::Locate(uint64_t address) { return files_->Locate(address); }
 
 std::string_view SourceLocator::SymbolAt(uint64_t address) { return files_->SymbolAt(address); }
+
+std::vector<std::string> SourceLocator::FilesOf(const SledMap& map) {
+  std::vector<std::string> files;
+  files.reserve(map.functions.size());
+  for (const SledFunction& function : map.functions)
+    files.push_back(Locate(function.address).value_or(SourceLocation{}).file);
+  return files;
+}
 
 }  // namespace flip

@@ -7,8 +7,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace flip {
+
+struct SledMap;
 
 struct SourceLocation {
   std::string file;   // Absolute, unless the compiler recorded no directory.
@@ -38,6 +41,9 @@ class SourceLocator {
 
   // Where the function that starts at `address` is defined.
   [[nodiscard]] std::optional<SourceLocation> Locate(uint64_t address);
+
+  // The file of each function, for a filter; empty where it is unknown.
+  [[nodiscard]] std::vector<std::string> FilesOf(const SledMap& map);
 
   // The linker's name of the function that starts exactly at `address`, never a neighbour's; empty if there
   // is none. It lives as long as the locator.

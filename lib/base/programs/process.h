@@ -1,8 +1,10 @@
-// Finding and starting other programs.
+// Finding and starting other programs, FLIP's own helpers among them.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace flip {
@@ -41,5 +43,8 @@ Finished RunToEnd(const Words& command, const Surroundings& surroundings);
 
 // What `command` prints on stdout; empty if it fails.
 std::optional<std::string> OutputOf(const Words& command, const Words& variables = {});
+
+// The absolute path of a file in the `lib` of this program's installation. Throws Error if it is missing.
+std::filesystem::path InstalledFile(std::string_view name);
 
 }  // namespace flip

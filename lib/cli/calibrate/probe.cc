@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "report/files/output_file.h"
 
 namespace flip::cli {

@@ -1,11 +1,11 @@
 // flip man and flip completion, which describe the other commands as the parser knows them.
 
+#include "cli/manual/manual.h"
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "cli/commands/commands.h"
-#include "cli/manual/completion.h"
-#include "cli/manual/man_page.h"
 #include "cli/options/option_kinds.h"
 
 namespace flip::cli {

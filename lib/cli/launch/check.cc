@@ -13,11 +13,9 @@
 #include "base/mapped_file.h"
 #include "base/metric_plan.h"
 #include "base/names/spellings.h"
-#include "base/programs/installation.h"
 #include "base/programs/process.h"
 #include "base/programs/program.h"
 #include "base/text.h"
-#include "cli/launch/check_settings.h"
 
 namespace flip::cli {
 namespace {
@@ -35,15 +33,6 @@ struct Module {
   bool has_debug_info = false;
   std::vector<std::string> listing = {};  // One line a function.
 };
-
-std::vector<std::string> SourceFiles(const SledMap& map, SourceLocator& locator) {
-  std::vector<std::string> files;
-  files.reserve(map.functions.size());
-  for (const SledFunction& function : map.functions) {
-    files.push_back(locator.Locate(function.address).value_or(SourceLocation{}).file);
-  }
-  return files;
-}
 
 std::string NameOf(uint32_t address, const std::string& module_path, SourceLocator& locator) {
   const std::string_view symbol = locator.SymbolAt(address);
@@ -109,8 +98,7 @@ class Inspector {
     SourceLocator locator(module.path, {});
     std::vector<bool> excluded(map.functions.size());
     if (filter_)
-      excluded =
-          filter_->Excluded(image, map, filter_->NeedsSourceFiles() ? SourceFiles(map, locator) : Words());
+      excluded = filter_->Excluded(image, map, filter_->NeedsSourceFiles() ? locator.FilesOf(map) : Words());
     module.has_debug_info = locator.has_debug_info();
     module.functions = map.functions.size();
     module.left_alone = plan.skipped.size();

@@ -1,5 +1,3 @@
-#include "cli/launch/check_settings.h"
-
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,9 +7,10 @@
 #include "base/elf/elf_image.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "cli/launch/check.h"
 #include "format/records.h"
 
 namespace flip::cli {
@@ -50,7 +49,7 @@ void CheckOutput(const std::string& setting) {
   const bool is_empty_directory = fs::is_directory(path, ignored) && fs::is_empty(path, ignored);
   if (fs::exists(path, ignored) && !is_empty_directory && !IsRegularFile(path / format::kRunFile))
     refuse("something that is not a profile is in the way");
-  // An earlier profile is moved aside within the parent. The dot fails on a parent that is no directory.
+  // A run renames an earlier profile, and so writes to the parent. With "/." access() fails on a plain file.
   const fs::path changed = (is_empty_directory ? path : path.parent_path()) / ".";
   if (access(changed.c_str(), W_OK) != 0) refuse(std::strerror(errno));
 }

@@ -12,7 +12,7 @@
 #include "base/filter/filter.h"
 #include "base/launch_marks.h"
 #include "base/mapped_file.h"
-#include "base/programs/installation.h"
+#include "base/programs/process.h"
 #include "base/programs/program.h"
 #include "base/run_id.h"
 #include "base/text.h"
@@ -120,7 +120,7 @@ std::string JoinPaths(std::string_view first, std::string_view second) {
 }
 
 std::string ChooseRun() {
-  // Rank 1 speaks for all, and a job without it has nothing to fear.
+  // Only rank 1 says so: once is enough, and a job of a single rank has one profile anyway.
   if (const std::optional<Rank> rank = RankFromLauncher(); rank && rank->run.empty() && rank->rank == 1) {
     Tell(
         "the launcher does not say which job this is, so each rank writes a profile of its own; give the job "
@@ -168,7 +168,7 @@ std::optional<ProgramFile> InspectIfPossible(const std::string& path) {
 // What the runtime cannot do or say itself, because it never gets to run.
 void PrepareFor(const ProgramFile& program) {
   if (const auto obstacle = ObstacleToPreloading(program)) Tell(*obstacle);
-  // Options that a program has built in take the place of those in libflip.so, but not of the variable.
+  // A program's own __asan_default_options hides the one in libflip.so, but ASAN_OPTIONS still counts.
   if (program.sets_asan_options)
     SetVariable("ASAN_OPTIONS", JoinPaths(kAsanAfterFlip, EnvironmentVariable("ASAN_OPTIONS")));
 }

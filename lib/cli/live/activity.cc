@@ -11,7 +11,7 @@
 namespace flip::cli::live {
 namespace {
 
-// Samples share out measured time anew at every look, so a figure may fall a little.
+// Each reading divides the measured time by the samples anew, so a figure may fall a little.
 uint64_t Growth(uint64_t before, uint64_t after) { return after - std::min(before, after); }
 
 }  // namespace

@@ -141,11 +141,11 @@ std::string Connection::TakeParcel() {
   std::ostringstream bytes;
   if (!(bytes << std::ifstream(ParcelPath(), std::ios::binary).rdbuf())) Fail("gave no answer; try again");
   std::error_code ignored;
-  std::filesystem::resize_file(ParcelPath(), 0, ignored);  // Its memory is the process's.
+  std::filesystem::resize_file(ParcelPath(), 0, ignored);  // It takes the program's memory.
   return std::move(bytes).str();
 }
 
-// The number comes from the shared page, and must not lead to a file of the profile.
+// The descriptor's number comes from the shared page. A garbled one could name a file of the profile.
 std::string Connection::ParcelPath() const {
   const std::filesystem::path link = endpoint_.thread / "fd" / std::to_string(slot_->parcel);
   std::error_code ignored;

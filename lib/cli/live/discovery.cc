@@ -57,7 +57,7 @@ struct Stat {
   int parent = 0;
 };
 
-// They follow the name, which may hold anything.
+// These fields follow the program's name, which may hold spaces and parentheses.
 std::optional<Stat> StatOf(const fs::path& directory) {
   const std::string line = Contents(directory / "stat");
   std::istringstream fields(line.substr(line.rfind(')') + 1));

@@ -114,11 +114,7 @@ std::vector<bool> FilterRequests::Excluded(const format::Module& module, const s
     throw Error(module.path +
                 " has been rebuilt since it was loaded, so no filter can be put to it; use `pin`");
   std::vector<std::string> sources;
-  if (filter_->NeedsSourceFiles()) {
-    SourceLocator locator(file, module.build_id);
-    for (const SledFunction& function : map.functions)
-      sources.push_back(locator.Locate(function.address).value_or(SourceLocation{}).file);
-  }
+  if (filter_->NeedsSourceFiles()) sources = SourceLocator(file, module.build_id).FilesOf(map);
   return filter_->Excluded(image, map, sources);
 }
 

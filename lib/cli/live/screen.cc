@@ -38,7 +38,7 @@ Screen::Screen() {
     keyboard_ = settings;
     settings.c_lflag &= ~(ICANON | ECHO);
     settings.c_cc[VMIN] = 1;
-    settings.c_cc[VSUSP] = _POSIX_VDISABLE;  // The shell would get the terminal in this state.
+    settings.c_cc[VSUSP] = _POSIX_VDISABLE;  // Ctrl-Z would leave the shell without echo.
     tcsetattr(STDIN_FILENO, TCSANOW, &settings);
   }
   std::cout << kEnter << std::flush;

@@ -129,7 +129,7 @@ bool ShowViews(Watcher& watcher, Plan plan) {
 void Top(const TopOptions& options) {
   const Plan plan = PlanOf(options);
   Watcher watcher(options.address);
-  // Views that are counted must outlast the command.
+  // With --count the views must stay visible after the end, which the alternate screen does not allow.
   const bool is_plain = options.plain || plan.count || !Screen::IsAvailable();
   if (!(is_plain ? PrintViews(watcher, plan) : ShowViews(watcher, plan)))
     std::cout << "The program has ended\n";

@@ -36,7 +36,7 @@ std::string RateCell(const FunctionActivity& row) {
 
 std::string Heading(const Activity& activity, size_t columns) {
   const format::IntervalRecord& controller = activity.controller;
-  // As in the history: beside a program that sleeps, any cost would look huge.
+  // Beside a program that sleeps, any cost would look huge.
   const bool is_idle = controller.program_ns < 1'000'000;
   const std::string overhead = is_idle ? "unknown while idle"
                                        : report::FormatPercent(static_cast<double>(controller.flip_ns) /

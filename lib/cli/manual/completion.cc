@@ -1,10 +1,9 @@
-#include "cli/manual/completion.h"
-
 #include <algorithm>
 #include <ostream>
 #include <string_view>
 
 #include "base/text.h"
+#include "cli/manual/manual.h"
 
 namespace flip::cli {
 namespace {

@@ -1,9 +1,9 @@
-#include "cli/manual/man_page.h"
-
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <ostream>
+
+#include "cli/manual/manual.h"
 
 namespace flip::cli {
 namespace {
@@ -47,7 +47,7 @@ The whole manual is in
 of the installation.
 )";
 
-// The mark in front keeps a line from being taken for a request.
+// The mark in front keeps groff from taking a line that starts with a dot for a command.
 std::string Roff(const std::string& text) {
   return "\\&" + absl::StrReplaceAll(
                      text, {{"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"`", "\\(ga"}, {"\n", "\n\\&"}});

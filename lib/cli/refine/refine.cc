@@ -230,7 +230,7 @@ class Loop {
 
   const RefineOptions& options_;
   std::optional<strategy::ImbalanceRule> rule_;
-  RepeatedRun runs_;  // Outlives the files, since its end may be that of the process.
+  RepeatedRun runs_;  // Before `files_`, since its destructor may end the process by a signal.
   RoundFiles files_;
   analysis::CallGraph graph_;
   std::optional<strategy::Refinement> refinement_;

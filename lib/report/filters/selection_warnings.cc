@@ -89,7 +89,7 @@ std::string DescribeMissedTarget(const Plan& plan) {
                       ". With GCC, a compile-time filter removes them: use --tool scorep-compile");
 }
 
-// On Lua they cost two and a half times what a calibration finds, and on LAMMPS less than it.
+// On Lua such hooks cost two and a half times what a calibration finds, and on LAMMPS less than it.
 std::string DescribeDenseHooks(const Plan& plan) {
   constexpr double kNotableShare = 0.05;
   const double filtered = plan.prediction.all.overhead.filtered;

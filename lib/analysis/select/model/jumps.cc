@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 
 namespace flip::analysis::selection {
 namespace {

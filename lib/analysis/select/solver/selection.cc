@@ -15,9 +15,9 @@
 namespace flip::analysis::selection {
 namespace {
 
-// Out of reach, an empty filter would be closest to the target, but would show nothing.
+// If the target is out of reach, an empty filter would be closest to it, but would show nothing.
 constexpr double kMostAboveLeast = 0.01;
-// Where rules for all functions would cost more than this, the lightest are not worth theirs.
+// Where rules for all functions would cost more than this, those with the least time are not worth a rule.
 constexpr double kCostlyRules = 0.01;
 constexpr double kIgnoredShare = 0.001;
 // A function in which no time was seen is added only to a short list, and for little of the room that is

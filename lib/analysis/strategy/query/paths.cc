@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "analysis/graph/binary/call_links.h"
+#include "analysis/graph/call_graph.h"
 
 namespace flip::analysis::query {
 namespace {
