@@ -2,11 +2,10 @@ find_package(CLI11 REQUIRED)
 
 add_compile_definitions(FLIP_VERSION="${PROJECT_VERSION}")
 
-# What the commands share, and those that do more than one call. They mostly wait for other programs.
+# What the commands share, and those that do more than one call.
 add_library(flip_cli_support STATIC named_profile.cc profile_exemptions.cc text_size.cc)
 target_link_libraries(flip_cli_support PUBLIC flip_report flip_toolchain)
 target_precompile_headers(flip_cli_support REUSE_FROM flip_analysis)
-target_compile_options(flip_cli_support PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # main.cc says why there are two programs.
 add_executable(flip main.cc)
