@@ -72,5 +72,6 @@ foreach(source IN ITEMS patch/xray_link.c life/loading/plugin_start.c)
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:flip_${name}> ${object}
     DEPENDS flip_${name} $<TARGET_OBJECTS:flip_${name}>)
   add_custom_target(flip_${name}_copy ALL DEPENDS ${object})
+  add_dependencies(flip_runtime flip_${name}_copy)
   install(FILES ${object} DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
 endforeach()
