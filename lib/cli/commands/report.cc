@@ -183,7 +183,8 @@ void AddReportCommand(CLI::App& app) {
   command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
       ->excludes(tree, callers, callees, ranks, mpi);
   // Hidden from the help as long as no service that FLIP ships writes a table.
-  command.add_option("--table", options->table, "Show only this table of a service")->group("");
+  command.add_option("--table", options->table, "Show only this table, which a service has added")
+      ->type_name("NAME");
   command.add_option("--rank", options->rank, "Show only this rank")->type_name("NUMBER");
   command.add_option("--thread", options->thread, "Show only this thread of each process; the first is 0")
       ->type_name("NUMBER")
