@@ -12,7 +12,7 @@
 
 #include "runtime/modules/loader.h"
 #include "runtime/record/call_mirror.h"
-#include "runtime/record/recorder.h"
+#include "runtime/record/sample_recorder.h"
 #include "runtime/record/tallies.h"
 
 namespace flip::runtime {
@@ -56,7 +56,7 @@ class RecorderTest : public testing::Test {
     std::vector<StackFrame> frames;
     for (const char name : outermost_first)
       frames.insert(frames.begin(), {Functions()[IdOf(name)].key, IdOf(name)});
-    recorder_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, {1, 1}, now);
+    samples_.AddSample({frames, complete ? Stack::End::kFirstFrame : Stack::End::kCutShort}, {1, 1}, now);
   }
 
   [[nodiscard]] std::string PathOf(NodeIndex index) const {
@@ -77,6 +77,8 @@ class RecorderTest : public testing::Test {
 
   std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
   Recorder recorder_;
+  LabelRecorder labels_{recorder_};
+  SampleRecorder samples_{recorder_, labels_};
 };
 
 class MirrorTest : public RecorderTest {
@@ -245,7 +247,7 @@ TEST_F(RecorderTest, ASampleFindsCountedCallersAndClosesStaleFrames) {
   Enter('a', 1, 0);
   Enter('b', 2, 0);
   Sample("acd", true, 4);
-  EXPECT_EQ(PathOf(recorder_.samples()[0].node), "acd");
+  EXPECT_EQ(PathOf(samples_.tallies()[0].node), "acd");
   EXPECT_EQ(PathOf(recorder_.current().node), "a");
 }
 
@@ -253,8 +255,8 @@ TEST_F(RecorderTest, MarksTheMissingPartOfAStackThatCouldNotBeUnwound) {
   Enter('a', 1, 0);
   Sample("xy", false, 4);
   Sample("wax", false, 8);
-  EXPECT_EQ(PathOf(recorder_.samples()[0].node), "a?xy");
-  EXPECT_EQ(PathOf(recorder_.samples()[1].node), "ax");
+  EXPECT_EQ(PathOf(samples_.tallies()[0].node), "a?xy");
+  EXPECT_EQ(PathOf(samples_.tallies()[1].node), "ax");
 }
 
 TEST_F(RecorderTest, DropsTheFramesOfDemotedFunctions) {

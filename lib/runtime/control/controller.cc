@@ -149,6 +149,7 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
 
   if (const uint64_t losses = patcher_.timing_losses(); losses != control.seen_demotions) {
     control.seen_demotions = losses;
+    thread.labels.LeaveFinishedTeam(Cycles());
     recorder.DropUntimedFrames(Cycles());
   }
   // Half of a call's cost lies after each of its two clock readings.

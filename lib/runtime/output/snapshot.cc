@@ -315,7 +315,7 @@ void Snapshot::AddProcess(const Occasion& occasion) {
 void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   const Recorder& recorder = thread.recorder;
   // In this order, since samples refer to timings and both to nodes.
-  const uint32_t samples = recorder.samples().size();
+  const uint32_t samples = thread.samples.tallies().size();
   const uint32_t timings = recorder.timings().size();
   const uint32_t nodes = recorder.tree().size();
   const std::optional<uint64_t> running_cpu_ns = thread.RunningCpuNs();
@@ -344,7 +344,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   }
   TellServices<&Service::add_thread_records>(thread, timings, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
-    const SampleTally& tally = recorder.samples()[i];
+    const SampleTally& tally = thread.samples.tallies()[i];
     const format::SampleRecord sample{tally.timing, tally.node,
                                       figures.Recorded(Kind::kSamples, i, tally.samples),
                                       figures.Recorded(Kind::kWeight, i, tally.weight.ns),

@@ -34,7 +34,7 @@ std::optional<Registers> BlockedRegisters(int tid) {
 }  // namespace
 
 std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffer& buffer) {
-  return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.recorder.latest_node(), buffer));
+  return std::span(buffer).first(WritePath(thread.recorder.tree(), thread.samples.latest_node(), buffer));
 }
 
 std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& unwinder, StackBuffer& buffer,

@@ -47,7 +47,6 @@ void Recorder::BeginThread(AddressRange stack, uint64_t now) {
   }
   stack_ = stack;
   owner_ = ThreadPointer();
-  sampled_timing_ = nullptr;
   sampled_node_ = CallTree::kRoot;
   SetTop(frames_);
   RestartClock(now);
@@ -55,17 +54,12 @@ void Recorder::BeginThread(AddressRange stack, uint64_t now) {
 }
 
 void Recorder::EndThread(uint64_t now) {
-  LeaveTeam(now);
   ChargeTime(now);
   SetTop(frames_);
 }
 
 void Recorder::ForgetFigures(uint64_t now) {
   for (uint32_t i = 0; i < timings_.size(); ++i) timings_[i].calls = timings_[i].self_cycles = 0;
-  for (uint32_t i = 0; i < samples_.size(); ++i) {
-    samples_[i].samples = 0;
-    samples_[i].weight = {};
-  }
   granted_ = hot_.credit;
   charged_counted_calls_ = lost_events_ = 0;
   RestartClock(now);
@@ -136,38 +130,22 @@ void Recorder::Exit(uintptr_t sp, uint64_t now) {
   CloseCallsAfter(top, sp, true);
 }
 
-Stack Recorder::AddSample(const Stack& real, SampleWeight weight, uint64_t now) {
-  LeaveFinishedTeam(now);
-  // The sample belongs to the call that was charged up to now, even if that turns out to be over.
-  const uint32_t timing = hot_.current->index;
-  const Stack stack = NoteStack(real, now);
-  const uint64_t key = PairKey(timing, sampled_node_);
-  SampleTally* tally = samples_.Find(key);
-  if (tally == nullptr) tally = samples_.Add({key, nullptr, timing, sampled_node_, 0, {}});
-  if (tally == nullptr) {
-    NoteLostEvent();
-  } else {
-    ++tally->samples;
-    tally->weight.ns += weight.ns;
-    tally->weight.cpu_ns += weight.cpu_ns;
-  }
-  return stack;
+NodeIndex Recorder::NotePath(const Stack& path, uint64_t now) {
+  ChargeTime(now);
+  CloseFramesMissingFrom(path);
+  const Node* node = path.frames.empty() ? nullptr : NodeOf(path);
+  if (node != nullptr) RaiseRegionsTo(*node);
+  return sampled_node_ = node != nullptr ? node->index : hot_.current->node;
 }
 
-Stack Recorder::NoteStack(const Stack& real, uint64_t now) {
-  LeaveFinishedTeam(now);
-  ChargeTime(now);
-  const Stack stack = LogicalStack(*this, *unwinder_, real, StackUse::kSample);
-  CloseFramesMissingFrom(stack);
-  const Node* node = stack.frames.empty() ? nullptr : NodeOf(stack);
-  if (node != nullptr) RaiseRegionsTo(*node);
-  sampled_node_ = node != nullptr ? node->index : hot_.current->node;
-  sampled_timing_ = hot_.current;
-  return stack;
+const Node* Recorder::FindNode(const Registers& caller) {
+  const std::optional<Stack> callers = FindCallers(kTeam, {.registers = caller, .in_caller = true});
+  if (!callers) return &tree_[CalleeNode()];
+  CloseFramesMissingFrom(*callers);
+  return NodeOf(*callers);
 }
 
 void Recorder::DropUntimedFrames(uint64_t now) {
-  LeaveFinishedTeam(now);
   ChargeTime(now);
   const std::span<const Function> functions = Functions();
   const auto is_untimed = [&](const Frame& frame) {
@@ -189,11 +167,6 @@ void Recorder::Grant(uint32_t calls) {
 void Recorder::ChargeCountedCall() {
   --hot_.credit;
   ++charged_counted_calls_;
-}
-
-NodeIndex Recorder::latest_node() const {
-  const bool sample_tells_more = sampled_timing_ == hot_.current || hot_.current->index == 0;
-  return sample_tells_more ? sampled_node_ : hot_.current->node;
 }
 
 void Recorder::ChargeTime(uint64_t now) {

@@ -29,21 +29,8 @@ struct Timing {
   NodeIndex first_node;  // A region's node may change, to one that a snapshot under way has not seen.
 };
 
-// The time that samples stand for.
-struct SampleWeight {
-  uint64_t ns;  // With waits for a core.
-  uint64_t cpu_ns;
-};
-
-// The samples that found the thread at `node` while `timing` was its innermost timed call.
-struct SampleTally {
-  uint64_t hash;
-  SampleTally* next;
-  uint32_t timing;
-  NodeIndex node;
-  uint64_t samples;
-  SampleWeight weight;
-};
+// A team's timing holds no calls, and is known by its node alone.
+inline constexpr FunctionId kTeam = kProbeFunction;
 
 // compiler-rt's events come from below its trampolines, up to this far from the function's stack pointer.
 inline constexpr intptr_t kMaxTrampolineBytes = 1024;
@@ -54,7 +41,7 @@ struct EntryRegisters {
   bool in_caller = false;  // Otherwise they belong to code that the function's sled has called.
 };
 
-// Records one thread's timed calls and samples.
+// Records one thread's timed calls. Its LabelRecorder and SampleRecorder build on its tree and its frames.
 //
 // Only that thread calls the methods that are not const, between TryAcquire() and Release(). They are safe in
 // signal handlers and at any sled: they use no lock, heap, libc or vector register. patch/x86_64/fast_path.S
@@ -69,14 +56,6 @@ class Recorder {
     Timing* timing;
 
     [[nodiscard]] bool is_label() const { return sp % 2 != 0; }
-  };
-
-  // The self times that no event has charged in full yet.
-  struct OpenTime {
-    uint32_t current;
-    int64_t current_self_cycles;  // With what has been charged.
-    uint32_t idle;
-    int64_t idle_cycles;  // Since the end of a worker's team.
   };
 
   // What has happened to the frames, apart from what the fast path has done.
@@ -126,32 +105,13 @@ class Recorder {
   void Exit(uintptr_t sp, uint64_t now);
   void NoteLostEvent() { ++lost_events_; }
 
-  // These return the call path that they have made of the real stack; see LogicalStack().
-  Stack AddSample(const Stack& real, SampleWeight weight, uint64_t now);
-  // Like a sample that stands for no time.
-  Stack NoteStack(const Stack& real, uint64_t now);
-
-  // A label lasts until it is ended, whichever calls return meanwhile. `caller` and `sp` describe the code
-  // that begins or ends it. BeginLabel() returns whether the path was new.
-  bool BeginLabel(FunctionId label, const Registers& caller, uint64_t now);
-  void EndLabel(FunctionId label, uintptr_t sp, uint64_t now);
-  void EndRegion(const OpenRegion& region, const Registers& caller, uint64_t now);
+  // Brings the frames in line with a call path that a sample has found, and returns its node.
+  NodeIndex NotePath(const Stack& path, uint64_t now);
   // Unwinds the stack. They are null if the tree is full.
   const Node* FindNode(const Registers& caller);
   const Node* NodeUnder(const Node& caller, FunctionId function) {
     return tree_.Child(caller.index, Functions()[function].key);
   }
-  // For an engine that passes Enter() an address up to this far below the function's stack pointer.
-  static void SetSledDepth(uintptr_t bytes);
-
-  // In a timed parallel region every thread's calls start from the opener's exact call path.
-  void OpenTeam(const Registers& opener, uint64_t now);
-  void CloseTeam(uintptr_t sp, uint64_t now);
-  // For a worker, which joins annotations().team, and is idle outside timed calls and teams.
-  void BeginIdling(uint64_t now);
-  void JoinTeam(uint64_t now);
-  void LeaveTeam(uint64_t now);
-
   // Forgets the open calls of demoted functions, whose exits will not come.
   void DropUntimedFrames(uint64_t now);
 
@@ -170,7 +130,6 @@ class Recorder {
 
   [[nodiscard]] const CallTree& tree() const { return tree_; }
   [[nodiscard]] const Table<Timing>& timings() const { return timings_; }
-  [[nodiscard]] const Table<SampleTally>& samples() const { return samples_; }
   // From the outermost on.
   [[nodiscard]] std::span<const Frame> open_frames() const { return {frames_ + 1, hot_.top + 1}; }
   [[nodiscard]] const Frame& innermost_frame() const { return *hot_.top; }
@@ -179,14 +138,14 @@ class Recorder {
   [[nodiscard]] int64_t open_cycles(uint64_t now) const {
     return static_cast<int64_t>(now - hot_.last_cycle);
   }
-  [[nodiscard]] OpenTime open_time(uint64_t now) const;
+  [[nodiscard]] Unwinder& unwinder() const { return *unwinder_; }
   [[nodiscard]] Annotations& annotations() const { return *annotations_; }
-  // Where the latest event or sample found the thread.
-  [[nodiscard]] NodeIndex latest_node() const;
   [[nodiscard]] uint64_t lost_events() const { return lost_events_; }
   [[nodiscard]] AddressRange stack() const { return stack_; }
 
  private:
+  friend class LabelRecorder;
+
   void ChargeTime(uint64_t now);
   void SetTop(Frame* top);
   void NoteUntouchedUpTo(const Frame* frame);
@@ -205,17 +164,14 @@ class Recorder {
 
   // Closes the calls after `top`, and carries their labels over to just above `sp`, unless that is 0.
   void CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return);
-  void CloseCallsOver(uintptr_t sp);
   void NoteCarriedOver(const Frame& old, uintptr_t return_slot);
   void RaiseRegionsTo(const Node& current);
   Timing& CarriedOver(Timing& timing, NodeIndex parent);
   Timing* TimingUnder(NodeIndex parent, FunctionId function);
   void PushLabel(Timing& timing, uintptr_t sp);
-  void PushTeam(const Node* node);
   [[nodiscard]] Frame* FindLabel(FunctionId label) const;
   void RemoveLabel(FunctionId label);
-  void LeaveFinishedTeam(uint64_t now);
-  [[nodiscard]] std::optional<uint64_t> EndOfTeam(uint64_t now) const;
+  static void MoveCall(Timing& from, Timing& to);
 
   Hot hot_{};  // First: %gs points here.
   Annotations* annotations_ = nullptr;
@@ -227,12 +183,10 @@ class Recorder {
   uint64_t charged_counted_calls_ = 0;
   uint64_t lost_events_ = 0;
   NodeIndex sampled_node_ = CallTree::kRoot;
-  const Timing* sampled_timing_ = nullptr;
   Unwinder* unwinder_ = nullptr;
   Changes changes_;
   CallTree tree_;
   Table<Timing> timings_;
-  Table<SampleTally> samples_;
 };
 
 static_assert(offsetof(Recorder::Hot, gate) == FLIP_HOT_GATE &&

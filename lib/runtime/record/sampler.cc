@@ -39,12 +39,12 @@ uint64_t Sampler::Weigh(uint64_t cpu_ns, uint64_t now, double ns_per_cycle) {
   return std::exchange(voluntary_switches_, usage.ru_nvcsw) == usage.ru_nvcsw ? elapsed : running;
 }
 
-void Sampler::Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted,
+void Sampler::Sample(const Recorder& recorder, SampleRecorder& samples, const Registers& interrupted,
                      SampleWeight weight, uint64_t now) {
-  const Stack stack =
-      unwinder.Walk({.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
+  const Stack stack = recorder.unwinder().Walk(
+      {.registers = interrupted, .own_stack = recorder.stack(), .may_go_deep = true});
   // The controller goes on working while recording is stopped.
-  CreditFunctions(IsRecording() ? recorder.AddSample(stack, weight, now) : recorder.NoteStack(stack, now),
+  CreditFunctions(IsRecording() ? samples.AddSample(stack, weight, now) : samples.NoteStack(stack, now),
                   static_cast<uint32_t>(now), weight.cpu_ns);
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "runtime/record/recorder.h"
+#include "runtime/record/sample_recorder.h"
 
 namespace flip::runtime {
 
@@ -19,7 +19,7 @@ class Sampler {
   void ForgetThread() { last_cycle_ = 0; }
 
   // Call with the recorder acquired.
-  static void Sample(Recorder& recorder, Unwinder& unwinder, const Registers& interrupted,
+  static void Sample(const Recorder& recorder, SampleRecorder& samples, const Registers& interrupted,
                      SampleWeight weight, uint64_t now);
 
  private:

@@ -19,7 +19,7 @@ void NoteStack(const ucontext_t& interrupted) {
   ThreadState* thread = current_thread;
   if (thread != nullptr && InOwnProcess() && thread->recorder.TryAcquire(registers.sp)) {
     // After an overflow the stack pointer may be outside the stack, so trust no part of it.
-    thread->recorder.NoteStack(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Cycles());
+    thread->samples.NoteStack(thread->unwinder->Walk({.registers = registers, .own_stack = {}}), Cycles());
     thread->recorder.Release();
   }
 }

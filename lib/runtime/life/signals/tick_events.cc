@@ -53,8 +53,7 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
     return;
   ReadMeters(*thread);
   if (is_sample && !InOwnCode(registers.pc)) {
-    Sampler::Sample(recorder, *thread->unwinder, registers, {.ns = weight_ns, .cpu_ns = sample_cpu_ns},
-                    begin);
+    Sampler::Sample(recorder, thread->samples, registers, {.ns = weight_ns, .cpu_ns = sample_cpu_ns}, begin);
   } else if (is_sample && InCountingCode(registers.pc)) {
     thread->spending.counted_labels_ns += sample_cpu_ns;
   }

@@ -14,7 +14,7 @@ class ThreadFigures {
 
   // `now` is empty if the thread has ended.
   ThreadFigures(ThreadState& thread, std::optional<uint64_t> now) : thread_(thread) {
-    if (now) open_ = thread.recorder.open_time(*now);
+    if (now) open_ = thread.labels.open_time(*now);
   }
 
   template <typename Number>
@@ -49,7 +49,7 @@ class ThreadFigures {
 
  private:
   ThreadState& thread_;
-  std::optional<Recorder::OpenTime> open_;
+  std::optional<LabelRecorder::OpenTime> open_;
 };
 
 }  // namespace flip::runtime

@@ -124,6 +124,7 @@ void StartTimer(ThreadState& state) {
 // A signal handler has forked in the middle of an event, which will go on with pointers into this state.
 void ContinueInChild(ThreadState& state) {
   state.recorder.ForgetFigures(Cycles());
+  state.samples.ForgetFigures();
   std::fill_n(state.calls(), Functions().size(), 0);
   std::fill_n(state.calls_at_review(), Functions().size(), 0);
   state.next = nullptr;
@@ -188,6 +189,7 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.earlier_cpu_ns = state.last_cpu_ns;
   ++state.threads;
   state.recorder.BeginThread(stack, Cycles());
+  state.samples.BeginThread();
   // The end of an adopted thread shows only now.
   if (IsObserved() && state.observed.is_open) EndObservedThread(state, 0);
   state.observed.is_open = true;
@@ -207,6 +209,7 @@ void EndThread(ThreadState& state) {
     TellServices<&Service::end_thread>(state);
     state.last_cpu_ns = state.earlier_cpu_ns + OwnCpuNs();
     const uint64_t now = Cycles();
+    state.labels.LeaveTeam(now);
     state.recorder.EndThread(now);
     if (IsObserved()) EndObservedThread(state, now);
   }

@@ -12,7 +12,9 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_timer.h"
 #include "runtime/record/call_mirror.h"
+#include "runtime/record/label_recorder.h"
 #include "runtime/record/recorder.h"
+#include "runtime/record/sample_recorder.h"
 #include "runtime/record/sampler.h"
 #include "runtime/record/tallies.h"
 #include "runtime/record/threads/observer_cost.h"
@@ -75,6 +77,8 @@ struct ThreadState {
   };
 
   Recorder recorder;  // First: %gs points here.
+  LabelRecorder labels{recorder};
+  SampleRecorder samples{recorder, labels};
   ThreadState* next = nullptr;
   ThreadState* next_leaver = nullptr;
   std::atomic<Status> status = Status::kStarting;

@@ -35,7 +35,7 @@ FLIP_COUNTING_CODE Ticket OpenParallelRegion(const Registers& opener, const Fork
   fork.open_regions = notes.region_depth;
   fork.serial = fork.serial % UINT16_MAX + 1;
   fork.timed = IsTimed(kEndOfRegionLabel) && OnLabelEvent(*thread, opener.sp, [&](uint64_t now) {
-                 thread->recorder.OpenTeam(opener, now);
+                 thread->labels.OpenTeam(opener, now);
                  return true;
                });
   fork.running.store(true, std::memory_order_release);
@@ -54,7 +54,7 @@ FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
     OnLabelEvent(*thread, sp, [&](uint64_t now) {
       fork.end_cycle.store(now, std::memory_order_relaxed);
       fork.ended_serial.store(fork.serial, std::memory_order_release);
-      thread->recorder.CloseTeam(sp, now);
+      thread->labels.CloseTeam(sp, now);
       return false;
     });
   }
@@ -64,8 +64,7 @@ FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
 FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
   ThreadState* thread = ticket ? ProfiledThread() : nullptr;
   if (thread == nullptr) return;
-  Recorder& recorder = thread->recorder;
-  Annotations& notes = recorder.annotations();
+  Annotations& notes = thread->recorder.annotations();
   const bool is_first = !notes.team;
   if (is_first) CountLabel(*thread, kIdleLabel);
   const auto change_team = [&] {
@@ -74,10 +73,10 @@ FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
     notes.team = ticket;
   };
   const auto record = [&](uint64_t now) {
-    if (is_first && IsTimed(kIdleLabel)) recorder.BeginIdling(now);
-    recorder.LeaveTeam(now);
+    if (is_first && IsTimed(kIdleLabel)) thread->labels.BeginIdling(now);
+    thread->labels.LeaveTeam(now);
     change_team();
-    if (ticket.timed()) recorder.JoinTeam(now);
+    if (ticket.timed()) thread->labels.JoinTeam(now);
     return ticket.timed();
   };
   if (!(is_first || notes.team_is_timed || ticket.timed()) || !OnLabelEvent(*thread, sp, record))
@@ -105,7 +104,7 @@ FLIP_COUNTING_CODE void BeginWait(FunctionId label, const Registers& caller) {
   notes.waits[depth] = {.label = label, .timed = timed, .sp = caller.sp};
   if (timed) {
     OnLabelEvent(*thread, caller.sp,
-                 [&](uint64_t now) { return thread->recorder.BeginLabel(label, caller, now); });
+                 [&](uint64_t now) { return thread->labels.BeginLabel(label, caller, now); });
   }
 }
 
@@ -117,7 +116,7 @@ FLIP_COUNTING_CODE void EndWait(uintptr_t sp) {
   const uint32_t depth = --notes.wait_depth;
   if (depth >= notes.waits.size() || !notes.waits[depth].timed) return;
   OnLabelEvent(*thread, sp, [&](uint64_t now) {
-    thread->recorder.EndLabel(notes.waits[depth].label, sp, now);
+    thread->labels.EndLabel(notes.waits[depth].label, sp, now);
     return false;
   });
 }

@@ -54,7 +54,7 @@ void Pop(ThreadState& thread, const Registers& caller, bool was_ended) {
   Annotations& notes = thread.recorder.annotations();
   const OpenRegion& region = notes.regions[notes.region_depth - 1];
   const bool popped = region.frame_sp != 0 && OnLabelEvent(thread, caller.sp, [&](uint64_t now) {
-                        thread.recorder.EndRegion(region, caller, now);
+                        thread.labels.EndRegion(region, caller, now);
                         const bool is_iteration = was_ended && label_heads[region.label].is_phase &&
                                                   IsRecording() && region.switches == RecordingSwitches();
                         if (is_iteration) AddIteration(region.label, now - std::min(now, region.begin_cycle));
@@ -119,7 +119,7 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_
       if (node != nullptr) notes.origins[label] = node->index;
       return true;
     }
-    const bool is_new = recorder.BeginLabel(label, caller, now);
+    const bool is_new = thread->labels.BeginLabel(label, caller, now);
     OpenRegion& region = Push(notes, label, literal, size, caller);
     if (recorder.current().function != label) return is_new;
     notes.origins[label] = recorder.current().node;
