@@ -51,6 +51,7 @@ class Parser {
     std::erase_if(file_.tables, IsOfLaterFlip);
     for (const Table& table : file_.tables) CheckTable(table);
     for (const Thread& thread : file_.threads) CheckThread(thread);
+    CheckDevices();
     return std::move(file_);
   }
 
@@ -256,6 +257,20 @@ class Parser {
       case Tag::kMetricValue:
         CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
         break;
+      case Tag::kDevice:
+        file_.devices.push_back(
+            {.record = Take<DeviceRecord>(body), .name = TakeString(body), .identity = TakeString(body)});
+        break;
+      case Tag::kDeviceWork:
+        CurrentThread().device_work.push_back(
+            {.record = Take<DeviceWorkRecord>(body), .name = TakeString(body)});
+        break;
+      case Tag::kDeviceIdle:
+        CurrentThread().device_idle.push_back(Take<DeviceIdleRecord>(body));
+        break;
+      case Tag::kDeviceLoss:
+        file_.device_loss = Take<DeviceLossRecord>(body);
+        break;
     }
   }
 
@@ -380,6 +395,23 @@ class Parser {
     for (const MetricValueRecord& value : thread.metric_values) {
       Require(value.timing < thread.timings.size(), "a metric's value has no timing");
       Require(value.metric < file_.metrics.size(), "a value has no metric");
+    }
+  }
+
+  void CheckDevices() const {
+    for (const Device& device : file_.devices)
+      Require(device.record.api <= DeviceApi::kOpenMp, "a device's interface is unknown");
+    for (const Thread& thread : file_.threads) {
+      for (const auto& [work, name] : thread.device_work) {
+        Require(work.node < thread.nodes.size(), "a device's work has no node");
+        Require(work.device < file_.devices.size(), "a device's work has no device");
+        Require(work.kind <= WorkKind::kWait, "a kind of device work is unknown");
+        Require(work.timed <= work.count && work.after_one_launch <= work.count,
+                "a part of a device's work exceeds the whole");
+        Require(!name.empty(), "a device's work has no name");
+      }
+      for (const DeviceIdleRecord& idle : thread.device_idle)
+        Require(idle.node < thread.nodes.size(), "a sample has no node");
     }
   }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/device_records.h"
 #include "format/records.h"
 
 namespace flip::format {
@@ -64,6 +65,17 @@ struct Table {
   std::vector<TableRow> rows{};
 };
 
+struct Device {
+  DeviceRecord record{};
+  std::string name;
+  std::string identity;
+};
+
+struct DeviceWork {
+  DeviceWorkRecord record{};
+  std::string name;
+};
+
 struct Thread {
   ThreadRecord record{};
   std::vector<NodeRecord> nodes;
@@ -72,6 +84,8 @@ struct Thread {
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
   std::vector<MetricValueRecord> metric_values;
+  std::vector<DeviceWork> device_work;
+  std::vector<DeviceIdleRecord> device_idle;
 };
 
 struct ProcessFile {
@@ -97,6 +111,8 @@ struct ProcessFile {
   std::vector<IntervalRecord> intervals;
   UnrecordedRecord unrecorded{};
   std::vector<Table> tables;
+  std::vector<Device> devices;
+  DeviceLossRecord device_loss{};
 };
 
 // Throws Error, which names `path`.

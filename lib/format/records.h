@@ -64,6 +64,10 @@ enum class Tag : uint32_t {
   kTable,
   kColumn,
   kRow,
+  kDevice = 48,  // These four are in device_records.h.
+  kDeviceWork,
+  kDeviceIdle,
+  kDeviceLoss,
 };
 
 struct FileHeader {

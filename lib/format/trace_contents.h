@@ -27,6 +27,8 @@ struct TraceFile::Contents {
   std::unique_ptr<MappedFile> mapping;
   TraceSummary summary;
   std::vector<std::vector<Events>> events;  // By thread.
+  std::vector<std::string_view> device_names;
+  std::vector<DeviceSpanEntry> device_spans;
 
  private:
   void AddChunk(ChunkTag tag, std::span<const std::byte> body, size_t modules);
@@ -36,6 +38,7 @@ struct TraceFile::Contents {
   RankGroup TakeGroup(std::span<const std::byte>& rest, uint32_t runs) const;
   size_t TakeStream(std::span<const std::byte>& rest);
   void AddNodes(std::span<const std::byte> body, size_t modules);
+  void AddDeviceSpan(const DeviceSpanEntry& span);
   template <typename Fields>
   Fields Take(std::span<const std::byte>& rest) const;
   [[nodiscard]] double ElapsedNs(uint64_t cycles) const;

@@ -57,6 +57,24 @@ TraceFile::~TraceFile() = default;
 
 const TraceSummary& TraceFile::summary() const { return contents_->summary; }
 
+std::vector<DeviceSpan> TraceFile::DeviceSpans() const {
+  std::vector<DeviceSpan> spans;
+  for (const DeviceSpanEntry& entry : contents_->device_spans) {
+    const uint64_t begin_ns = contents_->CommonNs(entry.begin_cycles);
+    spans.push_back({.launch_ns = contents_->CommonNs(entry.launch_cycles),
+                     .begin_ns = begin_ns,
+                     .end_ns = std::max(begin_ns, contents_->CommonNs(entry.end_cycles)),
+                     .bytes = entry.bytes,
+                     .name = contents_->device_names[entry.name],
+                     .device = entry.device,
+                     .stream = entry.stream,
+                     .tid = entry.tid,
+                     .kind = entry.kind});
+  }
+  std::ranges::stable_sort(spans, {}, &DeviceSpan::begin_ns);
+  return spans;
+}
+
 void TraceFile::Contents::Refuse(std::string_view fault) const {
   throw Error(path + " is damaged: " + std::string(fault) + "; copy it again, or rerun the program");
 }
@@ -116,7 +134,19 @@ void TraceFile::Contents::AddChunk(ChunkTag tag, std::span<const std::byte> body
       events[stream].push_back({body, tag == ChunkTag::kCutEvents});
       return;
     }
+    case ChunkTag::kDeviceName:
+      device_names.emplace_back(reinterpret_cast<const char*>(body.data()), body.size());
+      return;
+    case ChunkTag::kDeviceSpans:
+      while (!body.empty()) AddDeviceSpan(Take<DeviceSpanEntry>(body));
+      return;
   }
+}
+
+void TraceFile::Contents::AddDeviceSpan(const DeviceSpanEntry& span) {
+  if (span.name >= device_names.size() || span.kind > WorkKind::kFill)
+    Refuse("a device's work is out of range");
+  device_spans.push_back(span);
 }
 
 void TraceFile::Contents::AddMark(const MarkChunk& mark) {

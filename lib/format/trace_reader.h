@@ -7,8 +7,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "format/device_records.h"
 #include "format/records.h"
 #include "format/trace_events.h"
 
@@ -70,6 +72,19 @@ struct ClockOffset {
   uint64_t error_ns = 0;  // The true offset is no further away than this.
 };
 
+// A kernel, copy or fill whose time was recorded. The times are on the clock of the events.
+struct DeviceSpan {
+  uint64_t launch_ns = 0;
+  uint64_t begin_ns = 0;
+  uint64_t end_ns = 0;  // Never less than `begin_ns`.
+  uint64_t bytes = 0;
+  std::string_view name;  // It lives as long as the file.
+  uint32_t device = 0;    // As in the process file, but perhaps newer than the last snapshot.
+  uint32_t stream = 0;
+  uint32_t tid = 0;  // Of the thread that launched it.
+  WorkKind kind{};
+};
+
 enum class TraceStop : uint32_t { kNone, kLimit };
 
 struct TraceSummary {
@@ -100,6 +115,8 @@ class TraceFile {
   ~TraceFile();
 
   [[nodiscard]] const TraceSummary& summary() const;
+  // In order of their beginnings.
+  [[nodiscard]] std::vector<DeviceSpan> DeviceSpans() const;
 
  private:
   friend class EventCursor;

@@ -20,6 +20,8 @@ enum class ChunkTag : uint32_t {
   kNodes,
   kEvents,
   kCutEvents,  // The last event may be incomplete.
+  kDeviceName,
+  kDeviceSpans,  // See device_records.h.
 };
 
 struct ChunkHeader {
