@@ -36,23 +36,21 @@ void MendEntries(const std::string& path) {
   if (!fault.empty()) throw Error(fault);
 }
 
-void Examine(const CompilerCall& call) {
-  const auto map_now = [&](auto use) {
-    const MappedFile file(call.output);
-    if (const std::optional<ElfImage> image = ImageOf(file, call.output)) use(*image, ReadSledMap(*image));
-  };
-  map_now([&](const ElfImage& /*image*/, const SledMap& map) {
-    if (!map.unchecked.empty()) MendEntries(call.output);
-  });
-  map_now([&](const ElfImage& image, const SledMap& map) {
-    if (!map.uncountable.empty()) {
-      Warn(DescribeUncountable(image, map));
-    } else if (map.functions.empty() && !call.declines_sleds) {
-      Warn(call.output +
-           " has no sleds, so its calls cannot be counted; compile its sources with flip cc too, and "
-           "without options that leave every function out");
-    }
-  });
+void Examine(const CompilerCall& call, bool is_mended = false) {
+  const MappedFile file(call.output);
+  const std::optional<ElfImage> image = ImageOf(file, call.output);
+  if (!image) return;
+  const SledMap map = ReadSledMap(*image);
+  if (!map.unchecked.empty() && !is_mended) {
+    MendEntries(call.output);
+    Examine(call, true);
+  } else if (!map.uncountable.empty()) {
+    Warn(DescribeUncountable(*image, map));
+  } else if (map.functions.empty() && !call.declines_sleds) {
+    Warn(call.output +
+         " has no sleds, so its calls cannot be counted; compile its sources with flip cc too, and "
+         "without options that leave every function out");
+  }
 }
 
 }  // namespace

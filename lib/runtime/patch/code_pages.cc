@@ -5,7 +5,9 @@
 
 #include <cerrno>
 
+#include "base/error.h"
 #include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
 
 namespace flip::runtime {
 namespace {
@@ -45,6 +47,12 @@ AddressRange MapWithinReach(AddressRange sources, size_t bytes) {
 }
 
 long MakeCodeWritable(AddressRange code) { return Protect(code, PROT_READ | PROT_WRITE | PROT_EXEC); }
+
+void RequireWritable(long result, const std::string& owner) {
+  if (result == 0) return;
+  throw Error("cannot make the code of " + owner + " writable: " + std::string(ErrorText(result)) +
+              std::string(kUnwritableRemedy));
+}
 
 long ProtectCode(AddressRange code) { return Protect(code, PROT_READ | PROT_EXEC); }
 

@@ -15,6 +15,13 @@ long MakeCodeWritable(AddressRange code);
 long ProtectCode(AddressRange code);
 long ProtectConstants(AddressRange data);
 
+inline constexpr std::string_view kUnwritableRemedy =
+    "; FLIP rewrites code in memory, so run it where that is allowed (no SELinux execmod or execmem denial, "
+    "PR_SET_MDWE or MemoryDenyWriteExecute)";
+
+// Throws Error if `result`, of MakeCodeWritable(), is a failure. It allocates then.
+void RequireWritable(long result, const std::string& owner);
+
 // Makes every thread see the code as it is now.
 void SynchronizeCores();
 

@@ -52,10 +52,7 @@ class CompilerRtEngine final : public Engine {
     }
     // compiler-rt would print a line of its own for this, without the reason.
     const uintptr_t first = module.bias + module.sleds.functions.front().address;
-    if (const long result = MakeCodeWritable({first, first + 1}); result < 0) {
-      throw Error("cannot make the code of " + module.path + " writable: " + std::string(ErrorText(result)) +
-                  std::string(kUnwritableRemedy));
-    }
+    RequireWritable(MakeCodeWritable({first, first + 1}), module.path);
     ProtectCode({first, first + 1});
     WriteBypasses(module);
     FinishInstalls();

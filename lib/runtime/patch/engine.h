@@ -40,9 +40,4 @@ std::unique_ptr<Engine> MakeEngine(EngineChoice choice);
 std::unique_ptr<Engine> MakeNativeEngine();
 std::unique_ptr<Engine> MakeCompilerRtEngine();
 
-// Every engine fails in the same way where the system forbids changing code.
-inline constexpr std::string_view kUnwritableRemedy =
-    "; FLIP rewrites code in memory, so run it where that is allowed (no SELinux execmod or execmem denial, "
-    "PR_SET_MDWE or MemoryDenyWriteExecute)";
-
 }  // namespace flip::runtime

@@ -9,9 +9,7 @@
 #include "base/error.h"
 #include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
-#include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
-#include "runtime/patch/engine.h"
 #include "runtime/patch/unwind_table_writer.h"
 #include "runtime/patch/x86_64/moved_frames.h"
 
@@ -140,10 +138,7 @@ void ReleaseMovedCode(Module& module) {
 const Hook* WriteHooks(const Module& module) {
   ProtectCode(MovedCodeOf(module));
   for (const AddressRange segment : module.code_segments) {
-    if (const long result = MakeCodeWritable(segment); result < 0) {
-      throw Error("cannot make the code of " + module.path + " writable: " + std::string(ErrorText(result)) +
-                  std::string(kUnwritableRemedy));
-    }
+    RequireWritable(MakeCodeWritable(segment), module.path);
   }
   RedirectSlots(module);
   RedirectCalls(module);  // First, since a hook may cover a call.

@@ -25,12 +25,6 @@ namespace {
 // Changing the protection of this much more code costs about as much as another pair of system calls.
 constexpr uintptr_t kMaxDistanceInBatch = uintptr_t{256} << 10;
 
-void Require(long result, std::string_view what) {
-  if (result == 0) return;
-  throw Error("cannot make " + std::string(what) + ": " + std::string(ErrorText(result)) +
-              std::string(kUnwritableRemedy));
-}
-
 const SledFunction& SledsOf(const Module& module, FunctionId function) {
   return module.sleds.functions[function - module.first_function];
 }
@@ -110,7 +104,7 @@ class NativeEngine final : public Engine {
         });
     writer.WriteUnwindTable();
     ProtectCode(module.stubs);
-    Require(result, "the code of " + module.path + " writable");
+    RequireWritable(result, module.path);
     if (module.plan != nullptr) installed_[module.index].hook = WriteHooks(module);
     module.patched = true;
     if (patched < module.sleds.functions.size()) SwitchOffUnpatchedFunctions(module);
@@ -184,7 +178,7 @@ class NativeEngine final : public Engine {
     module.stubs = MapWithinReach(CodeWithSleds(module), bytes);
     if (module.stubs.begin == 0)
       throw Error("no free addresses within 2 GiB of " + module.path + "; raise `ulimit -v`");
-    Require(MakeCodeWritable(module.stubs), "code writable");
+    RequireWritable(MakeCodeWritable(module.stubs), module.path);
     PrepareForWriting(module.stubs.begin, module.stubs.end);
   }
 
@@ -233,7 +227,7 @@ class NativeEngine final : public Engine {
     };
     timed_probe_ = write_probe(page, Tier::kTimed);
     counted_probe_ = write_probe(page + kProbeBytes, Tier::kCounted);
-    Require(MakeCodeWritable({page, page + PageSize()}), "code writable");
+    RequireWritable(MakeCodeWritable({page, page + PageSize()}), "FLIP");
     ProtectCode({page, page + PageSize()});
   }
 
