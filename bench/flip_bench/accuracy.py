@@ -1,47 +1,68 @@
-"""FLIP's shares of self time against those that perf samples in the same binary without FLIP."""
+"""FLIP's shares of running time against those that perf samples in the same binary without FLIP."""
 
+import math
 from argparse import Namespace
+from dataclasses import dataclass, field
 
+from .application_workloads import Application
+from .peers import PROGRAMS
 from .readings import HEAVIEST, PERF_RECORD, Reading, read_flip, read_perf
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
 from .table import Table
-from .tools import progress
-from .workloads import WORKLOADS, Workload
+from .tools import Command, progress
 
-MARGIN_POINTS = 3
+MARGIN_POINTS = 2
 
 
-def _measure(workload: Workload, options: Namespace) -> tuple[Reading, Reading]:
-    executable = workload.recipe.sleds()
-    perf, flip = Reading(executable), Reading(executable)
+@dataclass
+class Findings:
+    flip: Reading
+    perf: Reading
+    perf_runs: list[Reading] = field(default_factory=list)
+
+    def perf_noise(self, name: str) -> float:
+        """Two standard deviations of perf's share, from the scatter of its runs."""
+        mean, runs = self.perf.percent(name), len(self.perf_runs)
+        variance = sum((run.percent(name) - mean) ** 2 for run in self.perf_runs) / (runs - 1)
+        return 2 * math.sqrt(variance / runs)
+
+
+def _measure(program: Application, options: Namespace) -> Findings:
+    workload = program.workload
+    executable = workload.recipe.sleds(program.compilers)
+    findings = Findings(Reading(executable), Reading(executable))
+    prefixes: list[Command] = [under_flip(options.target), PERF_RECORD, PERF_RECORD]
     for number in range(options.rounds):
         progress(f"{workload.name}: round {number + 1} of {options.rounds}")
         with scratch() as parent:
-            sampled = Run.of(workload, options.seconds, parent, [*PERF_RECORD, executable])
-            profiled = Run.of(workload, options.seconds, parent, [*under_flip(options.target), executable])
-            run_together([sampled, profiled])
-            read_perf(sampled.folder, perf)
-            read_flip(profiled.folder, flip)
-    return perf, flip
+            profiled, *sampled = runs = [
+                Run.of(workload, options.seconds, parent, [*program.launcher, *prefix, executable])
+                for prefix in prefixes
+            ]
+            run_together(runs)
+            read_flip(profiled.folder, findings.flip)
+            for run in sampled:
+                findings.perf_runs.append(Reading(executable))
+                read_perf(run.folder, findings.perf_runs[-1])
+                findings.perf.self_time += findings.perf_runs[-1].self_time
+    return findings
 
 
 def run(options: Namespace) -> bool:
-    workloads = [WORKLOADS[name] for name in options.programs]
-    for workload in workloads:
-        workload.recipe.sleds()
-    results = on_own_cores(lambda workload: _measure(workload, options), workloads, options.jobs)
+    programs = [PROGRAMS[name] for name in options.programs]
+    for program in programs:
+        program.workload.recipe.sleds(program.compilers)
+    results = on_own_cores(lambda program: _measure(program, options), programs, options.jobs)
 
-    table = Table("Program", "Function", "perf, %", "FLIP, %", "Difference, points")
-    for program, (perf, flip) in zip(options.programs, results, strict=True):
-        for name in dict.fromkeys(perf.heaviest() + flip.heaviest()):
-            difference = flip.percent(name) - perf.percent(name)
-            cells = [
-                f"`{name.split('(')[0] or name}`",
-                f"{perf.percent(name):.1f}",
-                f"{flip.percent(name):.1f}",
-            ]
-            table.add(program, *cells, f"{difference:+.1f}", holds=abs(difference) <= MARGIN_POINTS)
+    table = Table("Program", "Function", "perf, %", "perf's noise", "FLIP, %", "Difference, points")
+    for label, found in zip(options.programs, results, strict=True):
+        for name in dict.fromkeys(found.perf.heaviest() + found.flip.heaviest()):
+            perf, flip, noise = found.perf.percent(name), found.flip.percent(name), found.perf_noise(name)
+            cells = [f"`{name.split('(')[0] or name}`", f"{perf:.1f}", f"±{noise:.1f}", f"{flip:.1f}"]
+            table.add(label, *cells, f"{flip - perf:+.1f}", holds=abs(flip - perf) <= MARGIN_POINTS + noise)
     return table.show(
-        f"Shares of self time of each tool's {HEAVIEST} heaviest functions, with FLIP at target "
-        f"{options.target}. A row holds if they are within {MARGIN_POINTS} points."
+        f"Shares of running time of each tool's {HEAVIEST} heaviest functions, with FLIP at target "
+        f"{options.target}. Both book the kernel's time to the function that entered it. A row holds if they "
+        f"are within {MARGIN_POINTS} points beyond perf's noise, which is two standard errors of its "
+        f"{2 * options.rounds} runs."
     )

@@ -19,6 +19,7 @@ from . import (
     exports,
     graph,
     live,
+    oracle,
     overhead,
     page,
     patch_binary,
@@ -85,6 +86,10 @@ def _add_length(parser: ArgumentParser, rounds: int, seconds: float, of_what: st
     parser.add_argument("--seconds", type=positive, default=seconds, help=f"{of_what} (default: %(default)s)")
 
 
+def _add_target(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", default="3%", help="FLIP's overhead target (default: %(default)s)")
+
+
 def _add_workloads(
     parser: ArgumentParser, rounds: int, seconds: float, programs: Iterable[str] = WORKLOADS
 ) -> None:
@@ -124,8 +129,16 @@ def _parser() -> ArgumentParser:
     _add_workloads(add("counts", counts.run, counts.__doc__), rounds=1, seconds=1)
 
     command = add("accuracy", accuracy.run, accuracy.__doc__)
-    _add_workloads(command, rounds=1, seconds=10)
-    command.add_argument("--target", default="3%", help="FLIP's overhead target (default: %(default)s)")
+    _add_workloads(command, rounds=3, seconds=10, programs=peers.PROGRAMS)
+    _add_target(command)
+
+    command = add("oracle", oracle.run, oracle.__doc__)
+    command.add_argument("--programs", type=count, default=200, help="default: %(default)s")
+    command.add_argument("--first-seed", type=int, default=0, help="default: %(default)s")
+    command.add_argument("--seconds", type=positive, default=0.7, help="of one run (default: %(default)s)")
+    command.add_argument("--keep", type=Path, help="a folder in which to keep the programs and profiles")
+    command.add_argument("--verbose", action="store_true", help="print each time that is outside its error")
+    _add_target(command)
 
     command = add("scale", scale.run, scale.__doc__)
     _add_selection(command, "--parts", scale.PARTS)

@@ -16,6 +16,7 @@ class Function:
     address: int
     calls: int | None
     self_s: float
+    running_s: float
     tier: str | None
 
 
@@ -34,6 +35,7 @@ def read_profile(path: Path) -> Profile:
             address=function["address"] or 0,
             calls=function["calls"],
             self_s=function["self_s"],
+            running_s=function["running_s"] if "running_s" in function else function["self_s"],
             tier=function["tier"],
         )
         for function in report["functions"]

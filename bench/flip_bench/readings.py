@@ -15,8 +15,10 @@ from .tools import BenchError, call
 LLVM_XRAY = "llvm-xray-19"
 HEAVIEST = 10
 
-# User time only, which needs no privilege.
-PERF_RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--event=cpu-clock:u", "--freq=999", "--"]
+# Each sample has the program's own address, which for one in the kernel is where the program entered it.
+# That is where FLIP books the kernel's time.
+PERF_RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--event=cpu-clock/max-stack=1/"]
+PERF_RECORD += ["--call-graph=fp", "--user-callchains", "--freq=997", "--"]
 
 
 @cache
@@ -70,14 +72,14 @@ class Reading:
 
 def read_flip(folder: Path, reading: Reading) -> None:
     for function in read_profile(folder / PROFILE).functions:
-        reading.add(function.symbol, function.calls or 0, round(function.self_s * 1e9), function.module)
+        reading.add(function.symbol, function.calls or 0, round(function.running_s * 1e9), function.module)
 
 
 def read_perf(folder: Path, reading: Reading) -> None:
-    script = call("perf", "script", "--fields=ip,sym,dso", "--no-demangle", cwd=folder)
+    script = call("perf", "script", "--fields=ip,sym,dso", "--no-demangle", "--no-inline", cwd=folder)
     samples = re.findall(r"(?m)^\s*[0-9a-f]+ (\S+) \((.*)\)$", script)
-    if not samples:
-        raise BenchError("perf took no samples; see kernel.perf_event_paranoid")
+    if not samples or ":u" in call("perf", "evlist", cwd=folder):
+        raise BenchError("perf may not sample the kernel; be root, or set kernel.perf_event_paranoid to 1")
     for symbol, module in samples:
         reading.add(symbol, self_time=1, module=Path(module).name)
 
