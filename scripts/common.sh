@@ -10,7 +10,8 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev lld-
   python3-pytest-xdist gfortran flang-22 libomp-19-dev libopenmpi-dev openmpi-bin libmpich-dev mpich
   libpapi-dev libpfm4-dev libseccomp-dev valgrind graphviz uftrace otf2-tools golang-go chromium chromium-driver
   python3-selenium python3-pandas pybind11-dev sqlite3 python3-pip python3-venv python3-wheel dpkg-dev file make
-  groff-base zsh clang-14 libclang-rt-14-dev clang-22 csmith libcsmith-dev autoconf automake libtool clang llvm)
+  groff-base zsh clang-14 libclang-rt-14-dev clang-22 csmith libcsmith-dev autoconf automake libtool clang llvm
+  gcc-12-offload-nvptx libamdhip64-dev libtrilinos-kokkos-dev clang-tools-19)
 
 fail() {
   echo "$(basename "$0"): $*" >&2

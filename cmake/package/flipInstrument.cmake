@@ -18,8 +18,8 @@ endfunction()
 
 function(_flip_launch_linker target flip)
   get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
-  if(Fortran IN_LIST languages)
-    # There is no linker launcher for Fortran.
+  if(Fortran IN_LIST languages OR CUDA IN_LIST languages OR HIP IN_LIST languages)
+    # There is no linker launcher for these.
     list(JOIN ARGN " " words)
     set_property(TARGET ${target} APPEND_STRING PROPERTY RULE_LAUNCH_LINK " \"${flip}\" ${words}")
   else()
@@ -50,7 +50,7 @@ function(_flip_instrument_one target)
   set_property(TARGET ${target} PROPERTY FLIP_WORDS ${ARGN})
 
   get_target_property(flip flip::flip IMPORTED_LOCATION)
-  foreach(language IN ITEMS C CXX Fortran)
+  foreach(language IN ITEMS C CXX Fortran CUDA HIP)
     _flip_add_launcher(${target} ${language}_COMPILER_LAUNCHER "${flip}" ${ARGN})
   endforeach()
   if(NOT type MATCHES "STATIC_LIBRARY|OBJECT_LIBRARY")

@@ -42,7 +42,7 @@ install(TARGETS flip)
 # For builds that take the compiler as one word. main.cc looks at the name that it was started by.
 # For LTO, CMake wants the compiler's archiver under the same prefix.
 foreach(compiler IN ITEMS cc c++ gcc g++ gfortran clang clang++ flang icx icpx mpicc mpicxx mpic++ mpif77 mpif90 mpifort
-    gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
+    nvcc hipcc gcc-ar gcc-ranlib llvm-ar llvm-ranlib)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   file(CREATE_LINK flip ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/flip-${compiler} SYMBOLIC)
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/flip-${compiler} DESTINATION ${CMAKE_INSTALL_BINDIR})

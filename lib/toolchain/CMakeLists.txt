@@ -1,5 +1,5 @@
-add_library(flip_toolchain STATIC compiler_call.cc compiler_family.cc libtool.cc link.cc sled_exemptions.cc
-  sled_flags.cc)
+add_library(flip_toolchain STATIC compiler_call.cc compiler_family.cc libtool.cc link.cc nvcc.cc
+  sled_exemptions.cc sled_flags.cc)
 target_link_libraries(flip_toolchain PUBLIC flip_programs)
 
 configure_file(xray_exports.list ${PROJECT_BINARY_DIR}/lib/flip/xray_exports.list COPYONLY)

@@ -16,10 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 bool IsWrapper(const std::string& program) {
   return IsOneOf(fs::path(program).filename().string(), {"ccache", "sccache", "distcc", "icecc"});
 }
@@ -130,7 +126,7 @@ void NoteGold(const Words& words, CompilerCall& call) {
 
 void NoteXrayFlag(const std::string& word, CompilerCall& call) {
   if (word.starts_with("-fxray-instruction-threshold")) {
-    call.sets_threshold = true;
+    call.threshold_flag = word;
   } else if (word == "-fno-xray-instrument") {
     call.declines_sleds = true;
   } else if (word.starts_with("-fxray-") || word.starts_with("-fno-xray-")) {
@@ -139,12 +135,25 @@ void NoteXrayFlag(const std::string& word, CompilerCall& call) {
   }
 }
 
+bool AsksForDeviceCode(std::string_view word, std::string_view previous) {
+  if (previous == "-x") return word.starts_with("cuda") || word.starts_with("hip");
+  for (const char* start :
+       {"-xcuda", "-xhip", "-fopenmp-targets=", "--offload-", "--cuda-gpu-arch=", "-fsycl"}) {
+    if (word.starts_with(start)) return true;
+  }
+  return word.ends_with(".cu") || word.ends_with(".hip");
+}
+
 bool ChoosesCompiler(std::string_view word) {
   return IsOneOf(word.substr(0, word.find('=') + 1),
                  {"-cc=", "-cxx=", "-CC=", "-fc=", "-f77=", "-f90=", "-config="});
 }
 
 }  // namespace
+
+bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
 
 CompilerCall ParseCompilerCall(const Words& command) {
   auto last = command.begin();
@@ -156,6 +165,7 @@ CompilerCall ParseCompilerCall(const Words& command) {
   call.step = IsArchiver(*last) ? BuildStep::kQuery : StepOf(words);
   call.output = OutputOfLink(words);
   NoteGold(words, call);
+  std::string_view previous;
   for (const std::string& word : words) {
     call.links_statically = call.links_statically || IsOneOf(word, {"-static", "--static", "-static-pie"});
     call.lacks_start_files = call.lacks_start_files || IsOneOf(word, {"-nostartfiles", "-nostdlib"});
@@ -171,6 +181,9 @@ CompilerCall ParseCompilerCall(const Words& command) {
     if (word.starts_with("--target=")) call.is_for_other_processor = !word.starts_with("--target=x86_64");
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
+    call.offloads = call.offloads || AsksForDeviceCode(word, previous);
+    call.keeps_preprocessed = call.keeps_preprocessed || word.find("-save-temps") != std::string::npos;
+    previous = word;
   }
   return call;
 }

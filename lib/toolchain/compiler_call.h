@@ -1,6 +1,9 @@
 // What a compiler's command line asks for.
 #pragma once
 
+#include <initializer_list>
+#include <string_view>
+
 #include "base/programs/process.h"
 
 namespace flip::toolchain {
@@ -24,14 +27,18 @@ struct CompilerCall {
   bool is_for_other_processor = false;  // Than x86-64.
   bool gold_collects_sections = false;
   bool gold_splits_stacks = false;
-  bool optimises_at_link = false;  // -flto
-  bool hardens_returns = false;    // -mharden-sls
-  bool folds_functions = false;    // The linker's --icf.
-  bool pads_entries = false;       // -fpatchable-function-entry
-  bool declines_sleds = false;     // -fno-xray-instrument
-  bool sets_threshold = false;     // -fxray-instruction-threshold
-  bool uses_xray_flags = false;    // Any other -fxray flag.
+  bool optimises_at_link = false;   // -flto
+  bool hardens_returns = false;     // -mharden-sls
+  bool folds_functions = false;     // The linker's --icf.
+  bool pads_entries = false;        // -fpatchable-function-entry
+  bool declines_sleds = false;      // -fno-xray-instrument
+  bool offloads = false;            // Clang also compiles for a device: CUDA, HIP, OpenMP or SYCL.
+  bool keeps_preprocessed = false;  // -save-temps
+  std::string threshold_flag;       // The user's -fxray-instruction-threshold.
+  bool uses_xray_flags = false;     // Any other -fxray flag.
 };
+
+bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices);
 
 // `command` is not empty. Response files are read too.
 CompilerCall ParseCompilerCall(const Words& command);

@@ -27,6 +27,8 @@ std::string MacrosUnder(const CompilerCall& call, Words flags) {
 std::optional<CompilerFamily> FamilyByName(const std::filesystem::path& path) {
   const std::string name = path.filename();
   if (name.starts_with("mpi")) return std::nullopt;  // Its compiler can be changed.
+  if (name.starts_with("nvcc")) return CompilerFamily::kNvcc;
+  if (name.starts_with("hipcc")) return CompilerFamily::kHipcc;
   if (Has(name, "clang")) return CompilerFamily::kClang;
   if (Has(name, "flang")) return CompilerFamily::kFlang;
   if (Has(name, "gcc") || Has(name, "g++") || Has(name, "gfortran")) return CompilerFamily::kGcc;
@@ -41,6 +43,8 @@ CompilerFamily FamilyOf(const CompilerCall& call) {
   if (const auto family = FamilyByName(name)) return *family;
 
   const std::string version = Ask(call, {"--version"});
+  if (Has(version, "Cuda compilation tools")) return CompilerFamily::kNvcc;
+  if (Has(version, "HIP version")) return CompilerFamily::kHipcc;
   if (Has(version, "Free Software Foundation")) return CompilerFamily::kGcc;
   if (Has(version, "flang version")) return CompilerFamily::kFlang;
   // Some vendors' builds of Clang give another name.

@@ -7,7 +7,8 @@
 
 namespace flip::toolchain {
 
-enum class CompilerFamily { kClang, kFlang, kGcc };
+// nvcc and hipcc are drivers, with one of the others behind them.
+enum class CompilerFamily { kClang, kFlang, kGcc, kNvcc, kHipcc };
 
 // Throws Error if FLIP cannot use the compiler. It is only run if its name does not tell.
 CompilerFamily FamilyOf(const CompilerCall& call);

@@ -6,8 +6,10 @@
 #include "base/programs/process.h"
 #include "base/programs/warning.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "toolchain/libtool.h"
 #include "toolchain/link.h"
+#include "toolchain/nvcc.h"
 
 namespace flip::toolchain {
 namespace {
@@ -35,16 +37,22 @@ Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
         "under -mharden-sls=all or =return, Clang puts a trap behind the sled of a conditional tail call, "
         "which ends the program; build with -mharden-sls=indirect-jmp, or with GCC");
   }
-  // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.
-  if (!compiler_rt && !call.uses_xray_flags && !call.sets_threshold) {
-    // Going past the driver keeps compiler-rt's XRay runtime out of the link. Custom events would need it.
-    return {"-Xclang", "-fxray-instrument",
-            "-Xclang", "-fxray-instruction-threshold=1",
-            "-Xclang", "-fxray-instrumentation-bundle=function"};
+  // Going past the driver keeps compiler-rt's XRay runtime out of the link. Custom events would need it.
+  const bool sets_threshold = !call.threshold_flag.empty();
+  const Words direct = {"-fxray-instrument",
+                        sets_threshold ? call.threshold_flag : "-fxray-instruction-threshold=1",
+                        "-fxray-instrumentation-bundle=function"};
+  if (call.offloads && (!compiler_rt || call.step == BuildStep::kCompile)) {
+    // -Xclang would reach the device's compiler too, and -Xarch_host refuses it. -Wp leads to the same place.
+    if (call.keeps_preprocessed) Warn("under -save-temps, Clang makes no sleds in a file with device code");
+    return {"-Xarch_host", "-Wp," + Join(direct, ",")};
   }
+  // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.
+  if (!compiler_rt && !call.uses_xray_flags && !sets_threshold)
+    return {"-Xclang", direct[0], "-Xclang", direct[1], "-Xclang", direct[2]};
   Words flags = {"-fxray-instrument"};
   if (!call.uses_xray_flags) flags.emplace_back("-fxray-modes=none");
-  if (!call.sets_threshold) flags.emplace_back("-fxray-instruction-threshold=1");
+  if (!sets_threshold) flags.emplace_back("-fxray-instruction-threshold=1");
   return flags;
 }
 
@@ -93,8 +101,9 @@ Words IncludeFlags() {
 }
 
 // Every call in the source stays one call of the function that it names.
-Words SurveyFlags(CompilerFamily family) {
+Words SurveyFlags(const CompilerCall& call, CompilerFamily family) {
   // Only at -O0 does LLVM keep the calls of a function that it finds to have no effect.
+  if (family == CompilerFamily::kClang && call.offloads) return {"-Xarch_host", "-O0", "-U_FORTIFY_SOURCE"};
   if (family != CompilerFamily::kGcc) return {"-O0", "-U_FORTIFY_SOURCE"};
   return {"-fno-inline",
           "-fno-partial-inlining",
@@ -138,19 +147,37 @@ void SilenceIfUnused(Words& flags) {
   flags = std::move(silenced);
 }
 
-}  // namespace
+// The call of the compiler that makes the host's code, which a driver may stand in front of.
+struct HostCompiler {
+  CompilerCall call;
+  CompilerFamily family = CompilerFamily::kClang;
+  bool behind_nvcc = false;
+};
 
-SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
+HostCompiler HostCompilerOf(const CompilerCall& call) {
+  if (call.step == BuildStep::kQuery || call.compiler.empty()) return {call};
+  HostCompiler host = {call, FamilyOf(call)};
+  if (host.family == CompilerFamily::kNvcc) {
+    host = {.call = HostCallOf(call), .behind_nvcc = true};
+    host.family = FamilyOf(host.call);
+  } else if (host.family == CompilerFamily::kHipcc) {
+    host.family = CompilerFamily::kClang;
+    host.call.offloads = true;  // Whatever the source is called.
+  }
+  return host;
+}
+
+SledFlags FlagsOfHost(const HostCompiler& host, const BuildOptions& options) {
+  const auto& [call, family, behind_nvcc] = host;
   const EngineChoice engine = ParseEngine(options.engine, "--engine");
   const bool compiler_rt =
       engine == EngineChoice::kCompilerRt || (engine == EngineChoice::kAuto && !kHasNativeEngine);
   SledFlags flags;
   if (call.step == BuildStep::kQuery) return flags;
-  const CompilerFamily family = call.compiler.empty() ? CompilerFamily::kClang : FamilyOf(call);
   flags.before = InstrumentationFlags(call, family, compiler_rt);
   if (family != CompilerFamily::kFlang) Append(flags.before, IncludeFlags());
   if (options.profile) Append(flags.before, options.profile_flags(*options.profile, family));
-  if (options.survey) flags.after = SurveyFlags(family);
+  if (options.survey) flags.after = SurveyFlags(call, family);
   if (family == CompilerFamily::kGcc && call.optimises_at_link && LibtoolLinksWithoutFlip()) {
     Warn(
         "libtool is going to link without flip cc, and under -flto only the link makes sleds; so this file "
@@ -171,20 +198,32 @@ SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
     SilenceIfUnused(flags.before);
     SilenceIfUnused(flags.after);
   }
-  return flags;
+  return behind_nvcc ? SledFlags{PassThroughNvcc(flags.before), PassThroughNvcc(flags.after)} : flags;
+}
+
+}  // namespace
+
+SledFlags SledFlagsFor(const CompilerCall& call, const BuildOptions& options) {
+  HostCompiler host = HostCompilerOf(call);
+  host.call.step = call.step;
+  return FlagsOfHost(host, options);
 }
 
 void CompileWithSleds(const Words& user_command, const BuildOptions& options) {
   const CompilerCall call = ParseCompilerCall(user_command);
-  const SledFlags flags = SledFlagsFor(call, options);
+  const HostCompiler host = HostCompilerOf(call);
+  const SledFlags flags = FlagsOfHost(host, options);
   const auto end_of_options = std::ranges::find(call.arguments, "--");
   Words command = call.compiler;
   Append(command, flags.before);
   command.insert(command.end(), call.arguments.begin(), end_of_options);
   Append(command, flags.after);
   command.insert(command.end(), end_of_options, call.arguments.end());
-  if (call.step == BuildStep::kQuery || call.step == BuildStep::kCompile) Exec(command);
-  Link(command, call);
+  // nvcc puts its own -O behind all that it passes on. It applies to the host alone.
+  if (host.behind_nvcc && options.survey && host.family == CompilerFamily::kClang)
+    std::erase_if(command, [](const std::string& word) { return IsOneOf(word, {"-O1", "-O2", "-O3"}); });
+  if (host.call.step == BuildStep::kQuery || host.call.step == BuildStep::kCompile) Exec(command);
+  Link(command, host.call);
 }
 
 }  // namespace flip::toolchain

@@ -14,7 +14,7 @@ void AddCcCommand(CLI::App& app, toolchain::ProfileFlags profile_flags) {
   AddBuildOptions(*command, *options);
   const CLI::Option* words =
       AddCommandLineOption(*command, "COMPILER",
-                           "Clang, Flang, GCC, gfortran or an MPI wrapper, and its arguments")
+                           "Clang, Flang, GCC, gfortran, nvcc or an MPI wrapper, and its arguments")
           ->required();
   command->callback([options, words] { toolchain::CompileWithSleds(words->results(), *options); });
 }
