@@ -257,6 +257,12 @@ class Parser {
       case Tag::kMetricValue:
         CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
         break;
+      case Tag::kCallSite:
+        AppendBounded(CurrentThread().call_sites, Take<CallSiteRecord>(body));
+        break;
+      case Tag::kAddress:
+        AppendBounded(CurrentThread().addresses, Take<AddressRecord>(body));
+        break;
       case Tag::kDevice:
         file_.devices.push_back(
             {.record = Take<DeviceRecord>(body), .name = TakeString(body), .identity = TakeString(body)});
@@ -378,9 +384,28 @@ class Parser {
     }
   }
 
+  void CheckAddresses(const Thread& thread) const {
+    std::vector<uint16_t> depths = {0};
+    depths.reserve(thread.call_sites.size() + 1);
+    for (const CallSiteRecord& site : thread.call_sites) {
+      CheckFunction(site.code);
+      Require(site.caller < depths.size(), "a call site comes before its caller");
+      depths.push_back(depths[site.caller] + 1);
+      Require(depths.back() <= kMaxDepth, "a call path is over the limit of 1,024 frames");
+    }
+    for (const AddressRecord& address : thread.addresses) {
+      if (address.code != CodeKey::kUnknownCode) CheckFunction(address.code);
+      Require(address.node < thread.nodes.size(), "a sample has no node");
+      Require(address.caller < depths.size(), "an address has no call site");
+      CheckFlag(address.blocked);
+      CheckFlag(address.callers_dropped);
+    }
+  }
+
   void CheckThread(const Thread& thread) const {
     CheckFlag(thread.record.running);
     CheckNodes(thread.nodes);
+    CheckAddresses(thread);
     Require(thread.timings.empty() || thread.timings[0].node == 0,
             "a thread's first timing is not the root's");
     for (const TimingRecord& timing : thread.timings) {

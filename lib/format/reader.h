@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/address_records.h"
 #include "format/device_records.h"
 #include "format/records.h"
 
@@ -84,6 +85,8 @@ struct Thread {
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
   std::vector<MetricValueRecord> metric_values;
+  std::vector<CallSiteRecord> call_sites;  // Number n has the index n - 1.
+  std::vector<AddressRecord> addresses;
   std::vector<DeviceWork> device_work;
   std::vector<DeviceIdleRecord> device_idle;
 };

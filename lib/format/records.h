@@ -64,6 +64,8 @@ enum class Tag : uint32_t {
   kTable,
   kColumn,
   kRow,
+  kCallSite = 40,  // These two are in address_records.h.
+  kAddress,
   kDevice = 48,  // These four are in device_records.h.
   kDeviceWork,
   kDeviceIdle,

@@ -351,6 +351,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
                                       figures.Recorded(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
     if (sample.samples > 0) writer_->Add(sample);
   }
+  thread.samples.addresses().Write(nodes, *writer_);
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
     const uint64_t whole = thread.calls()[id];

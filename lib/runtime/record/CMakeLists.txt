@@ -1,5 +1,5 @@
 flip_runtime_sources(
-  AT_SLEDS call_mirror.cc call_tree.cc frame_rule.cc label_frames.cc label_recorder.cc logical_stack.cc recorder.cc
-           sample_recorder.cc tallies.cc unwinder.cc
+  AT_SLEDS address_recorder.cc call_mirror.cc call_tree.cc frame_rule.cc label_frames.cc label_recorder.cc
+           logical_stack.cc recorder.cc sample_recorder.cc tallies.cc unwinder.cc
   AROUND_SLEDS sampler.cc)
 add_subdirectory(threads)

@@ -12,6 +12,7 @@ void SampleRecorder::ForgetFigures() {
     tallies_[i].samples = 0;
     tallies_[i].weight = {};
   }
+  addresses_.ForgetFigures();
 }
 
 Stack SampleRecorder::AddSample(const Stack& real, SampleWeight weight, uint64_t now) {
@@ -29,6 +30,7 @@ Stack SampleRecorder::AddSample(const Stack& real, SampleWeight weight, uint64_t
     tally->weight.ns += weight.ns;
     tally->weight.cpu_ns += weight.cpu_ns;
   }
+  addresses_.Add({.frames = stack.frames, .node = sampled_node_, .weight_ns = weight.cpu_ns});
   return stack;
 }
 

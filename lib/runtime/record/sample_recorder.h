@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "runtime/record/address_recorder.h"
 #include "runtime/record/label_recorder.h"
 #include "runtime/record/recorder.h"
 
@@ -38,6 +39,7 @@ class SampleRecorder {
   Stack NoteStack(const Stack& real, uint64_t now);
 
   [[nodiscard]] const Table<SampleTally>& tallies() const { return tallies_; }
+  [[nodiscard]] AddressRecorder& addresses() { return addresses_; }
   // Where the latest event or sample found the thread.
   [[nodiscard]] NodeIndex latest_node() const;
 
@@ -47,6 +49,7 @@ class SampleRecorder {
   NodeIndex sampled_node_ = CallTree::kRoot;
   const Timing* sampled_timing_ = nullptr;
   Table<SampleTally> tallies_;
+  AddressRecorder addresses_;
 };
 
 }  // namespace flip::runtime

@@ -153,7 +153,7 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
       return ending(IsLoaderEntry(at.pc) ? Stack::End::kFirstFrame : Stack::End::kCutShort);
     }
     const bool is_added = wanted && site.function != FunctionKey::kRoot;
-    if (is_added) count = AddFrame(count, {site.function, site.id});
+    if (is_added) count = AddFrame(count, {site.function, site.id, static_cast<uint32_t>(site.address)});
     wanted = wanted || site.function == request.start_after;
     if (site.kind == Kind::kOutermost) return ending(Stack::End::kFirstFrame);
     if (site.kind == Kind::kUnknown) break;

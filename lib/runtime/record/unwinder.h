@@ -12,6 +12,7 @@ namespace flip::runtime {
 struct StackFrame {
   FunctionKey function;
   FunctionId id;                // kNoFunction without sleds.
+  uint32_t pc_low = 0;          // The low half of an address in its current instruction; 0 for none.
   uintptr_t cfa = UINTPTR_MAX;  // The stack pointer before the call, if it is known.
 };
 
