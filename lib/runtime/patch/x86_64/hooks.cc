@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "runtime/modules/moved_code.h"
 #include "runtime/os/system.h"
+#include "runtime/os/warnings.h"
 #include "runtime/patch/code_pages.h"
 #include "runtime/patch/unwind_table_writer.h"
 #include "runtime/patch/x86_64/moved_frames.h"
