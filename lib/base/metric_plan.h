@@ -20,6 +20,15 @@ struct MetricPlan {
   static constexpr uint32_t kFirstCountWord = 3;
   static constexpr uint32_t kMaxWords = kMaxGroups * kFirstCountWord + kMaxCounters + kMaxMetrics;
 
+  // What a sample of a counter holds. The registers are the frame pointer, any link register, the stack
+  // pointer and the pc, as perf numbers them.
+  static constexpr uint32_t kStackCopyBytes = 4096;
+#if defined(__x86_64__)
+  static constexpr uint64_t kSampledRegisters = uint64_t{0b111} << 6;
+#else
+  static constexpr uint64_t kSampledRegisters = uint64_t{0b1111} << 29;
+#endif
+
   using Text = std::array<char, 256>;                  // Ends with NUL.
   using CounterAttributes = std::array<uint64_t, 32>;  // A perf_event_attr.
 
@@ -28,13 +37,26 @@ struct MetricPlan {
     uint32_t first_counter;
     uint32_t counters;
     uint32_t first_word;
+    bool is_software = false;
+    // On a processor with several kinds of cores, the type of the one PMU that counts it; otherwise 0.
+    uint32_t core_kind = 0;
+  };
+
+  // The events between two samples of a counter. Both are 0 for one that is not sampled.
+  struct Sampling {
+    uint64_t first_period = 0;
+    uint64_t least_period = 0;
+
+    bool operator==(const Sampling&) const = default;
   };
 
   struct Metric {
     Text name;
     Text unit;
     Text why_unavailable;  // Empty if it starts.
-    bool takes_turns;      // Its group does not fit into the processor together with the others.
+    Text what_it_lacks;    // Empty if it counts all that its name says.
+    bool counts_time;
+    bool takes_turns;  // Its group does not fit into the processor together with the others.
     bool whole_socket;
     std::array<double, kMaxWords> weights;  // Its value is the weighted sum of a reading's words.
   };
@@ -59,6 +81,7 @@ struct MetricPlan {
   std::atomic<uint64_t> polling_ns;    // CPU time.
 
   std::array<CounterAttributes, kMaxCounters> counters;
+  std::array<Sampling, kMaxCounters> sampling;
   std::array<Metric, kMaxMetrics> all_metrics;
 };
 

@@ -257,6 +257,15 @@ class Parser {
       case Tag::kMetricValue:
         CurrentThread().metric_values.push_back(Take<MetricValueRecord>(body));
         break;
+      case Tag::kMetricSampling:
+        CurrentThread().metric_sampling.push_back(Take<MetricSamplingRecord>(body));
+        break;
+      case Tag::kMetricSample:
+        CurrentThread().metric_samples.push_back(Take<MetricSampleRecord>(body));
+        break;
+      case Tag::kMetricVariance:
+        CurrentThread().metric_variances.push_back(Take<MetricVarianceRecord>(body));
+        break;
       case Tag::kCallSite:
         AppendBounded(CurrentThread().call_sites, Take<CallSiteRecord>(body));
         break;
@@ -402,6 +411,32 @@ class Parser {
     }
   }
 
+  void CheckMetricValues(const Thread& thread) const {
+    const auto check_owners = [&](const auto& record) {
+      Require(record.timing < thread.timings.size(), "a metric's value has no timing");
+      Require(record.metric < file_.metrics.size(), "a value has no metric");
+    };
+    const auto check_size = [&](double size) {
+      Require(size >= 0 && size <= 1e40, "a figure of a metric's samples is out of range");
+    };
+    std::ranges::for_each(thread.metric_values, check_owners);
+    for (const MetricSamplingRecord& sampling : thread.metric_sampling) {
+      Require(sampling.metric < file_.metrics.size(), "a value has no metric");
+      Require(sampling.source <= MetricSource::kCpuTime, "the source of a metric's samples is unknown");
+      check_size(sampling.period);
+    }
+    for (const MetricSampleRecord& sample : thread.metric_samples) {
+      check_owners(sample);
+      Require(sample.node < thread.nodes.size(), "a sample has no node");
+      check_size(std::abs(sample.weight));
+      check_size(sample.squares);
+    }
+    for (const MetricVarianceRecord& variance : thread.metric_variances) {
+      check_owners(variance);
+      check_size(variance.variance);
+    }
+  }
+
   void CheckThread(const Thread& thread) const {
     CheckFlag(thread.record.running);
     CheckNodes(thread.nodes);
@@ -417,10 +452,7 @@ class Parser {
     }
     for (const CountRecord& count : thread.counts) CheckFunction(count.function);
     for (const StackFrameRecord& frame : thread.stack) CheckFrame(frame.function);
-    for (const MetricValueRecord& value : thread.metric_values) {
-      Require(value.timing < thread.timings.size(), "a metric's value has no timing");
-      Require(value.metric < file_.metrics.size(), "a value has no metric");
-    }
+    CheckMetricValues(thread);
   }
 
   void CheckDevices() const {

@@ -10,6 +10,7 @@
 
 #include "format/address_records.h"
 #include "format/device_records.h"
+#include "format/metric_records.h"
 #include "format/records.h"
 
 namespace flip::format {
@@ -85,6 +86,9 @@ struct Thread {
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
   std::vector<MetricValueRecord> metric_values;
+  std::vector<MetricSamplingRecord> metric_sampling;  // Empty if an older FLIP wrote it.
+  std::vector<MetricSampleRecord> metric_samples;
+  std::vector<MetricVarianceRecord> metric_variances;
   std::vector<CallSiteRecord> call_sites;  // Number n has the index n - 1.
   std::vector<AddressRecord> addresses;
   std::vector<DeviceWork> device_work;

@@ -64,6 +64,9 @@ enum class Tag : uint32_t {
   kTable,
   kColumn,
   kRow,
+  kMetricSampling = 37,  // These three are in metric_records.h.
+  kMetricSample,
+  kMetricVariance,
   kCallSite = 40,  // These two are in address_records.h.
   kAddress,
   kDevice = 48,  // These four are in device_records.h.

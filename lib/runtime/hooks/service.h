@@ -57,6 +57,8 @@ struct Service {
   // A meter measures without pause. What it has gained goes to the innermost timed call, or is FLIP's own.
   void (*read_meter)(ThreadState& thread) = nullptr;
   void (*skip_meter)(ThreadState& thread) = nullptr;
+  // The thread's open labels are about to change, perhaps without an event. The recorder is not acquired.
+  void (*settle_meter)(ThreadState& thread, uintptr_t sp) = nullptr;
   // For calibration, and not at sleds: returns the ns of a call with the meter, or 0. It runs in a
   // ScratchScope, and `caller` is the state that was current before.
   double (*time_probe)(Engine& engine, ThreadState* caller) = nullptr;
@@ -81,7 +83,8 @@ struct Service {
   void (*flush)() = nullptr;  // A file of the service's own.
   void (*add_helper_time)(HelperTime& time) = nullptr;
   void (*add_definitions)(format::RecordSink& sink) = nullptr;
-  void (*add_thread_records)(ThreadState& thread, uint32_t timings, format::RecordSink& sink) = nullptr;
+  void (*add_thread_records)(ThreadState& thread, uint32_t timings, uint32_t nodes,
+                             format::RecordSink& sink) = nullptr;
   void (*add_records)(format::RecordSink& sink) = nullptr;  // Tables go here: see format/table.h.
 
   // Between snapshots, on that thread. The first may give a futex for it to sleep on, which other processes

@@ -342,7 +342,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
                                       figures.Recorded(Kind::kTimedCalls, i, timing.calls),
                                       static_cast<int64_t>(self_cycles * ns_per_cycle_)});
   }
-  TellServices<&Service::add_thread_records>(thread, timings, *writer_);
+  TellServices<&Service::add_thread_records>(thread, timings, nodes, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
     const SampleTally& tally = thread.samples.tallies()[i];
     const format::SampleRecord sample{tally.timing, tally.node,

@@ -107,6 +107,8 @@ class Recorder {
 
   // Brings the frames in line with a call path that a sample has found, and returns its node.
   NodeIndex NotePath(const Stack& path, uint64_t now);
+  // The same node, without a change to any frame. Null if the tree is full.
+  const Node* NodeOf(const Stack& stack);
   // Unwinds the stack. They are null if the tree is full.
   const Node* FindNode(const Registers& caller);
   const Node* NodeUnder(const Node& caller, FunctionId function) {
@@ -153,7 +155,6 @@ class Recorder {
   [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
   void CloseFramesMissingFrom(const Stack& stack);
   [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->node].function; }
-  const Node* NodeOf(const Stack& stack);
   [[nodiscard]] NodeIndex CalleeNode() const;
   std::pair<Timing*, bool> CountCall(FunctionId function, const EntryRegisters* entry);
   Timing* NewTiming(uint64_t key, FunctionId function, const Node& node);

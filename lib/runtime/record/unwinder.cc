@@ -20,7 +20,7 @@ constexpr size_t kMaxStepsOwed = size_t{1} << 19;
 // Unwind tables can be wrong, so an address is read directly only if it is known to be mapped.
 class StackReader {
  public:
-  StackReader(AddressRange own_stack, uintptr_t sp) {
+  StackReader(AddressRange own_stack, uintptr_t sp, const Unwinder::StackCopy& copy) : copy_(copy), sp_(sp) {
     constexpr uintptr_t kRedZone = 128;
     if (own_stack.Contains(sp)) mapped_ = {sp - kRedZone, own_stack.end - sizeof(uintptr_t)};
   }
@@ -28,6 +28,9 @@ class StackReader {
   // 0 if it cannot be read.
   uintptr_t Word(uintptr_t address) {
     if (address % sizeof(uintptr_t) != 0) return 0;
+    if (const size_t index = (address - sp_) / sizeof(uintptr_t); index < copy_.words.size())
+      return copy_.words[index];
+    if (address < copy_.unchanged_from) return 0;
     if (mapped_.Contains(address)) return *reinterpret_cast<const uintptr_t*>(address);
     const uintptr_t start = address - address % sizeof window_;
     if (start != window_start_) {
@@ -40,6 +43,8 @@ class StackReader {
   }
 
  private:
+  const Unwinder::StackCopy& copy_;
+  uintptr_t sp_;
   AddressRange mapped_;
   uintptr_t window_start_ = 1;
   std::array<uintptr_t, 32> window_;
@@ -135,7 +140,7 @@ Stack Unwinder::Walk(const Request& request) {
 
 Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
   Registers at = request.registers;
-  StackReader reader(request.own_stack, at.sp);
+  StackReader reader(request.own_stack, at.sp, request.copy);
   bool after_call = request.pc_is_return_address;
   bool wanted = request.start_after == FunctionKey::kRoot;
   size_t count = 0;

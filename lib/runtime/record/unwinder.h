@@ -34,6 +34,12 @@ struct Stack {
 // a time. All zeros is its initial state, so that fresh pages need not be touched.
 class Unwinder {
  public:
+  // For a walk from where the thread stood a while ago.
+  struct StackCopy {
+    std::span<const uintptr_t> words;  // From the stack pointer on.
+    uintptr_t unchanged_from = 0;      // Beyond the copy, only memory from here on is still as it was.
+  };
+
   struct Request {
     Registers registers;
     bool pc_is_return_address = false;
@@ -42,6 +48,7 @@ class Unwinder {
     FunctionKey stop_at = FunctionKey::kRoot;      // The outermost frame wanted.
     // Now and then, walk on beyond the frames that fit, and leave out the repetitions of a recursion.
     bool may_go_deep = false;
+    StackCopy copy{};
   };
 
   // Leaves out FLIP's own frames, PLT entries and signal frames. The result is valid until the next walk.

@@ -77,4 +77,20 @@ bool CounterFiles::Read(Reading& reading) const {
   return true;
 }
 
+uint32_t CounterFiles::CounterWithId(uint64_t id) const {
+  for (uint32_t counter = 0; counter < count_; ++counter) {
+    if (files_[counter].id == id) return counter;
+  }
+  return MetricPlan::kMaxCounters;
+}
+
+void CounterFiles::SetPeriod(const MetricPlan::Group& group, uint32_t counter, uint64_t period) const {
+  const File& leader = files_[group.first_counter];
+  if (!leader.IsOurs() || !files_[counter].IsOurs()) return;
+  // A software counter that is running would sample its very next event.
+  Syscall(SYS_ioctl, leader.descriptor, PERF_EVENT_IOC_DISABLE, 0);
+  Syscall(SYS_ioctl, files_[counter].descriptor, PERF_EVENT_IOC_PERIOD, &period);
+  FollowPause();
+}
+
 }  // namespace flip::runtime

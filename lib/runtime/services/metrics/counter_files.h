@@ -21,6 +21,12 @@ class CounterFiles {
   // Fills in the groups' words. Returns false if a counter is gone.
   bool Read(Reading& reading) const;
 
+  [[nodiscard]] long descriptor(uint32_t counter) const { return files_[counter].descriptor; }
+  // MetricPlan::kMaxCounters if there is none.
+  [[nodiscard]] uint32_t CounterWithId(uint64_t id) const;
+  // The counter's next sample comes after a whole new period. Its group counts nothing meanwhile.
+  void SetPeriod(const MetricPlan::Group& group, uint32_t counter, uint64_t period) const;
+
  private:
   struct File {
     long descriptor;

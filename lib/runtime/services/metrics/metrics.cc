@@ -12,6 +12,7 @@
 #include "runtime/control/calibration.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/modules/loader.h"
+#include "runtime/os/clock.h"
 #include "runtime/os/helper_process.h"
 #include "runtime/os/system.h"
 #include "runtime/os/warnings.h"
@@ -49,6 +50,8 @@ void WarnOfShortcomings(const MetricPlan& plan) {
   std::string taking_turns;
   for (const MetricPlan::Metric& metric : plan.metrics()) {
     if (metric.why_unavailable[0] != 0) Append(unavailable[metric.why_unavailable.data()], metric);
+    if (metric.what_it_lacks[0] != 0)
+      WarnLater({kMetricsVariable, ": ", metric.name.data(), " is partial: ", metric.what_it_lacks.data()});
     if (metric.takes_turns) Append(taking_turns, metric);
   }
   for (const auto& [reason, names] : unavailable)
@@ -69,6 +72,12 @@ void Prepare(const Settings& settings, bool /*before_main*/) {
     metrics.cpu_ns_per_opening_ns =
         static_cast<uint64_t>(1 / std::max(*settings.target * kShareOfTarget, kLeastShare));
   }
+  // At about 5 µs each, samples of events take a tenth of the target.
+  constexpr double kEventSampleNsPerShare = 50'000;
+  constexpr double kLeastTarget = 0.01;
+  constexpr double kMostTarget = 0.1;
+  metrics.cpu_ns_per_event_sample = static_cast<uint64_t>(
+      kEventSampleNsPerShare / std::clamp(settings.target.value_or(1), kLeastTarget, kMostTarget));
   WarnOfShortcomings(plan);
   metrics.plan = &plan;
   if (plan.words() > 0) ListenToCalls(metrics_service);
@@ -134,9 +143,16 @@ void SwitchRecording(bool records) {
     MetricsOf(*thread).counters.FollowPause();
 }
 
-// A switch on the snapshot thread cannot reach the counters' descriptors, so each thread follows at its tick.
-void FollowSwitch(ThreadState& thread) {
-  if (metrics_service.listens && RecordingSwitches() > 0) MetricsOf(thread).counters.FollowPause();
+void TendCounters(ThreadState& thread) {
+  if (!metrics_service.listens) return;
+  MetricsSlot& slot = MetricsOf(thread);
+  // A switch on the snapshot thread cannot reach the counters' descriptors, so each thread follows here.
+  if (RecordingSwitches() > 0) slot.counters.FollowPause();
+  slot.counters.FollowRates(thread.last_cpu_ns);
+  // The tick accounts for all of its own time, so for that of its reading too.
+  const uint64_t in_tick = std::exchange(slot.latest_placing_cycles, 0);
+  thread.recorder.Discount(-in_tick);
+  thread.spending.control_ns += CyclesToNs(std::exchange(slot.placing_cycles, 0) - in_tick, NsPerCycle());
 }
 
 // The inherited descriptors count the parent's threads.
@@ -150,6 +166,7 @@ void ForgetParentsFigures(Profiler& /*profiler*/) {
   MetricsSlot& slot = MetricsOf(*current_thread);
   slot.opening_ns = 0;
   new (&slot.tallies) Tallies;
+  new (&slot.sample_tallies) Tallies;
   slot.counters.ForgetFigures();
 }
 
@@ -168,8 +185,9 @@ constinit Service metrics_service = {.slot_bytes = sizeof(MetricsSlot),
                                      .end_thread = EndThreadsMetrics,
                                      .read_meter = ReadMetrics,
                                      .skip_meter = SkipOwnMetrics,
+                                     .settle_meter = SettleMetrics,
                                      .time_probe = TimeProbe,
-                                     .tick = FollowSwitch,
+                                     .tick = TendCounters,
                                      .switch_recording = SwitchRecording,
                                      .drop_thread = DropThread,
                                      .in_child = ForgetParentsFigures,

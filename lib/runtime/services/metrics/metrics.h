@@ -19,6 +19,8 @@ struct Metrics {
   // A thread earns a nanosecond for opening counters with this much CPU time; 0 if there is no target.
   uint64_t cpu_ns_per_opening_ns = 0;
 
+  uint64_t cpu_ns_per_event_sample = 0;  // Likewise, for one more sample of a counter.
+
   // What FLIP's own way through one event adds to each word, as calibrated.
   std::array<std::atomic<uint64_t>, MetricPlan::kMaxWords> own_share{};
 

@@ -10,7 +10,7 @@ namespace flip::runtime {
 
 void AddMetricRecords(format::RecordSink& sink);
 
-// For the first `timings` timings of a thread.
-void AddMetricValues(ThreadState& state, uint32_t timings, format::RecordSink& sink);
+// For the first `timings` timings and `nodes` nodes of a thread.
+void AddMetricValues(ThreadState& state, uint32_t timings, uint32_t nodes, format::RecordSink& sink);
 
 }  // namespace flip::runtime

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <new>
 
+#include "runtime/os/clock.h"
 #include "runtime/os/signals.h"
 #include "runtime/os/system.h"
 #include "runtime/record/threads/observer.h"
@@ -47,7 +48,12 @@ void ThreadCounters::Begin() {
 
 void ThreadCounters::End() {
   begun_ = reads_ = false;
-  if (data_ != nullptr) data_->files.Close();
+  if (data_ != nullptr) CloseFiles();
+}
+
+void ThreadCounters::CloseFiles() {
+  data_->sampler.End();
+  data_->files.Close();
 }
 
 bool ThreadCounters::Borrow(const ThreadCounters& owner) {
@@ -69,6 +75,7 @@ bool ThreadCounters::Allocate() {
 
 void ThreadCounters::OpenFiles() {
   const long result = data_->files.Open();
+  data_->sampler.Begin(data_->files);
   if (result == -EMFILE) {
     NoteLoss("there were too few descriptors for every thread's counters; raise `ulimit -n`");
   } else if (result < 0) {
@@ -86,7 +93,7 @@ void ThreadCounters::Read() {
   if (data.owner != ThreadId()) return;
   const BlockedSignals blocked;
   NoteLoss("the program closed the counters' descriptors, so they had to start again");
-  data.files.Close();
+  CloseFiles();
   OpenFiles();
   if (data.files.is_open()) data.files.Read(data.now);
   std::copy_n(data.now.begin(), plan.first_socket_word, data.last.begin());
@@ -119,17 +126,20 @@ void ThreadCounters::Charge(uint32_t timing) {
       charge(word, metrics.own_share[word].load(std::memory_order_relaxed));
   }
   for (uint32_t word = plan.first_socket_word; word < plan.words(); ++word) charge(word, 0);
-  if (grows) Skip();
+  // Whoever places the samples skips afterwards.
+  if (grows && !has_samples()) Skip();
 }
 
 void ThreadCounters::Skip() {
   if (!reads_) return;
+  data_->sampler.Skip();
   Read();
   std::copy_n(data_->now.begin(), metrics.plan->words(), data_->last.begin());
 }
 
 void ThreadCounters::ForgetFigures() {
   for (uint32_t timing = 0; timing < rows(); ++timing) std::ranges::fill(Row(timing), 0);
+  if (data_ != nullptr) data_->sampler.ForgetFigures();
   Skip();
 }
 
@@ -193,7 +203,25 @@ void EndThreadsMetrics(ThreadState& thread) {
 
 void ReadMetrics(ThreadState& thread) {
   BeginCounting(thread);
-  MetricsOf(thread).counters.Charge(thread.recorder.current().index);
+  MetricsSlot& slot = MetricsOf(thread);
+  slot.counters.Charge(thread.recorder.current().index);
+  slot.latest_placing_cycles = 0;
+  if (!slot.counters.has_samples()) return;
+
+  // A longer step was probably descheduled, which is no cost of FLIP's.
+  constexpr uint64_t kMaxPlacingCycles = 1'000'000;
+  const uint64_t begin = Cycles();
+  thread.spending.control_ns += slot.counters.PlaceSamples(thread.recorder);
+  slot.counters.Skip();
+  slot.latest_placing_cycles = std::min(Cycles() - begin, kMaxPlacingCycles);
+  slot.placing_cycles += slot.latest_placing_cycles;
+  thread.recorder.Discount(slot.latest_placing_cycles);
+}
+
+void SettleMetrics(ThreadState& thread, uintptr_t sp) {
+  if (!MetricsOf(thread).counters.has_samples() || !thread.recorder.TryAcquire(sp)) return;
+  ReadMetrics(thread);
+  thread.recorder.Release();
 }
 
 void SkipOwnMetrics(ThreadState& thread) { MetricsOf(thread).counters.Skip(); }

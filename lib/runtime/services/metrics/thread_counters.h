@@ -9,6 +9,7 @@
 #include "format/records.h"
 #include "runtime/record/threads/thread_state.h"
 #include "runtime/services/metrics/counter_files.h"
+#include "runtime/services/metrics/event_sampler.h"
 #include "runtime/services/metrics/metrics.h"
 
 namespace flip::runtime {
@@ -33,6 +34,16 @@ class ThreadCounters {
   // Drops what has been counted since the last reading.
   void Skip();
   void ForgetFigures();
+
+  [[nodiscard]] bool has_samples() const { return reads_ && data_->sampler.has_samples(); }
+  // See EventSampler. These too count as FLIP's own only if Skip() follows.
+  uint64_t PlaceSamples(Recorder& recorder) { return data_->sampler.Place(recorder, data_->files); }
+  void FollowRates(uint64_t cpu_ns) {
+    if (reads_) data_->sampler.FollowRates(data_->files, data_->last, cpu_ns);
+  }
+  // Only if there are rows.
+  [[nodiscard]] const EventSampler& sampler() const { return data_->sampler; }
+
   // From any thread, after a change of `metrics.paused`.
   void FollowPause() const {
     if (rows() > 0) data_->files.FollowPause();
@@ -48,11 +59,13 @@ class ThreadCounters {
     int owner = 0;  // The thread that may open the files again.
     Reading last{};
     Reading now{};
+    EventSampler sampler;
     std::array<int64_t*, std::bit_width(format::kMaxNodes / kFirstChunk)> chunks{};
   };
 
   bool Allocate();
   void OpenFiles();
+  void CloseFiles();
   void Read();
   bool Grow(uint32_t timing);
 
@@ -65,7 +78,11 @@ class ThreadCounters {
 struct MetricsSlot {
   ThreadCounters counters;
   uint64_t opening_ns;  // The part of the thread's spending that went on opening and closing counters.
+  // Spent on samples of events since the latest tick, and the part of it since the latest reading.
+  uint64_t placing_cycles;
+  uint64_t latest_placing_cycles;
   Tallies tallies;
+  Tallies sample_tallies;
 };
 
 inline MetricsSlot& MetricsOf(const ThreadState& thread) { return thread.slot<MetricsSlot>(metrics_service); }
@@ -79,6 +96,7 @@ void BeginCounting(ThreadState& thread);
 void BeginThreadsMetrics(ThreadState& thread);
 void EndThreadsMetrics(ThreadState& thread);
 void ReadMetrics(ThreadState& thread);
+void SettleMetrics(ThreadState& thread, uintptr_t sp);
 void SkipOwnMetrics(ThreadState& thread);
 
 }  // namespace flip::runtime

@@ -64,6 +64,7 @@ FLIP_COUNTING_CODE void CloseParallelRegion(uintptr_t sp) {
 FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
   ThreadState* thread = ticket ? ProfiledThread() : nullptr;
   if (thread == nullptr) return;
+  SettleMeters(*thread, sp);
   Annotations& notes = thread->recorder.annotations();
   const bool is_first = !notes.team;
   if (is_first) CountLabel(*thread, kIdleLabel);
@@ -86,6 +87,7 @@ FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
 FLIP_COUNTING_CODE void BeginWait(FunctionId label, const Registers& caller) {
   ThreadState* thread = ProfiledThread();
   if (thread == nullptr) return;
+  SettleMeters(*thread, caller.sp);
   Annotations& notes = thread->recorder.annotations();
   bool timed = false;
   if (label != kEndOfRegionLabel) {
@@ -113,6 +115,7 @@ FLIP_COUNTING_CODE void EndWait(uintptr_t sp) {
   if (thread == nullptr) return;
   Annotations& notes = thread->recorder.annotations();
   if (notes.wait_depth <= (notes.at_end_of_team ? 1 : 0)) return;
+  SettleMeters(*thread, sp);
   const uint32_t depth = --notes.wait_depth;
   if (depth >= notes.waits.size() || !notes.waits[depth].timed) return;
   OnLabelEvent(*thread, sp, [&](uint64_t now) {

@@ -97,6 +97,7 @@ bool IsLiteral(const char* name) {
 }
 
 void RememberIfLiteral(const char* name, FunctionId label) {
+  if (IsMetered()) return;  // The short way of a literal name does not settle meters.
   std::atomic<uint8_t>& checks = label_heads[label].literal_checks;
   if (checks.load(std::memory_order_relaxed) >= kMaxLiteralChecks) return;
   ++checks;

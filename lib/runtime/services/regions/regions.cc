@@ -95,6 +95,7 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_
                                                          uintptr_t pc, uintptr_t sp, uintptr_t fp) {
   ThreadState* thread = RegionThread();
   if (thread == nullptr) return;
+  SettleMeters(*thread, sp);
   const Registers caller{.pc = pc, .sp = sp, .fp = fp};
   Recorder& recorder = thread->recorder;
   Annotations& notes = recorder.annotations();
@@ -137,6 +138,7 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void EndInGeneral(const char* name, size_t 
                                                        uintptr_t sp) {
   ThreadState* thread = RegionThread();
   if (thread == nullptr) return;
+  SettleMeters(*thread, sp);
   const Registers caller{.pc = pc, .sp = sp};
   Annotations& notes = thread->recorder.annotations();
   ForgetSkippedDepth(notes, caller);

@@ -23,6 +23,12 @@ inline bool IsTimed(FunctionId label) {
 
 inline void CountLabel(ThreadState& thread, FunctionId label) { IncrementInOneStep(thread.calls()[label]); }
 
+// Call it before a thread's open labels change. A meter may hold samples that belong under the old ones.
+inline void SettleMeters(ThreadState& thread, uintptr_t sp) {
+  if (IsMetered()) [[unlikely]]
+    TellListeners<&Service::settle_meter>(thread, sp);
+}
+
 std::string_view NameOf(FunctionId label);
 
 std::vector<FunctionId> NamedLabels();  // Unlike the rest, it allocates.

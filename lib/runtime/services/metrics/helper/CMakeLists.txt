@@ -8,7 +8,7 @@ if(NOT (PAPI_INCLUDE_DIR AND PAPI_LIBRARY AND PFM_INCLUDE_DIR AND PFM_LIBRARY))
   return()
 endif()
 
-add_executable(flip_papi events.cc groups.cc kernel_counters.cc main.cc planner.cc sockets.cc)
+add_executable(flip_papi core_kinds.cc events.cc groups.cc kernel_counters.cc main.cc planner.cc sockets.cc)
 target_include_directories(flip_papi SYSTEM PRIVATE ${PAPI_INCLUDE_DIR} ${PFM_INCLUDE_DIR})
 target_link_libraries(flip_papi PRIVATE flip_base ${PAPI_LIBRARY} ${PFM_LIBRARY})
 # It inherits the program's LD_LIBRARY_PATH, which may lead to an older C++ library.

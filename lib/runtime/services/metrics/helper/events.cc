@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/services/metrics/helper/core_kinds.h"
 #include "runtime/services/metrics/helper/formula.h"
 #include "runtime/services/metrics/helper/sockets.h"
 #include "runtime/services/metrics/helper/unavailable.h"
@@ -34,8 +35,29 @@ const PAPI_component_info_t* FindComponent(std::string_view name) {
 }
 
 void AddTerm(Event& event, const Counter& counter, double weight) {
-  if (const auto reason = WhyCannotStart(std::span(&counter, 1))) throw Unavailable(*reason);
-  event.terms.push_back({counter, weight});
+  size_t kinds = 0;
+  std::optional<std::string> reason;
+  for (const Counter& on_kind : OnEachKindOfCore(counter)) {
+    reason = WhyCannotStart(std::span(&on_kind, 1));
+    if (reason) continue;
+    event.terms.push_back({WithSamples(on_kind), weight});
+    ++kinds;
+  }
+  if (kinds == 0 && reason) throw Unavailable(*reason);
+  if (!counter.is_software && kinds < CoreKinds().size()) event.misses_cores = true;
+}
+
+// Where PAPI's table defines a preset as less than its name promises.
+std::string WhatPresetLacks(const std::string& name, const PAPI_event_info_t& info) {
+  const auto has_part = [&](std::string_view text) {
+    return std::any_of(info.name, info.name + info.count,
+                       [&](std::string_view part) { return part.find(text) != std::string_view::npos; });
+  };
+  if (name == "PAPI_FP_OPS" && has_part("SCALAR") && !has_part("PACKED"))
+    return "on this processor it leaves out vector instructions; use the group flops";
+  if (name == "PAPI_BR_MSP" && has_part(":COND"))
+    return "on this processor it leaves out indirect branches and returns; use the group branch";
+  return "";
 }
 
 // These three return false if the name is no event, and throw Unavailable.
@@ -56,6 +78,7 @@ bool FindPreset(Event& event) {
     if (!counter) throw Unavailable(std::string("libpfm does not know its part ") + info.name[i]);
     if ((*weights)[i] != 0) AddTerm(event, *counter, (*weights)[i]);
   }
+  event.what_it_lacks = WhatPresetLacks(event.name, info);
   return true;
 }
 

@@ -18,8 +18,10 @@ struct Event {
   std::string name;
   std::string unit;
   std::string why_unavailable;  // Empty if it starts.
+  std::string what_it_lacks;    // Empty if it counts all that its name says.
   std::vector<Term> terms;      // For a thread's event.
   bool whole_socket = false;
+  bool misses_cores = false;  // Some kind of core of a hybrid processor cannot count it.
 };
 
 // Call it first. Throws Error.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <string_view>
 
 #include "base/error.h"
@@ -12,7 +13,7 @@ namespace {
 
 struct NamedGroup {
   std::string_view name;
-  std::string_view events;  // Of those joined by `|`, the first that starts.
+  std::string_view events;  // `|` parts choices, and `+` joins events that are of use only together.
 };
 
 constexpr std::string_view kEnergyGroup = "energy";
@@ -20,10 +21,12 @@ constexpr std::array<NamedGroup, 8> kGroups = {{
     {"software", "perf::TASK-CLOCK perf::PAGE-FAULTS perf::MAJOR-FAULTS"},
     {"scheduling", "perf::CONTEXT-SWITCHES perf::CPU-MIGRATIONS"},
     {"ipc", "PAPI_TOT_INS|perf::INSTRUCTIONS PAPI_TOT_CYC|perf::CYCLES"},
-    {"flops", "PAPI_FP_OPS|PAPI_DP_OPS PAPI_TOT_CYC|perf::CYCLES"},
-    {"intensity", "PAPI_FP_OPS|PAPI_DP_OPS PAPI_LST_INS|PAPI_L1_DCA"},
-    {"cache", "PAPI_L1_DCA|PAPI_LST_INS PAPI_L1_DCM PAPI_L2_DCM"},
-    {"tlb", "PAPI_L1_DCA|PAPI_LST_INS PAPI_TLB_DM"},
+    {"flops", "PAPI_FP_OPS|PAPI_SP_OPS+PAPI_DP_OPS PAPI_TOT_CYC|perf::CYCLES"},
+    {"intensity", "PAPI_FP_OPS|PAPI_SP_OPS+PAPI_DP_OPS PAPI_LST_INS|PAPI_LD_INS+PAPI_SR_INS|PAPI_L1_DCA"},
+    {"cache", "PAPI_L1_DCA|PAPI_LST_INS|PAPI_LD_INS+PAPI_SR_INS PAPI_L1_DCM PAPI_L2_DCM"},
+    {"tlb",
+     "PAPI_L1_DCA|PAPI_LST_INS|PAPI_LD_INS+PAPI_SR_INS "
+     "PAPI_TLB_DM|perf::DTLB-LOAD-MISSES+perf::DTLB-STORE-MISSES"},
     {"branch", "PAPI_BR_INS|perf::BRANCHES PAPI_BR_MSP|perf::BRANCH-MISSES"},
 }};
 
@@ -41,14 +44,30 @@ Event UnavailableEvent(const std::string& name, const std::string& reason) {
   return event;
 }
 
-Event FirstThatStarts(const std::string& choices) {
-  std::optional<Event> first;
-  for (const std::string& name : Split(choices, "|")) {
-    Event event = FindEvent(name).value_or(UnavailableEvent(name, "this PAPI does not know it"));
-    if (event.why_unavailable.empty()) return event;
-    if (!first) first = std::move(event);
+enum class Fitness { kUnavailable, kPartial, kWhole };
+
+Fitness FitnessOf(const Event& event) {
+  if (!event.why_unavailable.empty()) return Fitness::kUnavailable;
+  return event.what_it_lacks.empty() && !event.misses_cores ? Fitness::kWhole : Fitness::kPartial;
+}
+
+// The first of the fittest.
+std::vector<Event> BestChoice(const std::string& choices) {
+  std::vector<Event> best;
+  Fitness best_fitness = Fitness::kUnavailable;
+  for (const std::string& choice : Split(choices, "|")) {
+    std::vector<Event> events;
+    Fitness fitness = Fitness::kWhole;
+    for (const std::string& name : Split(choice, "+")) {
+      events.push_back(FindEvent(name).value_or(UnavailableEvent(name, "this PAPI does not know it")));
+      fitness = std::min(fitness, FitnessOf(events.back()));
+    }
+    if (fitness == Fitness::kWhole) return events;
+    if (!best.empty() && fitness <= best_fitness) continue;
+    best = std::move(events);
+    best_fitness = fitness;
   }
-  return *first;
+  return best;
 }
 
 std::vector<Event> EventsOfEachSocket(const std::string& prefix) {
@@ -82,7 +101,8 @@ std::vector<Event> EventsNamed(const std::string& name) {
   for (const NamedGroup& group : kGroups) {
     if (!EqualsIgnoringCase(name, group.name)) continue;
     std::vector<Event> events;
-    for (const std::string& choices : Split(group.events, " ")) events.push_back(FirstThatStarts(choices));
+    for (const std::string& choices : Split(group.events, " "))
+      std::ranges::move(BestChoice(choices), std::back_inserter(events));
     return events;
   }
   if (const std::optional<Event> event = FindEvent(name)) return {*event};

@@ -2,18 +2,44 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "runtime/services/metrics/helper/core_kinds.h"
 #include "runtime/services/metrics/helper/unavailable.h"
 
 namespace flip::papi {
 namespace {
 
 static_assert(sizeof(perf_event_attr) <= sizeof(MetricPlan::CounterAttributes));
+
+perf_event_attr AttributesOf(const Counter& counter) {
+  perf_event_attr attributes{};
+  std::memcpy(&attributes, counter.attributes.data(), sizeof attributes);
+  return attributes;
+}
+
+Counter WithAttributes(Counter counter, const perf_event_attr& attributes) {
+  std::memcpy(counter.attributes.data(), &attributes, sizeof attributes);
+  return counter;
+}
+
+// A thread's first periods must do until its first tick, whatever the rate of events. Even the least ones
+// keep a hardware counter's interrupts too rare for the kernel to throttle it, which would lose counts.
+MetricPlan::Sampling PeriodsOf(const Counter& counter) {
+  constexpr MetricPlan::Sampling kHardware{1'000'003, 200'000};
+  constexpr MetricPlan::Sampling kPageFaults{37, 17};
+  constexpr MetricPlan::Sampling kOthers{7, 1};
+  if (!counter.is_software) return kHardware;
+  const perf_event_attr attributes = AttributesOf(counter);
+  const bool is_frequent =
+      attributes.config == PERF_COUNT_SW_PAGE_FAULTS || attributes.config == PERF_COUNT_SW_PAGE_FAULTS_MIN;
+  return attributes.type == PERF_TYPE_SOFTWARE && is_frequent ? kPageFaults : kOthers;
+}
 
 bool BelongsToSocket(int event) {
   pfm_event_info_t info{};
@@ -68,7 +94,7 @@ std::optional<Counter> EncodeCounter(const std::string& name) {
   if (!is_encoded)
     throw Error(Quoted(name) + " is no event (" + pfm_strerror(result) +
                 "); papi_native_avail lists the masks");
-  if (attributes.sample_period != 0) throw Unavailable("it asks for samples, and FLIP only counts");
+  if (attributes.sample_period != 0) throw Unavailable("it asks for a period, which FLIP chooses itself");
 
   const bool is_software = attributes.type == PERF_TYPE_SOFTWARE;
   const auto is = [&](uint64_t event) { return is_software && attributes.config == event; };
@@ -81,22 +107,52 @@ std::optional<Counter> EncodeCounter(const std::string& name) {
   attributes.pinned = attributes.exclusive = 0;
   attributes.read_format =
       PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-  Counter counter{.is_software = is_software || attributes.type == PERF_TYPE_TRACEPOINT,
-                  .counts_time = is(PERF_COUNT_SW_TASK_CLOCK) || is(PERF_COUNT_SW_CPU_CLOCK)};
-  std::memcpy(counter.attributes.data(), &attributes, sizeof attributes);
-  return counter;
+  return WithAttributes({.is_software = is_software || attributes.type == PERF_TYPE_TRACEPOINT,
+                         .counts_time = is(PERF_COUNT_SW_TASK_CLOCK) || is(PERF_COUNT_SW_CPU_CLOCK)},
+                        attributes);
+}
+
+std::vector<Counter> OnEachKindOfCore(const Counter& counter) {
+  const std::vector<CoreKind>& kinds = CoreKinds();
+  if (counter.is_software || kinds.empty()) return {counter};
+  const perf_event_attr general = AttributesOf(counter);
+  std::vector<Counter> counters;
+  if (general.type != PERF_TYPE_HARDWARE && general.type != PERF_TYPE_HW_CACHE) {
+    // A raw event means something else to each PMU, and goes to the first unless it names one.
+    const bool names_one = std::ranges::count(kinds, general.type, &CoreKind::type) > 0;
+    counters.emplace_back(counter).core_kind = names_one ? general.type : kinds.front().type;
+    return counters;
+  }
+  for (const CoreKind& kind : kinds) {
+    constexpr int kPmuTypeShift = 32;
+    perf_event_attr attributes = general;
+    attributes.config |= uint64_t{kind.type} << kPmuTypeShift;
+    counters.emplace_back(WithAttributes(counter, attributes)).core_kind = kind.type;
+  }
+  return counters;
+}
+
+Counter WithSamples(const Counter& counter) {
+  if (counter.counts_time) return counter;
+  const MetricPlan::Sampling periods = PeriodsOf(counter);
+  perf_event_attr attributes = AttributesOf(counter);
+  attributes.sample_period = periods.first_period;
+  attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attributes.sample_regs_user = MetricPlan::kSampledRegisters;
+  attributes.sample_stack_user = MetricPlan::kStackCopyBytes;
+  Counter sampled = WithAttributes(counter, attributes);
+  sampled.sampling = periods;
+  return WhyCannotStart(std::span(&sampled, 1)) ? counter : sampled;
 }
 
 MetricPlan::CounterAttributes AttributesInGroup(const Counter& counter, bool is_leader) {
-  perf_event_attr attributes{};
-  std::memcpy(&attributes, counter.attributes.data(), sizeof attributes);
+  perf_event_attr attributes = AttributesOf(counter);
   attributes.disabled = is_leader ? 1 : 0;
-  MetricPlan::CounterAttributes words{};
-  std::memcpy(words.data(), &attributes, sizeof attributes);
-  return words;
+  return WithAttributes(counter, attributes).attributes;
 }
 
 std::optional<std::string> WhyCannotStart(std::span<const Counter> group) {
+  const OnCoreKind on_its_cores(group[0].core_kind);
   std::optional<std::string> reason;
   std::vector<int> files;
   for (const Counter& counter : group) {
@@ -109,7 +165,8 @@ std::optional<std::string> WhyCannotStart(std::span<const Counter> group) {
     }
     files.push_back(static_cast<int>(file));
   }
-  if (!reason && !GetsATurn(files[0])) reason = "other users hold all the counters that could count it";
+  if (!reason && on_its_cores.is_there() && !GetsATurn(files[0]))
+    reason = "other users hold all the counters that could count it";
   for (const int file : files) close(file);
   return reason;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/metric_plan.h"
 
@@ -13,6 +14,8 @@ struct Counter {
   MetricPlan::CounterAttributes attributes{};
   bool is_software = false;
   bool counts_time = false;
+  uint32_t core_kind = 0;  // See MetricPlan::Group.
+  MetricPlan::Sampling sampling{};
 
   bool operator==(const Counter&) const = default;
 };
@@ -20,6 +23,12 @@ struct Counter {
 // Asks libpfm, as PAPI does. Empty if `name` is no native event. Throws Unavailable, and Error for a bad
 // mask.
 std::optional<Counter> EncodeCounter(const std::string& name);
+
+// On a hybrid processor, the counter for each kind of core that knows the event. Otherwise itself.
+std::vector<Counter> OnEachKindOfCore(const Counter& counter);
+
+// Also takes samples, if the kernel can do that for it.
+Counter WithSamples(const Counter& counter);
 
 MetricPlan::CounterAttributes AttributesInGroup(const Counter& counter, bool is_leader);
 

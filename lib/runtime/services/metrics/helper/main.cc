@@ -112,6 +112,7 @@ std::string Describe(const std::string& label, const std::string& names) {
   LayOut(FindEvents(names), *plan);
   const auto fate_of = [](const MetricPlan::Metric& metric) -> std::string {
     if (metric.why_unavailable[0] != 0) return std::string("unavailable: ") + metric.why_unavailable.data();
+    if (metric.what_it_lacks[0] != 0) return std::string("partial: ") + metric.what_it_lacks.data();
     return metric.takes_turns ? "multiplexed: too many events at once" : "ok";
   };
   constexpr size_t kLabelWidth = 12;

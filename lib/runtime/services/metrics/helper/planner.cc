@@ -8,13 +8,13 @@ namespace {
 
 using CounterGroup = std::vector<Counter>;
 
-// Software counters stay apart, since they never have to wait for a turn.
+// Software counters stay apart, since they never have to wait for a turn. So do those of each kind of core.
 void Place(const Counter& counter, std::vector<CounterGroup>& groups) {
   for (const CounterGroup& group : groups) {
     if (std::ranges::find(group, counter) != group.end()) return;
   }
   for (CounterGroup& group : groups) {
-    if (group[0].is_software != counter.is_software) continue;
+    if (group[0].is_software != counter.is_software || group[0].core_kind != counter.core_kind) continue;
     group.push_back(counter);
     if (!WhyCannotStart(group)) return;
     group.pop_back();
@@ -44,23 +44,33 @@ void LayOut(std::span<const Event> events, MetricPlan& plan) {
     CopyText(TryToPlace(event, groups) ? event.why_unavailable
                                        : "too many events at once; spread them over several runs",
              metric.why_unavailable);
+    CopyText(event.what_it_lacks, metric.what_it_lacks);
     metric.whole_socket = event.whole_socket;
+    metric.counts_time = !event.terms.empty() && std::ranges::all_of(event.terms, [](const Term& term) {
+      return term.counter.counts_time;
+    });
   }
 
   std::vector<std::pair<Counter, uint32_t>> words;
   for (const CounterGroup& group : groups) {
     plan.all_groups[plan.group_count++] = {.first_counter = plan.counter_count,
                                            .counters = static_cast<uint32_t>(group.size()),
-                                           .first_word = plan.first_socket_word};
+                                           .first_word = plan.first_socket_word,
+                                           .is_software = group[0].is_software,
+                                           .core_kind = group[0].core_kind};
     plan.first_socket_word += MetricPlan::kFirstCountWord;
     for (const Counter& counter : group) {
+      plan.sampling[plan.counter_count] = counter.sampling;
       plan.counters[plan.counter_count++] = AttributesInGroup(counter, &counter == group.data());
       words.emplace_back(counter, plan.first_socket_word++);
     }
   }
 
-  const bool take_turns =
-      std::ranges::count_if(groups, [](const CounterGroup& group) { return !group[0].is_software; }) > 1;
+  const auto takes_turns = [&](const Counter& counter) {
+    return !counter.is_software && std::ranges::count_if(groups, [&](const CounterGroup& group) {
+                                     return !group[0].is_software && group[0].core_kind == counter.core_kind;
+                                   }) > 1;
+  };
   for (size_t i = 0; i < events.size(); ++i) {
     MetricPlan::Metric& metric = plan.all_metrics[i];
     if (metric.why_unavailable[0] != 0) continue;
@@ -68,7 +78,7 @@ void LayOut(std::span<const Event> events, MetricPlan& plan) {
     for (const Term& term : events[i].terms) {
       metric.weights[std::ranges::find(words, term.counter, &std::pair<Counter, uint32_t>::first)->second] +=
           term.weight;
-      metric.takes_turns = metric.takes_turns || (take_turns && !term.counter.is_software);
+      metric.takes_turns = metric.takes_turns || takes_turns(term.counter);
     }
   }
 }
