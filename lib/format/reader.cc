@@ -85,10 +85,12 @@ class Parser {
     return taken;
   }
 
+  // An older FLIP may have written only the first `least` bytes.
   template <typename Fields>
-  Fields Take(Bytes& from) const {
+  Fields Take(Bytes& from, size_t least = sizeof(Fields)) const {
     Fields fields{};
-    std::memcpy(&fields, TakeBytes(from, sizeof fields).data(), sizeof fields);
+    const size_t size = from.size() < sizeof fields ? least : sizeof fields;
+    std::memcpy(static_cast<void*>(&fields), TakeBytes(from, size).data(), size);
     return fields;
   }
 
@@ -195,7 +197,13 @@ class Parser {
         AppendBounded(CurrentThread().timings, Take<TimingRecord>(body));
         break;
       case Tag::kSample:
-        AppendBounded(CurrentThread().samples, Take<SampleRecord>(body));
+        AppendBounded(CurrentThread().samples, Take<SampleRecord>(body, offsetof(SampleRecord, squares_us2)));
+        break;
+      case Tag::kStates:
+        CurrentThread().states = Take<StatesRecord>(body);
+        break;
+      case Tag::kBlocked:
+        AppendBounded(CurrentThread().blocked, Take<BlockedRecord>(body));
         break;
       case Tag::kCount:
         CurrentThread().counts.push_back(Take<CountRecord>(body));
@@ -449,6 +457,12 @@ class Parser {
     for (const SampleRecord& sample : thread.samples) {
       Require(sample.timing < thread.timings.size(), "a sample has no timing");
       Require(sample.node < thread.nodes.size(), "a sample has no node");
+    }
+    for (const BlockedRecord& blocked : thread.blocked) {
+      Require(thread.states.has_value(), "a thread is blocked, but has no states");
+      Require(blocked.timing < thread.timings.size(), "a look has no timing");
+      Require(blocked.node < thread.nodes.size(), "a look has no node");
+      Require(blocked.cause < Cause::kSuspended, "what a thread is blocked on is unknown");
     }
     for (const CountRecord& count : thread.counts) CheckFunction(count.function);
     for (const StackFrameRecord& frame : thread.stack) CheckFrame(frame.function);

@@ -12,6 +12,7 @@
 #include "format/device_records.h"
 #include "format/metric_records.h"
 #include "format/records.h"
+#include "format/state_records.h"
 
 namespace flip::format {
 
@@ -83,6 +84,8 @@ struct Thread {
   std::vector<NodeRecord> nodes;
   std::vector<TimingRecord> timings;
   std::vector<SampleRecord> samples;
+  std::optional<StatesRecord> states;
+  std::vector<BlockedRecord> blocked;
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
   std::vector<MetricValueRecord> metric_values;

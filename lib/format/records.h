@@ -64,6 +64,8 @@ enum class Tag : uint32_t {
   kTable,
   kColumn,
   kRow,
+  kStates = 30,  // These two are in state_records.h.
+  kBlocked,
   kMetricSampling = 37,  // These three are in metric_records.h.
   kMetricSample,
   kMetricVariance,
@@ -171,8 +173,9 @@ struct SampleRecord {
   uint32_t timing;
   uint32_t node;
   uint64_t samples;
-  uint64_t weight_ns;  // The time that these samples stand for; it leaves out time spent blocked.
-  uint64_t cpu_ns;     // The part of that in which the thread had a core.
+  uint64_t weight_ns;        // The time that these samples stand for; it leaves out time spent blocked.
+  uint64_t cpu_ns;           // The part of that in which the thread had a core.
+  uint64_t squares_us2 = 0;  // The sum of the squares of their weights. An older FLIP did not write it.
 };
 
 // All calls, in any tier.
