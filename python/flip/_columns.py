@@ -12,6 +12,12 @@ FIGURES = {
     "calls_exact": TRUTH,
     "symbol": TEXT,
     "role": TEXT,
+    "self_error_s": REAL,
+    "total_error_s": REAL,
+    "running_s": REAL,
+    "blocked_s": REAL,
+    "ready_s": REAL,
+    "blocked_on": TEXT,
 }
 FUNCTIONS = {**FIGURES, "module": TEXT, "address": WHOLE, "file": TEXT, "line": WHOLE, "tier": TEXT}
 NODES = {**FIGURES, "parent": WHOLE, "depth": WHOLE, "function": WHOLE, "recursive": TRUTH}

@@ -20,6 +20,12 @@ class Node:
     total_s: float
     time: str
     self_time: str = field(repr=False)
+    self_error_s: float = field(repr=False)
+    total_error_s: float = field(repr=False)
+    running_s: float | None = field(repr=False)
+    blocked_s: float | None = field(repr=False)
+    ready_s: float | None = field(repr=False)
+    blocked_on: str | None = field(repr=False)
     symbol: str | None = field(repr=False)
     role: str | None = field(repr=False)
     recursive: bool = field(repr=False)

@@ -1,5 +1,6 @@
 #include "analysis/run/edges.h"
 
+#include <cmath>
 #include <map>
 
 namespace flip::analysis {
@@ -12,6 +13,10 @@ struct EdgeSum {
 };
 
 Basis Combine(Basis a, Basis b) { return a == b ? a : Basis::kMixed; }
+
+uint64_t CombineErrors(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(std::min(std::hypot(static_cast<double>(a), static_cast<double>(b)), 1.8e19));
+}
 
 void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   Figures& figures = sum.figures;
@@ -27,7 +32,10 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   figures.Add(node.figures);
   figures.time = Combine(figures.time, node.figures.time);
   figures.self_time = Combine(figures.self_time, node.figures.self_time);
+  figures.is_split = figures.is_split && node.figures.is_split;
+  figures.self_error_ns = CombineErrors(figures.self_error_ns, node.figures.self_error_ns);
   if (index >= sum.outermost_end) {
+    figures.total_error_ns = CombineErrors(figures.total_error_ns, node.figures.total_error_ns);
     figures.total_ns += node.figures.total_ns;
     sum.outermost_end = node.end;
   }

@@ -4,11 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include "format/state_records.h"
 
 namespace flip::analysis {
 
@@ -44,12 +47,33 @@ struct Calls {
   bool operator==(const Calls&) const = default;
 };
 
-// The figures that simply add up, over threads as over nodes. Each has a row in kFigureColumns.
+// An error allows for so many samples more than there are. Without them, a time of few samples or none would
+// lie outside its error more than once in twenty.
+inline constexpr double kUnseenSamples = 3;
+
+const char* CauseName(format::Cause cause);
+
+// The figures that simply add up, over threads as over nodes. Each number has a row in kFigureColumns.
 struct Amounts {
   uint64_t timed_calls = 0;
   uint64_t samples = 0;         // Those that make up self_ns.
   uint64_t sampled_cpu_ns = 0;  // What they stand for. Later ones are rarer, and stand for more.
   uint64_t self_ns = 0;
+  // The parts of self_ns, as far as threads were watched: on a core, waiting for one, and asleep in the
+  // kernel.
+  uint64_t running_ns = 0;
+  uint64_t ready_ns = 0;
+  std::array<uint64_t, format::kCauses> blocked_by_cause{};
+
+  uint64_t& blocked_on(format::Cause cause) { return blocked_by_cause[static_cast<size_t>(cause)]; }
+  [[nodiscard]] uint64_t blocked_on(format::Cause cause) const {
+    return blocked_by_cause[static_cast<size_t>(cause)];
+  }
+  [[nodiscard]] uint64_t blocked_ns() const {
+    return std::accumulate(blocked_by_cause.begin(), blocked_by_cause.end(), uint64_t{0});
+  }
+  // Those with a tenth of the blocked time or more, heaviest first.
+  [[nodiscard]] std::vector<format::Cause> MainCauses() const;
 
   void Add(const Amounts& other);
   bool operator==(const Amounts&) const = default;
@@ -61,6 +85,10 @@ struct Figures : Amounts {
   uint64_t total_ns = 0;  // Counts recursion once.
   Basis time = Basis::kSampled;
   Basis self_time = Basis::kSampled;
+  bool is_split = false;  // Whether the parts of self_ns are known. They then add up to it.
+  // Two standard deviations of sampling, and 0 for a measured time.
+  uint64_t self_error_ns = 0;
+  uint64_t total_error_ns = 0;
 
   bool operator==(const Figures&) const = default;
 };
@@ -80,6 +108,9 @@ template <typename T>
 Cell CellOf(const std::optional<T>& value) {
   return value ? Cell(*value) : Cell();
 }
+
+// The main causes, such as "file+lock".
+std::string CauseNames(const Amounts& amounts);
 
 struct FigureColumn {
   enum class Shown : uint8_t { kEverywhere, kForFunctions, kNowhere };
@@ -104,6 +135,15 @@ inline constexpr auto kFigureColumns = [] {
       {"total_s", kEverywhere, [](Row row) { return TimeCell(row.total_ns); }},
       {"time", kEverywhere, [](Row row) { return Cell(BasisName(row.time)); }},
       {"self_time", kEverywhere, [](Row row) { return Cell(BasisName(row.self_time)); }},
+      {"self_error_s", kEverywhere, [](Row row) { return TimeCell(row.self_error_ns); }},
+      {"total_error_s", kEverywhere, [](Row row) { return TimeCell(row.total_error_ns); }},
+      {"running_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.running_ns}); },
+       &Amounts::running_ns},
+      {"blocked_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.blocked_ns()}); }},
+      {"ready_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.ready_ns}); },
+       &Amounts::ready_ns},
+      {"blocked_on", kEverywhere,
+       [](Row row) { return row.is_split && row.blocked_ns() > 0 ? Cell(CauseNames(row)) : Cell(); }},
       {"timed_calls", kForFunctions, [](Row row) { return Cell(row.timed_calls); }, &Amounts::timed_calls},
       {"samples", kForFunctions, [](Row row) { return Cell(row.samples); }, &Amounts::samples},
       {"sampled_cpu_s", kNowhere, nullptr, &Amounts::sampled_cpu_ns},
@@ -115,6 +155,8 @@ inline void Amounts::Add(const Amounts& other) {
   for (const FigureColumn& column : kFigureColumns) {
     if (column.amount != nullptr) AddSaturating(this->*column.amount, other.*column.amount);
   }
+  for (size_t i = 0; i < blocked_by_cause.size(); ++i)
+    AddSaturating(blocked_by_cause[i], other.blocked_by_cause[i]);
 }
 
 }  // namespace flip::analysis

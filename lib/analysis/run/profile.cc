@@ -12,6 +12,29 @@ const char* BasisName(Basis basis) {
   return kNames.at(static_cast<size_t>(basis));
 }
 
+const char* CauseName(format::Cause cause) {
+  constexpr std::array<const char*, format::kCauses> kNames = {"other", "file",  "lock",     "network",
+                                                               "sleep", "child", "suspended"};
+  return kNames.at(static_cast<size_t>(cause));
+}
+
+std::vector<format::Cause> Amounts::MainCauses() const {
+  const uint64_t least_ns = blocked_ns() / 10;
+  std::vector<format::Cause> causes;
+  for (uint32_t i = 0; i < format::kCauses; ++i) {
+    if (blocked_by_cause[i] > least_ns) causes.push_back(format::Cause{i});
+  }
+  std::ranges::sort(causes, {}, [&](format::Cause cause) { return std::pair(~blocked_on(cause), cause); });
+  return causes;
+}
+
+std::string CauseNames(const Amounts& amounts) {
+  std::string text;
+  for (const format::Cause cause : amounts.MainCauses())
+    absl::StrAppend(&text, text.empty() ? "" : "+", CauseName(cause));
+  return text;
+}
+
 Calls Calls::IfNoneCameFromElsewhere(uint64_t timed_calls) const {
   if (kind == Kind::kExact)
     return {count, count <= std::max<uint64_t>(timed_calls, 1) ? kind : Kind::kAtMost};

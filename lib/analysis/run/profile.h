@@ -171,6 +171,7 @@ struct Profile {
   std::vector<Module> modules;
   std::vector<Function> functions;  // In order of module and address.
   std::vector<Node> nodes;          // Siblings come in order of falling total time.
+  Figures all_time;                 // The self figures of all nodes together, with those of the root.
   MetricTotals metrics;
   std::vector<Table> tables;  // Those of services, in order of name.
   std::vector<Warning> warnings;

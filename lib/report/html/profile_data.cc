@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "report/fields.h"
 #include "report/incomplete.h"
+#include "report/states.h"
 #include "report/text/table.h"
 #include "report/text/terminal.h"
 
@@ -108,6 +109,12 @@ Columns FunctionData(const Profile& profile, const FunctionRows& rows, analysis:
                {"basis", figures.time},
                {"calls", figures.calls.count},
                {"callsKind", figures.calls.kind},
+               {"selfError", figures.self_error_ns},
+               {"totalError", figures.total_error_ns},
+               {"running", NullUnless(figures.is_split, figures.running_ns)},
+               {"ready", NullUnless(figures.is_split, figures.ready_ns)},
+               {"blocked", NullUnless(figures.is_split, figures.blocked_ns())},
+               {"blockedOn", analysis::CauseNames(figures)},
                {"timedCalls", figures.timed_calls},
                {"samples", figures.samples},
                {"tier", function.tier ? TierName(*function.tier) : JsonValue()},
@@ -206,6 +213,7 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
                {"onlyThread", profile.scope.thread},
                {"incomplete", Printable(DescribeIncomplete(profile))},
                {"unrecorded", DescribeUnrecorded(profile)},
+               {"states", DescribeStates(profile)},
                {"overhead", JsonObject({{"program", overhead.program_ns},
                                         {"startup", overhead.startup_ns},
                                         {"calls", overhead.calls_ns},

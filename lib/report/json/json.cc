@@ -84,6 +84,17 @@ class JsonReport {
          {"waiting_s", NullUnless(saw_waiting, JsonSeconds(profile_.TimeIn(format::Role::kWaiting)))},
          {"samples", profile_.samples},
          {"lost_events", profile_.lost_events}});
+    AddStates(profile_.all_time);
+  }
+
+  void AddStates(const analysis::Figures& time) {
+    json_.Line(1).Add({{"running_s", NullUnless(time.is_split, JsonSeconds(time.running_ns))},
+                       {"blocked_s", NullUnless(time.is_split, JsonSeconds(time.blocked_ns()))},
+                       {"ready_s", NullUnless(time.is_split, JsonSeconds(time.ready_ns))}});
+    Fields causes;
+    for (uint32_t i = 0; i < format::kCauses; ++i)
+      causes.push_back({analysis::CauseName(format::Cause{i}), analysis::Duration{time.blocked_by_cause[i]}});
+    Section("blocked_on_s").Value(NullUnless(time.is_split, JsonFields(causes)));
   }
 
   void AddOverhead() {

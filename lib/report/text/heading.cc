@@ -12,6 +12,7 @@
 #include "analysis/ranks/balance.h"
 #include "base/text.h"
 #include "report/incomplete.h"
+#include "report/states.h"
 #include "report/text/page.h"
 #include "report/text/terminal.h"
 
@@ -106,6 +107,7 @@ void WriteHeading(const TextPage& page) {
            << '\n';
   if (profile.scope != analysis::Scope{}) page.Paragraph(DescribeScope(profile));
   page.Paragraph(DescribeSize(profile));
+  if (const std::string states = DescribeStates(profile); !states.empty()) page.Paragraph(states);
   page.Paragraph(DescribeOverhead(profile));
   if (!profile.complete()) page.Paragraph(DescribeIncomplete(profile));
   if (const std::string note = DescribeUnrecorded(profile); !note.empty()) page.Paragraph(note);
@@ -115,9 +117,12 @@ void WriteHeading(const TextPage& page) {
                                 " was spent waiting at OpenMP barriers or for work",
                                 BasisNote(profile, Role::kWaiting)));
   }
+  const uint64_t suspended_ns = profile.all_time.blocked_on(format::Cause::kSuspended);
+  if (suspended_ns > 0)
+    page.Paragraph(WithShare(suspended_ns, profile) + " was spent suspended, which is no function's time");
   // Less than this is the loader and libc starting up, in every run.
-  if (profile.unattributed_ns() > profile.total_ns() / 1000) {
-    page.Paragraph(WithShare(profile.unattributed_ns(), profile) +
+  if (profile.unattributed_ns() - suspended_ns > profile.total_ns() / 1000) {
+    page.Paragraph(WithShare(profile.unattributed_ns() - suspended_ns, profile) +
                    " was spent waiting or outside any function");
   }
 }

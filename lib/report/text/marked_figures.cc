@@ -23,4 +23,12 @@ std::string MarkedCalls(analysis::Calls calls) {
   return (calls.kind == Kind::kAtLeast ? "≥" : "≤") + FormatCount(calls.count);
 }
 
+std::string ErrorOfTime(uint64_t error_ns) { return error_ns > 0 ? "±" + FormatDuration(error_ns) : ""; }
+
+std::string PartOfTime(uint64_t ns) { return ns > 0 ? FormatDuration(ns) : ""; }
+
+bool IsWorthShowing(uint64_t off_core_ns, const analysis::Profile& profile) {
+  return off_core_ns > profile.total_ns() / 50;
+}
+
 }  // namespace flip::report

@@ -33,6 +33,7 @@ std::string ImbalanceCell(const analysis::Spread& spread, const analysis::Job& j
 void WriteHeading(const TextPage& page);
 void WriteRanks(TextPage& page);
 void WriteMpi(TextPage& page);
+void WriteOffCore(const TextPage& page);
 void WritePhases(const TextPage& page);
 void WriteServiceTable(const TextPage& page, const analysis::Table& table);
 void WriteStacks(const TextPage& page);

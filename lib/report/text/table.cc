@@ -27,6 +27,8 @@ enum Mark : uint8_t {
   kMeasured,
   kSampled,
   kMixed,
+  kError,
+  kOffCore,
   kUnseen,
   kNearZero,
   kAtLeast,
@@ -40,6 +42,8 @@ constexpr std::array kExplanations = {
     "unmarked times are measured",
     "~ sampled",
     "+ mixed: part measured, part sampled",
+    "± the error of sampling, 19 times in 20",
+    "ready and blocked are parts of self",
     "unseen: below the resolution of sampling",
     "≈0 below the resolution of timing",
     "≥ at least",
@@ -166,44 +170,68 @@ std::string TextTable::FunctionCell(const TextRow& row, size_t width) {
   return cell;
 }
 
-void TextTable::Write(std::span<const TextRow> rows, Share share, std::ostream& out) {
+// A table has the error of the time that it is ranked by. Those of the tree have no section for the time off
+// the core, so they show it themselves.
+std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> rows, Share share) {
+  using Row = const analysis::Figures&;
+  using analysis::Figures;
+  const bool of_self = share == Share::kOfSelf;
+  const auto most = [&](auto figure) {
+    uint64_t ns = 0;
+    for (const TextRow& row : rows) ns = std::max(ns, std::invoke(figure, *row.figures));
+    return ns;
+  };
+  const size_t time_width = std::max(kTimeWidth, FormatDuration(most(&Figures::total_ns)).size() + 2);
   size_t calls_width = Width(" calls");
-  size_t deepest = 0;
-  uint64_t most_ns = 0;
-  for (const TextRow& row : rows) {
+  for (const TextRow& row : rows)
     calls_width = std::max(calls_width, Width(CallsCell(row.figures->calls)) + 1);
-    deepest = std::max<size_t>(deepest, row.indent);
-    most_ns = std::max(most_ns, row.figures->total_ns);
+
+  std::vector<Column> columns = {
+      {of_self ? "self%" : "total%", kShareWidth,
+       [=, this](Row row) { return ShareCell(of_self ? row.self_ns : row.total_ns, profile_.total_ns()); }},
+      {"self ", time_width, [this](Row row) { return TimeCell(row.self_ns, row.self_time); }},
+      {"total ", time_width, [this](Row row) { return TimeCell(row.total_ns, row.time); }}};
+  if (const auto error = of_self ? &Figures::self_error_ns : &Figures::total_error_ns; most(error) > 0) {
+    used_marks_ |= 1U << kError;
+    columns.insert(columns.begin() + (of_self ? 2 : 3),
+                   {"", time_width, [error](Row row) { return ErrorOfTime(row.*error); }});
   }
-  const size_t time_width = std::max(kTimeWidth, FormatDuration(most_ns).size() + 2);
-  const size_t figures_width = kShareWidth + 2 * time_width + calls_width + 2;
+  const auto add_part = [&](const char* heading, auto part) {
+    const auto known = [part](Row row) { return row.is_split ? std::invoke(part, row) : 0; };
+    if (of_self || !IsWorthShowing(most(known), profile_)) return;
+    used_marks_ |= 1U << kOffCore;
+    columns.push_back({heading, time_width, [known](Row row) { return PartOfTime(known(row)); }});
+  };
+  add_part("ready", &Figures::ready_ns);
+  add_part("blocked", &Figures::blocked_ns);
+  columns.push_back({"calls", calls_width, [this](Row row) { return CallsCell(row.calls); }});
+  return columns;
+}
+
+void TextTable::Write(std::span<const TextRow> rows, Share share, std::ostream& out) {
+  const std::vector<Column> columns = ColumnsFor(rows, share);
+  size_t figures_width = 2;
+  for (const Column& column : columns) figures_width += column.width;
   const size_t function_width = std::max(columns_, figures_width + kLeastFunctionWidth) - figures_width;
+  size_t deepest = 0;
+  for (const TextRow& row : rows) deepest = std::max<size_t>(deepest, row.indent);
   indent_step_ = 2 * deepest <= function_width / 3 ? 2 : 1;
 
   std::string line;
-  const auto write_line = [&](std::string_view share_cell, std::string_view self, std::string_view total,
-                              std::string_view calls, std::string_view function) {
-    line.clear();
-    AppendRightAligned(line, share_cell, kShareWidth);
-    AppendRightAligned(line, self, time_width);
-    AppendRightAligned(line, total, time_width);
-    AppendRightAligned(line, calls, calls_width);
-    out << line.append("  ").append(function).append("\n");
-  };
-  std::string heading = "function";
-  AppendRightAligned(heading, "source", function_width - heading.size());
-  write_line(share == Share::kOfSelf ? "self%" : "total%", "self ", "total ", "calls", heading);
+  for (const Column& column : columns) AppendRightAligned(line, column.heading, column.width);
+  line += "  function";
+  AppendRightAligned(line, "source", figures_width + function_width - line.size());
+  out << line << '\n';
   for (size_t i = 0; i < rows.size(); ++i) {
     if (i + 2 * kPrefetchRows < rows.size()) {
       const std::optional<Label>& later = labels_[rows[i + 2 * kPrefetchRows].function];
       PrefetchText({reinterpret_cast<const char*>(&later), sizeof later});
       PrefetchText(LabelOf(rows[i + kPrefetchRows].function).name.spellings());
     }
-    const TextRow& row = rows[i];
-    const analysis::Figures& figures = *row.figures;
-    write_line(ShareCell(share == Share::kOfSelf ? figures.self_ns : figures.total_ns, profile_.total_ns()),
-               TimeCell(figures.self_ns, figures.self_time), TimeCell(figures.total_ns, figures.time),
-               CallsCell(figures.calls), FunctionCell(row, function_width));
+    line.clear();
+    for (const Column& column : columns)
+      AppendRightAligned(line, column.cell(*rows[i].figures), column.width);
+    out << line.append("  ").append(FunctionCell(rows[i], function_width)).append("\n");
   }
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <span>
@@ -71,6 +72,13 @@ class TextTable {
     bool folded = false;
   };
 
+  struct Column {
+    const char* heading;
+    size_t width;
+    std::function<std::string(const analysis::Figures&)> cell;
+  };
+
+  std::vector<Column> ColumnsFor(std::span<const TextRow> rows, Share share);
   const Label& LabelOf(analysis::FunctionId id);
   std::string FunctionCell(const TextRow& row, size_t width);
 

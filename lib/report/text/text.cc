@@ -43,6 +43,7 @@ class TextWriter {
         !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi && view_.table == nullptr;
     if (shows_all_functions && !view_.tree) WriteFlat();
     if (const std::string legend = page_.table.Legend(); !legend.empty()) out_ << '\n' << legend;
+    if (shows_all_functions && !view_.tree) WriteOffCore(page_);
     if (shows_all_functions) WritePhases(page_);
     for (const analysis::Table& table : profile_.tables) {
       if (shows_all_functions || &table == view_.table) WriteServiceTable(page_, table);

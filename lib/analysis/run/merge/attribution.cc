@@ -2,103 +2,341 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <utility>
+
+#include "analysis/run/merge/state_fit.h"
 
 namespace flip::analysis {
 namespace {
 
-struct Pool {
-  uint64_t samples = 0;
-  uint64_t weight_ns = 0;
-  uint64_t shared_ns = 0;
-  uint64_t weight_so_far_ns = 0;
+using format::BlockedRecord;
+using format::SampleRecord;
 
-  [[nodiscard]] uint64_t excess_ns() const { return shared_ns - std::min(shared_ns, weight_ns); }
+constexpr double kNs2PerUs2 = 1e6;
+constexpr double kTickNs = 4e6;
+// Less blocked time than this, in a timing where no look found any, is the noise of the fit.
+constexpr double kLeastUnseenBlockNs = 1e6;
 
-  // Rounding the running total, and not each share, makes the shares add up to shared_ns.
-  [[nodiscard]] uint64_t SharedSoFar() const {
-    if (weight_ns == 0) return 0;
-    return static_cast<uint64_t>(static_cast<__uint128_t>(shared_ns) * weight_so_far_ns / weight_ns);
-  }
-};
+double Real(uint64_t ns) { return static_cast<double>(ns); }
+uint64_t AtMost(double ns, uint64_t limit) {
+  return ns >= Real(limit) ? limit : static_cast<uint64_t>(std::max(std::round(ns), 0.0));
+}
 
 uint64_t SelfNs(const format::TimingRecord& timing) { return std::max<int64_t>(timing.self_ns, 0); }
-
-// Timings include the time that a thread was blocked, and samples do not, so the difference of their sums is
-// the thread's blocked time. For a single timing the two also differ by chance, by about sqrt(n) samples. So
-// the blocked time is given first to the timings whose excess is least likely to be chance.
-void HoldBackBlockedTime(std::vector<Pool>& pools) {
-  Pool all;
-  for (const Pool& pool : pools) {
-    AddSaturating(all.samples, pool.samples);
-    AddSaturating(all.weight_ns, pool.weight_ns);
-    AddSaturating(all.shared_ns, pool.shared_ns);
-  }
-  uint64_t blocked_ns = all.excess_ns();
-  // Two samples' worth may be just the time since the last sample.
-  if (all.samples == 0 || blocked_ns / 2 <= all.weight_ns / all.samples) return;
-
-  std::vector<std::pair<double, Pool*>> by_significance;
-  uint64_t excess_ns = 0;
-  for (Pool& pool : pools) {
-    // A timing without samples keeps its time anyway, and matters here only if it has clearly waited.
-    if (pool.excess_ns() <= (pool.samples > 0 ? 0 : all.weight_ns / all.samples)) continue;
-    AddSaturating(excess_ns, pool.excess_ns());
-    by_significance.emplace_back(
-        -static_cast<double>(pool.excess_ns()) / std::sqrt(static_cast<double>(pool.samples) + 1), &pool);
-  }
-  // The order matters only if the blocked time runs out.
-  if (excess_ns >= blocked_ns) std::ranges::sort(by_significance);
-  for (const auto& [falling_significance, pool] : by_significance) {
-    const uint64_t held_ns = std::min(blocked_ns, pool->excess_ns());
-    pool->shared_ns -= held_ns;
-    blocked_ns -= held_ns;
-  }
+double WaitNs(const SampleRecord& sample) {
+  return std::max(Real(sample.weight_ns) - Real(sample.cpu_ns), 0.0);
 }
+
+// An older file has no squares, so its samples count as equal.
+double SquaresOf(const SampleRecord& sample) {
+  return std::max(Real(sample.squares_us2) * kNs2PerUs2,
+                  Real(sample.weight_ns) * Real(sample.weight_ns) / std::max(Real(sample.samples), 1.0));
+}
+double SquaresOf(const BlockedRecord& blocked) { return Real(blocked.squares_us2) * kNs2PerUs2; }
+
+uint64_t WithoutFlip(uint64_t cpu_ns, const format::ThreadRecord& thread) {
+  for (const uint64_t part : {thread.calls_ns, thread.control_ns, thread.sampling_ns})
+    cpu_ns -= std::min(cpu_ns, part);
+  return cpu_ns;
+}
+
+// What samples and looks have seen of a timing, or of the whole thread.
+struct Evidence {
+  double samples = 0;
+  double running_ns = 0;
+  double preempted_ns = 0;
+  double blocked_ns = 0;
+  double woken_ns = 0;
+  double squares = 0;
+
+  void Add(const SampleRecord& sample) {
+    samples += Real(sample.samples);
+    running_ns += Real(sample.weight_ns) - WaitNs(sample);
+    preempted_ns += WaitNs(sample);
+    squares += SquaresOf(sample);
+  }
+  void Add(const BlockedRecord& blocked) {
+    blocked_ns += Real(blocked.weight_ns);
+    woken_ns += Real(blocked.ready_ns);
+    squares += SquaresOf(blocked);
+  }
+  [[nodiscard]] double ns() const { return running_ns + preempted_ns + blocked_ns + woken_ns; }
+};
+
+// A timing's measured time, on its way to the nodes.
+struct Pool {
+  uint64_t ns = 0;  // Without `held_ns`.
+  uint64_t held_ns = 0;
+  Evidence seen;
+};
+
+// The indices of a thread's records, by timing.
+class ByTiming {
+ public:
+  template <typename Record>
+  ByTiming(const std::vector<Record>& records, size_t timings)
+      : ends_(timings + 1), indices_(records.size()) {
+    for (const Record& record : records) ++ends_[record.timing];
+    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
+    for (size_t i = records.size(); i-- > 0;) indices_[--ends_[records[i].timing]] = i;
+  }
+
+  std::span<const uint32_t> operator[](uint32_t timing) const {
+    return std::span(indices_).subspan(ends_[timing], ends_[timing + 1] - ends_[timing]);
+  }
+
+ private:
+  std::vector<uint32_t> ends_;
+  std::vector<uint32_t> indices_;
+};
+
+// Hands out a time by weight. Rounding the running total, and not each part, makes the parts add up.
+class Dealer {
+ public:
+  Dealer(uint64_t ns, double weights) : ns_(ns), weights_(weights) {}
+
+  uint64_t Deal(double weight, bool is_last) {
+    weights_so_far_ += weight;
+    const uint64_t so_far_ns =
+        is_last ? ns_ : AtMost(weights_ > 0 ? weights_so_far_ / weights_ * Real(ns_) : 0, ns_);
+    return so_far_ns - std::exchange(dealt_ns_, so_far_ns);
+  }
+
+ private:
+  uint64_t ns_;
+  double weights_;
+  double weights_so_far_ = 0;
+  uint64_t dealt_ns_ = 0;
+};
+
+class Attribution {
+ public:
+  explicit Attribution(const format::Thread& thread)
+      : thread_(thread),
+        pools_(thread.timings.size()),
+        samples_(thread.samples, pools_.size()),
+        blocked_(thread.blocked, pools_.size()) {
+    for (size_t i = 0; i < pools_.size(); ++i) {
+      pools_[i].ns = SelfNs(thread.timings[i]);
+      measured_ns_ += Real(pools_[i].ns);
+    }
+    const auto add = [&](const auto& record) {
+      pools_[record.timing].seen.Add(record);
+      seen_.Add(record);
+    };
+    std::ranges::for_each(thread.samples, add);
+    if (thread.states) std::ranges::for_each(thread.blocked, add);
+    shares_.reserve(pools_.size() + thread.samples.size() + thread.blocked.size());
+  }
+
+  std::vector<Share> Shares() && {
+    thread_.states ? ShareByState(*thread_.states) : ShareWithoutStates();
+    return std::move(shares_);
+  }
+
+ private:
+  // Samples leave out the time that a thread was blocked, so that is what they lack in all.
+  void ShareWithoutStates() {
+    if (seen_.samples > 0) {
+      const double sample_ns = seen_.ns() / seen_.samples;
+      // Two samples' worth may be just the time since the last sample.
+      if (const double lacking_ns = measured_ns_ - seen_.ns(); lacking_ns > 2 * sample_ns)
+        HoldBack(lacking_ns, sample_ns);
+    }
+    for (uint32_t timing = 0; timing < pools_.size(); ++timing) {
+      Pool& pool = pools_[timing];
+      if (pool.seen.ns() == 0) pool.ns += std::exchange(pool.held_ns, 0);
+      Keep(timing, Share::Kind::kAsleep, {.self_ns = pool.held_ns});
+      ShareAwake(timing, pool.ns, 0);
+    }
+  }
+
+  void ShareByState(const format::StatesRecord& states) {
+    ByState totals = {Real(WithoutFlip(states.running_ns, thread_.record)), Real(states.ready_ns),
+                      Real(states.blocked_ns)};
+    // The kernel does not count a core that the hypervisor has taken away, but samples notice the wait.
+    const double stolen_ns = std::clamp(seen_.preempted_ns - totals[kReadyState], 0.0, totals[kBlockedState]);
+    totals[kReadyState] += stolen_ns;
+    totals[kBlockedState] -= stolen_ns;
+    if (seen_.running_ns > 0) {
+      unseen_wait_rate_ =
+          std::max(totals[kReadyState] - seen_.preempted_ns - seen_.woken_ns, 0.0) / seen_.running_ns;
+    }
+    for (Pool& pool : pools_) pool.seen.preempted_ns += unseen_wait_rate_ * pool.seen.running_ns;
+    const double left_ns = HoldBack(Real(states.suspended_ns), 0);
+    totals[kBlockedState] += left_ns;
+
+    // The timings of which nothing is known share the first row, so the fit's cost follows the samples.
+    std::vector<StateRow> rows = {{.ns = 0, .parts = Guess(totals, 1)}};
+    for (const Pool& pool : pools_) {
+      if (pool.seen.ns() > 0) {
+        rows.push_back(RowOf(pool, totals));
+      } else {
+        rows.front().ns += Real(pool.ns);
+      }
+    }
+    FitStates(rows, totals);
+    size_t next_row = 1;
+    for (uint32_t timing = 0; timing < pools_.size(); ++timing)
+      SharePool(timing, rows[pools_[timing].seen.ns() > 0 ? next_row++ : 0]);
+  }
+
+  // Takes `ns` from the timings whose time exceeds what was seen of them, and returns what is left. The two
+  // also differ by chance, so those come first whose excess is least likely to be chance.
+  double HoldBack(double ns, double least_unseen_ns) {
+    if (ns <= 0) return 0;
+    const auto excess_ns = [](const Pool& pool) { return Real(pool.ns) - pool.seen.ns(); };
+    std::vector<std::pair<double, Pool*>> by_significance;
+    for (Pool& pool : pools_) {
+      if (excess_ns(pool) > (pool.seen.samples > 0 ? 0 : least_unseen_ns))
+        by_significance.emplace_back(-excess_ns(pool) / std::sqrt(pool.seen.samples + 1), &pool);
+    }
+    std::ranges::sort(by_significance);
+    for (const auto& [falling_significance, pool] : by_significance) {
+      pool->held_ns = AtMost(std::min(ns, excess_ns(*pool)), pool->ns);
+      pool->ns -= pool->held_ns;
+      ns -= Real(pool->held_ns);
+    }
+    return std::max(ns, 0.0);
+  }
+
+  // For time that nothing has seen. Most functions never block, even in a thread that mostly does.
+  static ByState Guess(ByState totals, double ns) {
+    constexpr double kShareThatBlocks = 0.1;
+    totals[kBlockedState] *= kShareThatBlocks;
+    const double sum = std::accumulate(totals.begin(), totals.end(), 1.0);
+    for (double& part : totals) part *= ns / sum;
+    return totals;
+  }
+
+  // A state that was not seen in a timing gets a fraction of a sample, and its part of a clear excess.
+  static StateRow RowOf(const Pool& pool, const ByState& totals) {
+    const Evidence& seen = pool.seen;
+    const double excess_ns = std::max(Real(pool.ns) - seen.ns() - 3 * std::sqrt(seen.squares), 0.0);
+    ByState parts = Guess(totals, std::min(Real(pool.ns), kTickNs) / 4 + excess_ns);
+    parts[kRunningState] += seen.running_ns;
+    parts[kReadyState] += seen.preempted_ns + seen.woken_ns;
+    parts[kBlockedState] += seen.blocked_ns;
+    return {.ns = Real(pool.ns), .parts = parts};
+  }
+
+  void SharePool(uint32_t timing, const StateRow& row) {
+    const Pool& pool = pools_[timing];
+    Amounts suspended{.self_ns = pool.held_ns};
+    suspended.blocked_on(format::Cause::kSuspended) = pool.held_ns;
+    Keep(timing, Share::Kind::kSuspended, suspended);
+
+    const double scale = row.ns > 0 ? Real(pool.ns) / row.ns : 0;
+    uint64_t blocked_ns = AtMost(row.parts[kBlockedState] * scale, pool.ns);
+    if (pool.seen.blocked_ns == 0 && Real(blocked_ns) < kLeastUnseenBlockNs) blocked_ns = 0;
+    const uint64_t ready_ns = AtMost(row.parts[kReadyState] * scale, pool.ns - blocked_ns);
+    const double waits_ns = pool.seen.woken_ns + pool.seen.preempted_ns;
+    const uint64_t woken_ns =
+        waits_ns > 0 ? AtMost(Real(ready_ns) * pool.seen.woken_ns / waits_ns, ready_ns) : 0;
+    ShareAsleep(timing, blocked_ns, woken_ns);
+    ShareAwake(timing, pool.ns - blocked_ns - ready_ns, ready_ns - woken_ns);
+  }
+
+  // Without states, `running_ns` is all time that is not blocked, and the shares say nothing of it.
+  void ShareAwake(uint32_t timing, uint64_t running_ns, uint64_t ready_ns) {
+    const auto amounts_of = [&](uint64_t running, uint64_t ready) {
+      return Amounts{
+          .self_ns = running + ready, .running_ns = thread_.states ? running : 0, .ready_ns = ready};
+    };
+    const Evidence& seen = pools_[timing].seen;
+    if (seen.running_ns + seen.preempted_ns == 0)
+      Keep(timing, Share::Kind::kAwake, amounts_of(std::exchange(running_ns, 0), std::exchange(ready_ns, 0)));
+    Dealer running(running_ns, thread_.states ? seen.running_ns : seen.ns());
+    Dealer ready(ready_ns, seen.preempted_ns > 0 ? seen.preempted_ns : seen.running_ns);
+    const std::span<const uint32_t> records = samples_[timing];
+    for (const uint32_t record : records) {
+      const SampleRecord& sample = thread_.samples[record];
+      const double cpu_ns = Real(sample.weight_ns) - WaitNs(sample);
+      const double wait_ns = seen.preempted_ns > 0 ? WaitNs(sample) + unseen_wait_rate_ * cpu_ns : cpu_ns;
+      const bool is_last = record == records.back();
+      Amounts amounts = amounts_of(running.Deal(thread_.states ? cpu_ns : Real(sample.weight_ns), is_last),
+                                   ready.Deal(wait_ns, is_last));
+      amounts.samples = sample.samples;
+      amounts.sampled_cpu_ns = sample.cpu_ns;
+      Place(sample, record, Share::Kind::kAwake, amounts, Real(sample.weight_ns));
+    }
+  }
+
+  void ShareAsleep(uint32_t timing, uint64_t blocked_ns, uint64_t woken_ns) {
+    const Evidence& seen = pools_[timing].seen;
+    if (seen.blocked_ns == 0) {
+      Amounts unseen{.self_ns = blocked_ns};
+      unseen.blocked_on(format::Cause::kOther) = std::exchange(blocked_ns, 0);
+      Keep(timing, Share::Kind::kAsleep, unseen);
+    }
+    Dealer blocked(blocked_ns, seen.blocked_ns);
+    Dealer woken(woken_ns, seen.woken_ns);
+    const std::span<const uint32_t> records = blocked_[timing];
+    for (const uint32_t record : records) {
+      const BlockedRecord& place = thread_.blocked[record];
+      Amounts amounts{.ready_ns = woken.Deal(Real(place.ready_ns), record == records.back())};
+      amounts.blocked_on(place.cause) = blocked.Deal(Real(place.weight_ns), record == records.back());
+      amounts.self_ns = amounts.ready_ns + amounts.blocked_ns();
+      Place(place, record, Share::Kind::kAsleep, amounts, Real(place.weight_ns) + Real(place.ready_ns));
+    }
+  }
+
+  template <typename Record>
+  void Place(const Record& place, uint32_t record, Share::Kind kind, const Amounts& amounts,
+             double weight_ns) {
+    if (amounts.self_ns == 0 && amounts.samples == 0) return;
+    const double scale = weight_ns > 0 ? Real(amounts.self_ns) / weight_ns : 0;
+    shares_.push_back({.from = thread_.timings[place.timing].node,
+                       .to = place.node,
+                       .amounts = amounts,
+                       .kind = kind,
+                       .timing = place.timing,
+                       .record = record,
+                       .variance = SquaresOf(place) * scale * scale});
+  }
+
+  void Keep(uint32_t timing, Share::Kind kind, const Amounts& amounts) {
+    if (amounts.self_ns == 0) return;
+    const uint32_t node = thread_.timings[timing].node;
+    shares_.push_back({.from = node,
+                       .to = kind == Share::Kind::kSuspended ? kRootNode : node,
+                       .amounts = amounts,
+                       .kind = kind,
+                       .timing = timing,
+                       .variance = Real(amounts.self_ns) * Real(amounts.self_ns)});
+  }
+
+  const format::Thread& thread_;
+  std::vector<Pool> pools_;
+  ByTiming samples_;
+  ByTiming blocked_;
+  Evidence seen_;
+  double measured_ns_ = 0;
+  double unseen_wait_rate_ = 0;  // The waits for a core that nothing has placed, for each ns of running.
+  std::vector<Share> shares_;
+};
 
 }  // namespace
 
-std::vector<Share> ShareOutTime(const format::Thread& thread) {
-  std::vector<Pool> pools(thread.timings.size());
-  for (const format::SampleRecord& sample : thread.samples) {
-    AddSaturating(pools[sample.timing].samples, sample.samples);
-    AddSaturating(pools[sample.timing].weight_ns, sample.weight_ns);
-  }
+std::vector<Share> ShareOutTime(const format::Thread& thread) { return Attribution(thread).Shares(); }
 
-  for (size_t i = 0; i < pools.size(); ++i) pools[i].shared_ns = SelfNs(thread.timings[i]);
-  HoldBackBlockedTime(pools);
-
-  std::vector<Share> shares;
-  shares.reserve(thread.timings.size() + thread.samples.size());
-  for (size_t i = 0; i < pools.size(); ++i) {
-    const format::TimingRecord& timing = thread.timings[i];
-    Pool& pool = pools[i];
-    const uint64_t self_ns = SelfNs(timing);
-    if (pool.weight_ns == 0) pool.shared_ns = 0;
-    if (self_ns > pool.shared_ns) {
-      shares.push_back(
-          {.from = timing.node, .to = timing.node, .amounts = {.self_ns = self_ns - pool.shared_ns}});
-    }
+uint64_t ResolutionNs(const format::Thread& thread) {
+  // The error of a function that was never seen is this many times the resolution, and no more than all time.
+  const double most_unseen = std::sqrt(4 * kUnseenSamples);
+  Evidence awake;
+  for (const SampleRecord& sample : thread.samples) awake.Add(sample);
+  const double awake_ns = std::max(awake.ns(), Real(ProgramNs(thread.record)));
+  double ns = awake_ns / most_unseen;
+  if (awake.ns() > 0) ns = std::min(ns, awake.squares / awake.ns() * (awake_ns / awake.ns()));
+  if (thread.states) {
+    const double look_ns = Real(thread.states->look_ns);
+    ns = std::max(ns, std::min(look_ns, Real(thread.states->blocked_ns) / most_unseen));
   }
-  for (const format::SampleRecord& sample : thread.samples) {
-    Pool& pool = pools[sample.timing];
-    const uint64_t before = pool.SharedSoFar();
-    AddSaturating(pool.weight_so_far_ns, sample.weight_ns);
-    const uint64_t ns = pool.SharedSoFar() - before;
-    if (ns == 0 && sample.samples == 0) continue;
-    shares.push_back(
-        {.from = thread.timings[sample.timing].node,
-         .to = sample.node,
-         .amounts = {.samples = sample.samples, .sampled_cpu_ns = sample.cpu_ns, .self_ns = ns}});
-  }
-  return shares;
+  return AtMost(ns, UINT64_MAX);
 }
 
-uint64_t ProgramNs(const format::ThreadRecord& thread) {
-  uint64_t ns = thread.cpu_ns;
-  for (const uint64_t part : {thread.calls_ns, thread.control_ns, thread.sampling_ns})
-    ns -= std::min(ns, part);
-  return ns;
-}
+uint64_t ProgramNs(const format::ThreadRecord& thread) { return WithoutFlip(thread.cpu_ns, thread); }
 
 }  // namespace flip::analysis

@@ -1,4 +1,4 @@
-// Turns one thread's measured times and samples into time by node.
+// Turns one thread's measured times, samples and looks into time by node. docs/format.md has the rules.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,28 @@ namespace flip::analysis {
 
 // Time measured at the node `from` that belongs to the node `to`.
 struct Share {
+  enum class Kind : uint8_t {
+    kAwake,      // Running, or waiting to go on with that. Samples place it.
+    kAsleep,     // Blocked, or waiting for a core after that. Looks place it.
+    kSuspended,  // It belongs to no function.
+  };
+  static constexpr uint32_t kNoRecord = UINT32_MAX;
+
   uint32_t from = 0;
   uint32_t to = 0;
   Amounts amounts;
+  Kind kind = Kind::kAwake;
+  uint32_t timing = 0;
+  uint32_t record = kNoRecord;  // Among the thread's samples if awake, and its blocked records if asleep.
+  double variance = 0;          // In ns², were it not part of a measured time.
 };
 
-// Shares each timing's self time out over its samples by weight. What the samples cannot account for was
-// spent blocked, and stays at the timing's own node. No nanosecond is lost to rounding.
+// Shares each timing's self time out. What nothing has placed stays at the timing's own node. No nanosecond
+// is lost to rounding, and the shares of a timing follow each other.
 std::vector<Share> ShareOutTime(const format::Thread& thread);
+
+// What one sample or look of the thread stands for. A function can take a few times that, and not be seen.
+uint64_t ResolutionNs(const format::Thread& thread);
 
 // The thread's CPU time without FLIP's share.
 uint64_t ProgramNs(const format::ThreadRecord& thread);

@@ -113,7 +113,10 @@ class Merger::ProcessMerger {
   void AddThread(const format::Thread& thread) {
     AddCosts(thread.record);
     const ThreadTree tree = process_.TreeOf(thread);
-    AddTimes(tree, AddNodes(tree));
+    const std::vector<NodeIndex> merged = AddNodes(tree);
+    AddTimes(tree, merged);
+    AddDoubts(thread, tree, merged);
+    totals_.knows_states = totals_.knows_states || thread.states;
     for (const format::CountRecord& count : thread.counts) {
       AddSaturating(CallsOf(functions_[count.function].id).counted, count.calls);
     }
@@ -170,6 +173,22 @@ class Merger::ProcessMerger {
       TotalsOf(from.function).self_is_shared = true;
       TotalsOf(to.function).self_is_shared = true;
     }
+  }
+
+  void AddDoubts(const format::Thread& thread, const ThreadTree& tree, const std::vector<NodeIndex>& merged) {
+    const ThreadDoubts doubts = DoubtsOf(tree);
+    for (const auto& [node, doubt] : doubts.nodes) totals_.nodes[merged[node]].doubt.Add(doubt);
+    for (const auto& [function, doubt] : doubts.functions) TotalsOf(function).doubt.Add(doubt);
+
+    uint64_t calls = 0;
+    uint64_t timed_calls =
+        thread.record.running;  // A snapshot may catch one between its count and its timing.
+    for (const format::CountRecord& count : thread.counts) AddSaturating(calls, count.calls);
+    for (const ThreadNode& node : tree.nodes) AddSaturating(timed_calls, node.timed_calls);
+    const Doubt of_thread{.resolution_ns = ResolutionNs(thread), .beside_untimed_calls = calls > timed_calls};
+    for (const ThreadNode& node : tree.nodes) TotalsOf(node.function).doubt.Add(of_thread);
+    for (const format::CountRecord& count : thread.counts)
+      TotalsOf(functions_[count.function].id).doubt.Add(of_thread);
   }
 
   void AddCalls(const format::FunctionRecord& record) {

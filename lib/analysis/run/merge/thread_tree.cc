@@ -1,5 +1,7 @@
 #include "analysis/run/merge/thread_tree.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -61,6 +63,8 @@ void SurveyFigures(const format::Thread& thread, std::span<const Share> shares, 
 std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Survey> surveys) {
   std::vector<ThreadNode> nodes(1);
   nodes.reserve(surveys.size());
+  // Looks bring nodes of their own, which may repeat those of calls and samples.
+  absl::flat_hash_map<std::pair<NodeIndex, FunctionId>, NodeIndex> known;
   if (!surveys.empty()) surveys[0].in_startup = true;
   for (size_t i = 1; i < surveys.size(); ++i) {
     Survey& survey = surveys[i];
@@ -74,8 +78,12 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Survey
     const bool keeps_figures = survey.has_figures && function.id != kUnknownCallers;
     const bool keeps_callees = survey.has_callees && !survey.in_startup;
     if (!keeps_figures && !keeps_callees) continue;
-    if (keeps_figures) survey.own = nodes.size();
-    if (keeps_callees) survey.callees = nodes.size();
+    NodeIndex index = nodes.size();
+    if (!thread.blocked.empty())
+      index = known.try_emplace({parent.callees, function.id}, index).first->second;
+    if (keeps_figures) survey.own = index;
+    if (keeps_callees) survey.callees = index;
+    if (index < nodes.size()) continue;
     nodes.push_back({.function = function.id,
                      .parent = parent.callees,
                      .recursive = thread.nodes[i].recursive != 0,
@@ -119,8 +127,9 @@ ThreadTree MappedProcess::TreeOf(const format::Thread& thread) const {
   // MPI libraries start threads that never run the program's code. Their sleep would outweigh it in every
   // share.
   if (file.mpi && thread.record.tid != file.record.pid && thread.counts.empty()) {
-    std::erase_if(tree.shares,
-                  [](const Share& share) { return share.to == kRootNode && share.amounts.samples == 0; });
+    std::erase_if(tree.shares, [](const Share& share) {
+      return share.kind != Share::Kind::kAwake || (share.to == kRootNode && share.amounts.samples == 0);
+    });
   }
   return tree;
 }

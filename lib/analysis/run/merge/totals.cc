@@ -63,8 +63,8 @@ Basis SelfBasis(Basis time, bool self_is_shared) {
   return time == Basis::kMeasured && self_is_shared ? Basis::kMixed : time;
 }
 
-// Fills in all but the calls and the final bases, which depend on the node's function.
-std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
+// Fills in all but what depends on the node's function. `indices` gets the new place of each node.
+std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree, std::vector<NodeIndex>& indices) {
   std::vector<uint64_t> total_ns(tree.size());
   std::vector<uint32_t> sizes(tree.size(), 1);
   for (size_t i = tree.size() - 1; i > 0; --i) {
@@ -79,7 +79,7 @@ std::vector<Node> LayOutInPreorder(const std::vector<NodeTotals>& tree) {
   for (NodeIndex i = 1; i < tree.size(); ++i)
     siblings.emplace_back(tree[i].parent, ~total_ns[i], tree[i].function, i);
   std::ranges::sort(siblings);
-  std::vector<NodeIndex> indices(tree.size());  // Relative to the parent's at first.
+  indices.assign(tree.size(), 0);  // Relative to the parent's at first.
   std::vector<uint32_t> filled(tree.size(), 1);
   for (const auto& [parent, falling_total, function, node] : siblings) {
     indices[node] = filled[parent];
@@ -147,9 +147,14 @@ void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence&
     figures.calls = {sums.calls, sums.calls_are_lower_bound ? Calls::Kind::kAtLeast : Calls::Kind::kExact};
   }
   if (presence.timed) {
-    figures.time = sums.has_untimed_calls || sums.calls_are_lower_bound ? Basis::kMixed : Basis::kMeasured;
+    figures.time = sums.has_untimed_calls || sums.calls_are_lower_bound || sums.doubt.SpoilsTotal(figures)
+                       ? Basis::kMixed
+                       : Basis::kMeasured;
   }
-  figures.self_time = SelfBasis(figures.time, sums.self_is_shared);
+  // The calls of MPI and the waits of OpenMP do not call the program.
+  const bool calls_program = sums.role != format::Role::kMpi && sums.role != format::Role::kWaiting;
+  figures.self_time =
+      SelfBasis(figures.time, sums.self_is_shared || (calls_program && sums.doubt.SpoilsSelf(figures)));
 }
 
 // Only timed calls know their path.
@@ -163,6 +168,34 @@ void CompleteNode(const Figures& function, const Presence& presence, Figures& no
     node.calls = {node.timed_calls, Calls::Kind::kAtLeast};
   }
   if (timed && function.time != Basis::kMeasured) node.time = node.self_time = Basis::kMixed;
+}
+
+// `indices` has the place of each of the totals' nodes in the profile.
+void AddErrorsAndStates(Totals& totals, std::span<const NodeIndex> indices) {
+  Profile& profile = totals.profile;
+  const auto note_split = [&](Figures& figures) {
+    figures.is_split = totals.knows_states &&
+                       figures.running_ns + figures.ready_ns + figures.blocked_ns() == figures.self_ns;
+  };
+  for (FunctionId id = 0; id < profile.functions.size(); ++id) {
+    totals.functions[id].doubt.SetErrors(profile.functions[id].figures);
+    note_split(profile.functions[id].figures);
+  }
+  for (size_t i = 0; i < indices.size(); ++i) {
+    Node& node = profile.nodes[indices[i]];
+    Figures& figures = node.figures;
+    // Every thread that ran the function may have run it here, unseen.
+    Doubt doubt = totals.nodes[i].doubt;
+    doubt.resolution_ns = totals.functions[node.function].doubt.resolution_ns;
+    doubt.beside_untimed_calls = profile.functions[node.function].figures.self_time != Basis::kMeasured;
+    if (figures.time == Basis::kMeasured && doubt.SpoilsTotal(figures)) figures.time = Basis::kMixed;
+    if (figures.self_time == Basis::kMeasured)
+      figures.self_time = SelfBasis(figures.time, doubt.SpoilsSelf(figures));
+    doubt.SetErrors(figures);
+    note_split(figures);
+    profile.all_time.Add(figures);
+  }
+  note_split(profile.all_time);
 }
 
 }  // namespace
@@ -183,7 +216,8 @@ std::vector<FunctionId> Summarize(Totals& totals) {
     for (FunctionTotals& function : totals.functions) function.calls_are_lower_bound = true;
   }
 
-  profile.nodes = LayOutInPreorder(totals.nodes);
+  std::vector<NodeIndex> indices;
+  profile.nodes = LayOutInPreorder(totals.nodes, indices);
   profile.functions.resize(totals.functions.size());
   const std::vector<Presence> presences = SumNodesByFunction(profile);
   for (FunctionId id = 0; id < profile.functions.size(); ++id) {
@@ -199,6 +233,7 @@ std::vector<FunctionId> Summarize(Totals& totals) {
       }
     }
   }
+  AddErrorsAndStates(totals, indices);
   return new_ids;
 }
 

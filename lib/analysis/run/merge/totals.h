@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/run/merge/doubts.h"
 #include "analysis/run/profile.h"
 
 namespace flip::analysis {
@@ -21,6 +22,7 @@ struct FunctionTotals {
   bool calls_are_lower_bound = false;
   bool has_untimed_calls = false;
   bool self_is_shared = false;  // Samples moved time between it and another function.
+  Doubt doubt;
   std::optional<format::Role> role;
   std::optional<Iterations> iterations;
 };
@@ -29,6 +31,7 @@ struct NodeTotals {
   FunctionId function = kRootFunction;
   NodeIndex parent = kRootNode;  // Lower than the node's own index.
   Amounts amounts{};
+  Doubt doubt{};
   bool recursive = false;
   bool timed = false;           // Also for a call that began before a fork, which is not counted again.
   bool self_is_shared = false;  // Samples moved time between it and another node.
@@ -40,6 +43,7 @@ struct Totals {
   std::vector<NodeTotals> nodes = std::vector<NodeTotals>(1);
   std::map<std::string, uint64_t> warnings;
   uint64_t total_ns = 0;
+  bool knows_states = false;  // Of any thread.
 };
 
 // Completes the profile: puts everything into its canonical order and derives the figures. Functions get

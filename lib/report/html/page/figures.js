@@ -50,6 +50,10 @@ function timeFigure(ns, basis) {
   return el("span.sampled", { title: "below the resolution of sampling" }, "unseen");
 }
 
+// A measured time has none.
+const errorFigure = (ns) =>
+  ns > 0 && el("span.muted", { title: "the error of sampling, 19 times in 20" }, `±${formatTime(ns)}`);
+
 function callsFigure(count, kind) {
   const { mark, meaning } = CALL_KINDS[kind];
   return el("span", { title: meaning }, kind === CALLS_UNKNOWN ? "–" : mark + formatCount(count));

@@ -58,6 +58,27 @@ const selfColumns = [
   timeColumn("Self", "self", "selfBasis", "Time in the function itself"),
 ];
 
+// The error and the parts of the self time. A column that would be empty is left out.
+function selfDetailColumns() {
+  const column = (title, help, field, cell) =>
+    functionsThatRan.some((f) => f[field] > 0) && { title, help, key: (f) => f[field], cell };
+  const part = (ns) => ns > 0 && formatTime(ns);
+  return [
+    column("Error", "Two standard deviations of its self time", "selfError", (f) => errorFigure(f.selfError)),
+    column("Ready", "The part of its self time in which it waited for a core", "ready", (f) => part(f.ready)),
+    column("Blocked", "The part of its self time in which it slept in the kernel", "blocked", (f) => [
+      part(f.blocked),
+      f.blocked > 0 && el("span.tag", f.blockedOn),
+    ]),
+  ];
+}
+
+function describeStates({ self, running, ready, blocked, blockedOn }) {
+  if (running === null || self === 0) return false;
+  const cause = blocked > 0 ? ` (${blockedOn})` : "";
+  return ` Of its self time ${formatTime(running)} was running, ${formatTime(ready)} ready and ${formatTime(blocked)} blocked${cause}.`;
+}
+
 function sourceOf(f, path = f.file?.slice(f.file.lastIndexOf("/") + 1)) {
   return f.file === null ? f.module : path + (f.line > 0 ? `:${f.line}` : "");
 }
@@ -126,10 +147,13 @@ function functionDetail(f, findInFlameGraph) {
       "p",
       "Self ",
       timeFigure(f.self, f.selfBasis),
+      errorFigure(f.selfError),
       ", total ",
       timeFigure(f.total, f.basis),
+      errorFigure(f.totalError),
       ". ",
       describeObservation(f),
+      describeStates(f),
       f.iterations && ` ${describeIterations(f.iterations)}`,
     ),
     f.module !== null &&
@@ -150,6 +174,7 @@ function functionsSection(findInFlameGraph) {
   const table = new Table(
     [
       ...selfColumns,
+      ...selfDetailColumns(),
       timeColumn("Total", "total", "basis", "With its callees"),
       callsColumn,
       data.job?.ranks.rank.length > 1 && imbalanceColumn(),

@@ -2,7 +2,7 @@
 
 function pageHeading() {
   const { command, start, wall, host, hosts, processes, threads, samples } = data.run;
-  const { onlyRank, onlyThread, incomplete, unrecorded } = data.run;
+  const { onlyRank, onlyThread, incomplete, unrecorded, states } = data.run;
   const facts = [
     `${formatTime(wall)} wall time`,
     ranks.length > 0 && counted(ranks.length, "rank"),
@@ -20,6 +20,7 @@ function pageHeading() {
     "header",
     el("h1", command),
     el("p.muted", facts.filter(Boolean).join(" · ")),
+    states !== "" && el("p.muted", states),
     [scope, incomplete, unrecorded].map((text) => Boolean(text) && el("p.alert", text)),
   );
 }
