@@ -209,6 +209,25 @@ TEST(Control, TimesAPreferredFunctionFirstButOnlyIfItCanAffordIt) {
   for (const Candidate& candidate : candidates) EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.id == 1);
 }
 
+TEST(Control, TimesALongKernelForItsEventsEvenInDebtAndBeforeItsWrapper) {
+  constexpr CallCosts kWithMetrics{.timed_ns = 2000};
+  // 100 ms at a target of 3%, with start-up unpaid. Either function alone would cost 0.8%.
+  constexpr Allowance kInDebt{.count_ns = 2.25e6, .keep_ns = 2.8e5, .promote_ns = 2.5e5, .target = 0.03};
+  for (const Tier first_tier : {Tier::kTimed, Tier::kCounted}) {
+    for (const bool wants_only_time : {false, true}) {
+      std::vector<Candidate> candidates(2, {.window_calls = 400,
+                                            .total_calls = 400,
+                                            .sampled_ns = 100'000'000,
+                                            .tier = first_tier,
+                                            .wants_only_time = wants_only_time});
+      candidates[1].has_own_time = true;
+      ChooseTiers(candidates, kInDebt, kWithMetrics, {});
+      for (const Candidate& candidate : candidates)
+        EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.has_own_time && !wants_only_time);
+    }
+  }
+}
+
 TEST(SamplingPace, SlowsDownUnlessTheTargetIsHighOrOff) {
   constexpr uint64_t kDeliveryNs = 2000;
   constexpr uint64_t kLate = 1'000'000;

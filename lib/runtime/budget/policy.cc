@@ -18,7 +18,8 @@ constexpr double kCallsWorthDemoting = 10;
 // Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
 constexpr double kWorthUnpatchingNs = 100'000;
 
-// Preferred functions keep this share of the earnings even in debt, as while start-up is being paid off.
+// Preferred functions and long calls keep this share of the earnings even in debt, as while start-up is being
+// paid off.
 constexpr double kPreferredShare = 0.5;
 
 // Each demotion doubles the wait, which settles functions that are called in bursts.
@@ -31,12 +32,19 @@ double Cost(uint64_t calls, double call_ns) { return static_cast<double>(calls) 
 double Worth(const Candidate& candidate) {
   const double call_ns =
       static_cast<double>(candidate.sampled_ns) / static_cast<double>(candidate.total_calls);
-  return candidate.tier == Tier::kTimed ? 1.5 * call_ns : call_ns;
+  const double worth = candidate.has_own_time && !candidate.wants_only_time ? 2 * call_ns : call_ns;
+  return candidate.tier == Tier::kTimed ? 1.5 * worth : worth;
 }
 
 // Other threads' samples make a call seem longer, so with many threads only the allowance limits timing.
 bool IsBrief(const Candidate& candidate, double target, double timed_ns) {
   return candidate.wants_only_time && Worth(candidate) * target < timed_ns;
+}
+
+// Start-up can take seconds to pay off, and a kernel with dear calls would go without its events meanwhile.
+bool IsLong(const Candidate& candidate, double target, double timed_ns) {
+  constexpr double kShareOfTarget = 0.25;
+  return !candidate.wants_only_time && Worth(candidate) * target * kShareOfTarget >= timed_ns;
 }
 
 // Exact counts come before any timing. Returns their cost.
@@ -76,7 +84,9 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   for (Candidate& candidate : candidates) {
     const double cost_ns = Cost(candidate.window_calls, call_ns);
     const bool is_brief = IsBrief(candidate, allowance.target, costs.timed_ns);
-    const double assured_ns = candidate.preferred ? kPreferredShare * allowance.count_ns : 0;
+    const bool is_long = IsLong(candidate, allowance.target, costs.timed_ns);
+    const double assured_ns = candidate.preferred || is_long ? kPreferredShare * allowance.count_ns : 0;
+    const double assured_to_newcomers_ns = assured_ns * (candidate.preferred ? 0.5 : 0.9);
     const bool affordable = spent_ns + cost_ns <= std::max(allowance.keep_ns, assured_ns) &&
                             (!is_brief || brief_ns + cost_ns <= allowance.brief_ns);
     if (candidate.tier == Tier::kTimed) {
@@ -90,7 +100,8 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
         candidate.counted_until_ns =
             std::max(candidate.counted_until_ns, time.now_ns + time.window_ns * 5 / 2);
       } else if (time.now_ns >= candidate.counted_until_ns &&
-                 spent_ns + cost_ns + kPromotionNs <= std::max(allowance.promote_ns, assured_ns / 2)) {
+                 spent_ns + cost_ns + kPromotionNs <=
+                     std::max(allowance.promote_ns, assured_to_newcomers_ns)) {
         candidate.tier = Tier::kTimed;
         spent_ns += cost_ns + kPromotionNs;
       }

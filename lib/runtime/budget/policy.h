@@ -26,6 +26,7 @@ struct Candidate {
   uint8_t demotions = 0;
   bool preferred = false;       // It is timed before all others.
   bool wants_only_time = true;  // Samples give that too, but no metrics, events or regions.
+  bool has_own_time = false;    // It does more than call others.
 };
 
 struct PlanningTime {
@@ -37,6 +38,9 @@ struct PlanningTime {
 //
 // Timing a brief call tells little that samples do not. So functions that it would slow by more than the
 // target share a small part of the allowance, and the rest may stay unspent.
+//
+// Where more than time is wanted, long calls keep a part of the earnings even in debt, and of two equally
+// long ones the callee that does the work comes before its wrapper.
 //
 // Threads plan on their own, but share tiers. One that cannot afford a function holds it in the counted tier
 // until after its own next review, so the target holds on the busiest thread.

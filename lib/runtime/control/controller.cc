@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "runtime/budget/sampling_pace.h"
 #include "runtime/control/calibration.h"
+#include "runtime/control/next_calls.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
 #include "runtime/record/threads/observer.h"
@@ -246,7 +247,8 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
                               .tier = function.tier,
                               .demotions = function.demotions,
                               .preferred = IsPreferred(id),
-                              .wants_only_time = wants_only_time && id >= kFirstSledFunction};
+                              .wants_only_time = wants_only_time && id >= kFirstSledFunction,
+                              .has_own_time = function.was_innermost};
     }
     if (start_new_window) calls_at_review[id] = calls[id];
   }
@@ -255,11 +257,13 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
 
 // Demotes the timed functions that this thread has not called of late, before they can turn hot one by one.
 // A review may promote them again. Those that samples have found are likely to be running still, and stay.
+// So do those that they are about to call.
 void Controller::StopTimingIdleFunctions(ThreadState& thread) {
+  const NextCalls next_calls(thread.calls());
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
     if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 && !IsPreferred(id) &&
-        thread.calls()[id] == thread.calls_at_review()[id]) {
+        thread.calls()[id] == thread.calls_at_review()[id] && !next_calls.Contains(id)) {
       patcher_.Add(id, Tier::kCounted);
     }
   }

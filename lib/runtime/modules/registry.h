@@ -27,6 +27,8 @@ struct Function {
   Tier highest_tier;  // What its engine can do: kOff if its code is left alone, kCounted if it cannot be
                       // timed.
   uint8_t demotions;
+  std::atomic<bool>
+      was_innermost;  // Of the functions with sleds, in the latest sample that had it on the stack.
 };
 
 // The first id belongs to no module. Calibration calls it.

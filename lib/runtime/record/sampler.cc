@@ -15,11 +15,13 @@ void CreditFunctions(const Stack& stack, uint32_t sample, uint64_t cpu_ns) {
   const auto units =
       static_cast<uint32_t>(std::max<uint64_t>((cpu_ns + kSampleUnitNs / 2) / kSampleUnitNs, 1));
   const std::span<Function> functions = Functions();
+  bool is_innermost = true;
   for (const StackFrame& frame : stack.frames) {
     if (frame.id == kNoFunction) continue;
     Function& function = functions[frame.id];
     if (function.latest_sample.load(std::memory_order_relaxed) == sample) continue;
     function.latest_sample.store(sample, std::memory_order_relaxed);
+    function.was_innermost.store(std::exchange(is_innermost, false), std::memory_order_relaxed);
     function.samples.fetch_add(units, std::memory_order_relaxed);
   }
 }
