@@ -11,6 +11,7 @@ namespace flip::format {
 inline constexpr const char* kJobFile = "flip-job";
 inline constexpr const char* kAnnouncedFile = "flip-announced";
 inline constexpr std::string_view kLauncherPrefix = "flip-launcher.";
+inline constexpr std::string_view kResetPrefix = "flip-reset.";
 inline constexpr std::string_view kRollCallPrefix = "flip-roll-call.";
 inline constexpr std::string_view kRunningPrefix = "flip-running.";
 inline constexpr std::string_view kTemporarySuffix = ".tmp";
@@ -30,9 +31,10 @@ constexpr bool IsOfProcess(std::string_view name, std::string_view suffix) {
 constexpr bool IsOwnName(std::string_view name) {
   if (name.ends_with(kTemporarySuffix)) name.remove_suffix(kTemporarySuffix.size());
   return name == kRunFile || name == kJobFile || name == kAnnouncedFile ||
-         name.starts_with(kLauncherPrefix) || name.starts_with(kRollCallPrefix) ||
-         name.starts_with(kRunningPrefix) || IsOfProcess(name, kProcessSuffix) ||
-         IsOfProcess(name, kTraceSuffix) || name == "without-sleds.txt" ||
+         name.starts_with(kLauncherPrefix) || name.starts_with(kResetPrefix) ||
+         name.starts_with(kRollCallPrefix) || name.starts_with(kRunningPrefix) ||
+         IsOfProcess(name, kProcessSuffix) || IsOfProcess(name, kTraceSuffix) ||
+         name == "without-sleds.txt" ||
          (name.starts_with("without-sleds-") && (name.ends_with(".xray") || name.ends_with(".specs")));
 }
 

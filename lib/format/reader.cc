@@ -250,6 +250,12 @@ class Parser {
       case Tag::kUnrecorded:
         file_.unrecorded = Take<UnrecordedRecord>(body);
         break;
+      case Tag::kOrigin:
+        CurrentThread().origin = Take<OriginRecord>(body);
+        break;
+      case Tag::kRestraint:
+        file_.restraint = Take<RestraintRecord>(body);
+        break;
       case Tag::kTable:
         file_.tables.push_back(
             {.record = Take<TableRecord>(body), .name = TakeString(body), .title = TakeString(body)});
@@ -318,6 +324,8 @@ class Parser {
             "its signal number is out of range");
     Require(process.wall_ns <= std::numeric_limits<uint64_t>::max() - process.start_unix_ns,
             "its time of ending is out of range");
+    CheckFlag(file_.restraint.stepped_aside);
+    CheckFlag(file_.restraint.has_no_times);
     for (const FunctionRecord& function : file_.functions) {
       CheckFunction(function.function);
       Require(function.tier <= Tier::kSampled, "a function's tier is unknown");
@@ -447,6 +455,8 @@ class Parser {
 
   void CheckThread(const Thread& thread) const {
     CheckFlag(thread.record.running);
+    Require(!thread.origin || thread.origin->module < file_.modules.size(),
+            "a thread was started by a module that it does not list");
     CheckNodes(thread.nodes);
     CheckAddresses(thread);
     Require(thread.timings.empty() || thread.timings[0].node == 0,

@@ -89,6 +89,7 @@ struct Thread {
   std::vector<CountRecord> counts;
   std::vector<StackFrameRecord> stack;
   std::vector<MetricValueRecord> metric_values;
+  std::optional<OriginRecord> origin;
   std::vector<MetricSamplingRecord> metric_sampling;  // Empty if an older FLIP wrote it.
   std::vector<MetricSampleRecord> metric_samples;
   std::vector<MetricVarianceRecord> metric_variances;
@@ -120,6 +121,7 @@ struct ProcessFile {
   std::vector<Metric> metrics;
   std::vector<IntervalRecord> intervals;
   UnrecordedRecord unrecorded{};
+  RestraintRecord restraint{};
   std::vector<Table> tables;
   std::vector<Device> devices;
   DeviceLossRecord device_loss{};

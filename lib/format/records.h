@@ -71,6 +71,8 @@ enum class Tag : uint32_t {
   kMetricVariance,
   kCallSite = 40,  // These two are in address_records.h.
   kAddress,
+  kOrigin = 44,
+  kRestraint,
   kDevice = 48,  // These four are in device_records.h.
   kDeviceWork,
   kDeviceIdle,
@@ -191,7 +193,21 @@ struct StackFrameRecord {
   FunctionKey function;
 };
 
+// Who started the thread: the module that holds its start routine.
+struct OriginRecord {
+  static constexpr Tag kTag = Tag::kOrigin;
+  uint32_t module;
+  uint32_t reserved;
+};
+
 // The records from here to MetricRecord belong to the process, wherever they stand.
+
+// What FLIP has refrained from, so as not to harm the program.
+struct RestraintRecord {
+  static constexpr Tag kTag = Tag::kRestraint;
+  uint32_t stepped_aside;  // For good: the process went on without FLIP.
+  uint32_t has_no_times;   // It only counted, as under Valgrind.
+};
 
 // What the launcher's environment says. A child of a rank repeats its parent's.
 struct RankRecord {
@@ -222,6 +238,9 @@ enum class Role : uint32_t {
   kMpi,         // A wrapper of an MPI function, in any binding.
   kWaiting,     // A thread's wait at an OpenMP barrier.
 };
+
+// The symbol of the wait between parallel regions, which only OpenMP's workers have.
+inline constexpr const char* kOpenMpIdle = "(OpenMP idle)";
 
 // For a function that is more than a piece of the program's code.
 struct RoleRecord {

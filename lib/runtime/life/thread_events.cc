@@ -104,6 +104,13 @@ int CreateWatchedThread(ThreadState& state, ThreadStart start, const pthread_att
   });
 }
 
+// Null if the new thread is not to be watched.
+template <typename Routine>
+ThreadState* StateForNewThread(Routine* routine) {
+  if (!watching || AskServices<&Service::runs_own_code>()) return nullptr;
+  return AcquireThreadState(ModuleAt(reinterpret_cast<uintptr_t>(routine)));
+}
+
 // glibc takes the tick's signal at its first thread, even if that is a tool's.
 int AfterUnwatchedThread(int result) {
   ReclaimTickSignal();
@@ -155,7 +162,7 @@ bool WatchThreads() {
 
 FLIP_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
                                void* argument) noexcept {
-  ThreadState* state = watching && !AskServices<&Service::runs_own_code>() ? AcquireThreadState() : nullptr;
+  ThreadState* state = StateForNewThread(routine);
   if (state == nullptr)
     return AfterUnwatchedThread(Real().pthread_create(thread, attributes, routine, argument));
   if (sanitizer_follows) {
@@ -180,7 +187,7 @@ FLIP_EXPORT int mq_notify(mqd_t queue, const sigevent* event) noexcept {
 }
 
 FLIP_EXPORT int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  ThreadState* state = watching && !AskServices<&Service::runs_own_code>() ? AcquireThreadState() : nullptr;
+  ThreadState* state = StateForNewThread(routine);
   if (state == nullptr) return AfterUnwatchedThread(Real().thrd_create(thread, routine, argument));
   // Both kinds of routine return in the same register, and RunC11Thread keeps only the int.
   auto* as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine));

@@ -11,6 +11,7 @@
 #include "format/entry_names.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/trace_room.h"
 #include "runtime/record/threads/thread_figures.h"
@@ -203,7 +204,10 @@ void Snapshot::AddProfile(const Occasion& occasion) {
   }
   AddUnrecordedTime();  // After the counts, so that it covers every pause in which they missed calls.
   TellServices<&Service::add_records>(*writer_);
-  if (const char* farewell = farewell_) writer_->Add(format::WarningRecord{1}, {farewell});
+  const char* farewell = farewell_;
+  if (farewell != nullptr) writer_->Add(format::WarningRecord{1}, {farewell});
+  writer_->Add(
+      format::RestraintRecord{.stepped_aside = farewell != nullptr, .has_no_times = IsUnderValgrind()});
   // Last, so that they cover a plug-in that was opened meanwhile.
   AddModules();
   mentions_->Describe(patcher_.orders(), *writer_);
@@ -329,6 +333,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
        {&record.cpu_ns, &record.calls_ns, &record.control_ns, &record.sampling_ns, &record.lost_events})
     *sum = figures.Recorded(Kind::kCosts, part++, *sum);
   writer_->Add(record);
+  if (thread.starter != nullptr) writer_->Add(format::OriginRecord{thread.starter->index, 0});
   for (uint32_t i = 0; i < nodes; ++i) {
     const Node& node = recorder.tree()[i];
     writer_->Add(format::NodeRecord{mentions_->Add(node.function), node.parent, node.context != node.index});

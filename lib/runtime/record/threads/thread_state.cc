@@ -58,13 +58,16 @@ class Leavers {
 
   // One whose thread is gone, or null. It looks at only a few, and moves the living to the back, so the cost
   // does not grow with the number of threads.
-  ThreadState* Take() {
+  ThreadState* Take(const Module* starter) {
     constexpr size_t kMaxLooks = 8;
     const std::lock_guard lock(mutex_);
     for (size_t looks = std::min(size_, kMaxLooks); looks > 0; --looks) {
       ThreadState& state = *std::exchange(first_, first_->next_leaver);
       --size_;
-      if (state.tid == 0 || Syscall(SYS_tgkill, ProcessId(), state.tid.load(), 0) == -ESRCH) return &state;
+      // One record must not mix a library's helper with a thread of the program.
+      const bool fits = state.threads == 0 || state.starter == starter;
+      if (fits && (state.tid == 0 || Syscall(SYS_tgkill, ProcessId(), state.tid.load(), 0) == -ESRCH))
+        return &state;
       Append(state);
     }
     return nullptr;
@@ -154,18 +157,20 @@ std::optional<uint64_t> ThreadState::RunningCpuNs() const {
 
 ThreadState* FirstThread() { return first_thread; }
 
-ThreadState* AcquireThreadState() {
+ThreadState* AcquireThreadState(const Module* starter) {
   const BlockedSignals blocked;
-  if (ThreadState* state = leavers.Take()) {
+  if (ThreadState* state = leavers.Take(starter)) {
+    state->starter = starter;
     state->status = Status::kStarting;
     return state;
   }
   ThreadState* state = NewListedState();
   if (state == nullptr) {
     WarnLater({"no memory for a new thread's profile, so its calls may be miscounted; raise `ulimit -v`"});
-  } else if (listed_states > kStatesBeforeBatches) {
-    AddSpareStates();
+    return nullptr;
   }
+  state->starter = starter;
+  if (listed_states > kStatesBeforeBatches) AddSpareStates();
   return state;
 }
 

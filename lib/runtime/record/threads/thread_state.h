@@ -65,8 +65,8 @@ struct ThreadStart {
   SignalSet signal_mask = 0;
 };
 
-// When its thread is gone, a new thread continues it, budget included. Memory thus follows the number of
-// threads at a time, and a stream of short threads cannot outrun the controller. Never freed.
+// When its thread is gone, a new one with the same starter continues it, budget included. Memory thus follows
+// the number of threads at a time, and a stream of short threads cannot outrun the controller. Never freed.
 struct ThreadState {
   enum class Status : uint8_t {
     kStarting,
@@ -94,6 +94,7 @@ struct ThreadState {
   TickTimer timer;
   SignalStack signal_stack;
   ThreadStart start;
+  const Module* starter = nullptr;  // It holds the start routine. Null if that is not known.
   Unwinder* unwinder = nullptr;
   Unwinder* spare_unwinder = nullptr;  // For when the recorder is busy.
 
@@ -124,7 +125,7 @@ extern constinit thread_local ThreadState* current_thread [[gnu::tls_model("init
 ThreadState* FirstThread();
 
 // Null if there is no memory.
-ThreadState* AcquireThreadState();
+ThreadState* AcquireThreadState(const Module* starter = nullptr);
 ThreadState* NewScratchState();
 // For a state whose thread could not be created.
 void ReturnThreadState(ThreadState& state);

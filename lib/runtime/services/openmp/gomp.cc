@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,8 @@
   X(barrier, 1.0) X(barrier_cancel, 4.0) X(loop_end, 1.0) X(loop_end_cancel, 4.0)                  \
   X(sections_end, 1.0) X(sections_end_cancel, 4.0) X(single_copy_start, 1.0)                       \
   X(single_copy_end, 1.0) X(taskwait, 2.0) X(taskgroup_end, 4.0)                                   \
+  X(taskloop, 4.5) X(taskloop_ull, 4.5) X(taskwait_depend, 5.0)                                    \
+  X(workshare_task_reduction_unregister, 5.0)                                                      \
   X(parallel, 4.0) X(parallel_reductions, 5.0) X(parallel_sections, 4.0)                           \
   X(parallel_loop_static, 4.0) X(parallel_loop_dynamic, 4.0) X(parallel_loop_guided, 4.0)          \
   X(parallel_loop_runtime, 4.0) X(parallel_loop_nonmonotonic_dynamic, 4.5)                         \
@@ -37,6 +40,7 @@ namespace flip::runtime {
 namespace {
 
 using BodyFunction = void (*)(void*);
+using CopyFunction = void (*)(void*, void*);
 
 #define FLIP_ENUMERATOR(name, version) name,
 #define FLIP_SYMBOL(name, version) "GOMP_" #name,
@@ -209,6 +213,21 @@ template <typename Result, typename... Arguments>
   return real(arguments...);
 }
 
+// libgomp waits for the loop's taskgroup inside this call. The tasks that it runs meanwhile are work.
+template <typename Index>
+[[gnu::always_inline]] inline void RunTaskLoop(Entry entry, const Registers& caller, BodyFunction function,
+                                               void* data, CopyFunction copy, long size, long alignment,
+                                               unsigned flags, unsigned long tasks, int priority, Index start,
+                                               Index end, Index step) {
+  constexpr unsigned kNoGroup = 1U << 11;
+  const Runtime& runtime = RuntimeFor(reinterpret_cast<const void*>(function));
+  auto* real = runtime.Get<void(BodyFunction, void*, CopyFunction, long, long, unsigned, unsigned long, int,
+                                Index, Index, Index)>(entry);
+  std::optional<Waiting> waiting;
+  if (!runtime.has_ompt && (flags & kNoGroup) == 0) waiting.emplace(kTaskWaitLabel, caller);
+  real(function, data, copy, size, alignment, flags, tasks, priority, start, end, step);
+}
+
 }  // namespace
 
 FLIP_EXPORT FLIP_COUNTING_CODE void GOMP_parallel(BodyFunction function, void* data, unsigned threads,
@@ -266,6 +285,25 @@ FLIP_WAIT(bool, sections_end_cancel, kBarrierLabel)
 FLIP_WAIT(void*, single_copy_start, kBarrierLabel)
 FLIP_WAIT(void, taskwait, kTaskWaitLabel)
 FLIP_WAIT(void, taskgroup_end, kTaskWaitLabel)
+
+#define FLIP_TASK_LOOP(name, Index)                                                                        \
+  FLIP_EXPORT void GOMP_##name(BodyFunction function, void* data, CopyFunction copy, long size,            \
+                               long alignment, unsigned flags, unsigned long tasks, int priority,          \
+                               Index start, Index end, Index step) {                                       \
+    RunTaskLoop(Entry::name, FLIP_CALLER_REGISTERS(), function, data, copy, size, alignment, flags, tasks, \
+                priority, start, end, step);                                                               \
+  }
+FLIP_TASK_LOOP(taskloop, long)
+FLIP_TASK_LOOP(taskloop_ull, unsigned long long)
+
+FLIP_EXPORT void GOMP_taskwait_depend(void** dependences) {
+  WaitIn<void>(Entry::taskwait_depend, kTaskWaitLabel, FLIP_CALLER_REGISTERS(), dependences);
+}
+
+FLIP_EXPORT void GOMP_workshare_task_reduction_unregister(bool was_cancelled) {
+  WaitIn<void>(Entry::workshare_task_reduction_unregister, kBarrierLabel, FLIP_CALLER_REGISTERS(),
+               was_cancelled);
+}
 
 FLIP_EXPORT void GOMP_single_copy_end(void* data) {
   WaitIn<void>(Entry::single_copy_end, kBarrierLabel, FLIP_CALLER_REGISTERS(), data);

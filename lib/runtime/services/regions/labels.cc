@@ -170,7 +170,7 @@ FLIP_COUNTING_CODE FunctionId LabelOfRegion(ThreadState& thread, std::string_vie
 
 std::string_view NameOf(FunctionId label) {
   static constexpr std::array<std::string_view, kFirstNamedLabel> kOwnNames = {"",
-                                                                               "(OpenMP idle)",
+                                                                               format::kOpenMpIdle,
                                                                                "(OpenMP barrier)",
                                                                                "(OpenMP end of region)",
                                                                                "(OpenMP task wait)",

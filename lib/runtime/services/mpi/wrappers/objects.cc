@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "runtime/services/mpi/wrappers/traffic.h"
+
 namespace flip::mpi {
 namespace {
 
@@ -59,7 +61,10 @@ Value Remembered(HandleMap<Value>& map, const Call& call, Handle handle, Value (
     if (const Value* value = map.Find(key)) [[likely]] {
       return *value;
     }
-    if (DiedDuring(call, key)) return {};
+    if (DiedDuring(call, key)) {
+      BookUnknownSize();
+      return {};
+    }
   }
   const Value value = ask(handle);
   const Guard guard;
@@ -88,17 +93,28 @@ Members AskMembers(MPI_Comm communicator) {
 Neighbors AskGridNeighbors(MPI_Comm communicator) {
   int dimensions = 0;
   PMPI_Cartdim_get(communicator, &dimensions);
-  Neighbors answer{.sources = 2 * dimensions, .destinations = 2 * dimensions};
-  bool is_alone = true;
-  for (int dimension = 0; dimension < dimensions && dimension < 32; ++dimension) {
+  Places sides{.count = 2 * dimensions};
+  for (int dimension = 0; dimension < dimensions && dimension < Places::kBits / 2; ++dimension) {
     int below = 0;
     int above = 0;
     PMPI_Cart_shift(communicator, dimension, 1, &below, &above);
     const uint64_t edges = (below == MPI_PROC_NULL ? 1 : 0) | (above == MPI_PROC_NULL ? 2 : 0);
-    answer.missing |= edges << 2 * dimension;
-    is_alone = is_alone && below == MPI_PROC_NULL && above == MPI_PROC_NULL;
+    sides.missing |= edges << 2 * dimension;
   }
-  return is_alone ? Neighbors{} : answer;
+  sides.present = sides.count - std::popcount(sides.missing);
+  return {sides, sides};
+}
+
+Places Summarized(const Places& listed) {
+  Places places{.count = listed.count};
+  for (int place = 0; place < listed.count; ++place) {
+    if (listed.Has(place)) {
+      ++places.present;
+    } else if (place < Places::kBits) {
+      places.missing |= uint64_t{1} << place;
+    }
+  }
+  return places;
 }
 
 Neighbors AskNeighbors(MPI_Comm communicator) {
@@ -107,11 +123,15 @@ Neighbors AskNeighbors(MPI_Comm communicator) {
   if (topology == MPI_CART) return AskGridNeighbors(communicator);
   Neighbors answer;
   if (topology == MPI_GRAPH) {
-    PMPI_Graph_neighbors_count(communicator, AskMembers(communicator).rank, &answer.sources);
+    PMPI_Graph_neighbors_count(communicator, AskMembers(communicator).rank, &answer.sources.count);
+    answer.sources.present = answer.sources.count;
     answer.destinations = answer.sources;
   } else if (topology == MPI_DIST_GRAPH) {
     int is_weighted = 0;
-    PMPI_Dist_graph_neighbors_count(communicator, &answer.sources, &answer.destinations, &is_weighted);
+    PMPI_Dist_graph_neighbors_count(communicator, &answer.sources.count, &answer.destinations.count,
+                                    &is_weighted);
+    const GraphRanks ranks(communicator, answer);
+    answer = {Summarized(answer.sources), Summarized(answer.destinations)};
   }
   return answer;
 }
@@ -160,6 +180,19 @@ int WorldRank(const Call& call, Handle handle, int rank, void (*ask_group)(Handl
 }
 
 }  // namespace
+
+GraphRanks::GraphRanks(MPI_Comm communicator, Neighbors& neighbors) {
+  const int sources = neighbors.sources.count;
+  const int destinations = neighbors.destinations.count;
+  const size_t all = size_t{1} + sources + destinations;
+  memory_ = static_cast<int*>(std::calloc(2 * all, sizeof(int)));
+  if (memory_ == nullptr) return;
+  int* weights = memory_ + all;
+  PMPI_Dist_graph_neighbors(communicator, sources, memory_, weights, destinations, memory_ + sources,
+                            weights + sources);
+  neighbors.sources.ranks = memory_;
+  neighbors.destinations.ranks = memory_ + sources;
+}
 
 uint64_t SizeOf(const Call& call, MPI_Datatype type) { return Remembered(sizes, call, type, AskSize); }
 

@@ -269,8 +269,12 @@ void TraceCompletion(Moment call_start, MPI_Request request, const MPI_Status& s
 void TraceFree(MPI_Request request) {
   const TraceWork work;
   const Guard guard;
-  if (Pending* pending = pending_requests.Find(KeyOf(request), Now()))
-    pending_requests.Remove(KeyOf(request), pending);
+  Pending* pending = pending_requests.Find(KeyOf(request), Now());
+  if (pending == nullptr) return;
+  // Nothing more will be heard of it, and readers expect each send to end.
+  if (pending->is_active && pending->kind == Kind::kSend)
+    AddEvent(work.begin(), EventKind::kSendDone, *pending->communicator, pending->event);
+  pending_requests.Remove(KeyOf(request), pending);
 }
 
 // Asked at once, since the program may receive more before it completes the request, or never complete it.

@@ -123,7 +123,10 @@ void StartRequest(int function, MPI_Request old_handle, MPI_Request request) {
 void ForgetRequest(MPI_Request request) {
   if (tracer != nullptr) TraceFree(request);
   const Guard guard;
-  if (Request* found = requests.Find(KeyOf(request))) SetAwaited(*found, false);
+  if (Request* found = requests.Find(KeyOf(request))) {
+    if (found->is_awaited) BookUnknownSize();
+    SetAwaited(*found, false);
+  }
   requests.Erase(KeyOf(request));
 }
 

@@ -32,6 +32,7 @@ struct Peer {
 
 constinit std::array<std::array<Tally, kSizeClasses>, kFunctionCount> tallies;
 constinit std::array<std::atomic<bool>, kFunctionCount> has_tallies{};  // Spares snapshots the idle pages.
+constinit Counter unknown_sizes;
 constinit Peer* peers = nullptr;
 constinit std::atomic<int> peer_count = 0;
 
@@ -63,8 +64,16 @@ void Book(int function, const Transfer& transfer) {
   peers[transfer.peer].bytes.Add(transfer.sent);
 }
 
+void BookUnknownSize() { unknown_sizes.Add(1); }
+
 void AddTrafficRecords(format::RecordSink& sink, SinceReset since_reset) {
-  constexpr uint64_t kFirstPeerIndex = uint64_t{3} * kFunctionCount * kSizeClasses;
+  constexpr uint64_t kUnknownSizesIndex = uint64_t{3} * kFunctionCount * kSizeClasses;
+  constexpr uint64_t kFirstPeerIndex = kUnknownSizesIndex + 1;
+  if (const uint64_t transfers = since_reset(kUnknownSizesIndex, unknown_sizes.value())) {
+    static constexpr std::string_view kMessage =
+        "MPI's bytes are lower bounds: a receive, datatype or communicator was freed while it was in use";
+    sink.Add(format::WarningRecord{transfers}, {kMessage});
+  }
   for (int function = 0; function < kFunctionCount; ++function) {
     if (!has_tallies[function]) continue;
     for (uint32_t size_bits = 0; size_bits < kSizeClasses; ++size_bits) {

@@ -22,6 +22,8 @@ inline Transfer operator+(const Transfer& sending, const Transfer& receiving) {
 
 void StartTraffic(int ranks);
 void Book(int function, const Transfer& transfer);
+// For a transfer whose size MPI can no longer tell. Under a Guard.
+void BookUnknownSize();
 
 // On the snapshot thread.
 void AddTrafficRecords(format::RecordSink& sink, SinceReset since_reset);

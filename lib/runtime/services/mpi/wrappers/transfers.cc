@@ -1,6 +1,7 @@
 #include "runtime/services/mpi/wrappers/transfers.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace flip::mpi {
 namespace {
@@ -28,6 +29,15 @@ uint64_t BytesIn(const MPI_Status& status) {
 #endif
 }
 
+// What is remembered of a topology has no room for the gaps in a large graph.
+struct Neighborhood : Neighbors {
+  Neighborhood(const Call& call, MPI_Comm communicator) : Neighbors(NeighborsOf(call, communicator)) {
+    if (sources.needs_ranks() || destinations.needs_ranks()) ranks.emplace(communicator, *this);
+  }
+
+  std::optional<GraphRanks> ranks;
+};
+
 }  // namespace
 
 bool IsCancelled(const MPI_Status& status) {
@@ -52,12 +62,11 @@ uint64_t Blocks::BytesOf(const Call& call, int block) const {
   return Bytes(call, CountOf(block), types_ != nullptr ? types_[block] : type_);
 }
 
-uint64_t Blocks::Total(const Call& call, int blocks, uint64_t missing) const {
-  if (counts_ == nullptr && large_counts_ == nullptr && missing == 0)
-    return Bytes(call, blocks * count_, type_);
+uint64_t Blocks::Total(const Call& call, const Places& places) const {
+  if (counts_ == nullptr && large_counts_ == nullptr) return Bytes(call, places.present * count_, type_);
   uint64_t total = 0;
-  for (int block = 0; block < blocks; ++block, missing >>= 1) {
-    if ((missing & 1) == 0) total += types_ != nullptr ? BytesOf(call, block) : CountOf(block);
+  for (int block = 0; block < places.count; ++block) {
+    if (places.Has(block)) total += types_ != nullptr ? BytesOf(call, block) : CountOf(block);
   }
   return types_ != nullptr ? total : Bytes(call, static_cast<MPI_Count>(total), type_);
 }
@@ -129,16 +138,15 @@ Transfer ReducesAndScatters(const Call& call, const Blocks& in, MPI_Comm communi
 }
 
 Transfer GathersNeighbors(const Call& call, const Blocks& out, const Blocks& in, MPI_Comm communicator) {
-  const Neighbors neighbors = NeighborsOf(call, communicator);
-  return {.sent = neighbors.destinations > 0 ? out.BytesOf(call, 0) : 0,
-          .received = in.Total(call, neighbors.sources, neighbors.missing)};
+  const Neighborhood neighbors(call, communicator);
+  return {.sent = neighbors.destinations.present > 0 ? out.BytesOf(call, 0) : 0,
+          .received = in.Total(call, neighbors.sources)};
 }
 
 Transfer ExchangesWithNeighbors(const Call& call, const Blocks& out, const Blocks& in,
                                 MPI_Comm communicator) {
-  const Neighbors neighbors = NeighborsOf(call, communicator);
-  return {.sent = out.Total(call, neighbors.destinations, neighbors.missing),
-          .received = in.Total(call, neighbors.sources, neighbors.missing)};
+  const Neighborhood neighbors(call, communicator);
+  return {.sent = out.Total(call, neighbors.destinations), .received = in.Total(call, neighbors.sources)};
 }
 
 }  // namespace flip::mpi

@@ -18,8 +18,10 @@ class Blocks {
   Blocks(const MPI_Count* counts, const MPI_Datatype* types) : large_counts_(counts), types_(types) {}
 
   [[nodiscard]] uint64_t BytesOf(const Call& call, int block) const;
-  // Of the first `blocks`, but those with a bit in `missing`.
-  [[nodiscard]] uint64_t Total(const Call& call, int blocks, uint64_t missing = 0) const;
+  [[nodiscard]] uint64_t Total(const Call& call, const Places& places) const;
+  [[nodiscard]] uint64_t Total(const Call& call, int blocks) const {
+    return Total(call, {.count = blocks, .present = blocks});
+  }
 
  private:
   [[nodiscard]] MPI_Count CountOf(int block) const;
