@@ -76,6 +76,10 @@ MpiChoice ParseMpi(Text text, Text origin) {
       text, origin, {{"auto", kAuto}, {"off", kDisabled}, {"openmpi", kOpenMpi}, {"mpich", kMpich}});
 }
 
+bool ParseGpu(Text text, Text origin) {
+  return ParseChoice<bool>(text, origin, {{"auto", true}, {"off", false}});
+}
+
 ClockChoice ParseClock(Text text, Text origin) {
   using enum ClockChoice;
   return ParseChoice<ClockChoice>(text, origin, {{"auto", kAuto}, {"monotonic", kMonotonic}});
@@ -98,6 +102,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
      Store<&Settings::engine, ParseEngine>},
     {kMpiVariable, "--mpi", "MPI", "The MPI wrappers: auto (the default), openmpi, mpich or off",
      Store<&Settings::mpi, ParseMpi>},
+    {kGpuVariable, "--gpu", "CHOICE", "Measuring kernels and copies: auto (the default) or off",
+     Store<&Settings::gpu, ParseGpu>},
     {.variable = kClockVariable, .read = Store<&Settings::clock, ParseClock>},
     {kTraceVariable, "--trace", nullptr, "Also record when each timed call and message happened",
      Store<&Settings::trace, ParseSwitch>},

@@ -17,6 +17,7 @@ inline constexpr const char* kOutputVariable = "FLIP_OUTPUT";
 inline constexpr const char* kSnapshotVariable = "FLIP_SNAPSHOT_INTERVAL";
 inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
 inline constexpr const char* kMpiVariable = "FLIP_MPI";
+inline constexpr const char* kGpuVariable = "FLIP_GPU";
 inline constexpr const char* kClockVariable = "FLIP_CLOCK";
 inline constexpr const char* kTraceVariable = "FLIP_TRACE";
 inline constexpr const char* kTraceLimitVariable = "FLIP_TRACE_LIMIT";
@@ -42,6 +43,7 @@ struct Settings {
   std::optional<double> snapshot_interval_s = 10;  // Empty if snapshots are disabled.
   EngineChoice engine = EngineChoice::kAuto;
   MpiChoice mpi = MpiChoice::kAuto;
+  bool gpu = true;
   ClockChoice clock = ClockChoice::kAuto;
   bool trace = false;
   uint64_t trace_limit_bytes = 256 << 20;  // For each process.

@@ -18,6 +18,7 @@ constexpr std::array kTable = {
     SERVICE(regions),  // Regions and phases, and the labels of OpenMP's waits
     SERVICE(trace),    // --trace
     SERVICE(mpi),      // Ranks, and wrappers for MPI's calls
+    SERVICE(gpu),      // Kernels, copies and waits, through CUPTI and OMPT
     SERVICE(openmp),   // Parallel regions and waits
     SERVICE(tool),     // --tool
     SERVICE(live),     // `flip ctl`, `flip top` and the API's controls

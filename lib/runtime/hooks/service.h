@@ -67,7 +67,9 @@ struct Service {
   // After an event and any tick that it raised, with the recorder released. It pays by ChargeObserver().
   void (*after_event)(ThreadState& thread, const EventSite& site) = nullptr;
 
-  // In the tick's handler, with the recorder acquired. The thread's account pays for it.
+  // In the tick's handler, with the recorder acquired. The thread's account pays for these. The first
+  // follows a sample that has found the thread at that node of its tree.
+  void (*sample)(ThreadState& thread, uint32_t node, uint64_t weight_ns) = nullptr;
   void (*tick)(ThreadState& thread) = nullptr;
 
   // Recording is paused or stopped, or goes on; a reset begins. Perhaps on the snapshot thread.

@@ -54,6 +54,7 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
   ReadMeters(*thread);
   if (is_sample && !InOwnCode(registers.pc)) {
     Sampler::Sample(recorder, thread->samples, registers, {.ns = weight_ns, .cpu_ns = sample_cpu_ns}, begin);
+    TellServices<&Service::sample>(*thread, thread->samples.latest_node(), weight_ns);
   } else if (is_sample && InCountingCode(registers.pc)) {
     thread->spending.counted_labels_ns += sample_cpu_ns;
   }

@@ -7,6 +7,7 @@
 #include "runtime/os/real_functions.h"
 #include "runtime/os/warnings.h"
 #include "runtime/record/threads/events.h"
+#include "runtime/services/gpu/gpu.h"
 #include "runtime/services/openmp/runtimes.h"
 #include "runtime/services/openmp/teams.h"
 #include "runtime/services/regions/regions.h"
@@ -73,13 +74,14 @@ FLIP_COUNTING_CODE void OnWait(SyncKind kind, Endpoint endpoint, Data*, Data*, c
 }
 
 int Initialize(LookUp look_up, int, Data*) {
-  const auto set = reinterpret_cast<int (*)(Event, Callback)>(look_up("ompt_set_callback"));
+  const auto set = reinterpret_cast<int (*)(int, Callback)>(look_up("ompt_set_callback"));
   if (set == nullptr) return 0;
   NoteOpenMpRuntime(reinterpret_cast<const void*>(look_up));
   set(kParallelBegin, reinterpret_cast<Callback>(OnParallelBegin));
   set(kParallelEnd, reinterpret_cast<Callback>(OnParallelEnd));
   set(kImplicitTask, reinterpret_cast<Callback>(OnImplicitTask));
   set(kSyncRegionWait, reinterpret_cast<Callback>(OnWait));
+  ListenToOffload(set);
   return 1;
 }
 
@@ -110,7 +112,7 @@ FLIP_EXPORT void* ompt_start_tool(unsigned omp_version, const char* runtime_vers
   if (other == nullptr && !RuntimeWillLoadTool()) return &own_tool;
   if (LabelsAreStarted()) {
     Warn({"another OMPT tool is in use, so OpenMP's workers have call paths of their own ",
-          "and its waits are not shown; run without that tool to get them"});
+          "and its waits and target constructs are not shown; run without that tool to get them"});
   }
   return other;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "runtime/os/clock.h"
 #include "runtime/os/warnings.h"
@@ -77,6 +78,7 @@ void TraceWriter::Flush() {
 bool TraceWriter::AddChunk(ChunkTag tag, std::initializer_list<std::span<const std::byte>> parts) {
   format::ChunkHeader header{tag, 0, 0};
   for (const std::span<const std::byte> part : parts) header.size += part.size();
+  const std::lock_guard lock(adding_);
   const bool fits = sizeof header + header.size <= loose_chunks_.room();
   if (fits) {
     Ring::Appender appender(loose_chunks_);

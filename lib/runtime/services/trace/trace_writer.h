@@ -31,7 +31,7 @@ class TraceWriter final : BareThread::Job {
   // Writes all that has happened so far, and waits for that. Usable from any context.
   void Flush();
 
-  // For a chunk that belongs to no thread; one caller at a time. Returns false if there is no room.
+  // For a chunk that belongs to no thread; not from a signal handler. Returns false if there is no room.
   bool AddChunk(format::ChunkTag tag, std::initializer_list<std::span<const std::byte>> parts);
 
   // One caller at a time.
@@ -83,6 +83,7 @@ class TraceWriter final : BareThread::Job {
   std::atomic<uint64_t> untimed_mpi_events_ = 0;
   std::atomic<uint32_t> requested_ = 0;
   std::atomic<uint32_t> served_ = 0;
+  Mutex adding_;
   Ring loose_chunks_;
   Chunk chunk_;
 };

@@ -1,0 +1,35 @@
+# lib/flip/libflip-cupti.so, if CUPTI's headers are found. It opens CUPTI itself, so no library is needed here.
+
+find_program(FLIP_NVCC nvcc DOC "Only its place is used, to find CUPTI")
+set(cuda_roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
+if(FLIP_NVCC)
+  file(REAL_PATH ${FLIP_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+  list(APPEND cuda_roots ${nvcc_folder}/..)
+endif()
+set(cuda_target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+find_path(FLIP_CUDA_INCLUDE cuda.h HINTS ${cuda_roots} PATHS /usr/local/cuda PATH_SUFFIXES include ${cuda_target}/include)
+find_path(FLIP_CUPTI_INCLUDE cupti.h HINTS ${cuda_roots} PATHS /usr/local/cuda
+  PATH_SUFFIXES include extras/CUPTI/include ${cuda_target}/include)
+option(FLIP_CUDA "Build the back end for CUDA, if CUPTI's headers are found" ON)
+
+if(FLIP_CUDA AND FLIP_CUDA_INCLUDE AND FLIP_CUPTI_INCLUDE)
+  file(STRINGS ${FLIP_CUDA_INCLUDE}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
+if(NOT cuda_version OR cuda_version LESS 12000)
+  message(STATUS "No back end for CUDA: it needs the headers of CUDA and CUPTI 12 or later")
+  return()
+endif()
+message(STATUS "Back end for CUDA, from ${FLIP_CUPTI_INCLUDE}/cupti.h")
+
+add_library(flip_cupti MODULE activity.cc back_end.cc calls.cc libraries.cc)
+target_include_directories(flip_cupti SYSTEM PRIVATE ${FLIP_CUPTI_INCLUDE} ${FLIP_CUDA_INCLUDE})
+cmake_path(GET FLIP_CUPTI_INCLUDE PARENT_PATH cupti_root)
+cmake_path(NORMAL_PATH cupti_root)
+target_compile_definitions(flip_cupti PRIVATE "FLIP_CUPTI_ROOT=\"${cupti_root}\"")
+target_compile_options(flip_cupti PRIVATE -fno-exceptions -fno-rtti -fno-plt)
+target_link_options(flip_cupti PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--exclude-libs,ALL LINKER:-z,defs LINKER:-z,now LINKER:-z,nodelete LINKER:--gc-sections LINKER:--as-needed)
+set_target_properties(flip_cupti PROPERTIES OUTPUT_NAME flip-cupti LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip)
+install(TARGETS flip_cupti DESTINATION ${CMAKE_INSTALL_LIBDIR}/flip)
