@@ -16,6 +16,7 @@ namespace flip::runtime {
 constexpr std::array kTable = {
     SERVICE(metrics),  // PAPI's and perf's events
     SERVICE(regions),  // Regions and phases, and the labels of OpenMP's waits
+    SERVICE(ranges),   // NVTX's and Kokkos's annotations as regions
     SERVICE(trace),    // --trace
     SERVICE(mpi),      // Ranks, and wrappers for MPI's calls
     SERVICE(gpu),      // Kernels, copies and waits, through CUPTI and OMPT

@@ -158,6 +158,15 @@ std::optional<ElfSymbol> ElfImage::FunctionSymbol(size_t index) const {
                    .global = ELF64_ST_BIND(symbol.st_info) != STB_LOCAL};
 }
 
+std::optional<uint64_t> ElfImage::FindSymbol(std::string_view name) const {
+  for (size_t index = 0; index < symbol_count(); ++index) {
+    const auto symbol = EntryAt<Elf64_Sym>(symbols_, index);
+    if (symbol.st_shndx != SHN_UNDEF && StringAt(symbol_names_, symbol.st_name) == name)
+      return symbol.st_value;
+  }
+  return std::nullopt;
+}
+
 std::string_view ElfImage::Interpreter() const { return StringAt(FindSegment(PT_INTERP), 0); }
 
 bool ElfImage::IsSharedLibrary() const {

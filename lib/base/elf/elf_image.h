@@ -47,6 +47,9 @@ class ElfImage {
   // Much cheaper, since it leaves the table of names alone.
   [[nodiscard]] uint64_t SymbolAddress(size_t index) const;
 
+  // The link-time address of a function or variable. It reads through all symbols.
+  [[nodiscard]] std::optional<uint64_t> FindSymbol(std::string_view name) const;
+
   // Names can repeat, which FindSection() hides.
   [[nodiscard]] size_t section_count() const { return section_headers_.size() / sizeof(Elf64_Shdr); }
   [[nodiscard]] ElfSection SectionAt(size_t index) const;

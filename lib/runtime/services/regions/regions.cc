@@ -1,6 +1,7 @@
 #include "runtime/services/regions/regions.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/control/recording_switch.h"
 #include "runtime/life/loading/module_events.h"
@@ -15,6 +16,10 @@ namespace flip::runtime {
 namespace {
 
 constexpr uint32_t kMaxDepth = std::tuple_size_v<decltype(Annotations::regions)>;
+
+// A range has its owner in place of a literal, and this size.
+constexpr uint32_t kSizeOfRange = UINT32_MAX;
+constexpr RangeOwner kApi = 0;
 
 constinit thread_local const Annotations* before_fork [[gnu::tls_model("initial-exec")]] = nullptr;
 
@@ -50,18 +55,36 @@ bool TakeWarning(FunctionId label) {
   return region;
 }
 
-void Pop(ThreadState& thread, const Registers& caller, bool was_ended) {
+RangeOwner OwnerOf(const OpenRegion& region) {
+  return region.literal_size == kSizeOfRange ? reinterpret_cast<RangeOwner>(region.literal) : kApi;
+}
+
+// The index of that owner's innermost region from `first` on, if it has any.
+std::optional<uint32_t> InnermostOf(RangeOwner owner, const Annotations& notes, uint32_t first) {
+  for (uint32_t index = notes.region_depth; index-- > first;) {
+    if (OwnerOf(notes.regions[index]) == owner) return index;
+  }
+  return std::nullopt;
+}
+
+// Those of other owners that were begun inside it go on.
+void Close(ThreadState& thread, uint32_t index, const Registers& caller, bool was_ended) {
   Annotations& notes = thread.recorder.annotations();
-  const OpenRegion& region = notes.regions[notes.region_depth - 1];
+  const OpenRegion& region = notes.regions[index];
+  const auto remove = [&] {
+    for (uint32_t next = index + 1; next < notes.region_depth; ++next)
+      notes.regions[next - 1] = notes.regions[next];
+    --notes.region_depth;
+  };
   const bool popped = region.frame_sp != 0 && OnLabelEvent(thread, caller.sp, [&](uint64_t now) {
                         thread.labels.EndRegion(region, caller, now);
                         const bool is_iteration = was_ended && label_heads[region.label].is_phase &&
                                                   IsRecording() && region.switches == RecordingSwitches();
                         if (is_iteration) AddIteration(region.label, now - std::min(now, region.begin_cycle));
-                        --notes.region_depth;
+                        remove();
                         return false;
                       });
-  if (!popped) --notes.region_depth;
+  if (!popped) remove();
 }
 
 // The program has jumped out of the regions that were too deep to keep.
@@ -70,16 +93,18 @@ void ForgetSkippedDepth(Annotations& notes, const Registers& caller) {
 }
 
 // A region that is begun again by the same code, and no deeper in the stack, is not a recursion.
-void CloseIfAbandoned(ThreadState& thread, FunctionId label, const Registers& caller) {
+void CloseIfAbandoned(ThreadState& thread, FunctionId label, RangeOwner owner, const Registers& caller) {
   Annotations& notes = thread.recorder.annotations();
   if (label == kOtherRegionsLabel || notes.region_depth > kMaxDepth) return;
   const std::span<const OpenRegion> open = std::span(notes.regions).first(notes.region_depth);
   const auto abandoned = std::ranges::find_if(open, [&](const OpenRegion& region) {
-    return region.label == label && region.pc == caller.pc && region.sp <= caller.sp;
+    return region.label == label && OwnerOf(region) == owner && region.pc == caller.pc &&
+           region.sp <= caller.sp;
   });
   if (abandoned == open.end()) return;
-  while (notes.region_depth > abandoned - open.begin()) Pop(thread, caller, false);
-  if (TakeWarning(label)) {
+  while (const auto index = InnermostOf(owner, notes, abandoned - open.begin()))
+    Close(thread, *index, caller, false);
+  if (owner == kApi && TakeWarning(label)) {
     Warn({"region ", Quoted(label).view(),
           " began again without having ended, so it was ended then; end it on every way out"});
   }
@@ -91,26 +116,24 @@ ThreadState* RegionThread() {
   return thread != nullptr && thread->status != ThreadState::Status::kScratch ? thread : nullptr;
 }
 
-FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_t size, bool is_phase,
-                                                         uintptr_t pc, uintptr_t sp, uintptr_t fp) {
-  ThreadState* thread = RegionThread();
-  if (thread == nullptr) return;
-  SettleMeters(*thread, sp);
-  const Registers caller{.pc = pc, .sp = sp, .fp = fp};
+// Returns its timing, or null if it is only counted.
+FLIP_COUNTING_CODE [[gnu::noinline]] const Timing* Open(ThreadState* thread, FunctionId label,
+                                                        const char* literal, size_t size,
+                                                        const Registers& caller) {
   Recorder& recorder = thread->recorder;
   Annotations& notes = recorder.annotations();
-  const FunctionId label = LabelOfRegion(*thread, {name, size});
-  if (is_phase && !label_heads[label].is_phase) label_heads[label].is_phase = true;
   CountLabel(*thread, label);
 
   const bool timed = IsTimed(label);
-  ForgetSkippedDepth(notes, caller);
-  if (timed || notes.region_depth == kMaxDepth) CloseIfAbandoned(*thread, label, caller);
+  const RangeOwner owner = size == kSizeOfRange ? reinterpret_cast<RangeOwner>(literal) : kApi;
+  if (owner == kApi) ForgetSkippedDepth(notes, caller);
+  if ((owner == kApi || owner >= kWithinOneCall) && (timed || notes.region_depth == kMaxDepth))
+    CloseIfAbandoned(*thread, label, owner, caller);
   if (notes.region_depth >= kMaxDepth) {
     ++notes.region_depth;
-    return;
+    return nullptr;
   }
-  const char* literal = LabelOfLiteral(name, size) == label ? name : nullptr;
+  const Timing* timing = nullptr;
   const auto begin = [&](uint64_t now) {
     if (!timed) {
       const Node* node = recorder.FindNode(caller);
@@ -128,10 +151,23 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_
     region.switches = RecordingSwitches();
     region.outlived_until = 0;
     region.frame_sp = recorder.innermost_frame().sp;
+    timing = &recorder.current();
     return is_new;
   };
-  if ((!timed && notes.origins[label] != 0) || !OnLabelEvent(*thread, sp, begin))
+  if ((!timed && notes.origins[label] != 0) || !OnLabelEvent(*thread, caller.sp, begin))
     Push(notes, label, literal, size, caller);
+  return timing;
+}
+
+FLIP_COUNTING_CODE [[gnu::noinline]] void BeginInGeneral(const char* name, size_t size, bool is_phase,
+                                                         uintptr_t pc, uintptr_t sp, uintptr_t fp) {
+  ThreadState* thread = RegionThread();
+  if (thread == nullptr) return;
+  SettleMeters(*thread, sp);
+  const FunctionId label = LabelOfRegion(*thread, {name, size});
+  if (is_phase && !label_heads[label].is_phase) label_heads[label].is_phase = true;
+  const bool is_literal = LabelOfLiteral(name, size) == label;
+  Open(thread, label, is_literal ? name : nullptr, is_literal ? size : 0, {.pc = pc, .sp = sp, .fp = fp});
 }
 
 FLIP_COUNTING_CODE [[gnu::noinline]] void EndInGeneral(const char* name, size_t size, uintptr_t pc,
@@ -149,7 +185,8 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void EndInGeneral(const char* name, size_t 
 
   const FunctionId label = LabelOfRegion(*thread, {name, size});
   uint32_t depth = notes.region_depth;
-  while (depth > 0 && notes.regions[depth - 1].label != label) --depth;
+  while (depth > 0 && (notes.regions[depth - 1].label != label || OwnerOf(notes.regions[depth - 1]) != kApi))
+    --depth;
   if (depth == 0) {
     if (TakeWarning(label)) {
       Warn({"region ", Quoted(label).view(),
@@ -157,15 +194,15 @@ FLIP_COUNTING_CODE [[gnu::noinline]] void EndInGeneral(const char* name, size_t 
     }
     return;
   }
-  while (notes.region_depth > depth) {
-    const FunctionId inner = notes.regions[notes.region_depth - 1].label;
-    Pop(*thread, caller, false);
+  while (const auto index = InnermostOf(kApi, notes, depth)) {
+    const FunctionId inner = notes.regions[*index].label;
+    Close(*thread, *index, caller, false);
     if (TakeWarning(inner)) {
       Warn({"region ", Quoted(label).view(), " was ended while ", Quoted(inner).view(),
             " was still open, so both were ended; end the inner one first"});
     }
   }
-  Pop(*thread, caller, true);
+  Close(*thread, depth - 1, caller, true);
 }
 
 // All that a counted region with a literal name costs.
@@ -232,6 +269,38 @@ FLIP_COUNTING_CODE void EndRegion(const char* name, size_t size) {
   }
   EndInGeneral(name, size, reinterpret_cast<uintptr_t>(__builtin_return_address(0)),
                reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()));
+}
+
+FLIP_COUNTING_CODE BegunRange BeginRange(std::string_view name, RangeOwner owner, const Registers& caller) {
+  ThreadState* thread = RegionThread();
+  if (thread == nullptr) return {};
+  SettleMeters(*thread, caller.sp);
+  const FunctionId label = LabelOfRegion(*thread, name);
+  const auto* literal = reinterpret_cast<const char*>(owner);
+  Annotations& notes = thread->recorder.annotations();
+  if (IsTimed(label) || notes.origins[label] == 0 || notes.region_depth >= kMaxDepth)
+    return {label, Open(thread, label, literal, kSizeOfRange, caller)};
+  CountLabel(*thread, label);
+  Push(notes, label, literal, kSizeOfRange, caller);
+  return {label};
+}
+
+FLIP_COUNTING_CODE bool EndRange(RangeOwner owner, const Registers& caller) {
+  ThreadState* thread = current_thread;
+  if (thread == nullptr) return false;
+  Annotations& notes = thread->recorder.annotations();
+  const uint32_t depth = notes.region_depth;
+  if (depth == 0) return false;
+  SettleMeters(*thread, caller.sp);
+  if (depth > kMaxDepth ||
+      (OwnerOf(notes.regions[depth - 1]) == owner && notes.regions[depth - 1].frame_sp == 0)) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    notes.region_depth = depth - 1;
+    return true;
+  }
+  const std::optional<uint32_t> index = InnermostOf(owner, notes, 0);
+  if (index) Close(*thread, *index, caller, true);
+  return index.has_value();
 }
 
 constinit Service regions_service = {.started = Start,

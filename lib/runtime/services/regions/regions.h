@@ -37,6 +37,21 @@ FunctionId LabelAt(FunctionKey key);    // kNoFunction if there is none.
 // A program that calls the API wants to be profiled, even without sleds. Returns whether it is.
 bool StartIfNeeded();
 
+// A range is a region of another interface, which ends it without a name: the latest of its owner is meant.
+// Ranges of different owners need not nest. No owner is 0.
+using RangeOwner = uintptr_t;
+// From this owner on, one call begins and ends a range. So one that begins again there was left by an
+// exception.
+inline constexpr RangeOwner kWithinOneCall = RangeOwner{1} << 63;
+
+struct BegunRange {
+  FunctionId label = kNoFunction;  // If the call was ignored.
+  const Timing* timing = nullptr;  // If it is timed.
+};
+
+BegunRange BeginRange(std::string_view name, RangeOwner owner, const Registers& caller);
+bool EndRange(RangeOwner owner, const Registers& caller);  // False if the thread has none open.
+
 // For the API's table.
 void BeginRegion(const char* name, size_t size);
 void BeginPhase(const char* name, size_t size);
