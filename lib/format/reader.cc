@@ -51,6 +51,7 @@ class Parser {
     std::erase_if(file_.tables, IsOfLaterFlip);
     for (const Table& table : file_.tables) CheckTable(table);
     for (const Thread& thread : file_.threads) CheckThread(thread);
+    CheckTailCalls();
     CheckDevices();
     return std::move(file_);
   }
@@ -280,6 +281,12 @@ class Parser {
       case Tag::kMetricVariance:
         CurrentThread().metric_variances.push_back(Take<MetricVarianceRecord>(body));
         break;
+      case Tag::kTailJump:
+        file_.tail_jumps.push_back(Take<TailJumpRecord>(body));
+        break;
+      case Tag::kTailNode:
+        CurrentThread().tail_nodes.push_back(Take<TailNodeRecord>(body));
+        break;
       case Tag::kCallSite:
         AppendBounded(CurrentThread().call_sites, Take<CallSiteRecord>(body));
         break;
@@ -450,6 +457,21 @@ class Parser {
     for (const MetricVarianceRecord& variance : thread.metric_variances) {
       check_owners(variance);
       check_size(variance.variance);
+    }
+  }
+
+  void CheckTailCalls() const {
+    for (const TailJumpRecord& jump : file_.tail_jumps) {
+      CheckFunction(jump.function);
+      if (jump.target != FunctionKey::kUnknownCode) CheckFunction(jump.target);
+      CheckFlag(jump.followed);
+    }
+    for (const Thread& thread : file_.threads) {
+      for (const TailNodeRecord& tail : thread.tail_nodes) {
+        Require(tail.node < thread.nodes.size(), "a note on tail calls has no node");
+        CheckFlag(tail.may_lack_callers);
+        CheckFlag(tail.has_unfollowed);
+      }
     }
   }
 

@@ -13,6 +13,7 @@
 #include "format/metric_records.h"
 #include "format/records.h"
 #include "format/state_records.h"
+#include "format/tail_records.h"
 
 namespace flip::format {
 
@@ -93,6 +94,7 @@ struct Thread {
   std::vector<MetricSamplingRecord> metric_sampling;  // Empty if an older FLIP wrote it.
   std::vector<MetricSampleRecord> metric_samples;
   std::vector<MetricVarianceRecord> metric_variances;
+  std::vector<TailNodeRecord> tail_nodes;
   std::vector<CallSiteRecord> call_sites;  // Number n has the index n - 1.
   std::vector<AddressRecord> addresses;
   std::vector<DeviceWork> device_work;
@@ -108,6 +110,7 @@ struct ProcessFile {
   std::string clock;
   std::vector<Module> modules;
   std::vector<FunctionRecord> functions;
+  std::vector<TailJumpRecord> tail_jumps;
   std::vector<Symbol> symbols;
   std::vector<Warning> warnings;
   std::vector<Thread> threads;  // The newest comes first.

@@ -64,6 +64,8 @@ enum class Tag : uint32_t {
   kTable,
   kColumn,
   kRow,
+  kTailJump,  // These two are in tail_records.h.
+  kTailNode,
   kStates = 30,  // These two are in state_records.h.
   kBlocked,
   kMetricSampling = 37,  // These three are in metric_records.h.

@@ -63,22 +63,30 @@ HAZARDS = {
               leaf 800000
         """,
     ),
-    # A tail call ends the caller before the callee starts.
+    # A function's callees include the one that it ends in.
     "tail_calls": Hazard(
         "tail_calls.c",
         """
         main 1
-          ping 100001
-          pong 100000
+          ping 1
+            pong 1
+              ping 100000
+                pong 99999
           direct 40000
+            target 40000
+              leaf 40000
           indirect 40000
+            target 40000
+              leaf 40000
           conditional 40000
             leaf 20000
+            target 20000
+              leaf 20000
           into_libc 40000
           many_exits 40000
             leaf 10000
-          target 110000
-            leaf 110000
+            target 10000
+              leaf 10000
           no_exit 1
             leaf 1
         """,

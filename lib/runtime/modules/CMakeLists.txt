@@ -1,1 +1,1 @@
-flip_runtime_sources(AT_SLEDS registry.cc AROUND_SLEDS linked_object.cc loader.cc)
+flip_runtime_sources(AT_SLEDS branches.cc registry.cc AROUND_SLEDS linked_object.cc loader.cc)

@@ -89,6 +89,10 @@ void ReadFile(Module& module, const LoadedObject& object) {
                            const ElfSection section = image.FindSection(name).value_or(ElfSection{});
                            return AddressRange{section.address, section.address + section.bytes.size()};
                          });
+  for (const Elf64_Phdr& segment : object.segments) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
+      module.file_code.push_back({segment.p_vaddr, image.CodeAt(segment.p_vaddr, segment.p_filesz), {}});
+  }
   module.sleds = ReadSledMap(image);
 }
 

@@ -74,6 +74,7 @@ struct Module {
   std::optional<ElfImage> image;
   ElfSection unwind_index;                 // .eh_frame_hdr
   ElfSection unwind_entries;               // .eh_frame
+  std::vector<ElfSection> file_code;       // The executable segments.
   std::array<AddressRange, 3> jump_slots;  // The PLT sections, by link-time address.
   // Stands in for the file once the module has been closed.
   std::atomic<const std::vector<SavedSymbol>*> saved_symbols = nullptr;

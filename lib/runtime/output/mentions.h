@@ -17,14 +17,16 @@ class Mentions {
   // Writes the symbols and tiers of all that have been added.
   void Describe(const Orders& orders, format::Writer& writer) const;
 
+  [[nodiscard]] bool Contains(FunctionKey function) const;
+  [[nodiscard]] uint32_t size() const { return table_.size(); }
+  FunctionKey operator[](uint32_t index) const { return table_[index].function; }
+
  private:
   struct Mention {
     uint64_t hash;
     Mention* next;
     FunctionKey function;
   };
-
-  [[nodiscard]] bool Contains(FunctionKey function) const;
 
   Table<Mention> table_;
 };

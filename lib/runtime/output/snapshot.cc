@@ -13,6 +13,7 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/valgrind.h"
 #include "runtime/os/warnings.h"
+#include "runtime/output/tail_records.h"
 #include "runtime/output/trace_room.h"
 #include "runtime/record/threads/thread_figures.h"
 
@@ -208,6 +209,7 @@ void Snapshot::AddProfile(const Occasion& occasion) {
   if (farewell != nullptr) writer_->Add(format::WarningRecord{1}, {farewell});
   writer_->Add(
       format::RestraintRecord{.stepped_aside = farewell != nullptr, .has_no_times = IsUnderValgrind()});
+  AddTailJumps(*mentions_, patcher_.engine().follows_tail_calls(), *writer_);
   // Last, so that they cover a plug-in that was opened meanwhile.
   AddModules();
   mentions_->Describe(patcher_.orders(), *writer_);
@@ -356,6 +358,7 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
                                       figures.Recorded(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
     if (sample.samples > 0) writer_->Add(sample);
   }
+  AddTailNodes(recorder, nodes, timings, *writer_);
   thread.samples.addresses().Write(nodes, *writer_);
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {

@@ -16,6 +16,8 @@ class Engine {
 
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual bool counts_for_free() const = 0;
+  // Whether the recorder learns where a timed function's tail call jumps to.
+  [[nodiscard]] virtual bool follows_tail_calls() const { return false; }
 
   // These three may allocate. Install() runs before the module's code does, and throws Error.
   virtual void Install(Module& module) = 0;

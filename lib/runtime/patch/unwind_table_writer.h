@@ -13,7 +13,7 @@
 
 namespace flip::runtime {
 
-inline constexpr size_t kUnwindTableBytes = 320;  // At the end of each area of generated code.
+inline constexpr size_t kUnwindTableBytes = 384;  // At the end of each area of generated code.
 inline constexpr uint8_t kDwarfPc = 16;
 
 class UnwindTableWriter {

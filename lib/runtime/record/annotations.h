@@ -47,6 +47,7 @@ struct alignas(64) Fork {
   };
 
   const Recorder* opener;
+  const Timing* timing;  // The opener's innermost.
   Registers registers;
   uint32_t open_regions;
   bool timed;
@@ -85,6 +86,10 @@ class Ticket {
 // Each depth goes on counting beyond its array.
 struct Annotations {
   uint32_t region_depth;
+  uint32_t team_number;  // 0 unless the thread has joined a team that is not timed, and so has no frame.
+  // By the low byte of the depth: a hash of the open regions, with the code that has begun them.
+  std::array<uint64_t, 256> region_keys;
+  uint32_t joins;
   uint32_t wait_depth;
   uint32_t fork_depth;
   bool at_end_of_team;  // A worker has done its share of `team`.
@@ -98,6 +103,23 @@ struct Annotations {
   // By label: the call path of a region's first or latest timed beginning. 0 before the first.
   std::array<NodeIndex, kFirstSledFunction> origins;
   std::array<StackFrame, format::kMaxDepth - 8> logical_frames;
+
+  // Differs whenever these annotations could give the same stack another call path.
+  [[nodiscard]] uint64_t Key() const {
+    return (uint64_t{team_number} << 32 | region_depth) + region_keys[region_depth % region_keys.size()];
+  }
+
+  // For the region at that index.
+  void NoteRegion(uint32_t index, FunctionId label, uintptr_t pc) {
+    constexpr unsigned kAddressBits = 48;
+    region_keys[(index + 1) % region_keys.size()] =
+        (region_keys[index] + pc + (uint64_t{label} << kAddressBits)) * 0xbf58476d1ce4e5b9;
+  }
+
+  void JoinTeam(Ticket ticket) {
+    team = ticket;
+    team_number = ticket && !ticket.timed() ? ++joins : 0;
+  }
 
   // Whether this thread has opened that region. It does not read the Fork.
   [[nodiscard]] bool Holds(Ticket ticket) const {

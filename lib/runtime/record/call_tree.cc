@@ -37,8 +37,9 @@ const Node* CallTree::Child(NodeIndex caller, FunctionKey function) {
   const bool too_deep = parent.depth >= format::kMaxDepth - 2;
   if (too_deep || (top_of_recursion != nullptr && ++recursive_nodes_ > kMaxRecursiveNodes)) {
     recursive_nodes_ = std::min(recursive_nodes_, kMaxRecursiveNodes);
-    const Node* unknown =
-        FindOrAdd(too_deep ? nodes_[kRoot] : *top_of_recursion, FunctionKey::kUnknownCallers, {});
+    const Node* above = too_deep ? &parent : top_of_recursion;
+    while (above->depth > format::kMaxDepth - 2) above = &nodes_[above->parent];
+    const Node* unknown = FindOrAdd(*above, FunctionKey::kUnknownCallers, {});
     return unknown != nullptr ? FindOrAdd(*unknown, function, unknown->index) : nullptr;
   }
 
@@ -55,6 +56,16 @@ const Node* CallTree::FindOnPath(NodeIndex path, FunctionKey function) const {
   return nullptr;
 }
 
+bool CallTree::HasTailCall(NodeIndex path) const {
+  while (path != kRoot && !nodes_[path].tail_called) path = nodes_[path].parent;
+  return path != kRoot;
+}
+
+NodeIndex CallTree::ReturnsTo(NodeIndex call) const {
+  while (nodes_[call].tail_called) call = nodes_[call].parent;
+  return nodes_[call].parent;
+}
+
 const Node* CallTree::Find(const Node& parent, FunctionKey function) const {
   return nodes_.Find(HashOf(parent, function), [&](const Node& node) { return node.function == function; });
 }
@@ -69,7 +80,9 @@ const Node* CallTree::FindOrAdd(const Node& parent, FunctionKey function, std::o
                      .context = context.value_or(size()),
                      .depth = static_cast<uint16_t>(parent.depth + 1),
                      .distinct_functions = parent.distinct_functions,
-                     .reentered = false});
+                     .reentered = false,
+                     .tail_called = false,
+                     .may_lack_tail_callers = false});
 }
 
 }  // namespace flip::runtime

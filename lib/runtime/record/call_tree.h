@@ -21,6 +21,8 @@ struct Node {
   uint16_t depth;
   uint16_t distinct_functions;  // On the path to it.
   bool reentered;               // Its function has been called again below it.
+  bool tail_called;             // A timed call has come by its parent's tail call.
+  bool may_lack_tail_callers;   // Functions that ended in a tail call may be missing just above it.
 };
 
 // One thread's call paths. Only that thread changes it, and it neither locks nor uses the heap.
@@ -28,7 +30,8 @@ struct Node {
 // A recursive call is folded into the outer call when no new function has joined the path in between. That
 // bounds the depth, yet every path keeps its true set of functions, so total times stay exact. Where many
 // functions call each other in any order, paths would still multiply without end. So past
-// kMaxRecursiveNodes, new ones hang side by side under "unknown callers" at the top of their recursion.
+// kMaxRecursiveNodes, new ones hang side by side under "unknown callers" at the top of their recursion. So do
+// those past the greatest depth, below the last function that fits.
 class CallTree {
  public:
   static constexpr NodeIndex kRoot = 0;
@@ -42,6 +45,14 @@ class CallTree {
 
   // The innermost call of `function` on the way to `path`, or null.
   [[nodiscard]] const Node* FindOnPath(NodeIndex path, format::FunctionKey function) const;
+
+  // Whether the way to `path` has a tail call that only timing has seen for sure.
+  [[nodiscard]] bool HasTailCall(NodeIndex path) const;
+  // The caller that goes on when a call returns.
+  [[nodiscard]] NodeIndex ReturnsTo(NodeIndex call) const;
+
+  void NoteTailCalled(NodeIndex node) { nodes_[node].tail_called = true; }
+  void NoteMayLackTailCallers(NodeIndex node) { nodes_[node].may_lack_tail_callers = true; }
 
   const Node& operator[](NodeIndex index) const { return nodes_[index]; }
   [[nodiscard]] uint32_t size() const { return nodes_.size(); }

@@ -64,14 +64,15 @@ void Recorder::CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return) {
   const Frame* last = hot_.top;
   if (top == last) return;
   SetTop(top);
-  // A call knows the counted functions above it.
-  NodeIndex parent = top[1].is_label() ? CalleeNode() : tree_[top[1].timing->node].parent;
+  std::optional<NodeIndex> parent;  // Empty while no call has been closed.
   for (const Frame* next = top + 1; next <= last; ++next) {
+    // A call knows the counted functions above it.
+    if (!next->is_label() && !parent) parent = tree_.ReturnsTo(next->timing->node);
     if (!next->is_label()) continue;
     const Frame old = *next;
-    Timing& timing = CarriedOver(*old.timing, parent);
+    Timing& timing = parent ? CarriedOver(*old.timing, *parent) : *old.timing;
     PushLabel(timing, sp != 0 ? sp + sizeof(uintptr_t) : old.sp + 1);
-    parent = CalleeNode();
+    if (parent) parent = CalleeNode();
     --hot_.credit;
     NoteCarriedOver(old, is_return ? sp : 0);
   }
@@ -79,8 +80,8 @@ void Recorder::CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return) {
 
 // `return_slot` holds the return address of the call that the region has outlived, if that is known.
 void Recorder::NoteCarriedOver(const Frame& old, uintptr_t return_slot) {
-  const size_t depth = std::min<size_t>(annotations_->region_depth, annotations_->regions.size());
-  for (OpenRegion& region : std::span(annotations_->regions).first(depth)) {
+  const size_t depth = std::min<size_t>(annotations().region_depth, annotations().regions.size());
+  for (OpenRegion& region : std::span(annotations().regions).first(depth)) {
     if (region.label != old.timing->function || region.frame_sp != old.sp) continue;
     region.frame_sp = hot_.top->sp;
     region.outlived_timing = old.timing;
@@ -108,13 +109,6 @@ void Recorder::RaiseRegionsTo(const Node& current) {
 Timing& Recorder::CarriedOver(Timing& timing, NodeIndex parent) {
   Timing* carried = timing.function == kTeam ? nullptr : TimingUnder(parent, timing.function);
   return carried != nullptr ? *carried : timing;
-}
-
-Timing* Recorder::TimingUnder(NodeIndex parent, FunctionId function) {
-  const uint64_t key = hot_.current->callee_key ^ function;
-  if (Timing* known = timings_.Find(key)) return known;
-  const Node* node = tree_.Child(parent, Functions()[function].key);
-  return node != nullptr ? NewTiming(key, function, *node) : nullptr;
 }
 
 }  // namespace flip::runtime

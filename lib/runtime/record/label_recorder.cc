@@ -3,23 +3,16 @@
 #include <algorithm>
 
 namespace flip::runtime {
-namespace {
-
-constinit uintptr_t sled_depth = 0;
-
-}  // namespace
-
-void LabelRecorder::SetSledDepth(uintptr_t bytes) { sled_depth = bytes; }
 
 bool LabelRecorder::BeginLabel(FunctionId label, const Registers& caller, uint64_t now) {
   calls_.ChargeTime(now);
   calls_.Discount(calls_.hot_.event_cycles);
   CloseCallsOver(caller.sp);
   const EntryRegisters entry{.registers = caller, .in_caller = true};
-  const auto [timing, is_new] = calls_.CountCall(label, &entry);
+  const auto [timing, took_search] = calls_.CountCall(label, &entry);
   calls_.NoteNewFrame();
   if (timing != nullptr) calls_.PushLabel(*timing, caller.sp);
-  return is_new;
+  return took_search;
 }
 
 void LabelRecorder::EndLabel(FunctionId label, uintptr_t sp, uint64_t now) {
@@ -42,7 +35,7 @@ void LabelRecorder::EndRegion(const OpenRegion& region, const Registers& caller,
 void LabelRecorder::OpenTeam(const Registers& opener, uint64_t now) {
   calls_.ChargeTime(now);
   CloseCallsOver(opener.sp);
-  PushTeam(calls_.FindNode(opener));
+  PushTeam(calls_.FindNode(opener, kTeam));
 }
 
 void LabelRecorder::CloseTeam(uintptr_t sp, uint64_t now) { EndLabel(kTeam, sp, now); }
@@ -52,7 +45,7 @@ void LabelRecorder::JoinTeam(uint64_t now) {
   const Stack openers = LogicalStack(calls_, calls_.unwinder(),
                                      {.frames = {}, .end = Stack::End::kFirstFrame}, StackUse::kCallers);
   calls_.CloseFramesMissingFrom({.frames = {}, .end = Stack::End::kFirstFrame});
-  PushTeam(calls_.NodeOf(openers));
+  PushTeam(calls_.NodeOf(openers, CallTree::kRoot));
   calls_.annotations().team_is_timed = true;
 }
 
@@ -99,15 +92,14 @@ LabelRecorder::OpenTime LabelRecorder::open_time(uint64_t now) const {
 
 // `sp` is the stack pointer of code that is running. Labels that it has begun lie one byte below.
 void LabelRecorder::CloseCallsOver(uintptr_t sp) {
-  calls_.CloseCallsAfter(calls_.InnermostFrameFrom(sp - 1 - sled_depth), sp - sizeof(uintptr_t), false);
+  calls_.CloseCallsAfter(calls_.InnermostFrameFrom(sp - 1 - Recorder::sled_depth_), sp - sizeof(uintptr_t),
+                         false);
 }
 
 void LabelRecorder::PushTeam(const Node* node) {
   --calls_.hot_.credit;
   if (node == nullptr || !calls_.ReserveFrames(1)) return;
-  const uint64_t key = PairKey(node->index, kTeam);
-  Timing* timing = calls_.timings_.Find(key);
-  if (timing == nullptr) timing = calls_.NewTiming(key, kTeam, *node);
+  Timing* timing = calls_.TimingAt(*node, kTeam);
   calls_.NoteNewFrame();
   // As high as it can be, since the runtime calls the region's code from anywhere.
   if (timing != nullptr) calls_.PushLabel(*timing, calls_.stack().end);

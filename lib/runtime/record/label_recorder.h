@@ -22,12 +22,10 @@ class LabelRecorder {
   explicit LabelRecorder(Recorder& calls) : calls_(calls) {}
 
   // A label lasts until it is ended, whichever calls return meanwhile. `caller` and `sp` describe the code
-  // that begins or ends it. BeginLabel() returns whether the path was new.
+  // that begins or ends it. BeginLabel() returns whether its path had to be searched for.
   bool BeginLabel(FunctionId label, const Registers& caller, uint64_t now);
   void EndLabel(FunctionId label, uintptr_t sp, uint64_t now);
   void EndRegion(const OpenRegion& region, const Registers& caller, uint64_t now);
-  // For an engine that passes Enter() an address up to this far below the function's stack pointer.
-  static void SetSledDepth(uintptr_t bytes);
 
   // In a timed parallel region every thread's calls start from the opener's exact call path.
   void OpenTeam(const Registers& opener, uint64_t now);

@@ -1,4 +1,4 @@
-// Offsets that the assembly fast path shares with recorder.h, which checks them.
+// Offsets that the assembly fast path shares with the recorder, which checks them.
 #pragma once
 
 // NOLINTBEGIN(modernize-macro-to-enum): the assembler reads these too.
@@ -8,16 +8,46 @@
 #define FLIP_HOT_LAST_CYCLE 24
 #define FLIP_HOT_EVENT_CYCLES 32
 #define FLIP_HOT_CREDIT 40
-#define FLIP_HOT_BUCKETS 48
-#define FLIP_HOT_MASK 56
+#define FLIP_HOT_ANNOTATIONS 48
+#define FLIP_HOT_TAIL_SP 56
+#define FLIP_HOT_TAIL_RETURN 64
+#define FLIP_HOT_TAIL_TARGET 72
+#define FLIP_HOT_TAIL_TIMING 80
+#define FLIP_HOT_PATHS 88
+#define FLIP_HOT_BUCKETS 88
+#define FLIP_HOT_MASK 96
+#define FLIP_HOT_MULTIPLIER 104
+#define FLIP_HOT_CHECKS_MADE 112
+
+#define FLIP_ANNOTATIONS_REGION_DEPTH 0
+#define FLIP_ANNOTATIONS_TEAM_NUMBER 4
+#define FLIP_ANNOTATIONS_REGION_KEYS 8
 
 #define FLIP_FRAME_SP 0
 #define FLIP_FRAME_TIMING 8
 #define FLIP_FRAME_SIZE 16
 
-#define FLIP_TIMING_KEY 0
-#define FLIP_TIMING_NEXT 8
 #define FLIP_TIMING_CALLEE_KEY 16
 #define FLIP_TIMING_CALLS 24
 #define FLIP_TIMING_SELF_CYCLES 32
+#define FLIP_TIMING_UNFOLLOWED 40
+
+#define FLIP_PATH_KEY 0
+#define FLIP_PATH_NEXT 8
+#define FLIP_PATH_TIMING 16
+#define FLIP_PATH_HAS_CHECKS 24
+#define FLIP_PATH_CHECKS 32
+
+#define FLIP_CHECK_OFFSET 0
+#define FLIP_CHECK_KIND 4
+#define FLIP_CHECK_VALUE 8
+#define FLIP_CHECK_SIZE 16
+
+// The kinds of check.
+#define FLIP_CHECK_END 0
+#define FLIP_CHECK_RETURN 1
+#define FLIP_CHECK_STACK_ADDRESS 2
+#define FLIP_CHECK_FRAME_POINTER 3
+#define FLIP_CHECK_TAIL_CALL 4
+#define FLIP_CHECK_NO_TAIL_CALL 5
 // NOLINTEND(modernize-macro-to-enum)

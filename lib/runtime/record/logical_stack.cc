@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/modules/branches.h"
 #include "runtime/modules/interpreter.h"
 #include "runtime/record/recorder.h"
 
@@ -63,6 +64,21 @@ class PathBuilder {
     while (next != frames.end()) AddUnlessRuntime(*next++);
   }
 
+  // Tail calls have taken functions off the stack that `node` knows of. So from its function on, which is
+  // looked for at `first` and beyond, the path is that of the node.
+  void EndWith(const CallTree& tree, NodeIndex node, size_t first) {
+    const Frames later = frames().subspan(first);
+    const auto joint = std::ranges::find(later, tree[node].function, &StackFrame::function);
+    if (joint == later.end()) return;
+    size_ = first + (joint - later.begin()) + 1;
+    buffer_[size_ - 1].may_lack_tail_callers = tree[node].may_lack_tail_callers;
+    while ((node = tree[node].parent) != CallTree::kRoot) {
+      Add({.function = tree[node].function,
+           .id = FunctionStartingAt(tree[node].function),
+           .may_lack_tail_callers = tree[node].may_lack_tail_callers});
+    }
+  }
+
   [[nodiscard]] bool full() const { return size_ == buffer_.size(); }
   [[nodiscard]] Frames frames() const { return buffer_.first(size_); }
 
@@ -94,18 +110,25 @@ class PathBuilder {
 
 // Returns false if the region is over. Unless the caller keeps it from ending, the opener's stack may vanish.
 bool AddOpeners(PathBuilder& path, Unwinder& unwinder, Ticket team, bool may_end) {
+  const size_t own_frames = path.frames().size();
   Ticket ticket = team;
   for (int level = 0; level < kMaxNestedTeams && ticket.running(); ++level) {
     const Fork& fork = ticket.fork();
     const Recorder& opener = *fork.opener;
     const Stack stack = unwinder.Walk({.registers = fork.registers,
                                        .pc_is_return_address = true,
-                                       .own_stack = may_end ? AddressRange{} : opener.stack()});
+                                       .own_stack = may_end ? AddressRange{} : opener.stack(),
+                                       .callee = TailChain::kIntoFlip});
     ticket = opener.annotations().team;
     path.AddThread(opener, ticket ? WithoutThreadStart(stack.frames) : stack.frames, fork.open_regions, true);
     if (!stack.complete()) path.Add({FunctionKey::kUnknownCallers, kNoFunction});
   }
-  return team.running();
+  if (!team.running()) return false;
+  // The Fork may serve the next region by now, but always one of the same thread.
+  const CallTree& tree = team.fork().opener->tree();
+  const NodeIndex node = team.fork().timing->node;
+  if (tree.HasTailCall(node)) path.EndWith(tree, node, own_frames);
+  return true;
 }
 
 // A task may run inside a wait, and is not waiting when it calls the runtime itself.

@@ -10,19 +10,21 @@
 #include "runtime/modules/registry.h"
 #include "runtime/record/annotations.h"
 #include "runtime/record/call_tree.h"
+#include "runtime/record/known_paths.h"
 #include "runtime/record/layout.h"
 #include "runtime/record/logical_stack.h"
 #include "runtime/record/unwinder.h"
 
 namespace flip::runtime {
 
-// The timed calls of one function from one node. Counted functions may lie between the two.
+// The timed calls at one node.
 struct Timing {
-  uint64_t hash;  // PairKey(caller's context, function)
+  uint64_t hash;  // PairKey(first_node, function)
   Timing* next;
   uint64_t callee_key;  // PairKey(own context, 0)
   uint64_t calls;
   int64_t self_cycles;
+  int64_t unfollowed_tail_calls;  // Its exits by a jump that no timed call is known to have continued.
   FunctionId function;
   uint32_t index;
   NodeIndex node;
@@ -66,6 +68,14 @@ class Recorder {
     uint64_t team_end_cycle = 0;  // Not 0 if a worker has only now found that its team has ended.
   };
 
+  // The latest exit by a jump.
+  struct TailCall {
+    uintptr_t sp;  // 0 if there is none.
+    uintptr_t return_address;
+    uintptr_t target;
+    Timing* timing;
+  };
+
   struct Hot {
     // The owner's thread pointer while idle, and its stack pointer while busy. One comparison thus turns away
     // both a signal handler and a new thread that still has its creator's %gs.
@@ -75,8 +85,9 @@ class Recorder {
     uint64_t last_cycle;
     uint64_t event_cycles;  // FLIP's own cost, left out of the time after each event.
     int64_t credit;         // Calls until the next checkpoint. There is always room for that many frames.
-    Timing** buckets;
-    uint64_t mask;
+    Annotations* annotations;
+    TailCall tail;
+    KnownPaths paths;
   };
 
   static constexpr uint32_t kMaxCredit = 32768;
@@ -99,21 +110,27 @@ class Recorder {
   // return.
   bool TakeOver(uintptr_t sp);
 
-  // `sp` is the same at a call's entry and exit. Given registers, a new call path is checked
-  // against the real stack. Returns whether the path was new.
+  // `sp` is the same at a call's entry and exit. Without registers, the call counts as made by the innermost
+  // timed one. Returns whether its path had to be searched for.
   bool Enter(FunctionId function, uintptr_t sp, const EntryRegisters* entry, uint64_t now);
-  void Exit(uintptr_t sp, uint64_t now);
+  // A `tail_target` is where the function's tail call jumps to.
+  void Exit(uintptr_t sp, uint64_t now, std::optional<uintptr_t> tail_target = std::nullopt);
   void NoteLostEvent() { ++lost_events_; }
 
   // Brings the frames in line with a call path that a sample has found, and returns its node.
   NodeIndex NotePath(const Stack& path, uint64_t now);
   // The same node, without a change to any frame. Null if the tree is full.
-  const Node* NodeOf(const Stack& stack);
+  const Node* NodeOf(const Stack& stack) { return NodeOf(stack, sampled_node_); }
   // Unwinds the stack. They are null if the tree is full.
-  const Node* FindNode(const Registers& caller);
+  const Node* FindNode(const Registers& caller, FunctionId label = kOtherRegionsLabel);
   const Node* NodeUnder(const Node& caller, FunctionId function) {
     return tree_.Child(caller.index, Functions()[function].key);
   }
+  // For an engine that passes Enter() an address up to this far below the function's stack pointer.
+  static void SetSledDepth(uintptr_t bytes) { sled_depth_ = bytes; }
+  // From any thread, when a module has been closed.
+  void ForgetCode() { hot_.paths.Forget(); }
+
   // Forgets the open calls of demoted functions, whose exits will not come.
   void DropUntimedFrames(uint64_t now);
 
@@ -127,7 +144,11 @@ class Recorder {
   // For an engine whose counted calls cost something too.
   void ChargeCountedCall();
   [[nodiscard]] bool out_of_credit() const { return hot_.credit <= 0; }
-  [[nodiscard]] uint64_t timed_calls() const { return granted_ - hot_.credit - charged_counted_calls_; }
+  // In units of a call's calibrated cost, which leaves out the checks of a path through untimed callers.
+  [[nodiscard]] uint64_t timed_calls() const {
+    return granted_ - hot_.credit - charged_counted_calls_ + hot_.paths.checks_made() / kChecksPerCall;
+  }
+  uint64_t TakeUnwoundFrames() { return std::exchange(unwound_frames_, 0); }
   [[nodiscard]] uint64_t charged_counted_calls() const { return charged_counted_calls_; }
 
   [[nodiscard]] const CallTree& tree() const { return tree_; }
@@ -141,41 +162,62 @@ class Recorder {
     return static_cast<int64_t>(now - hot_.last_cycle);
   }
   [[nodiscard]] Unwinder& unwinder() const { return *unwinder_; }
-  [[nodiscard]] Annotations& annotations() const { return *annotations_; }
+  [[nodiscard]] Annotations& annotations() const { return *hot_.annotations; }
   [[nodiscard]] uint64_t lost_events() const { return lost_events_; }
   [[nodiscard]] AddressRange stack() const { return stack_; }
 
  private:
   friend class LabelRecorder;
 
+  static constexpr uint64_t kChecksPerCall = 64;
+
+  struct FoundTiming {
+    Timing* timing;  // Null if there is no room.
+    bool took_search;
+  };
+
+  struct Callers {
+    const Node* node = nullptr;  // Null if the tree is full.
+    bool may_lack_tail_callers = false;
+    bool can_be_checked = false;  // By the walk's trail.
+  };
+
   void ChargeTime(uint64_t now);
   void SetTop(Frame* top);
   void NoteUntouchedUpTo(const Frame* frame);
   void NoteNewFrame();
   [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
-  void CloseFramesMissingFrom(const Stack& stack);
-  [[nodiscard]] FunctionKey CurrentFunction() const { return tree_[hot_.current->node].function; }
-  [[nodiscard]] NodeIndex CalleeNode() const;
-  std::pair<Timing*, bool> CountCall(FunctionId function, const EntryRegisters* entry);
-  Timing* NewTiming(uint64_t key, FunctionId function, const Node& node);
-  Timing* AddTiming(FunctionId function, const EntryRegisters* entry);
-  std::optional<Stack> FindCallers(FunctionId function, const EntryRegisters& entry);
+  FoundTiming CountCall(FunctionId function, const EntryRegisters* entry);
   bool ReserveFrames(size_t count);
   void Acquire(uintptr_t sp);
 
+  // In call_paths.cc.
+  FoundTiming FindTiming(FunctionId function, const EntryRegisters* entry);
+  FoundTiming FollowTailCall(FunctionId function, uint64_t labels);
+  [[nodiscard]] bool HasInnermostRegion(NodeIndex node) const;
+  Callers FindCallers(FunctionId function, const EntryRegisters& entry, Trail& trail);
+  void CloseFramesMissingFrom(const Stack& stack);
+  const Node* NodeOf(const Stack& stack, NodeIndex likely_path);
+  [[nodiscard]] const Frame* InnermostCall() const;
+  [[nodiscard]] const StackFrame* FrameOf(const Frame& call, const Stack& stack) const;
+  [[nodiscard]] NodeIndex CalleeNode() const;
+  Timing* TimingUnder(NodeIndex parent, FunctionId function);
+  Timing* TimingAt(const Node& node, FunctionId function);
+
+  // In label_frames.cc.
   // Closes the calls after `top`, and carries their labels over to just above `sp`, unless that is 0.
   void CloseCallsAfter(Frame* top, uintptr_t sp, bool is_return);
   void NoteCarriedOver(const Frame& old, uintptr_t return_slot);
   void RaiseRegionsTo(const Node& current);
   Timing& CarriedOver(Timing& timing, NodeIndex parent);
-  Timing* TimingUnder(NodeIndex parent, FunctionId function);
   void PushLabel(Timing& timing, uintptr_t sp);
   [[nodiscard]] Frame* FindLabel(FunctionId label) const;
   void RemoveLabel(FunctionId label);
   static void MoveCall(Timing& from, Timing& to);
 
+  static inline constinit uintptr_t sled_depth_ = 0;
+
   Hot hot_{};  // First: %gs points here.
-  Annotations* annotations_ = nullptr;
   Frame* frames_ = nullptr;
   size_t frame_capacity_ = 0;
   uintptr_t owner_ = 0;
@@ -183,6 +225,7 @@ class Recorder {
   uint64_t granted_ = 0;
   uint64_t charged_counted_calls_ = 0;
   uint64_t lost_events_ = 0;
+  uint64_t unwound_frames_ = 0;
   NodeIndex sampled_node_ = CallTree::kRoot;
   Unwinder* unwinder_ = nullptr;
   Changes changes_;
@@ -196,14 +239,21 @@ static_assert(offsetof(Recorder::Hot, gate) == FLIP_HOT_GATE &&
               offsetof(Recorder::Hot, last_cycle) == FLIP_HOT_LAST_CYCLE &&
               offsetof(Recorder::Hot, event_cycles) == FLIP_HOT_EVENT_CYCLES &&
               offsetof(Recorder::Hot, credit) == FLIP_HOT_CREDIT &&
-              offsetof(Recorder::Hot, buckets) == FLIP_HOT_BUCKETS &&
-              offsetof(Recorder::Hot, mask) == FLIP_HOT_MASK);
+              offsetof(Recorder::Hot, annotations) == FLIP_HOT_ANNOTATIONS &&
+              offsetof(Recorder::Hot, tail.sp) == FLIP_HOT_TAIL_SP &&
+              offsetof(Recorder::Hot, tail.return_address) == FLIP_HOT_TAIL_RETURN &&
+              offsetof(Recorder::Hot, tail.target) == FLIP_HOT_TAIL_TARGET &&
+              offsetof(Recorder::Hot, tail.timing) == FLIP_HOT_TAIL_TIMING &&
+              offsetof(Recorder::Hot, paths) == FLIP_HOT_PATHS);
+static_assert(offsetof(Annotations, region_depth) == FLIP_ANNOTATIONS_REGION_DEPTH &&
+              offsetof(Annotations, team_number) == FLIP_ANNOTATIONS_TEAM_NUMBER &&
+              offsetof(Annotations, region_keys) == FLIP_ANNOTATIONS_REGION_KEYS);
 static_assert(offsetof(Recorder::Frame, sp) == FLIP_FRAME_SP &&
               offsetof(Recorder::Frame, timing) == FLIP_FRAME_TIMING &&
               sizeof(Recorder::Frame) == FLIP_FRAME_SIZE);
-static_assert(offsetof(Timing, hash) == FLIP_TIMING_KEY && offsetof(Timing, next) == FLIP_TIMING_NEXT &&
-              offsetof(Timing, callee_key) == FLIP_TIMING_CALLEE_KEY &&
+static_assert(offsetof(Timing, callee_key) == FLIP_TIMING_CALLEE_KEY &&
               offsetof(Timing, calls) == FLIP_TIMING_CALLS &&
-              offsetof(Timing, self_cycles) == FLIP_TIMING_SELF_CYCLES);
+              offsetof(Timing, self_cycles) == FLIP_TIMING_SELF_CYCLES &&
+              offsetof(Timing, unfollowed_tail_calls) == FLIP_TIMING_UNFOLLOWED);
 
 }  // namespace flip::runtime

@@ -57,10 +57,6 @@ class Table {
     return &record;
   }
 
-  // For the assembly fast path. They change in Add().
-  [[nodiscard]] Record** buckets() const { return buckets_; }
-  [[nodiscard]] uint64_t mask() const { return mask_; }
-
  private:
   void Link(Record& record) {
     record.next = buckets_[record.hash & mask_];
@@ -76,7 +72,7 @@ class Table {
     auto* buckets =
         static_cast<Record**>(ReservePages(bucket_count * sizeof(void*) + added * sizeof(Record)));
     if (buckets == nullptr) return false;
-    // The old buckets stay mapped, and read as empty, in case the fast path still points to them.
+    // The old buckets share their mapping with records.
     if (buckets_ != nullptr && (mask_ + 1) * sizeof(void*) >= PageSize()) {
       Syscall(SYS_madvise, buckets_, (mask_ + 1) * sizeof(void*), MADV_DONTNEED);
     }

@@ -108,7 +108,21 @@ const Unwinder::Site& Unwinder::Lookup(uintptr_t address) {
   return site;
 }
 
-// Returns the new count.
+const TailChain& Unwinder::ChainBetween(uintptr_t return_address, FunctionKey callee) {
+  Call& call =
+      calls_[((return_address + static_cast<uint64_t>(callee)) * 0x9e3779b97f4a7c15 >> 32) % calls_.size()];
+  if (call.return_address != return_address || call.callee != callee || !call.chain.is_final)
+    call = {return_address, callee, InferTailChain(return_address, callee)};
+  return call.chain;
+}
+
+// Both return the new count.
+size_t Unwinder::AddTailCallers(size_t count, const TailChain& chain, uintptr_t cfa) {
+  for (size_t i = chain.size; i-- > 0 && count < frames_.size();)
+    count = AddFrame(count, {chain.links[i].function, chain.links[i].id, chain.links[i].pc_low, cfa});
+  return count;
+}
+
 size_t Unwinder::AddFrame(size_t count, const StackFrame& frame) {
   if (count > 0 && IsInterpreter(frame.function) && frames_[count - 1].function == frame.function)
     return count;
@@ -123,6 +137,7 @@ Stack Unwinder::Walk(const Request& request) {
   if (const uint64_t generation = ModuleGeneration(); generation != generation_) {
     if (generation_ != 0) {
       for (Site& site : cache_) site.address = 0;
+      for (Call& call : calls_) call.return_address = 0;
     }
     generation_ = generation;
   }
@@ -145,8 +160,11 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
   bool wanted = request.start_after == FunctionKey::kRoot;
   size_t count = 0;
   bool in_signal_handler = false;
+  FunctionKey callee = request.callee;
+  bool is_callee_added = false;
+  bool callee_may_lack_tail_callers = false;
   const auto ending = [&](Stack::End end) {
-    return Stack{std::span(frames_).first(count), end, in_signal_handler};
+    return Stack{std::span(frames_).first(count), end, in_signal_handler, callee_may_lack_tail_callers};
   };
 
   for (; at.pc > 1; --steps_left) {
@@ -157,18 +175,29 @@ Stack Unwinder::WalkUpTo(const Request& request, size_t& steps_left) {
     if (site.function == FunctionKey::kUnknownCode && (after_call || count > 0)) {
       return ending(IsLoaderEntry(at.pc) ? Stack::End::kFirstFrame : Stack::End::kCutShort);
     }
+    if (wanted && after_call && callee != FunctionKey::kRoot) {
+      const TailChain& chain = ChainBetween(at.pc, callee);
+      if (is_callee_added) frames_[count - 1].may_lack_tail_callers |= chain.may_lack_links;
+      if (count == 0) callee_may_lack_tail_callers |= chain.may_lack_links;
+      count = AddTailCallers(count, chain, at.sp);
+      if (count == frames_.size()) return ending(Stack::End::kTooDeep);
+    }
     const bool is_added = wanted && site.function != FunctionKey::kRoot;
     if (is_added) count = AddFrame(count, {site.function, site.id, static_cast<uint32_t>(site.address)});
+    is_callee_added = is_added;
+    callee = site.function == FunctionKey::kRoot ? TailChain::kIntoFlip : site.function;
     wanted = wanted || site.function == request.start_after;
     if (site.kind == Kind::kOutermost) return ending(Stack::End::kFirstFrame);
     if (site.kind == Kind::kUnknown) break;
     after_call = site.kind != Kind::kSignal;
     in_signal_handler = in_signal_handler || !after_call;
-    at = after_call
-             ? CallerRegisters(reader, at, {site.cfa_offset, site.fp_offset, site.return_offset, site.kind})
-             : InterruptedRegisters(reader, at.sp);
-    if (is_added && at.sp != 0) frames_[count - 1].cfa = at.sp;
+    const FrameRule rule{site.cfa_offset, site.fp_offset, site.return_offset, site.kind};
+    const Registers caller =
+        after_call ? CallerRegisters(reader, at, rule) : InterruptedRegisters(reader, at.sp);
+    if (is_added && caller.sp != 0) frames_[count - 1].cfa = caller.sp;
     if (is_added && site.function == request.stop_at) break;
+    if (request.trail != nullptr) request.trail->NoteStep(at, rule, caller);
+    at = caller;
   }
   return ending(Stack::End::kCutShort);
 }

@@ -6,14 +6,17 @@
 #include "runtime/arch/cpu.h"
 #include "runtime/modules/registry.h"
 #include "runtime/record/frame_rule.h"
+#include "runtime/record/tail_chain.h"
+#include "runtime/record/trail.h"
 
 namespace flip::runtime {
 
 struct StackFrame {
   FunctionKey function;
-  FunctionId id;                // kNoFunction without sleds.
-  uint32_t pc_low = 0;          // The low half of an address in its current instruction; 0 for none.
-  uintptr_t cfa = UINTPTR_MAX;  // The stack pointer before the call, if it is known.
+  FunctionId id;                       // kNoFunction without sleds.
+  uint32_t pc_low = 0;                 // The low half of an address in its current instruction; 0 for none.
+  uintptr_t cfa = UINTPTR_MAX;         // The stack pointer before the call, if it is known.
+  bool may_lack_tail_callers = false;  // Functions that ended in a tail call may be missing just above it.
 };
 
 struct Stack {
@@ -26,6 +29,7 @@ struct Stack {
   std::span<const StackFrame> frames;  // Innermost first.
   End end = End::kCutShort;
   bool in_signal_handler = false;
+  bool callee_may_lack_tail_callers = false;  // Of the request's `callee` or `start_after`.
 
   [[nodiscard]] bool complete() const { return end == End::kFirstFrame; }
 };
@@ -48,10 +52,13 @@ class Unwinder {
     FunctionKey stop_at = FunctionKey::kRoot;      // The outermost frame wanted.
     // Now and then, walk on beyond the frames that fit, and leave out the repetitions of a recursion.
     bool may_go_deep = false;
+    FunctionKey callee = FunctionKey::kRoot;  // What will return to the pc, if that is known.
+    Trail* trail = nullptr;
     StackCopy copy{};
   };
 
-  // Leaves out FLIP's own frames, PLT entries and signal frames. The result is valid until the next walk.
+  // Leaves out FLIP's own frames, PLT entries and signal frames, and puts in the functions that have
+  // certainly left by a tail call. The result is valid until the next walk.
   Stack Walk(const Request& request);
 
   // The function that holds a return address. It leaves the result of the latest walk alone.
@@ -68,9 +75,17 @@ class Unwinder {
     FrameRule::Kind kind;
   };
 
+  struct Call {
+    uintptr_t return_address;
+    FunctionKey callee;
+    TailChain chain;
+  };
+
   static Site Describe(uintptr_t address);
   const Site& Lookup(uintptr_t address);
+  const TailChain& ChainBetween(uintptr_t return_address, FunctionKey callee);
 
+  size_t AddTailCallers(size_t count, const TailChain& chain, uintptr_t cfa);
   size_t AddFrame(size_t count, const StackFrame& frame);
   Stack WalkUpTo(const Request& request, size_t& steps_left);
 
@@ -78,6 +93,7 @@ class Unwinder {
   size_t steps_owed_;
   std::array<StackFrame, format::kMaxDepth / 2> frames_;
   std::array<Site, 1024> cache_;
+  std::array<Call, 256> calls_;
 };
 
 }  // namespace flip::runtime

@@ -19,7 +19,7 @@ __attribute__((noinline)) void leaf(void) { sink = 2; }
 __attribute__((noinline)) void tail(void) { plain_leaf(); }
 
 // The fewest of many calls: the first finds a new call path, and a few others pay for a checkpoint.
-NO_SLEDS static long steps_of(void (*volatile function)(void)) {
+__attribute__((noinline)) static long steps_of(void (*volatile function)(void)) {
   long fewest = LONG_MAX;
   for (int i = 0; i < 100; ++i) function();
   for (int i = 0; i < 20; ++i) {
@@ -32,7 +32,7 @@ NO_SLEDS static long steps_of(void (*volatile function)(void)) {
   return fewest;
 }
 
-NO_SLEDS int main(void) {
+int main(void) {
   signal(SIGTRAP, count_step);
   printf("%ld %ld\n", steps_of(leaf), steps_of(tail));
 }

@@ -94,6 +94,8 @@ void ClosePluginsIf(Predicate is_gone) {
   for (Module* module : Modules()) {
     if (!module->loaded || !module->is_plugin || !is_gone(*module)) continue;
     CloseModule(*module);
+    for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next)
+      thread->recorder.ForgetCode();
     if (profiler != nullptr) profiler->patcher().engine().Uninstall(*module);
   }
 }

@@ -81,6 +81,7 @@ class NativeEngine final : public Engine {
 
   [[nodiscard]] std::string_view name() const override { return "native"; }
   [[nodiscard]] bool counts_for_free() const override { return true; }
+  [[nodiscard]] bool follows_tail_calls() const override { return true; }
 
   void Install(Module& module) override {
     WriteBypasses(module);

@@ -1,5 +1,6 @@
 // Called by fast_path.S for the events that it does not handle itself.
 
+#include "runtime/patch/x86_64/sled_code.h"
 #include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
@@ -12,6 +13,11 @@ extern "C" void flip_native_enter(uintptr_t sp, FunctionId function, uintptr_t f
 
 extern "C" void flip_native_exit(uintptr_t sp) {
   if (current_thread != nullptr) OnExit(*current_thread, sp);
+}
+
+extern "C" void flip_native_tail_exit(uintptr_t sp) {
+  const uintptr_t target = *reinterpret_cast<const uintptr_t*>(sp - kTailStubStep);
+  if (current_thread != nullptr) OnExit(*current_thread, sp, target);
 }
 
 }  // namespace flip::runtime

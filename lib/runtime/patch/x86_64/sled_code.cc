@@ -1,10 +1,12 @@
 #include "runtime/patch/x86_64/sled_code.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
 #include <utility>
 
+#include "runtime/modules/branches.h"
 #include "runtime/patch/unwind_table_writer.h"
 #include "runtime/record/threads/thread_state.h"
 
@@ -25,7 +27,8 @@ constexpr size_t kJumpBytes = 5;
 // A store is atomic, also for instruction fetch, within such a block.
 constexpr size_t kBlockBytes = 16;
 constexpr size_t kEntryStubBytes = 32;
-constexpr size_t kTailStubBytes = 16;
+constexpr size_t kTailStubBytes = 32;
+constexpr size_t kMaxPushBytes = 8;
 
 // The stack pointer is `bytes` lower than at the sled from one offset in a stub up to another.
 struct Dip {
@@ -34,7 +37,8 @@ struct Dip {
   uint8_t bytes;
 };
 constexpr Dip kEntryStubDip{10, 21, 8};
-constexpr Dip kTailStubDip{5, 10, 128};
+constexpr Dip kRedZoneDip{5, 18, kRedZoneBytes};
+constexpr Dip kTargetDip{13, 18, sizeof(uintptr_t)};
 
 size_t TemplateBytes() { return (flip_template_end - flip_template_begin + 63) / 64 * 64; }
 
@@ -73,6 +77,40 @@ class Assembler {
   // leaq -128(%rsp), %rsp
   Assembler& StepOverRedZone() { return Bytes({0x48, 0x8d, 0x64, 0x24, 0x80}); }
 
+  // pushq target(%rip), in kMaxPushBytes
+  Assembler& PushFrom(uintptr_t slot) {
+    const uintptr_t next = address_ + size_ + kMaxPushBytes;
+    return Bytes({0x66, 0x90, 0xff, 0x35}).Word(static_cast<uint32_t>(slot - next));
+  }
+
+  // Pushes what the `jmp *OPERAND` at `jump` reads, in kMaxPushBytes, from below the red zone. Emits nothing
+  // and returns false for any other instruction.
+  bool PushOperandOf(const uint8_t* jump) {
+    constexpr uint8_t kFromJumpToPush = 0x10;
+    constexpr uint8_t kWideDistance = 0x80;
+    const uint8_t prefix = (*jump & 0xf0) == 0x40 ? *jump++ : 0x40;
+    if (jump[0] != 0xff || (jump[1] & 0x38) != 0x20 || jump[1] == 0x25) return false;
+    const uint8_t operand = jump[1] | kFromJumpToPush;
+    const unsigned mode = operand >> 6;
+    if (mode == 3) {
+      Bytes({0x0f, 0x1f, 0x44, 0x00, 0x00, prefix, 0xff, operand});
+      return true;
+    }
+
+    const bool has_index = (operand & 7) == 4;
+    const unsigned base = (has_index ? jump[2] : operand) & 7;
+    const bool has_base = mode != 0 || base != 5;
+    const uint8_t* rest = jump + (has_index ? 3 : 2);
+    int32_t distance = mode == 1 ? static_cast<int8_t>(*rest) : 0;
+    if (mode == 2 || !has_base) std::memcpy(&distance, rest, sizeof distance);
+    if (base == 4 && (prefix & 1) == 0) distance += kRedZoneBytes;
+    if (!has_index) Bytes({0x90});
+    Bytes({prefix, 0xff, static_cast<uint8_t>(has_base ? (operand & 0x3f) | kWideDistance : operand)});
+    if (has_index) Bytes({jump[2]});
+    Word(distance);
+    return true;
+  }
+
   // incq %gs:call_count
   Assembler& Count(FunctionId function) {
     return Bytes({0x65, 0x48, 0xff, 0x04, 0x25})
@@ -85,6 +123,27 @@ class Assembler {
   size_t size_ = 0;
 };
 
+std::span<const std::byte> JumpAt(uintptr_t address) {
+  return std::as_bytes(std::span(CodeAt(address), kMaxJumpBytes));
+}
+
+// The target is 0 if the jump is of no usual form.
+void WriteTailStub(uintptr_t stub, uintptr_t jump_address, uintptr_t tail_exit) {
+  const Jump jump = DecodeJump(JumpAt(jump_address), jump_address);
+  const uintptr_t constant = stub + kTailStubBytes - sizeof(uintptr_t);
+  *reinterpret_cast<uintptr_t*>(constant) = jump.kind == Jump::Kind::kDirect ? jump.address : 0;
+  const auto distance = static_cast<intptr_t>(jump.address - stub);
+  Assembler code(stub);
+  // GCC's jump may read its target from the red zone. The callee's return undoes both steps.
+  code.StepOverRedZone();
+  if (jump.kind == Jump::Kind::kThroughSlot && std::abs(distance) < INT32_MAX - intptr_t{kTailStubBytes}) {
+    code.PushFrom(jump.address);
+  } else if (!code.PushOperandOf(CodeAt(jump_address + HintBytes(JumpAt(jump_address))))) {
+    code.PushFrom(constant);
+  }
+  code.Branch(kCall, tail_exit).Branch(kJump, jump_address);
+}
+
 }  // namespace
 
 bool IsPatchable(const SledSite& site) {
@@ -93,9 +152,8 @@ bool IsPatchable(const SledSite& site) {
 }
 
 bool PrecedesConditionalJump(const SledSite& site) {
-  if (site.kind != SledKind::kTailExit) return false;
-  const uint8_t* next = CodeAt(site.address + kSledBytes);
-  return (next[0] & 0xf0) == 0x70 || (next[0] == 0x0f && (next[1] & 0xf0) == 0x80);
+  return site.kind == SledKind::kTailExit &&
+         DecodeJump(JumpAt(site.address + kSledBytes), 0).kind == Jump::Kind::kConditional;
 }
 
 SledCode EncodeSled(const SledSite& site, Tier tier, uintptr_t stub) {
@@ -180,24 +238,26 @@ void StubWriter::WriteUnwindTable() const {
         out.Add(reinterpret_cast<uintptr_t>(flip_template_begin) - area_.begin);
       });
   // A stub's frame takes the place of its function's, which holds only the return address at a sled.
-  const auto add_stubs = [&](AddressRange stubs, uint8_t period, Dip dip) {
+  const auto add_stubs = [&](AddressRange stubs, uint8_t period, std::initializer_list<Dip> dips) {
     out.AddLeaf(stubs, [&] {
-      out.PushRegister(kDwarfPc);
-      out.Bytes({DW_OP_const1u, static_cast<uint8_t>(period - 1), DW_OP_and, DW_OP_dup, DW_OP_const1u,
-                 dip.from, DW_OP_ge, DW_OP_swap, DW_OP_const1u, dip.to, DW_OP_lt, DW_OP_and, DW_OP_const1u,
-                 dip.bytes, DW_OP_mul});
+      out.Bytes({DW_OP_lit0});
+      for (const Dip dip : dips) {
+        out.PushRegister(kDwarfPc);
+        out.Bytes({DW_OP_const1u, static_cast<uint8_t>(period - 1), DW_OP_and, DW_OP_dup, DW_OP_const1u,
+                   dip.from, DW_OP_ge, DW_OP_swap, DW_OP_const1u, dip.to, DW_OP_lt, DW_OP_and, DW_OP_const1u,
+                   dip.bytes, DW_OP_mul, DW_OP_plus});
+      }
     });
   };
-  add_stubs({entries, next_}, kEntryStubBytes, kEntryStubDip);
-  add_stubs({last_tail_, table}, kTailStubBytes, kTailStubDip);
+  add_stubs({entries, next_}, kEntryStubBytes, {kEntryStubDip});
+  add_stubs({last_tail_, table}, kTailStubBytes, {kRedZoneDip, kTargetDip});
 }
 
 uintptr_t StubWriter::Add(const SledSite& site) {
   if (site.kind == SledKind::kExit) return exit_;
   const uintptr_t body = site.address + kSledBytes;
   if (site.kind == SledKind::kTailExit) {
-    // GCC's jump may read its target from the red zone. The callee's return undoes the step.
-    Assembler(last_tail_ -= kTailStubBytes).StepOverRedZone().Branch(kCall, tail_exit_).Branch(kJump, body);
+    WriteTailStub(last_tail_ -= kTailStubBytes, body, tail_exit_);
     return last_tail_;
   }
 

@@ -13,6 +13,10 @@
 
 namespace flip::runtime {
 
+// The stub of a tail exit steps over the red zone, and pushes the target of the jump.
+inline constexpr size_t kRedZoneBytes = 128;
+inline constexpr size_t kTailStubStep = kRedZoneBytes + sizeof(uintptr_t);
+
 struct SledCode {
   std::array<uint8_t, kSledBytes> bytes{};
   size_t head = 0;

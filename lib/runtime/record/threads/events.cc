@@ -10,7 +10,9 @@ namespace {
 
 // A longer step was probably descheduled, which is no cost of FLIP's.
 constexpr uint64_t kMaxGrowthCycles = 200'000;
-// Adding call paths uses none of the credit of calls, so it asks for a checkpoint itself, after this much.
+constexpr uint64_t kMaxCyclesPerFrame = 100;
+// Searching for call paths uses none of the credit of calls, so it asks for a checkpoint itself, after this
+// much.
 constexpr uint64_t kGrowthCyclesPerCheckpoint = 1'000'000;
 
 constexpr uint64_t kLostEventsPerLook = 256;
@@ -67,18 +69,18 @@ void FinishEvent(ThreadState& thread, uint64_t now, bool grew, const EventSite& 
     SkipMeters(thread);
     elapsed = Cycles() - now;
     recorder.Discount(elapsed);
-    growth_cycles += std::min(elapsed, kMaxGrowthCycles);
+    growth_cycles += std::min(elapsed, kMaxGrowthCycles + kMaxCyclesPerFrame * recorder.TakeUnwoundFrames());
   }
   if (IsObserved()) ObserveEvent(thread, now, now + elapsed);
   Finish(recorder, growth_cycles / kGrowthCyclesPerCheckpoint != checkpoints);
   if (services.have_after_event) TellListeners<&Service::after_event>(thread, site);
 }
 
-void OnExit(ThreadState& thread, uintptr_t sp) {
+void OnExit(ThreadState& thread, uintptr_t sp, std::optional<uintptr_t> tail_target) {
   if (!thread.recorder.TryAcquire(sp)) return;
   ReadMeters(thread);
   const uint64_t now = Cycles();
-  thread.recorder.Exit(sp, now);
+  thread.recorder.Exit(sp, now, tail_target);
   if (!IsObserved()) return thread.recorder.Release();
   ObserveEvent(thread, now, now);
   thread.recorder.Release();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "runtime/os/clock.h"
 #include "runtime/record/threads/observer.h"
@@ -30,7 +31,7 @@ bool AcquireAbandonedRecorder(ThreadState& thread, const Registers& registers, b
 
 // `entry` may be null; see Recorder::Enter().
 void OnEnter(ThreadState& thread, FunctionId function, uintptr_t sp, const EntryRegisters* entry);
-void OnExit(ThreadState& thread, uintptr_t sp);
+void OnExit(ThreadState& thread, uintptr_t sp, std::optional<uintptr_t> tail_target = std::nullopt);
 // For an engine whose counted calls cost something.
 void OnCountedCall(ThreadState& thread, uintptr_t sp);
 

@@ -38,6 +38,7 @@ FLIP_COUNTING_CODE Ticket OpenParallelRegion(const Registers& opener, const Fork
                  thread->labels.OpenTeam(opener, now);
                  return true;
                });
+  fork.timing = &thread->recorder.current();
   fork.running.store(true, std::memory_order_release);
   return {fork, body != nullptr ? Store(*body, fork) : 0};
 }
@@ -71,7 +72,7 @@ FLIP_COUNTING_CODE void JoinParallelRegion(Ticket ticket, uintptr_t sp) {
   const auto change_team = [&] {
     notes.wait_depth = 0;
     notes.at_end_of_team = false;
-    notes.team = ticket;
+    notes.JoinTeam(ticket);
   };
   const auto record = [&](uint64_t now) {
     if (is_first && IsTimed(kIdleLabel)) thread->labels.BeginIdling(now);
