@@ -3,6 +3,7 @@
 
 #include <array>
 #include <iosfwd>
+#include <optional>
 #include <vector>
 
 #include "report/text/text.h"
@@ -47,6 +48,20 @@ inline std::vector<UsageRow> UsageRows(const format::UsageRecord& usage, uint64_
 
 inline bool IsUsersRegion(const analysis::Function& function) {
   return function.role == format::Role::kRegion || function.role == format::Role::kPhase;
+}
+
+// An older profile knows nothing of functions without sleds.
+inline bool HasCounts(const analysis::Profile& profile, analysis::FunctionId id) {
+  return profile.functions[id].tier || profile.metrics.functions[id].basis() != analysis::MetricBasis::kUnavailable;
+}
+
+inline std::optional<uint64_t> KnownCalls(const analysis::Figures& figures) {
+  return figures.calls.kind != analysis::Calls::Kind::kUnknown ? std::optional(figures.calls.count) : std::nullopt;
+}
+
+// Empty unless the view asks for the tree, and the run has metrics.
+inline std::vector<analysis::NodeIndex> CountedPaths(const analysis::Profile& profile, const View& view) {
+  return view.tree && !profile.metrics.nodes.empty() ? TreeRows(profile, view) : std::vector<analysis::NodeIndex>();
 }
 
 inline const char* MetricBasisName(analysis::MetricBasis basis) {

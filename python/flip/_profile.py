@@ -113,13 +113,24 @@ class Profile:
         rows = [{**metric, "total": totals[metric["name"]]} for metric in self._counters["metrics"]]
         return table(rows, {**_columns.METRICS, "total": WHOLE})
 
+    def _counts(self, rows: list[Json], columns: dict[str, str]) -> pd.DataFrame:
+        events = [metric["name"] for metric in self._counters["metrics"]]
+        parts = ("self", "total", "self_error", "total_error")
+        counts = {f"{part}.{event}": WHOLE for event in events for part in parts}
+        return table(rows if events else [], {**columns, **counts})
+
     @cached_property
     def counters(self) -> pd.DataFrame:
-        """Those events by region and function, in the columns `self.EVENT` and `total.EVENT`."""
-        events = [metric["name"] for metric in self._counters["metrics"]]
-        counts = {f"{part}.{event}": WHOLE for event in events for part in ("self", "total")}
-        rows = self._counters["regions"] + self._counters["functions"] if events else []
-        return table(rows, {**_columns.COUNTERS, **counts})
+        """Those events by region and function, in the columns `self.EVENT` and `total.EVENT`.
+
+        `self_error.EVENT` and `total_error.EVENT` are two standard deviations of those that are estimated.
+        """
+        return self._counts(self._counters["regions"] + self._counters["functions"], _columns.COUNTERS)
+
+    @cached_property
+    def node_counters(self) -> pd.DataFrame:
+        """The same by call path, in preorder. `parent` is a row of this table."""
+        return self._counts(self._counters["nodes"], {**_columns.COUNTERS, "parent": WHOLE, "depth": WHOLE})
 
     @property
     def usage(self) -> dict[str, float] | None:

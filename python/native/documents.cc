@@ -55,7 +55,9 @@ std::string Reader::Edges(const std::string& name) const {
 }
 
 std::string Reader::Counters() const {
-  return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, {}, out); });
+  report::View view;
+  view.tree = true;
+  return Written([&](std::ostream& out) { report::WriteCountersJson(profile_, view, out); });
 }
 
 std::string Reader::Waits() const {

@@ -101,7 +101,8 @@ def test_functions_have_self_and_total_counts_by_thread(program, profile):
     assert counters["touch"]["self"][FAULTS] == about(6000)
     assert counters["recurse"]["total"][FAULTS] == about(1000)
     assert counters["recurse"]["self"][FAULTS] < 10
-    assert {row["basis"] for row in counters.json["regions"] + counters.json["functions"]} == {"measured"}
+    rows = counters.json["regions"] + counters.json["functions"]
+    assert {row["total_basis"] for row in rows if row["calls"] is not None} == {"measured"}
     assert Counters(profile, "--thread", "0")["touch"]["self"][FAULTS] == about(4000)
 
 
@@ -110,11 +111,11 @@ def test_text_and_csv_say_what_json_says(program, profile):
     faults = counters[INNER]["total"][FAULTS]
     text = succeed([FLIP, "report", profile, "--counters"])
     assert re.search(rf"Region {INNER}\n.*\n.*\n +{FAULTS} +{faults:,}\n", text)
-    assert re.search(rf"{counters['touch']['self'][FAULTS]:,} +[\d,]+ +16  touch\n", text)
+    assert re.search(rf"{counters['touch']['self'][FAULTS]:,} +(±[\d,]+ +)?[\d,]+ +16  touch\n", text)
     assert "Largest resident set" in text
     rows = csv.DictReader(succeed([FLIP, "report", profile, "--counters", "--format", "csv"]).splitlines())
     (row,) = (row for row in rows if row["name"] == f"'{INNER}")
-    assert (row["scope"], row["quantity"], row["total"], row["basis"]) == (
+    assert (row["scope"], row["quantity"], row["total"], row["total_basis"]) == (
         "region",
         FAULTS,
         str(faults),
@@ -150,16 +151,18 @@ def test_reading_costs_count_against_the_target_and_not_for_the_program(program,
 
 def test_function_that_was_timed_for_a_while_is_marked(program, profile):
     _, counters = count(program, "calls_a_hot_function", profile, target="3%")
-    assert counters["hot"]["basis"] == "partial"
+    assert counters["hot"]["basis"] == "estimated"
     assert 0 < counters["hot"]["timed_calls"] < counters["hot"]["calls"] / 100
     assert re.search(
-        r"\*\d+ +\*\d+ +[\d,]+ of 3,000,000  hot\n", succeed([FLIP, "report", profile, "--counters"])
+        r"~\d+ +±[\d,]+ +~\d+ +±[\d,]+ +[\d,]+ of 3,000,000  hot\n",
+        succeed([FLIP, "report", profile, "--counters"]),
     )
 
 
-def test_function_that_was_never_timed_has_no_counts(program, profile):
+def test_function_that_was_never_timed_has_an_estimate(program, profile):
     _, counters = count(program, "calls_a_hot_function", profile, target="0")
-    assert (counters["touch"]["basis"], counters["touch"]["total"]) == ("unavailable", {FAULTS: None})
+    assert counters["touch"]["basis"] == "estimated"
+    assert abs(counters["touch"]["total"][FAULTS] - 1000) <= 2 * counters["touch"]["total_error"][FAULTS]
     assert 1000 <= counters.run["total"][FAULTS] < 1100
 
 
@@ -281,7 +284,7 @@ def test_presets_and_what_is_derived_from_them(program, profile, fake_papi):
 
 def test_energy_survives_wraps_and_counts_a_socket_once(program, profile, fake_papi):
     _, counters = count(program, "uses_energy", profile, "energy", **fake_papi)
-    assert counters["heating"]["derived"]["energy_j"] == {"value": 350, "basis": "measured"}
+    assert counters["heating"]["derived"]["energy_j"] == {"value": 350, "basis": "measured", "error": 0}
     assert counters.run["total"] == {"powercap:::ENERGY_UJ:ZONE0": 370_000_000}
 
     # flip-papi must not outlive the program.

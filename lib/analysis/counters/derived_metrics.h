@@ -1,6 +1,7 @@
 // Rates and ratios of counts, after hpmcount's.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "analysis/run/metrics.h"
@@ -12,10 +13,11 @@ struct DerivedMetric {
   const char* label;  // For people.
   const char* unit;
   double value;
+  std::optional<double> error;  // Like a count's.
   MetricBasis basis;
 };
 
-// Those whose inputs exist, from the totals of `counts`.
+// Those whose inputs exist, from the totals of `counts`. A divisor must be greater than its error.
 std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const MetricValues& counts);
 
 }  // namespace flip::analysis

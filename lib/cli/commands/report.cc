@@ -181,7 +181,7 @@ void AddReportCommand(CLI::App& app) {
       command.add_flag("--mpi", options->mpi, "Show the time in MPI, messages, memory and efficiency")
           ->excludes(tree, callers, callees, ranks);
   command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
-      ->excludes(tree, callers, callees, ranks, mpi);
+      ->excludes(callers, callees, ranks, mpi);
   // Hidden from the help as long as no service that FLIP ships writes a table.
   command.add_option("--table", options->table, "Show only this table, which a service has added")
       ->type_name("NAME");

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "report/export/archive.h"
 #include "report/export/cube_anchor.h"
+#include "report/export/exported_metrics.h"
 #include "report/export/exports.h"
 #include "report/export/threads.h"
 
@@ -143,14 +144,10 @@ class CubeWriter {
           for (const auto& [node, value] : costs.values) cells[node].emplace_back(thread, value);
         }
       }
-      std::string description =
-          "Read at timed calls: what other calls count is their timed caller's, and 0 is no count for them.";
-      if (metric.basis == analysis::MetricBasis::kEstimated)
-        description += " Estimated, as it was multiplexed.";
-      if (metric.basis == analysis::MetricBasis::kPartial) description += " Partial: " + metric.reason;
-      AddMetric({metric.name, metric.name, description}, [&](NodeIndex node, Row& row) {
-        for (const auto& [thread, value] : cells[node]) analysis::AddSaturating(row[thread], value);
-      });
+      AddMetric({metric.name, metric.name, DescribeMetric(run_.profile, metric)},
+                [&](NodeIndex node, Row& row) {
+                  for (const auto& [thread, value] : cells[node]) analysis::AddSaturating(row[thread], value);
+                });
     }
   }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/export/call_tree.h"
+#include "report/export/exported_metrics.h"
 #include "report/export/labels.h"
 #include "report/json/writer.h"
 
@@ -50,6 +51,11 @@ void ExtrapSeries::Add(const analysis::Profile& profile, const std::vector<doubl
                          (calls.kind == Calls::Kind::kExact || calls.kind == Calls::Kind::kAtMost);
     visits.by_path[paths[i]][run] += static_cast<double>(calls.count) / ranks;
   }
+  for (const ExportedMetric& exported : ExportedMetrics(profile)) {
+    runs_that_count_[exported.metric.name].insert(run);
+    for (size_t i = 0; i < exported.self.size(); ++i)
+      counts_[exported.metric.name][paths[i]][run] += static_cast<double>(exported.self[i]) / ranks;
+  }
 }
 
 // Extra-P wants each path at every point.
@@ -66,6 +72,10 @@ void ExtrapSeries::WriteLines(const std::string& path, const char* metric, const
 
 void ExtrapSeries::Write(std::ostream& out) const {
   for (const auto& [path, seconds] : seconds_) WriteLines(path, "time", seconds, out);
+  for (const auto& [metric, by_path] : counts_) {
+    if (runs_that_count_.at(metric).size() < runs_) continue;
+    for (const auto& [path, counts] : by_path) WriteLines(path, metric.c_str(), counts, out);
+  }
   for (const auto& [name, visits] : visits_) {
     if (!visits.counted || visits.all.empty()) continue;
     if (visits.paths_known) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <iosfwd>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,8 +39,10 @@ class ExtrapSeries {
   std::vector<std::string> parameters_;
   size_t runs_ = 0;
   std::map<std::vector<double>, std::vector<size_t>> runs_at_;
-  std::map<std::string, ByRun> seconds_;  // By path.
-  std::map<std::string, Visits> visits_;  // By name.
+  std::map<std::string, ByRun> seconds_;                        // By path.
+  std::map<std::string, std::map<std::string, ByRun>> counts_;  // By metric and path.
+  std::map<std::string, std::set<size_t>> runs_that_count_;     // By metric.
+  std::map<std::string, Visits> visits_;                        // By name.
 };
 
 }  // namespace flip::report

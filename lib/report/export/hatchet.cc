@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "report/export/exported_metrics.h"
 #include "report/export/exports.h"
 #include "report/export/labels.h"
 #include "report/export/threads.h"
@@ -31,23 +32,38 @@ void WriteNodes(const ExportedRun& run, JsonWriter& json) {
   });
 }
 
-void WriteRows(const ExportedRun& run, JsonWriter& json) {
+void WriteRows(const ExportedRun& run, const std::vector<ExportedMetric>& metrics, JsonWriter& json) {
   uint64_t process = 0;
-  std::map<analysis::NodeIndex, NodeCost> sums;  // Over that process's threads.
+  std::map<analysis::NodeIndex, NodeCost> sums;                            // Over that process's threads.
+  std::map<std::pair<analysis::NodeIndex, std::string>, uint64_t> counts;  // Likewise, by metric.
   const auto flush = [&] {
     for (const auto& [node, sum] : std::exchange(sums, {})) {
       const analysis::Figures& figures = run.tree[node].figures;
       const bool exact = figures.calls.kind == Calls::Kind::kExact;
       const bool known = figures.calls.kind != Calls::Kind::kUnknown && (exact || sum.calls > 0);
-      json.Line(2).Array({node, process, JsonSeconds(sum.self_ns), JsonSeconds(sum.total_ns),
-                          NullUnless(known, sum.calls), sum.samples, exact ? 1 : 0,
-                          figures.self_time == analysis::Basis::kMeasured ? 1 : 0});
+      json.Line(2).BeginArray();
+      for (const JsonValue& value : std::initializer_list<JsonValue>{
+               node, process, JsonSeconds(sum.self_ns), JsonSeconds(sum.total_ns),
+               NullUnless(known, sum.calls), sum.samples, exact ? 1 : 0,
+               figures.self_time == analysis::Basis::kMeasured ? 1 : 0})
+        json.Value(value);
+      for (const ExportedMetric& exported : metrics) json.Value(counts[{node, exported.metric.name}]);
+      if (!metrics.empty())
+        json.Value(BasisOfCounts(run.profile, metrics, node) == analysis::MetricBasis::kMeasured ? 1 : 0);
+      json.End();
     }
+    counts.clear();
   };
   json.BeginArray();
   ForEachThread(run, [&](const ThreadCosts& thread) {
     if (thread.process != process) flush();
     process = thread.process;
+    for (const MetricCosts& metric : thread.metrics) {
+      for (const auto& [node, value] : metric.values) {
+        sums.try_emplace(node);
+        analysis::AddSaturating(counts[{node, metric.name}], value);
+      }
+    }
     for (const NodeCost& cost : thread.costs) {
       NodeCost& sum = sums[cost.node];
       sum.Add(cost);
@@ -70,12 +86,16 @@ void WriteHatchet(const ExportedRun& run, std::ostream& out) {
                           {"ranks", std::max<size_t>(profile.job.ranks.size(), 1)},
                           {"threads", profile.threads},
                           {"incomplete", NullUnless(!profile.complete(), DescribeIncomplete(profile))}});
-  json.Line(1).Add("columns", kColumns);
-  json.Line(1).Key("column_metadata").List(kColumns, [&](std::string_view column) {
+  const std::vector<ExportedMetric> metrics = ExportedMetrics(profile);
+  std::vector<std::string_view> columns(kColumns.begin(), kColumns.end());
+  for (const ExportedMetric& exported : metrics) columns.emplace_back(exported.metric.name);
+  if (!metrics.empty()) columns.emplace_back("counts_measured");
+  json.Line(1).Add("columns", columns);
+  json.Line(1).Key("column_metadata").List(columns, [&](std::string_view column) {
     json.Object({{"is_value", column != kPathColumn}});
   });
   WriteNodes(run, json.Line(1).Key("nodes"));
-  WriteRows(run, json.Line(1).Key("data"));
+  WriteRows(run, metrics, json.Line(1).Key("data"));
   json.End();
 }
 

@@ -3,10 +3,12 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <protozero/pbf_builder.hpp>
 
+#include "report/counters.h"
 #include "report/export/archive.h"
+#include "report/export/exported_metrics.h"
 #include "report/export/exports.h"
 #include "report/export/labels.h"
 #include "report/incomplete.h"
@@ -43,13 +45,16 @@ int64_t Signed(uint64_t value) { return static_cast<int64_t>(std::min<uint64_t>(
 // Ids count from 1. A function and its location share one, and the root's stand for the time in no function.
 class Encoder {
  public:
-  explicit Encoder(const ExportedRun& run) : run_(run), profile_(bytes_) {}
+  explicit Encoder(const ExportedRun& run)
+      : run_(run), metrics_(ExportedMetrics(run.profile)), profile_(bytes_) {}
 
   std::string Encode() && {
     Intern("");
     AddSampleType("calls", "count");
     AddSampleType("samples", "count");
     AddSampleType("time", "nanoseconds");
+    for (const ExportedMetric& exported : metrics_)
+      AddSampleType(exported.metric.name, exported.metric.unit == "ns" ? "nanoseconds" : "count");
     profile_.add_int64(Profile::kDefaultSampleType, Intern("time"));
     for (analysis::NodeIndex node = 0; node < run_.tree.nodes().size(); ++node) AddSample(node);
     AddMappings();
@@ -66,7 +71,7 @@ class Encoder {
     return entry->second;
   }
 
-  void AddSampleType(const char* type, const char* unit) {
+  void AddSampleType(const std::string& type, const char* unit) {
     pbf_builder<ValueType> message(profile_, Profile::kSampleType);
     message.add_int64(ValueType::kType, Intern(type));
     message.add_int64(ValueType::kUnit, Intern(unit));
@@ -74,16 +79,20 @@ class Encoder {
 
   void AddSample(analysis::NodeIndex node) {
     const analysis::Figures& figures = run_.tree[node].figures;
-    const std::array values = {Signed(figures.calls.count), Signed(figures.samples), Signed(figures.self_ns)};
-    if (values == decltype(values){}) return;
+    std::vector values = {Signed(figures.calls.count), Signed(figures.samples), Signed(figures.self_ns)};
+    for (const ExportedMetric& exported : metrics_) values.push_back(Signed(exported.SelfAt(node)));
+    if (std::ranges::all_of(values, std::logical_not())) return;
     std::vector<analysis::FunctionId> ids = run_.tree.PathTo(node);
     if (ids.empty()) ids.push_back(analysis::kRootFunction);
     for (analysis::FunctionId& id : ids) ++id;
     pbf_builder<Sample> sample(profile_, Profile::kSample);
     sample.add_packed_uint64(Sample::kLocationId, ids.rbegin(), ids.rend());
     sample.add_packed_int64(Sample::kValue, values.begin(), values.end());
-    for (const auto& [key, text] : {std::pair("calls", CallsKindName(figures.calls.kind)),
-                                    std::pair("time", BasisName(figures.self_time))}) {
+    std::vector tags = {std::pair("calls", CallsKindName(figures.calls.kind)),
+                        std::pair("time", BasisName(figures.self_time))};
+    if (!metrics_.empty())
+      tags.emplace_back("counts", MetricBasisName(BasisOfCounts(run_.profile, metrics_, node)));
+    for (const auto& [key, text] : tags) {
       pbf_builder<Label> label(sample, Sample::kLabel);
       label.add_int64(Label::kKey, Intern(key));
       label.add_int64(Label::kText, Intern(text));
@@ -140,6 +149,7 @@ class Encoder {
   }
 
   const ExportedRun& run_;
+  std::vector<ExportedMetric> metrics_;
   std::string bytes_;
   pbf_builder<Profile> profile_;
   std::vector<std::string> strings_;

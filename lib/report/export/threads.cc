@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "analysis/run/load.h"
+#include "analysis/run/merge/metric_shares.h"
 #include "analysis/run/merge/thread_tree.h"
+#include "report/export/exported_metrics.h"
 
 namespace flip::report {
 namespace {
@@ -76,20 +78,18 @@ void AddCalls(const format::Thread& thread, const analysis::ThreadTree& own,
 
 std::vector<MetricCosts> MetricsOf(const format::ProcessFile& file, const format::Thread& thread,
                                    const analysis::ThreadTree& own, const std::vector<NodeIndex>& nodes) {
-  // As in the report, what is less than nothing without FLIP's share counts as nothing.
-  std::vector<absl::flat_hash_map<NodeIndex, double>> sums(file.metrics.size());
-  for (const format::MetricValueRecord& value : thread.metric_values) {
-    sums[value.metric][own.node_of_record[thread.timings[value.timing].node]] +=
-        static_cast<double>(value.value);
-  }
   std::vector<MetricCosts> metrics;
-  for (size_t i = 0; i < sums.size(); ++i) {
-    const format::Metric& metric = file.metrics[i];
+  const std::vector<bool> outermost = file.metrics.empty() ? std::vector<bool>() : own.Outermost();
+  for (uint32_t index = 0; index < file.metrics.size(); ++index) {
+    const format::Metric& metric = file.metrics[index];
     if (metric.record.whole_socket != 0 || metric.record.state == format::MetricState::kUnavailable) continue;
     MetricCosts& costs = metrics.emplace_back();
     costs.name = metric.name;
-    for (const auto& [node, sum] : sums[i]) {
-      if (sum > 0) costs.values.emplace_back(nodes[node], static_cast<uint64_t>(std::min(sum, 1e19)));
+    const analysis::MetricShares shares = ShareOutMetric(thread, own, outermost, index);
+    RunningRounding round;
+    for (size_t node = 0; node < nodes.size(); ++node) {
+      if (const uint64_t value = round(shares.nodes[node].self.value))
+        costs.values.emplace_back(nodes[node], value);
     }
   }
   return metrics;

@@ -17,7 +17,7 @@ struct NodeCost : analysis::Amounts {
   uint64_t total_ns = 0;
 };
 
-// What a metric counted while a node was the innermost timed call.
+// Each node's own share of a metric.
 struct MetricCosts {
   std::string name;
   std::vector<std::pair<analysis::NodeIndex, uint64_t>> values;  // A node may repeat.

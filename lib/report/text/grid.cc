@@ -19,8 +19,8 @@ Grid::Grid(std::vector<std::string> headings, const std::string& name_heading) {
   Add(std::move(headings), ShortName::OfText(name_heading));
 }
 
-void Grid::Add(std::vector<std::string> figures, ShortName name, std::string tag) {
-  rows_.push_back({std::move(figures), std::move(name), std::move(tag)});
+void Grid::Add(std::vector<std::string> figures, ShortName name, std::string tag, size_t indent) {
+  rows_.push_back({std::move(figures), std::move(name), std::move(tag), indent});
 }
 
 void Grid::Write(size_t columns, std::ostream& out) const {
@@ -33,6 +33,7 @@ void Grid::Write(size_t columns, std::ostream& out) const {
     for (size_t i = 0; i < widths.size(); ++i) {
       line.append(widths[i] - Width(row.figures[i]), ' ').append(row.figures[i]).append("  ");
     }
+    line.append(row.indent, ' ');
     const std::string tag = row.tag.empty() ? "" : " " + row.tag;
     const size_t taken = Width(line) + Width(tag);
     line += row.name.Fit(std::max(columns, taken + kLeastNameWidth) - taken) + tag;

@@ -15,7 +15,7 @@ class Grid {
   Grid(std::vector<std::string> headings, const std::string& name_heading);
 
   // One figure for each heading. The tag is never cut.
-  void Add(std::vector<std::string> figures, ShortName name, std::string tag = "");
+  void Add(std::vector<std::string> figures, ShortName name, std::string tag = "", size_t indent = 0);
   void Write(size_t columns, std::ostream& out) const;
 
  private:
@@ -23,6 +23,7 @@ class Grid {
     std::vector<std::string> figures;
     ShortName name;
     std::string tag;
+    size_t indent;  // Of the name.
   };
 
   std::vector<Row> rows_;

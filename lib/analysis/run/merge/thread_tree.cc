@@ -50,6 +50,8 @@ void SurveyFigures(const format::Thread& thread, std::span<const Share> shares, 
   for (const format::MetricValueRecord& value : thread.metric_values) {
     if (value.value != 0) surveys[thread.timings[value.timing].node].has_figures = true;
   }
+  for (const format::MetricSampleRecord& sample : thread.metric_samples)
+    surveys[sample.node].has_figures = true;
   for (const Share& share : shares) surveys[share.to].has_figures = true;
   for (size_t i = surveys.size(); i-- > 1;) {
     const Survey& survey = surveys[i];
