@@ -259,7 +259,7 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
 // A review may promote them again. Those that samples have found are likely to be running still, and stay.
 // So do those that they are about to call.
 void Controller::StopTimingIdleFunctions(ThreadState& thread) {
-  const NextCalls next_calls(thread.calls());
+  const NextCalls next_calls(thread);
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
     if (functions[id].tier == Tier::kTimed && functions[id].samples == 0 && !IsPreferred(id) &&

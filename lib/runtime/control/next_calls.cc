@@ -1,7 +1,6 @@
 #include "runtime/control/next_calls.h"
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <span>
 
@@ -36,21 +35,23 @@ std::optional<int64_t> DistanceOfCall(std::span<const std::byte> code) {
 
 }  // namespace
 
-NextCalls::NextCalls(const uint64_t* calls) : calls_(calls) {
-  // The outer a function is, the more samples have had it on the stack.
-  std::array<FunctionId, 8> outermost{};
-  const std::span<const Function> functions = Functions();
-  const auto samples = [&](FunctionId id) { return id == kProbeFunction ? 0 : functions[id].samples.load(); };
-  for (FunctionId id = kFirstSledFunction; id < functions.size(); ++id) {
-    if (samples(id) <= samples(outermost.back()) || calls[id] == 0) continue;
-    outermost.back() = id;
-    std::ranges::sort(outermost, std::greater(), samples);
+NextCalls::NextCalls(ThreadState& thread) : calls_(thread.calls()) {
+  // It stands in for the first thread's outermost function, if this is another thread.
+  const std::span<const Function> with_sleds = Functions().subspan(kFirstSledFunction);
+  const auto most_sampled = std::ranges::max_element(
+      with_sleds, {}, [](const Function& function) { return function.samples.load(); });
+  constexpr size_t kOutermost = 8;
+  const std::span<const Recorder::Frame> frames = thread.recorder.open_frames();
+  for (const Recorder::Frame& frame : frames.first(std::min(frames.size(), kOutermost))) {
+    if (!frame.is_label()) AddAllBelow(frame.timing->function);
   }
-  size_t searched = 0;
-  for (const FunctionId running : outermost) {
-    if (running != kProbeFunction) AddCalleesOf(running);
-    while (searched < size_) AddCalleesOf(functions_[searched++]);
-  }
+  if (most_sampled != with_sleds.end()) AddAllBelow(kFirstSledFunction + (most_sampled - with_sleds.begin()));
+}
+
+void NextCalls::AddAllBelow(FunctionId running) {
+  size_t searched = size_;
+  AddCalleesOf(running);
+  while (searched < size_) AddCalleesOf(functions_[searched++]);
 }
 
 bool NextCalls::Contains(FunctionId function) const {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "runtime/modules/registry.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 
@@ -14,8 +14,8 @@ namespace flip::runtime {
 // It finds the direct calls in FLIP's mapping of each file, and uses no heap.
 class NextCalls {
  public:
-  // `calls` are the thread's, by FunctionId. Under the patcher's mutex.
-  explicit NextCalls(const uint64_t* calls);
+  // On `thread`, with its recorder acquired and under the patcher's mutex.
+  explicit NextCalls(ThreadState& thread);
 
   [[nodiscard]] bool Contains(FunctionId function) const;
 
@@ -23,6 +23,7 @@ class NextCalls {
   // Each may turn hot, at the cost of one more demotion.
   static constexpr size_t kMaxFunctions = 32;
 
+  void AddAllBelow(FunctionId running);
   void AddCalleesOf(FunctionId caller);
 
   const uint64_t* calls_;
