@@ -90,6 +90,6 @@ def run(options: Namespace) -> bool:
             _add_row(table, f"… of {kind} functions", [t for t in times if t.kind == kind], has_limit=False)
     return table.show(
         f"{options.programs} generated programs at target {options.target}. {LEAST_WITHIN:.0%} of the self "
-        f"times must lie within their stated error, which may be {WIDEST} times what their scatter calls for. "
+        f"times must lie within their stated error, which may be {WIDEST} times what their scatter needs. "
         f"The programs' own figures count as good to {TRUTH_SHARE:.0%} and {TRUTH_S * 1e3} ms."
     )

@@ -229,15 +229,15 @@ TEST(Control, TimesALongKernelForItsEventsEvenInDebtAndBeforeItsWrapper) {
 }
 
 TEST(SamplingPace, SlowsDownUnlessTheTargetIsHighOrOff) {
-  constexpr uint64_t kDeliveryNs = 2000;
+  constexpr SampleCosts kTick{.delivery_ns = 1000};
   constexpr uint64_t kLate = 1'000'000;
   for (const double target : {0.0, 0.01, 0.03}) {
-    EXPECT_LT(TickPeriodNs(target, kDeliveryNs, 0), 4'000'000);
-    EXPECT_NEAR(TickPeriodNs(target, kDeliveryNs, kLate), 16e6, 1);
+    EXPECT_LT(SamplePeriodNs(target, kTick, 0), 4'000'000);
+    EXPECT_NEAR(SamplePeriodNs(target, kTick, kLate), 16e6, 1);
   }
-  EXPECT_NEAR(TickPeriodNs(0.12, kDeliveryNs, kLate), 4e6, 1);
-  EXPECT_EQ(TickPeriodNs(std::nullopt, kDeliveryNs, kLate), TickPeriodNs(std::nullopt, kDeliveryNs, 0));
-  EXPECT_GT(TickPeriodNs(0.001, kDeliveryNs, 0), 30'000'000) << "a tiny target cannot pay for more";
+  EXPECT_NEAR(SamplePeriodNs(0.12, kTick, kLate), 4e6, 1);
+  EXPECT_EQ(SamplePeriodNs(std::nullopt, kTick, kLate), SamplePeriodNs(std::nullopt, kTick, 0));
+  EXPECT_GT(SamplePeriodNs(0.001, kTick, 0), 15'000'000) << "a tiny target cannot pay for more";
 }
 
 struct Intervals final : format::RecordSink {

@@ -1,2 +1,3 @@
 flip_runtime_sources(
-  AROUND_SLEDS calibration.cc controller.cc next_calls.cc orders.cc patcher.cc recording_switch.cc steering.cc)
+  AROUND_SLEDS calibration.cc controller.cc next_calls.cc orders.cc pacer.cc patcher.cc recording_switch.cc
+               steering.cc)

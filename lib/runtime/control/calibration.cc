@@ -5,6 +5,11 @@
 #include "runtime/os/tick_signal.h"
 
 namespace flip::runtime {
+namespace {
+
+[[gnu::noinline]] void DoNothing() { asm volatile(""); }
+
+}  // namespace
 
 CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch) {
   constexpr unsigned kCalls = 128;
@@ -17,6 +22,22 @@ CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch) {
   const double timed_ns = metered_ns > 0 ? metered_ns : call_ns(Tier::kTimed);
   return {.timed_ns = std::max(timed_ns - idle_ns, 1.0),
           .counted_ns = engine.counts_for_free() ? 0 : std::max(call_ns(Tier::kCounted) - idle_ns, 1.0)};
+}
+
+CountingCost MeasureCountingCost(const Engine& engine, ThreadState& scratch) {
+  if (!engine.counts_for_free()) return {};
+  constexpr unsigned kRow = 32;
+  constexpr unsigned kSteps = 1024;
+  const ScratchScope scope(scratch);
+  const auto step_ns = [](unsigned steps_in_work, auto work) {
+    return MedianNs([&] {
+             for (unsigned steps = 0; steps < kSteps; steps += steps_in_work) work();
+           }) /
+           kSteps;
+  };
+  return {.apart_ns = step_ns(kRow, [] { CountInARow<kRow, ThreadState::kCallsOffset, sizeof(uint64_t)>(); }),
+          .chained_ns = step_ns(kRow, [] { CountInARow<kRow, ThreadState::kCallsOffset, 0>(); }),
+          .call_ns = step_ns(1, [] { DoNothing(); })};
 }
 
 uint64_t MeasureTickDeliveryNs(ThreadState& scratch) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/budget/counting_cost.h"
 #include "runtime/budget/policy.h"
 #include "runtime/patch/engine.h"
 #include "runtime/record/threads/thread_state.h"
@@ -27,6 +28,9 @@ double MedianNs(Work work) {
 
 // Takes some tens of microseconds. Signals must be blocked; safe in a signal handler.
 CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch);
+
+// Takes some microseconds. Signals must be blocked.
+CountingCost MeasureCountingCost(const Engine& engine, ThreadState& scratch);
 
 // The kernel's part of a tick. Signals must be blocked, and the tick handler must ignore a scratch state.
 uint64_t MeasureTickDeliveryNs(ThreadState& scratch);

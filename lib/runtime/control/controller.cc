@@ -26,23 +26,6 @@ double ObserverNs(const ThreadState& thread) {
   return static_cast<double>(thread.observed.cost.ns_per_call());
 }
 
-// Returns what the thread has paid for counting calls so far. Only samples and reviews tell that cost, so it
-// is paid at its mean rate. No tier makes it cheaper, so the rate is capped: a debt could never be paid off.
-double PayForCounting(ThreadState& thread, uint64_t cpu_ns, double target) {
-  constexpr double kMaxShareOfTarget = 0.6;
-  constexpr double kMaxShareForSleds = 1.0 / 3;
-  // Over a plain build or GCC's idle sled. Calibration cannot see it: an empty function hides it.
-  constexpr double kCountedSledNs = 0.25;
-  ControlState& control = thread.control;
-  const uint64_t window_ns =
-      cpu_ns - std::min(cpu_ns, std::exchange(control.counting_paid_until_cpu_ns, cpu_ns));
-  const double labels_rate =
-      static_cast<double>(thread.spending.counted_labels_ns) / static_cast<double>(cpu_ns + 1);
-  const double sleds_rate = std::min(control.calls_per_ns * kCountedSledNs, kMaxShareForSleds * target);
-  return control.paid_counting_ns +=
-         std::min(labels_rate + sleds_rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
-}
-
 double CallsIn(std::span<const Candidate> candidates) {
   return std::transform_reduce(
       candidates.begin(), candidates.end(), 0.0, std::plus(),
@@ -65,6 +48,7 @@ Controller::Controller(const Settings& settings, Patcher& patcher)
       candidates_(ReserveArray<Candidate>(FunctionCapacity())) {
   if (scratch_ == nullptr || candidates_ == nullptr) throw Error(kOutOfMemory);
   tick_delivery_ns_ = MeasureTickDeliveryNs(*scratch_);
+  counting_ = MeasureCountingCost(patcher_.engine(), *scratch_);
   const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
   timed_ns_ = costs.timed_ns;
   counted_ns_ = costs.counted_ns;
@@ -92,8 +76,8 @@ void Controller::StopPlanning(uint32_t max_credit) {
 
 void Controller::NoteSwitchingOn() { on_since_ = Cycles(); }
 
-uint64_t Controller::tick_period_ns(uint64_t ticks) const {
-  return TickPeriodNs(target(), tick_delivery_ns_, ticks);
+uint64_t Controller::tick_period_ns(uint64_t samples) const {
+  return SamplePeriodNs(target(), {.delivery_ns = tick_delivery_ns_}, samples);
 }
 
 bool Controller::CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const {
@@ -119,6 +103,13 @@ uint64_t Controller::CallsNs(const ThreadState& thread) const {
       unpaid(thread.recorder.timed_calls(), thread.control.paid_timed_calls) * timed_ns_ +
       unpaid(thread.recorder.charged_counted_calls(), thread.control.paid_counted_calls) * counted_ns_;
   return thread.spending.calls_ns + static_cast<uint64_t>(unpaid_ns);
+}
+
+uint64_t Controller::CountingNs(ThreadState& thread) const {
+  const uint64_t calls =
+      std::reduce(thread.calls() + kFirstSledFunction, thread.calls() + Functions().size());
+  return static_cast<uint64_t>(
+      counting_.Ns(static_cast<double>(calls), static_cast<double>(thread.spending.stalled_ns)));
 }
 
 void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle) {
@@ -169,20 +160,34 @@ Budget::Step Controller::UpdateBudget(ThreadState& thread, uint64_t cpu_ns, doub
   if (target <= 0 || !plans_ || !patcher_.orders().on()) return Budget::Step::kNone;
 
   cpu_ns = UnpausedCpuNs(thread, cpu_ns);
-  const Usage usage{
-      .cpu_ns = static_cast<double>(cpu_ns),
-      .calls_ns = static_cast<double>(spending.calls_ns),
-      .growth_ns = static_cast<double>(spending.growth_cycles) * ns_per_cycle,
-      .fixed_ns = PayForCounting(thread, cpu_ns, target) +
-                  static_cast<double>(spending.control_ns + spending.sampling_ns + spending.loading_ns),
-      .loading_ns = static_cast<double>(spending.loading_ns),
-      .timed_calls = thread.recorder.timed_calls()};
+  const Usage usage{.cpu_ns = static_cast<double>(cpu_ns),
+                    .calls_ns = static_cast<double>(spending.calls_ns),
+                    .growth_ns = static_cast<double>(spending.growth_cycles) * ns_per_cycle,
+                    .fixed_ns = PayForCounting(thread, cpu_ns, target) +
+                                static_cast<double>(spending.control_ns + spending.sampling_ns +
+                                                    spending.switching_ns + spending.loading_ns),
+                    .loading_ns = static_cast<double>(spending.loading_ns),
+                    .timed_calls = thread.recorder.timed_calls()};
   if (!control.budget || control.budget->edition() != edition) {
     const bool starts_afresh = edition != 0;
     control.budget.emplace(target, starts_afresh ? usage : Usage{}, edition);
     if (starts_afresh) StartWindow(thread);
   }
   return control.budget->Update(usage);
+}
+
+// Returns what the thread has paid for counting calls so far. Only samples and reviews tell that cost, so it
+// is paid at its mean rate. No tier makes it cheaper, so the rate is capped: a debt could never be paid off.
+double Controller::PayForCounting(ThreadState& thread, uint64_t cpu_ns, double target) const {
+  constexpr double kMaxShareOfTarget = 0.5;
+  ControlState& control = thread.control;
+  const uint64_t window_ns =
+      cpu_ns - std::min(cpu_ns, std::exchange(control.counting_paid_until_cpu_ns, cpu_ns));
+  const auto share = [&](uint64_t ns) { return static_cast<double>(ns) / static_cast<double>(cpu_ns + 1); };
+  const double rate = share(thread.spending.counted_labels_ns) +
+                      counting_.Ns(control.calls_per_ns, share(thread.spending.stalled_ns));
+  return control.paid_counting_ns +=
+         std::min(rate, kMaxShareOfTarget * target) * static_cast<double>(window_ns);
 }
 
 void Controller::FollowSwitch(ThreadState& thread) const {
@@ -204,8 +209,7 @@ void Controller::Plan(ThreadState& thread, Budget::Step step) {
   if (is_review) control.review_time_ns = now_ns;
 
   const std::span<Candidate> candidates = FindCandidates(thread, is_review);
-  if (is_review && patcher_.engine().counts_for_free())
-    control.calls_per_ns = CallsIn(candidates) / control.budget->WindowNs();
+  if (is_review) control.calls_per_ns = CallsIn(candidates) / control.budget->WindowNs();
   CallCosts call_costs = costs();
   call_costs.timed_ns += ObserverNs(thread);
   ChooseTiers(candidates, control.budget->AllowanceFor(step), call_costs,

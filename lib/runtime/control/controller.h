@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/settings.h"
+#include "runtime/budget/counting_cost.h"
 #include "runtime/budget/policy.h"
 #include "runtime/control/patcher.h"
 #include "runtime/record/threads/thread_state.h"
@@ -23,8 +24,10 @@ class Controller {
 
   [[nodiscard]] std::optional<double> target() const;  // Empty if unlimited.
   [[nodiscard]] Tier initial_tier() const { return target_ == 0.0 && plans_ ? Tier::kCounted : Tier::kTimed; }
-  [[nodiscard]] uint64_t tick_period_ns(uint64_t ticks = 0) const;  // After so many of them.
-  [[nodiscard]] uint64_t tick_delivery_ns() const { return tick_delivery_ns_; }
+  [[nodiscard]] uint64_t tick_period_ns(uint64_t samples = 0) const;  // After so many of them.
+  // Its interrupt is 0 until the Pacer has measured it.
+  [[nodiscard]] SampleCosts event_costs() const { return {tick_delivery_ns_, interrupt_ns_}; }
+  void set_interrupt_ns(uint64_t ns) { interrupt_ns_ = ns; }
   [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
 
   // False while deep or foreign stacks have made the thread's samples too dear.
@@ -56,9 +59,12 @@ class Controller {
 
   // The estimated cost of the thread's calls so far. From any thread.
   [[nodiscard]] uint64_t CallsNs(const ThreadState& thread) const;
+  // The same for their increments, which no tier but `off` saves.
+  [[nodiscard]] uint64_t CountingNs(ThreadState& thread) const;
 
  private:
   Budget::Step UpdateBudget(ThreadState& thread, uint64_t cpu_ns, double ns_per_cycle);
+  double PayForCounting(ThreadState& thread, uint64_t cpu_ns, double target) const;
   void FollowSwitch(ThreadState& thread) const;
   void Plan(ThreadState& thread, Budget::Step step);
   [[nodiscard]] bool IsPreferred(FunctionId id) const {
@@ -76,6 +82,8 @@ class Controller {
   std::atomic<FunctionId> end_of_preferred_ = 0;
   Patcher& patcher_;
   uint64_t tick_delivery_ns_ = 0;
+  std::atomic<uint64_t> interrupt_ns_ = 0;
+  CountingCost counting_;
   std::atomic<double> timed_ns_ = 0;
   std::atomic<double> counted_ns_ = 0;
 

@@ -98,7 +98,7 @@ Profiler::Profiler(const Settings& settings, const Origin& origin)
       steering_(patcher_, controller_, settings.paused, filter_ ? AbsolutePath(settings.filter_path) : ""),
       snapshot_({JoinRun(settings, origin.before_main), patcher_.engine().name()}, controller_, patcher_,
                 origin.monotonic_ns),
-      snapshot_thread_(snapshot_, settings.snapshot_interval_s) {}
+      snapshot_thread_(snapshot_, controller_, settings.snapshot_interval_s) {}
 
 std::vector<bool> Profiler::PutToFilter(const Module& module, std::unique_lock<Mutex>& lock) {
   std::vector<bool> excluded;

@@ -47,9 +47,12 @@ constexpr timespec AsTimespec(uint64_t ns) {
           .tv_nsec = static_cast<long>(ns % 1'000'000'000)};
 }
 
+// The first two count the kernel's ticks that have hit a thread: all, and those in user mode.
+enum class CpuClock : unsigned { kTicked = 4, kTickedInUserMode = 5, kExact = 6 };
+
 // The kernel's encoding, as in pthread_getcpuclockid().
-constexpr clockid_t CpuClockOf(int tid) {
-  return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | 6);
+constexpr clockid_t CpuClockOf(int tid, CpuClock clock = CpuClock::kExact) {
+  return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | static_cast<unsigned>(clock));
 }
 
 }  // namespace flip::runtime

@@ -1,6 +1,7 @@
 #include "runtime/os/tick_signal.h"
 
 #include <atomic>
+#include <optional>
 
 #include "runtime/os/signals.h"
 #include "runtime/os/valgrind.h"
@@ -11,10 +12,24 @@ namespace {
 constinit std::atomic<TickHandler> tick_handler = nullptr;
 constinit std::atomic<SignalHandler> libc_handler = nullptr;
 
+std::optional<TickCause> CauseOf(const siginfo_t& info) {
+  switch (info.si_code) {
+    case SI_TIMER:
+      return TickCause::kTimer;
+    case POLL_IN:
+      return TickCause::kEvent;
+    case POLL_HUP:
+      return TickCause::kLastEvent;
+    case SI_QUEUE:
+      return TickCause::kRaised;
+    default:
+      return std::nullopt;
+  }
+}
+
 void OnSignal(int signal, siginfo_t* info, void* context) {
-  if (info->si_code == SI_TIMER || info->si_code == SI_QUEUE) {
-    tick_handler.load()(info->si_code == SI_TIMER ? TickCause::kTimer : TickCause::kRaised,
-                        *static_cast<ucontext_t*>(context));
+  if (const std::optional<TickCause> cause = CauseOf(*info)) {
+    tick_handler.load()(*cause, *static_cast<ucontext_t*>(context));
   } else if (const SignalHandler handler = libc_handler) {
     handler(signal, info, context);
   }
@@ -48,6 +63,15 @@ void RaiseTick() {
   }
   ReclaimTickSignal();
   SendTick(ThreadId());
+}
+
+void DropPendingTicks() {
+  const SignalSet ticks = SetOf(kTickSignal);
+  const timespec no_wait{};
+  siginfo_t info{};
+  while (Syscall(SYS_rt_sigtimedwait, &ticks, &info, &no_wait, sizeof ticks) > 0) {
+    if (!CauseOf(info)) return SendToThread(ThreadId(), info);
+  }
 }
 
 void SendTick(int tid) {

@@ -6,7 +6,12 @@
 
 namespace flip::runtime {
 
-enum class TickCause { kTimer, kRaised };
+enum class TickCause {
+  kTimer,
+  kEvent,
+  kLastEvent,  // The last that its SampleEvent will send.
+  kRaised,
+};
 using TickHandler = void (*)(TickCause cause, const ucontext_t& interrupted);
 
 // Under Valgrind there are none.
@@ -17,6 +22,9 @@ void ReclaimTickSignal();
 
 // Runs the handler now, unless this thread has the signal blocked.
 void RaiseTick();
+
+// For a thread that has the signal blocked.
+void DropPendingTicks();
 
 // Interrupts whatever that thread does, a system call too.
 void SendTick(int tid);

@@ -6,7 +6,7 @@
 
 namespace flip::runtime {
 
-long TickTimer::Start(int tid, uint64_t period_ns) {
+long TickTimer::Start(int tid, uint64_t period_ns, uint64_t first_ns) {
   if (IsUnderValgrind()) return 0;
   sigevent event{};
   event.sigev_signo = kTickSignal;
@@ -15,11 +15,7 @@ long TickTimer::Start(int tid, uint64_t period_ns) {
   int id = kNone;
   if (const long result = Syscall(SYS_timer_create, CpuClockOf(tid), &event, &id); result < 0) return result;
   if (int none = kNone; !id_.compare_exchange_strong(none, id)) return Syscall(SYS_timer_delete, id);
-
-  ticks_ = 0;
-  // The first tick comes early, so that short threads are sampled too.
-  constexpr uint64_t kFirstTickNs = 50'000;
-  return Schedule(id, kFirstTickNs, period_ns);
+  return Schedule(id, first_ns + 1, period_ns);  // 0 would switch it off.
 }
 
 void TickTimer::SetPeriod(uint64_t period_ns) {

@@ -27,9 +27,10 @@ constexpr uint64_t kRingAgainNs = 100'000'000;
 
 }  // namespace
 
-SnapshotThread::SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s)
+SnapshotThread::SnapshotThread(Snapshot& snapshot, Controller& controller, std::optional<double> interval_s)
     : snapshot_(snapshot),
       interval_ns_(static_cast<uint64_t>(interval_s.value_or(0) * 1e9)),
+      pacer_(controller),
       thread_("flip", kStackBytes, *this, snapshot.kept_file()) {}
 
 void SnapshotThread::Start() {
@@ -115,12 +116,15 @@ void SnapshotThread::Run() {
   if (std::atomic<uint32_t>* shared = AskServices<&Service::open_doorbell>()) doorbell_ = shared;
   std::atomic<uint32_t>& doorbell = *doorbell_;
 
+  pacer_.Start();
   for (;;) {
     const uint32_t rings = doorbell;
     const uint32_t request = requested_;
     const uint64_t now_ns = MonotonicNs();
     const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(5 * snapshot_.history_ns()));
+    const uint64_t pacing_ns = pacer_.due_ns();
     if (request != served_) {
+      if (occasion_.is_last) pacer_.Stop();
       Write(Occasion(occasion_));
       served_ = request;
       WakeAll(served_);
@@ -134,9 +138,12 @@ void SnapshotThread::Run() {
       snapshot_.Write({});
       due_ns_ = std::max(MonotonicNs() + interval_ns_, PaidAtNs(snapshot_.writing_ns()));
     } else if (thread_.is_ending()) {
-      return;
+      return pacer_.Stop();
+    } else if (now_ns >= pacing_ns) {
+      snapshot_.ChargeServing(pacer_.Visit());
     } else if (const Turn turn = AskServices<&Service::take_turn>(); turn != Turn::kWorked) {
-      const uint64_t sleep_ns = turn == Turn::kBlocked ? kRetryNs : std::min(due_ns_, history_ns) - now_ns;
+      const uint64_t sleep_ns =
+          turn == Turn::kBlocked ? kRetryNs : std::min({due_ns_, history_ns, pacing_ns}) - now_ns;
       WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
     }
   }

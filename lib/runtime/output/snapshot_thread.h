@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "runtime/control/pacer.h"
 #include "runtime/os/bare_thread.h"
 #include "runtime/os/system.h"
 #include "runtime/output/snapshot.h"
@@ -19,7 +20,7 @@ class SnapshotThread final : BareThread::Job {
   // A file system that hangs must not keep the program from ending.
   static constexpr uint64_t kLongestWaitNs = 60'000'000'000;
 
-  SnapshotThread(Snapshot& snapshot, std::optional<double> interval_s);
+  SnapshotThread(Snapshot& snapshot, Controller& controller, std::optional<double> interval_s);
 
   // Signals must be blocked. Call it again in the child of a fork.
   void Start();
@@ -36,6 +37,12 @@ class SnapshotThread final : BareThread::Job {
   // Writes a snapshot and waits for it. Safe in a signal handler.
   void Save(Occasion occasion);
 
+  // For a thread whose event has become too dear. Safe in a signal handler.
+  void HurryPacer() {
+    pacer_.Hurry();
+    Wake();
+  }
+
  private:
   void Run() override;
   void Wake() override;
@@ -46,6 +53,7 @@ class SnapshotThread final : BareThread::Job {
 
   Snapshot& snapshot_;
   uint64_t interval_ns_;  // 0 for none.
+  Pacer pacer_;
   BareThread thread_;
   int pid_ = 0;
   uint64_t start_ns_ = 0;

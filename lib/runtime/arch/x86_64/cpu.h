@@ -16,6 +16,30 @@ inline Registers RegistersOf(const mcontext_t& context) {
           .fp = static_cast<uintptr_t>(context.gregs[REG_RBP])};
 }
 
+// Whether a signal may have found the thread on its way back from a system call or a fault. The first leaves
+// the return address in %rcx, and the second sets the resume flag, as a string instruction also does.
+inline bool MayComeFromKernel(const mcontext_t& context) {
+  constexpr greg_t kResumeFlag = 1 << 16;
+  return context.gregs[REG_RCX] == context.gregs[REG_RIP] || (context.gregs[REG_EFL] & kResumeFlag) != 0;
+}
+
+// What as many counted sleds do, on the counters that lie `kStride` bytes apart from `kOffset` on.
+template <unsigned kSleds, size_t kOffset, size_t kStride>
+void CountInARow() {
+  asm volatile(".set .Lat, %c1; .rept %c0; incq %%gs:.Lat; .set .Lat, .Lat + %c2; .endr"
+               :
+               : "i"(kSleds), "i"(kOffset), "i"(kStride)
+               : "memory", "cc");
+}
+
+// Whether the instruction before `pc`, which must be readable code, is that of a counted sled.
+inline bool FollowsCount(uintptr_t pc) {
+  constexpr uintptr_t kBytes = 9;
+  constexpr uintptr_t kSmallestPage = 4096;
+  return pc % kSmallestPage >= kBytes &&
+         __builtin_memcmp(reinterpret_cast<const void*>(pc - kBytes), "\x65\x48\xff\x04", 4) == 0;
+}
+
 inline long KernelCall(long number, long a, long b, long c, long d, long e, long f) {
   register long r10 asm("r10") = d;
   register long r8 asm("r8") = e;

@@ -14,6 +14,7 @@
 #include "runtime/life/profiler.h"
 #include "runtime/life/signals/fatal_signals.h"
 #include "runtime/os/real_functions.h"
+#include "runtime/os/tick_signal.h"
 #include "runtime/os/warnings.h"
 
 extern "C" int __cxa_at_quick_exit(void (*handler)(void*), void* module);
@@ -46,6 +47,7 @@ int Exec(char* const* environment, Function exec, Arguments... arguments) {
   // The next program inherits what has made FLIP step aside.
   if (HasSteppedAside()) return StartWithoutFlip(environment, start);
   SaveLast(Ending::kExec);
+  DropPendingTicks();  // They would survive, and kill the next program.
   const NextEnvironment next(environment);
   if (next.drops_flip()) ExplainDroppedPreload();
   const int result = next.Use(start);

@@ -46,6 +46,10 @@ void StopOtherThreads(const ucontext_t& interrupted) {
 }  // namespace
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
+  // The kernel sends that in place of an event's tick while the user's queue of signals is full.
+  if (signal == SIGIO && info->si_code == SI_KERNEL && current_thread != nullptr &&
+      current_thread->sampler.paced().period_ns != 0)
+    return;
   auto& interrupted = *static_cast<ucontext_t*>(context);
   StopOtherThreads(interrupted);
   SaveProfile({.ending = format::Ending::kSignal, .signal = signal, .is_last = true}, interrupted);

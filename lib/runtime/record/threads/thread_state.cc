@@ -114,8 +114,9 @@ void AddSpareStates() {
   }
 }
 
-void StartTimer(ThreadState& state) {
-  const long result = state.timer.Start(state.tid, tick_period_ns);
+void StartTimer(ThreadState& state, uint64_t first_ns = 0) {
+  state.sampler.RestartPace();
+  const long result = state.timer.Start(state.tid, tick_period_ns, first_ns);
   // EINVAL: the thread has just ended.
   if (result < 0 && result != -EINVAL) {
     WarnLater(
@@ -136,7 +137,7 @@ void ContinueInChild(ThreadState& state) {
   state.earlier_cpu_ns = state.last_cpu_ns = 0;
   state.spending = {};
   state.control = {};
-  state.sampler = {};
+  new (&state.sampler) Sampler;
   state.observed.mirror.Silence();
   state.observed.cost = {};
   new (&state.tallies) Tallies;
@@ -190,7 +191,7 @@ void ReturnThreadState(ThreadState& state) {
 void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   state.timer.Stop();
   state.signal_stack.ForgetThread();
-  state.sampler.ForgetThread();
+  state.sampler.BeginThread(state.last_cpu_ns);
   state.earlier_cpu_ns = state.last_cpu_ns;
   ++state.threads;
   state.recorder.BeginThread(stack, Cycles());
@@ -204,7 +205,7 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   if (status == Status::kAdopted) leavers.Add(state);
   if (tick_period_ns == 0) return;
   state.signal_stack.Install();
-  StartTimer(state);
+  StartTimer(state, state.sampler.RestOfPeriodNs(state.earlier_cpu_ns, tick_period_ns));
   TellServices<&Service::begin_thread>(state);
 }
 

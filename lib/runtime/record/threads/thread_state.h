@@ -26,10 +26,12 @@ namespace flip::runtime {
 struct Spending {
   uint64_t calls_ns = 0;           // As of the controller's last checkpoint, and all that observers took.
   uint64_t counted_labels_ns = 0;  // Sampled.
+  uint64_t stalled_ns = 0;         // Sampled right behind a count; see CountingCost.
   uint64_t growth_cycles = 0;
   uint64_t control_ns = 0;
   uint64_t sampling_ns = 0;
-  uint64_t loading_ns = 0;  // Start-up and plug-ins.
+  uint64_t switching_ns = 0;  // What its event adds when the thread leaves a core, and comes back.
+  uint64_t loading_ns = 0;    // Start-up and plug-ins.
 };
 
 // What the controller remembers about a thread.
@@ -115,7 +117,7 @@ struct ThreadState {
   // Empty once the thread has ended.
   [[nodiscard]] std::optional<uint64_t> RunningCpuNs() const;
 
-  static constexpr size_t kCallsOffset = 2048;
+  static constexpr size_t kCallsOffset = 3072;
 };
 static_assert(sizeof(ThreadState) <= ThreadState::kCallsOffset);
 
