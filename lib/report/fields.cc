@@ -28,6 +28,7 @@ const char* LabelName(format::Label label) {
 
 std::string EndingName(const analysis::Process& process) {
   if (process.aborted()) return "MPI_Abort";
+  if (process.stepped_aside) return "stepped aside";
   constexpr std::array kNames = {"running", "exit", "exec"};
   if (process.ending != format::Ending::kSignal) return kNames.at(static_cast<size_t>(process.ending));
   const char* name = sigabbrev_np(process.signal);

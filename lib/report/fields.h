@@ -13,7 +13,7 @@ const char* TierName(format::Tier tier);
 const char* RoleName(format::Role role);
 const char* LabelName(format::Label label);
 
-// "exit", "exec", "running", "MPI_Abort", or a signal's name such as "SIGTERM".
+// "exit", "exec", "running", "MPI_Abort", "stepped aside", or a signal's name such as "SIGTERM".
 std::string EndingName(const analysis::Process& process);
 
 // Between the functions of a path, where that is one text.

@@ -20,12 +20,13 @@ using analysis::Process;
 using analysis::Profile;
 
 // The likely cause of a job's end comes before its effects.
-enum class Fate { kAborted, kNotFinalized, kSignalled, kSnapshot };
+enum class Fate { kAborted, kNotFinalized, kSignalled, kSteppedAside, kSnapshot };
 
 // With the abort code or the signal.
 std::optional<std::pair<Fate, int>> FateOf(const Process& process) {
   if (process.aborted()) return std::pair(Fate::kAborted, process.abort_code);
   if (process.ending == format::Ending::kSignal) return std::pair(Fate::kSignalled, process.signal);
+  if (process.stepped_aside) return std::pair(Fate::kSteppedAside, 0);
   if (process.ending == format::Ending::kRunning) return std::pair(Fate::kSnapshot, 0);
   if (process.mpi_state == format::MpiState::kInitialized) return std::pair(Fate::kNotFinalized, 0);
   return std::nullopt;
@@ -47,6 +48,8 @@ std::string Describe(Fate fate, const Group& group) {
       return "ended without MPI_Finalize" + after;
     case Fate::kSignalled:
       return absl::StrCat(one ? "was" : "were", " ended by ", EndingName(*group.earliest), after);
+    case Fate::kSteppedAside:
+      return "went on without FLIP, which stepped aside" + after;
     case Fate::kSnapshot:
       break;
   }
@@ -87,14 +90,31 @@ std::string DescribeProcesses(const Profile& profile) {
   const uint64_t others = std::ranges::count(profile.processes, false, &Process::complete) - 1;
   return absl::StrCat(
       "process ", process.pid,
-      process.ending == format::Ending::kSignal
-          ? " was ended by " + EndingName(process) + " after "
-          : " is still running or was killed; its last snapshot was taken after ",
+      process.ending == format::Ending::kSignal ? " was ended by " + EndingName(process) + " after "
+      : process.stepped_aside                   ? " went on without FLIP, which stepped aside after "
+                              : " is still running or was killed; its last snapshot was taken after ",
       FormatDuration(process.wall_ns),
       others > 0 ? ", and " + Counted(others, "other", "others") + " did not finish either" : "");
 }
 
+bool AnyMissedReset(const Profile& profile) {
+  uint64_t latest_ns = 0;
+  for (const Process& process : profile.processes) {
+    if (process.unrecorded.reset_ns > 0)
+      latest_ns = std::max(latest_ns, process.start_unix_ns + process.unrecorded.reset_ns);
+  }
+  return std::ranges::any_of(profile.processes, [&](const Process& process) {
+    return process.unrecorded.reset_ns == 0 && process.start_unix_ns < latest_ns;
+  });
+}
+
 }  // namespace
+
+std::string DescribeMismatch(const Profile& profile) {
+  if (profile.job.is_comparable) return "";
+  return absl::StrCat("The ranks are not compared, since their figures cover spans of time that differ by ",
+                      FormatDuration(profile.job.mismatch_ns));
+}
 
 std::string DescribeIncomplete(const Profile& profile) {
   if (profile.complete()) return "";
@@ -127,7 +147,9 @@ std::string DescribeUnrecorded(const analysis::Profile& profile) {
         before, processes > 1 ? "up to " : "", FormatDuration(longest_ns),
         profile.processes.size() > 1 ? " in " + Counted(processes, "process", "processes") : "", after));
   };
-  describe(&Unrecorded::reset_ns, "The profile was reset after ", ", and covers only what came later");
+  describe(&Unrecorded::reset_ns, "The profile was reset after ",
+           AnyMissedReset(profile) ? ", but still covers the earlier time of others"
+                                   : ", and covers only what came later");
   describe(&Unrecorded::paused_ns, "Recording was off for ", ", so every count is a lower bound");
   describe(&Unrecorded::stopped_ns, "The program left out ", " with flip_stop()");
   return absl::StrJoin(sentences, ". ");

@@ -17,4 +17,7 @@ std::string DescribeFileFaults(std::span<const std::string> faults);
 // A sentence or two on the time that the figures leave out. Empty if all of the run was recorded.
 std::string DescribeUnrecorded(const analysis::Profile& profile);
 
+// Why the ranks are not compared. Empty if they are.
+std::string DescribeMismatch(const analysis::Profile& profile);
+
 }  // namespace flip::report

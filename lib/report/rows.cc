@@ -40,11 +40,14 @@ Fields FunctionFields(const analysis::Profile& profile, const analysis::Function
   return fields;
 }
 
-Fields IterationFields(const analysis::Iterations& iterations) {
+Fields IterationFields(const analysis::Function& phase) {
+  const analysis::Iterations& iterations = *phase.iterations;
   return {{"count", iterations.count},
-          {"min_s", Duration{iterations.min_ns}},
+          {"min_s", CellIf(phase.has_all_iterations(), Duration{iterations.min_ns})},
           {"mean_s", Duration{iterations.total_ns / iterations.count}},
-          {"max_s", Duration{iterations.max_ns}}};
+          {"max_s", CellIf(phase.has_all_iterations(), Duration{iterations.max_ns})},
+          {"min_at_most_s", Duration{iterations.min_ns}},
+          {"max_at_least_s", Duration{iterations.max_ns}}};
 }
 
 Fields RankFields(const analysis::RankFigures& rank) {

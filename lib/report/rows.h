@@ -19,7 +19,7 @@ using Fields = std::vector<Field>;
 // What the flat profile adds to the columns that all views have.
 Fields FunctionFields(const analysis::Profile& profile, const analysis::Function& function,
                       analysis::Sources& sources);
-Fields IterationFields(const analysis::Iterations& iterations);
+Fields IterationFields(const analysis::Function& phase);
 Fields RankFields(const analysis::RankFigures& rank);
 Fields MpiCallFields(const analysis::MpiCall& call, const analysis::Job& job);
 

@@ -1,6 +1,7 @@
 #include "analysis/findings/findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -38,6 +39,10 @@ class Finder {
  private:
   [[nodiscard]] const Figures& FiguresOf(FunctionId id) const { return profile_.functions[id].figures; }
 
+  [[nodiscard]] bool StandsOut(uint64_t ns, uint64_t error_ns) const {
+    return ns > error_ns && ns > profile_.total_ns() / 100;
+  }
+
   void FindHeaviest() {
     constexpr size_t kMostFunctions = 6;
     Heaviest heaviest;
@@ -45,6 +50,14 @@ class Finder {
       if (heaviest.functions.size() == kMostFunctions || FiguresOf(id).self_ns == 0) break;
       heaviest.functions.push_back(id);
       AddSaturating(heaviest.self_ns, FiguresOf(id).self_ns);
+    }
+    if (!heaviest.functions.empty() && by_weight_.size() > 1) {
+      const Figures& first = FiguresOf(by_weight_[0]);
+      const Figures& second = FiguresOf(by_weight_[1]);
+      heaviest.first_is_clear =
+          second.self_ns == 0 ||
+          static_cast<double>(first.self_ns - second.self_ns) >
+              std::hypot(static_cast<double>(first.self_error_ns), static_cast<double>(second.self_error_ns));
     }
     found_.emplace_back(heaviest);
   }
@@ -62,24 +75,40 @@ class Finder {
     const std::vector<MpiCall>& calls = profile_.job.mpi_calls;
     if (!share || calls.empty()) return;
     const MpiCall& longest = *std::ranges::max_element(calls, {}, &MpiCall::ns);
-    const std::optional<Efficiency> efficiency = ranks.size() > 1 ? EfficiencyOf(ranks) : std::nullopt;
+    std::optional<Efficiency> efficiency = EfficiencyOf(ranks, profile_.job);
+    if (efficiency && ranks.size() == 1 && !efficiency->threads) efficiency.reset();
+    // Idle threads waste a job's cores even if MPI takes no time.
+    constexpr double kNearlyPerfect = 0.98;
+    if (!StandsOut(profile_.TimeIn(Role::kMpi), ErrorOfTimeIn(profile_, Role::kMpi)) &&
+        !(efficiency && efficiency->parallel < kNearlyPerfect)) {
+      return;
+    }
     found_.emplace_back(MpiTime{*share, BasisOfTimeIn(profile_, Role::kMpi),
                                 longest.ns > 0 ? longest.name : "",
-                                efficiency ? std::optional(efficiency->parallel()) : std::nullopt});
+                                efficiency ? std::optional(efficiency->parallel) : std::nullopt});
   }
 
   void FindMpiWaits(const Waits& waits) {
     const std::vector<WaitGroup> groups = GroupWaits(waits, WaitsBy::kKindAndPath);
     uint64_t ns = 0;
-    for (const WaitGroup& group : groups) AddSaturating(ns, group.ns);
-    if (!groups.empty()) found_.emplace_back(MpiWaits{&waits, ns, groups.front()});
+    uint64_t calls = 0;
+    for (const WaitGroup& group : groups) {
+      AddSaturating(ns, group.ns);
+      AddSaturating(calls, group.calls);
+    }
+    // On one host all ranks read one clock.
+    const bool exceeds_clocks =
+        waits.coverage.hosts < 2 || ns / std::max<uint64_t>(calls, 1) > waits.coverage.clock_error_ns;
+    if (StandsOut(ns, 0) && exceeds_clocks) found_.emplace_back(MpiWaits{&waits, ns, groups.front()});
   }
 
   void FindIdleTime() {
-    if (const uint64_t ns = profile_.TimeIn(Role::kWaiting); ns > profile_.total_ns() / 200)
+    if (const uint64_t ns = profile_.TimeIn(Role::kWaiting);
+        StandsOut(ns, ErrorOfTimeIn(profile_, Role::kWaiting)))
       found_.emplace_back(OpenMpWaits{ns, BasisOfTimeIn(profile_, Role::kWaiting)});
     // Every run has a little of it, while the loader and libc start up.
-    if (const uint64_t ns = profile_.unattributed_ns(); ns > profile_.total_ns() / 100)
+    if (const uint64_t ns = profile_.unattributed_ns();
+        StandsOut(ns, profile_.nodes[kRootNode].figures.self_error_ns))
       found_.emplace_back(Unattributed{ns});
   }
 

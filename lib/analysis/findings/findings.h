@@ -17,6 +17,7 @@ namespace findings {
 struct Heaviest {
   std::vector<FunctionId> functions;  // By falling self time. Empty if none has any.
   uint64_t self_ns = 0;               // Of them all.
+  bool first_is_clear = true;         // Its lead over the second exceeds their errors.
 };
 
 struct Imbalance {
@@ -30,7 +31,7 @@ struct MpiTime {
   double share = 0;  // Of the wall time.
   Basis basis{};
   std::string longest_call;          // Empty if none took any time.
-  std::optional<double> efficiency;  // The parallel one. Empty with one rank.
+  std::optional<double> efficiency;  // The parallel one. Empty with one thread in all.
 };
 
 struct MpiWaits {
@@ -72,8 +73,8 @@ using Finding = std::variant<findings::Heaviest, findings::Imbalance, findings::
                              findings::OpenMpWaits, findings::Unattributed, findings::OwnOverhead,
                              findings::CallCount, findings::Evidence>;
 
-// In the order to show them, which starts with Heaviest. `waits` is null without a trace, and else must
-// outlive the result.
+// Those that exceed their error and matter to the run, in the order to show them, which starts with Heaviest.
+// `waits` is null without a trace, and else must outlive the result.
 std::vector<Finding> Findings(const Profile& profile, const Waits* waits);
 
 // Where Profile::TimeIn() comes from.

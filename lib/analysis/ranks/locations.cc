@@ -13,6 +13,7 @@ void ForEachLocation(const std::string& path, const Profile& profile,
   ForEachProcess(path, profile, [&](const MappedProcess& process) {
     for (uint32_t i = 0; i < process.file.threads.size(); ++i) {
       const format::Thread& thread = process.file.threads[i];
+      if (i > 0 && IsIdleHelper(process.file, thread)) continue;
       sums.Add(thread, process.TreeOf(thread), process.functions);
       Location location{.rank = process.rank.value_or(0),
                         .thread = profile.scope.thread.value_or(i),

@@ -10,7 +10,7 @@
 
 namespace flip::analysis {
 
-// One thread of one process, with the threads that continued its record.
+// One thread of one process, with the threads that continued its record. An idle helper is none.
 struct Location {
   uint32_t rank = 0;                    // 0 without MPI.
   uint32_t thread = 0;                  // 0 for the first thread of its process.

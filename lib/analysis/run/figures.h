@@ -32,7 +32,7 @@ constexpr void AddSaturating(uint64_t& sum, uint64_t term) {
 }
 
 // Where a time comes from.
-enum class Basis : uint8_t { kMeasured, kSampled, kMixed };
+enum class Basis : uint8_t { kMeasured, kSampled, kMixed, kUnavailable };
 const char* BasisName(Basis basis);
 
 struct Calls {
@@ -131,12 +131,17 @@ inline constexpr auto kFigureColumns = [] {
       {"calls", kEverywhere,
        [](Row row) { return CellIf(row.calls.kind != Calls::Kind::kUnknown, row.calls.count); }},
       {"calls_exact", kEverywhere, [](Row row) { return Cell(row.calls.kind == Calls::Kind::kExact); }},
-      {"self_s", kEverywhere, [](Row row) { return TimeCell(row.self_ns); }, &Amounts::self_ns},
-      {"total_s", kEverywhere, [](Row row) { return TimeCell(row.total_ns); }},
+      {"self_s", kEverywhere,
+       [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.self_ns}); },
+       &Amounts::self_ns},
+      {"total_s", kEverywhere,
+       [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.total_ns}); }},
       {"time", kEverywhere, [](Row row) { return Cell(BasisName(row.time)); }},
       {"self_time", kEverywhere, [](Row row) { return Cell(BasisName(row.self_time)); }},
-      {"self_error_s", kEverywhere, [](Row row) { return TimeCell(row.self_error_ns); }},
-      {"total_error_s", kEverywhere, [](Row row) { return TimeCell(row.total_error_ns); }},
+      {"self_error_s", kEverywhere,
+       [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.self_error_ns}); }},
+      {"total_error_s", kEverywhere,
+       [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.total_error_ns}); }},
       {"running_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.running_ns}); },
        &Amounts::running_ns},
       {"blocked_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.blocked_ns()}); }},

@@ -102,6 +102,9 @@ struct Job {
   std::vector<Rank> ranks;         // Those that left a profile, in order.
   std::vector<RankRange> missing;  // Those that did not. Empty if only a part of the run was asked for.
   std::vector<Spreads> spreads;    // By function.
+  // The most time that one rank's figures lack and another's cover, as after a kill or a reset of some.
+  uint64_t mismatch_ns = 0;
+  bool is_comparable = true;  // That is next to nothing. Otherwise no rank is set against another.
   std::string mpi_library;
   std::vector<MpiCall> mpi_calls;  // In order of name.
 

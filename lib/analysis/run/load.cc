@@ -25,6 +25,8 @@ Profile Load(const std::string& path, const Scope& scope, const Progress& progre
   Profile profile = std::move(merger).Finish();
   profile.file_faults = std::move(faults);
   profile.scope = scope;
+  for (NumberedThreads& threads : profile.thread_roles)
+    threads.number = scope.thread.value_or(threads.number);
   std::error_code ignored;
   if (scope != Scope{} || !std::filesystem::is_directory(path, ignored)) profile.job.missing.clear();
   InputFiles::NoteWhatIsNamed(path, profile);

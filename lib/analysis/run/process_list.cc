@@ -12,6 +12,7 @@
 #include "analysis/run/members.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "format/entry_names.h"
 #include "format/profile_directory.h"
 #include "format/trace_reader.h"
 
@@ -54,6 +55,9 @@ class Lister {
       process.pid = identity.record.pid;
       process.start_unix_ns = identity.record.start_unix_ns;
       process.ending = identity.record.ending;
+      process.parent_pid = identity.record.parent_pid;
+      std::error_code ignored;
+      process.ended_before_reset = fs::exists(process.ResetMark(), ignored);
       if (HasEnded(identity)) ended.insert(StemOf(identity));
     }
     for (auto& [path, fault] : faults_) {
@@ -94,6 +98,11 @@ class Lister {
 };
 
 }  // namespace
+
+std::string ListedProcess::ResetMark() const {
+  return fs::path(file).replace_filename(
+      absl::StrCat(std::string(format::kResetPrefix), host, ".", pid, ".", start_unix_ns));
+}
 
 ProcessList ListProcesses(const std::string& path, const Progress& progress) {
   const std::vector<std::string> paths = format::ListProcessFiles(path);

@@ -17,8 +17,13 @@ struct ListedProcess {
   std::optional<uint32_t> rank;
   std::string host;
   uint32_t pid = 0;
+  uint32_t parent_pid = 0;
   uint64_t start_unix_ns = 0;
   format::Ending ending = format::Ending::kRunning;
+  bool ended_before_reset = false;  // Its ResetMark() exists.
+
+  // The file that tells readers to leave out its figures, since an ended process cannot drop them itself.
+  [[nodiscard]] std::string ResetMark() const;
 };
 
 struct ProcessList {

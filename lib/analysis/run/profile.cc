@@ -8,7 +8,7 @@
 namespace flip::analysis {
 
 const char* BasisName(Basis basis) {
-  constexpr std::array kNames = {"measured", "sampled", "mixed"};
+  constexpr std::array kNames = {"measured", "sampled", "mixed", "unavailable"};
   return kNames.at(static_cast<size_t>(basis));
 }
 

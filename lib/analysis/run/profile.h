@@ -11,6 +11,7 @@
 #include "analysis/run/job.h"
 #include "analysis/run/metrics.h"
 #include "analysis/run/table.h"
+#include "analysis/run/thread_roles.h"
 #include "format/records.h"
 
 namespace flip::analysis {
@@ -56,6 +57,11 @@ struct Function {
   std::optional<Iterations> iterations;
 
   [[nodiscard]] bool is_region() const { return IsRegion(role); }
+  // Otherwise the shortest and longest of a phase's iterations are only bounds.
+  [[nodiscard]] bool has_all_iterations() const {
+    return iterations && figures.calls.kind == Calls::Kind::kExact &&
+           iterations->count >= figures.calls.count;
+  }
   bool operator==(const Function&) const = default;
 };
 
@@ -74,11 +80,31 @@ struct Node {
 struct Stack {
   uint32_t tid = 0;
   std::vector<FunctionId> frames;  // Outermost first.
+  std::string helper{};            // The name of its role, if the thread is a helper.
 
   auto operator<=>(const Stack&) const = default;
 };
 
 using Unrecorded = format::UnrecordedRecord;
+
+// What a process's threads, without helpers, have made of their time.
+struct ThreadUse {
+  uint32_t team_threads = 0;  // The main thread and OpenMP's workers, which are there for the whole run.
+  uint32_t other_threads = 0;
+  uint64_t other_threads_ns = 0;  // Their lives.
+  uint64_t useful_ns = 0;         // Of all: neither in MPI, nor in OpenMP's runtime, nor idle.
+
+  auto operator<=>(const ThreadUse&) const = default;
+};
+
+// The threads that have one number and one role, one in each of so many processes.
+struct NumberedThreads {
+  uint32_t number = 0;
+  ThreadRole role;
+  uint64_t processes = 0;
+
+  bool operator==(const NumberedThreads&) const = default;
+};
 
 struct Process {
   uint64_t start_unix_ns = 0;
@@ -99,6 +125,10 @@ struct Process {
   uint64_t mpi_setup_ns = 0;  // In MPI_Init and MPI_Finalize.
   uint64_t mpi_ns = 0;        // That, and the other calls of the thread that spent the longest in them.
   Unrecorded unrecorded{};
+  uint32_t parent_pid = 0;
+  bool stepped_aside = false;  // FLIP has left it for good, and does not know how it ended.
+  bool has_times = true;
+  ThreadUse thread_use{};
 
   [[nodiscard]] uint64_t recorded_ns() const;  // The wall time that the figures cover.
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
@@ -181,6 +211,8 @@ struct Profile {
   std::vector<History> histories;
   uint64_t wall_ns = 0;  // From the first start to the last end.
   uint64_t threads = 0;
+  uint64_t idle_helpers = 0;                  // Among those.
+  std::vector<NumberedThreads> thread_roles;  // In order of number.
   uint64_t samples = 0;
   uint64_t lost_events = 0;
 

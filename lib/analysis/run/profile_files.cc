@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/run/process_list.h"
+#include "analysis/run/thread_roles.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 
@@ -41,21 +42,29 @@ std::optional<format::ProcessFile> Read(const std::string& path, std::vector<std
   }
 }
 
-void PutInOrderOfStarting(format::ProcessFile& file) {
-  std::ranges::reverse(file.threads);
-  const auto first = std::ranges::find(file.threads, file.record.pid,
-                                       [](const format::Thread& thread) { return thread.record.tid; });
-  if (first != file.threads.end()) std::rotate(file.threads.begin(), first, first + 1);
-}
-
 // Messages, iterations and tables are known only for the whole process.
-void KeepThread(uint32_t thread, format::ProcessFile& file) {
-  std::swap(file.threads.front(), file.threads[thread]);
-  file.threads.resize(1);
+void DropFiguresOfProcess(format::ProcessFile& file) {
   file.traffic.clear();
   file.peers.clear();
   file.phases.clear();
   file.tables.clear();
+}
+
+// As if the process had been reset at its very end.
+void DropAllFigures(format::ProcessFile& file) {
+  DropFiguresOfProcess(file);
+  file.threads.clear();
+  for (format::FunctionRecord& function : file.functions) function.calls_are_lower_bound = 0;
+  file.record.writing_ns = 0;
+  file.unrecorded = {.reset_ns = file.record.wall_ns, .paused_ns = 0, .stopped_ns = 0};
+}
+
+void KeepThread(uint32_t thread, format::ProcessFile& file) {
+  std::swap(file.threads.front(), file.threads[thread]);
+  file.threads.resize(1);
+  DropFiguresOfProcess(file);
+  // FLIP's start-up and snapshots are no cost of another thread.
+  if (thread > 0) file.record.startup_ns = file.record.writing_ns = 0;
 }
 
 }  // namespace
@@ -75,8 +84,9 @@ std::vector<std::string> ForEachFile(const std::string& path, const Scope& scope
   for (const ListedProcess& process : list.processes) {
     if (std::optional<format::ProcessFile> file = Read(process.file, list.faults)) {
       has_read_any = true;
+      if (process.ended_before_reset) DropAllFigures(*file);
       most_threads = std::max(most_threads, file->threads.size());
-      PutInOrderOfStarting(*file);
+      NumberThreads(*file);
       if (!scope.thread || *scope.thread < file->threads.size()) {
         if (scope.thread) KeepThread(*scope.thread, *file);
         visit(*file, process.rank);

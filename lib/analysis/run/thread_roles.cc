@@ -34,6 +34,13 @@ bool IsProgramsModule(const format::ProcessFile& file, uint32_t module) {
   return module == 0 || file.modules[module].record.sled_functions > 0;
 }
 
+// For a program without sleds, which has no counts.
+bool WasSeenInProgram(const format::Thread& thread) {
+  return std::ranges::any_of(thread.nodes, [&](const format::NodeRecord& node) {
+    return !format::IsMarker(node.function) && format::ModuleOf(node.function) == 0;
+  });
+}
+
 }  // namespace
 
 bool IsOpenMpRuntime(const std::string& module) {
@@ -61,13 +68,6 @@ ThreadRoles::ThreadRoles(const format::ProcessFile& file) : file_(file) {
   }
 }
 
-// Without sleds, only samples tell.
-bool ThreadRoles::RanProgramsCode(const format::Thread& thread) const {
-  return !thread.counts.empty() || std::ranges::any_of(thread.nodes, [&](const format::NodeRecord& node) {
-    return !format::IsMarker(node.function) && format::ModuleOf(node.function) == 0;
-  });
-}
-
 ThreadRole ThreadRoles::Of(const format::Thread& thread) const {
   using enum ThreadRole::Kind;
   if (thread.record.tid == file_.record.pid) return {kMain};
@@ -76,18 +76,24 @@ ThreadRole ThreadRoles::Of(const format::Thread& thread) const {
       thread.counts.end()) {
     return {kOpenMpWorker};
   }
-  if (!thread.origin)
-    return file_.mpi && thread.counts.empty() ? ThreadRole{kHelper, "MPI"} : ThreadRole{kProgram};
-
-  const std::string& starter = file_.modules[thread.origin->module].path;
-  if (RanProgramsCode(thread)) return {IsOpenMpRuntime(starter) ? kOpenMpWorker : kProgram};
-  if (IsProgramsModule(file_, thread.origin->module) || IsLanguageRuntime(starter)) return {kProgram};
-  return {kHelper, IsPartOfMpi(starter) ? "MPI" : FileNameOf(starter)};
+  if (const std::optional<ThreadRole> helper = AsHelper(file_, thread)) return *helper;
+  return {thread.origin && IsOpenMpRuntime(file_.modules[thread.origin->module].path) ? kOpenMpWorker
+                                                                                      : kProgram};
 }
 
-bool ThreadRoles::IsIdleHelper(const format::Thread& thread) const {
+std::optional<ThreadRole> AsHelper(const format::ProcessFile& file, const format::Thread& thread) {
+  using enum ThreadRole::Kind;
+  if (thread.record.tid == file.record.pid || !thread.counts.empty()) return std::nullopt;
+  if (!thread.origin) return file.mpi ? std::optional(ThreadRole{kHelper, "MPI"}) : std::nullopt;
+  const std::string& starter = file.modules[thread.origin->module].path;
+  if (IsProgramsModule(file, thread.origin->module) || IsLanguageRuntime(starter) || WasSeenInProgram(thread))
+    return std::nullopt;
+  return ThreadRole{kHelper, IsPartOfMpi(starter) ? "MPI" : FileNameOf(starter)};
+}
+
+bool IsIdleHelper(const format::ProcessFile& file, const format::Thread& thread) {
   constexpr uint64_t kSetUpNs = 20'000'000;
-  return thread.record.cpu_ns < kSetUpNs + (file_.record.wall_ns / 100) && Of(thread).is_helper();
+  return thread.record.cpu_ns < kSetUpNs + (file.record.wall_ns / 100) && AsHelper(file, thread);
 }
 
 void NumberThreads(format::ProcessFile& file) {

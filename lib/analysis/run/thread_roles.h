@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,15 +40,16 @@ class ThreadRoles {
 
   [[nodiscard]] ThreadRole Of(const format::Thread& thread) const;
 
-  // A helper that has used next to no CPU time. It is no location in an export.
-  [[nodiscard]] bool IsIdleHelper(const format::Thread& thread) const;
-
  private:
-  [[nodiscard]] bool RanProgramsCode(const format::Thread& thread) const;
-
   const format::ProcessFile& file_;
   std::vector<format::FunctionKey> idle_labels_;
 };
+
+// Empty unless the thread is a helper.
+std::optional<ThreadRole> AsHelper(const format::ProcessFile& file, const format::Thread& thread);
+
+// A helper that has used next to no CPU time. It is no location in an export.
+bool IsIdleHelper(const format::ProcessFile& file, const format::Thread& thread);
 
 // By its path or file name.
 bool IsOpenMpRuntime(const std::string& module);

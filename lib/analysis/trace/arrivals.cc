@@ -49,6 +49,10 @@ class Arrivals::Collector {
         arrivals_.corrected_numbers_[{process_.index, numbered.order}] = number;
       std::optional<Arrival> posting =
           receive.request == 0 ? receive.call : requests_[receive.request].posting;
+      if (posting && receive.request != 0 && requests_[receive.request].wanted != receive.got) {
+        arrivals_.wildcards_posted_.emplace_back(numbered.channel, posting->ns);
+        arrivals_.wildcards_completed_.emplace_back(numbered.channel, receive.call.ns);
+      }
       if (!posting || number == format::kNoNumber) continue;
       posting->operation = MessageId(numbered.channel, number);
       arrivals_.postings_.push_back(*posting);
@@ -145,6 +149,8 @@ void Arrivals::Add(const TracedProcess& process, CallPaths& paths) {
 }
 
 void Arrivals::Sort() {
+  std::ranges::sort(wildcards_posted_);
+  std::ranges::sort(wildcards_completed_);
   for (std::vector<Arrival>* arrivals : {&sends_, &postings_, &collectives_}) {
     std::ranges::sort(*arrivals, {}, [](const Arrival& a) { return std::tie(a.operation, a.ns, a.rank); });
   }
@@ -153,6 +159,15 @@ void Arrivals::Sort() {
 uint64_t Arrivals::NumberOf(size_t process, const MpiEvent& receive) const {
   const auto found = corrected_numbers_.find({process, receive.order});
   return found == corrected_numbers_.end() ? receive.number : found->second;
+}
+
+// Each open receive with a wildcard that gets a message of the channel has one that is older than the probed
+// one, but has not been numbered yet.
+uint64_t Arrivals::NumberOfProbed(OperationId channel, const Event& probe) const {
+  const auto earlier = [&](const std::vector<ChannelMoment>& moments) {
+    return std::ranges::lower_bound(moments, ChannelMoment(channel, probe.call_begin_ns)) - moments.begin();
+  };
+  return probe.mpi.number + (earlier(wildcards_posted_) - earlier(wildcards_completed_));
 }
 
 std::span<const Arrival> Arrivals::All(std::span<const Arrival> arrivals, OperationId operation) {

@@ -42,9 +42,11 @@ class Arrivals {
 
   // The number of the message that a receive really got, or format::kNoNumber.
   [[nodiscard]] uint64_t NumberOf(size_t process, const format::MpiEvent& receive) const;
+  [[nodiscard]] uint64_t NumberOfProbed(OperationId channel, const format::Event& probe) const;
 
  private:
   class Collector;
+  using ChannelMoment = std::pair<OperationId, uint64_t>;
 
   static std::span<const Arrival> All(std::span<const Arrival> arrivals, OperationId operation);
   static const Arrival* Only(std::span<const Arrival> arrivals, OperationId operation);
@@ -52,6 +54,9 @@ class Arrivals {
   std::vector<Arrival> sends_;
   std::vector<Arrival> postings_;
   std::vector<Arrival> collectives_;
+  // When non-blocking receives with a wildcard were posted and completed, by the channel of their message.
+  std::vector<ChannelMoment> wildcards_posted_;
+  std::vector<ChannelMoment> wildcards_completed_;
   absl::flat_hash_map<std::pair<size_t, uint64_t>, uint64_t> corrected_numbers_;  // By process and order.
 };
 

@@ -113,8 +113,8 @@ Cause FindCause(const Event& event, const TracedProcess& process, const Arrivals
     // A send that has ended first was buffered.
     return {.kind = WaitKind::kLateReceiver, .arrival = posting->ns <= event.time_ns ? posting : nullptr};
   }
-  const uint64_t number =
-      event.kind == EventKind::kProbe ? mpi.number : arrivals.NumberOf(process.index, mpi);
+  const uint64_t number = event.kind == EventKind::kProbe ? arrivals.NumberOfProbed(*channel, event)
+                                                          : arrivals.NumberOf(process.index, mpi);
   const Arrival* send = arrivals.Send(MessageId(*channel, number));
   return send == nullptr ? kUnmatched : Cause{.kind = WaitKind::kLateSender, .arrival = send};
 }

@@ -16,7 +16,8 @@ struct TraceCoverage {
   std::vector<RankRange> untraced_ranks;
   std::vector<std::string> faults;  // Why traces are left out, in whole or in part. Each names its file.
   uint64_t processes_at_limit = 0;  // Their traces reached the size limit.
-  uint64_t processes_cut_off = 0;   // They were killed, are still running, or ran out of room.
+  uint64_t processes_cut_off = 0;   // Their traces end early.
+  uint64_t files_truncated = 0;     // Those of them whose processes have ended in good order.
   uint64_t processes_paused = 0;    // They were paused, or stopped by flip_stop().
   uint64_t untimed_mpi_events = 0;  // Left out because their calls were only counted.
   uint64_t lost_events = 0;

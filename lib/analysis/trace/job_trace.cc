@@ -1,10 +1,10 @@
 #include "analysis/trace/job_trace.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 #include <set>
 #include <string_view>
 #include <tuple>
@@ -12,6 +12,7 @@
 #include "analysis/run/members.h"
 #include "analysis/run/merge/function_index.h"
 #include "analysis/run/process_list.h"
+#include "analysis/run/thread_roles.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 
@@ -24,6 +25,9 @@ void AddToCoverage(const ListedProcess& process, const format::TraceSummary& sum
   coverage.begin_ns = std::min(coverage.begin_ns, summary.begin_ns);
   if (summary.stop == format::TraceStop::kLimit) ++coverage.processes_at_limit;
   if (summary.ends_early || process.ending == format::Ending::kRunning) ++coverage.processes_cut_off;
+  if (summary.ends_early &&
+      (process.ending == format::Ending::kExit || process.ending == format::Ending::kExec))
+    ++coverage.files_truncated;
   if (summary.is_damaged) {
     coverage.faults.push_back(
         *process.trace +
@@ -36,18 +40,43 @@ void AddToCoverage(const ListedProcess& process, const format::TraceSummary& sum
   }
 }
 
+// A process file knows a thread's record by the last thread that continued it.
+uint32_t LatestTid(const format::TraceFile& trace, size_t stream) {
+  uint32_t tid = trace.summary().threads[stream].tid;
+  format::EventCursor cursor(trace, stream);
+  while (const format::Event* event = cursor.Next()) {
+    if (event->kind == format::EventKind::kThread) tid = event->tid;
+  }
+  return tid;
+}
+
 }  // namespace
 
 FunctionId TracedProcess::FunctionAt(size_t thread, uint32_t node) const {
   return functions[summary().threads[thread].nodes[node].function].id;
 }
 
-std::vector<size_t> TracedProcess::ThreadsInOrder() const {
-  std::vector<size_t> order(summary().threads.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(
-      order, [&](size_t thread) { return summary().threads[thread].tid == file.record.pid; });
-  return order;
+std::vector<TracedThread> TracedProcess::ThreadsInOrder() const {
+  const ThreadRoles roles(file);
+  absl::flat_hash_map<uint32_t, uint32_t> numbers;
+  for (uint32_t number = 0; number < file.threads.size(); ++number)
+    numbers[file.threads[number].record.tid] = number;
+  std::vector<TracedThread> threads;
+  auto next_number = static_cast<uint32_t>(file.threads.size());
+  for (size_t stream = 0; stream < summary().threads.size(); ++stream) {
+    const format::TraceThread& traced = summary().threads[stream];
+    auto known = numbers.find(traced.tid);
+    if (known == numbers.end()) known = numbers.find(LatestTid(trace, stream));
+    if (known == numbers.end()) {  // It has begun since the last snapshot.
+      threads.push_back({stream, next_number, ThreadRole{ThreadRole::Kind::kProgram}.Name(next_number)});
+      ++next_number;
+    } else if (const ThreadRole role = roles.Of(file.threads[known->second]);
+               !role.is_helper() || traced.nodes.size() > 1) {
+      threads.push_back({stream, known->second, role.Name(known->second)});
+    }
+  }
+  std::ranges::stable_sort(threads, {}, &TracedThread::number);
+  return threads;
 }
 
 std::string TracedProcess::Name() const {
@@ -93,8 +122,8 @@ void JobTrace::ForEachProcess(const std::function<void(const TracedProcess&)>& v
   FunctionIndex index(profile_);
   for (size_t i = 0; i < files_.size(); ++i) {
     const Files& files = files_[i];
-    const format::ProcessFile file =
-        format::ParseProcessFile(MappedFile(files.process).bytes(), files.process);
+    format::ProcessFile file = format::ParseProcessFile(MappedFile(files.process).bytes(), files.process);
+    NumberThreads(file);
     const format::TraceFile trace(files.trace, file.modules.size());
     LocalFunctions functions(file, index);
     visit({.index = i, .rank = files.rank, .file = file, .trace = trace, .functions = functions});

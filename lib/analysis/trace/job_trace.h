@@ -16,6 +16,12 @@
 
 namespace flip::analysis {
 
+struct TracedThread {
+  size_t stream = 0;    // Its index in the trace.
+  uint32_t number = 0;  // As in the profile.
+  std::string name;     // By its role.
+};
+
 struct TracedProcess {
   size_t index = 0;  // Counts the processes that have a trace.
   std::optional<uint32_t> rank;
@@ -26,8 +32,8 @@ struct TracedProcess {
   [[nodiscard]] const format::TraceSummary& summary() const { return trace.summary(); }
   [[nodiscard]] FunctionId FunctionAt(size_t thread, uint32_t node) const;
 
-  // The process's first thread, then the others.
-  [[nodiscard]] std::vector<size_t> ThreadsInOrder() const;
+  // In order of number, without the helpers, which make no calls.
+  [[nodiscard]] std::vector<TracedThread> ThreadsInOrder() const;
 
   // "rank 3", or the program's name and process id.
   [[nodiscard]] std::string Name() const;

@@ -39,7 +39,8 @@ std::vector<bool> FunctionsThatNeverWait(const Profile& profile) {
   for (FunctionId id = 0; id < never.size(); ++id) {
     if (profile.functions[id].role != format::Role::kMpi) continue;
     const std::string name = MpiNameInC(profile.functions[id].symbol);
-    never[id] = name.starts_with("MPI_Test") || name.starts_with("MPI_Bsend") || name == "MPI_Improbe";
+    never[id] = name.starts_with("MPI_Test") || name.starts_with("MPI_Bsend") || name == "MPI_Improbe" ||
+                name == "MPI_Request_free";
   }
   return never;
 }
@@ -149,6 +150,9 @@ Waits FindWaits(const std::string& path, const Profile& profile, const Progress&
   });
   std::move(finder).Finish();
   result.paths = std::move(paths).Take();
+  uint64_t& other_ns = result.other_mpi_ns = profile.TimeIn(format::Role::kMpi);
+  other_ns -= std::min(other_ns, result.analyzed_ns);
+  for (const Process& process : profile.processes) other_ns -= std::min(other_ns, process.mpi_setup_ns);
   return result;
 }
 

@@ -55,7 +55,8 @@ struct Waits {
   std::vector<Wait> waits;  // In order of falling time.
   uint64_t ns = 0;
   std::array<uint64_t, kWaitKinds> ns_by_kind{};
-  uint64_t analyzed_ns = 0;  // In the traced calls that can wait, summed over ranks.
+  uint64_t analyzed_ns = 0;   // In the traced calls that can wait, summed over ranks.
+  uint64_t other_mpi_ns = 0;  // In the rest, without MPI_Init and MPI_Finalize. Any waiting there is unseen.
   OperationCounts operations;
   TraceCoverage coverage;
 };

@@ -1,2 +1,3 @@
-target_sources(flip_cli_support PRIVATE activity.cc connection.cc ctl.cc discovery.cc requests.cc screen.cc
+target_sources(flip_cli_support PRIVATE activity.cc connection.cc ctl.cc discovery.cc ended_processes.cc
+  requests.cc screen.cc
   status.cc top.cc top_view.cc)

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <chrono>
 #include <functional>
 #include <iostream>
 #include <list>
+#include <set>
 
 #include "base/settings.h"
 #include "base/text.h"
+#include "cli/live/ended_processes.h"
 #include "cli/live/options.h"
 #include "cli/live/requests.h"
 #include "cli/live/status.h"
@@ -96,6 +99,20 @@ void Order(const CtlOptions& options, Command command, uint64_t argument, const 
   group.Finish();
 }
 
+void Reset(const CtlOptions& options, Words) {
+  Group group(options.address);
+  std::set<std::string> profiles;
+  group.Prepare([&](Connection& process) {
+    profiles.emplace(process.Status().profile.data());
+    return Request{Command::kReset, 0, {}};
+  });
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  group.Send();
+  group.Announce("Reset the profile");
+  group.Finish();
+  for (const std::string& profile : profiles) ResetEndedProcesses(options.address, profile, now.count());
+}
+
 void ShowStatus(const CtlOptions& options, Words) {
   Group group(options.address);
   std::vector<ProcessStatus> processes;
@@ -162,8 +179,7 @@ constexpr std::array<Action, 8> kActions = {{
     {"target PERCENT", SetTarget},
     {"filter FILE", SetFilter},
     {"pin NAME TIER", Pin},
-    {"reset",
-     [](const CtlOptions& options, Words) { Order(options, Command::kReset, 0, "Reset the profile"); }},
+    {"reset", Reset},
     {"snapshot",
      [](const CtlOptions& options, Words) { Order(options, Command::kSnapshot, 0, "Wrote a snapshot"); }},
 }};

@@ -65,21 +65,6 @@ std::optional<Stat> StatOf(const fs::path& directory) {
   return fields >> stat.state >> stat.parent ? std::optional(stat) : std::nullopt;
 }
 
-std::vector<int> WithDescendants(int root) {
-  std::map<int, std::vector<int>> children;
-  for (const int pid : NumberedEntries("/proc")) {
-    if (const auto stat = StatOf(DirectoryOf(pid)); stat && pid != root)
-      children[stat->parent].push_back(pid);
-  }
-  std::vector<int> pids = {root};
-  for (size_t i = 0; i < pids.size(); ++i) {
-    const std::vector<int>& own = children[pids[i]];
-    pids.insert(pids.end(), own.begin(), own.end());
-  }
-  std::ranges::sort(pids);
-  return pids;
-}
-
 struct Search {
   std::vector<Endpoint> found;
   std::string obstacle;  // Why a profiled process is not among them.
@@ -149,6 +134,21 @@ std::string WhyNone(const Address& address) {
 }
 
 }  // namespace
+
+std::vector<int> WithDescendants(int root) {
+  std::map<int, std::vector<int>> children;
+  for (const int pid : NumberedEntries("/proc")) {
+    if (const auto stat = StatOf(DirectoryOf(pid)); stat && pid != root)
+      children[stat->parent].push_back(pid);
+  }
+  std::vector<int> pids = {root};
+  for (size_t i = 0; i < pids.size(); ++i) {
+    const std::vector<int>& own = children[pids[i]];
+    pids.insert(pids.end(), own.begin(), own.end());
+  }
+  std::ranges::sort(pids);
+  return pids;
+}
 
 std::optional<char> StateOf(const fs::path& directory) {
   const std::optional<Stat> stat = StatOf(directory);

@@ -21,6 +21,9 @@ std::vector<Endpoint> FindProcesses(const Address& address);
 // The same, but gives a program that is just starting a moment, and throws Error if there is none.
 std::vector<Endpoint> RequireProcesses(const Address& address);
 
+// The living ones, in order of their ids.
+std::vector<int> WithDescendants(int root);
+
 // The letter that ps shows, such as T for stopped. Empty if the process or thread is gone.
 std::optional<char> StateOf(const std::filesystem::path& directory);
 

@@ -23,7 +23,9 @@ using analysis::FunctionId;
 using analysis::Profile;
 
 // Both of these are empty where they do not apply.
-constexpr std::string_view kIterationColumns = "iterations,iteration_min_s,iteration_mean_s,iteration_max_s";
+constexpr std::string_view kIterationColumns =
+    "iterations,iteration_min_s,iteration_mean_s,iteration_max_s,iteration_min_at_most_s,iteration_max_at_"
+    "least_s";
 constexpr std::string_view kSpreadColumns =
     "self_min_s,self_mean_s,self_max_s,self_imbalance,self_max_rank,"
     "total_min_s,total_mean_s,total_max_s,total_imbalance,total_max_rank,"
@@ -65,7 +67,7 @@ class CsvWriter {
       AddRow(id, function.figures);
       AddFields(FunctionFields(profile_, function, sources));
       Add(absl::StrJoin(function.aliases, " "));
-      function.iterations ? AddFields(IterationFields(*function.iterations)) : Skip(kIterationColumns);
+      function.iterations ? AddFields(IterationFields(function)) : Skip(kIterationColumns);
       profile_.job.ranks.empty() ? Skip(kSpreadColumns) : AddSpreads(id);
       EndLine();
     }

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
 #include <array>
@@ -41,10 +40,6 @@ std::vector<std::string> DistinctNames(const analysis::Profile& profile) {
       absl::StrAppend(&names.back(), " [", profile.AddressName(function), "]");
   }
   return names;
-}
-
-std::string CommandOf(const analysis::Profile& profile) {
-  return absl::StrJoin(profile.Leader().command, " ");
 }
 
 const char* CallsKindName(analysis::Calls::Kind kind) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/run/profile.h"
+#include "report/commands.h"
 
 namespace flip::report {
 
@@ -27,8 +28,6 @@ std::vector<std::string> DistinctNames(const analysis::Profile& profile);
 inline const std::string& PathOf(const analysis::Module& module) {
   return module.path.empty() ? module.name : module.path;
 }
-
-std::string CommandOf(const analysis::Profile& profile);
 
 // "unknown", "at least", "at most" or "exact".
 const char* CallsKindName(analysis::Calls::Kind kind);

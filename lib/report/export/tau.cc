@@ -44,7 +44,8 @@ void RefuseToMix(const std::string& directory) {
 }
 
 // In the order of the costs. Hatchet needs whole microseconds. Rounding the running sum keeps their total.
-std::vector<TauRow> RowsOfPaths(const CallTree& tree, const std::vector<NodeCost>& costs) {
+std::vector<TauRow> RowsOfPaths(const ExportedRun& run, const std::vector<NodeCost>& costs) {
+  const CallTree& tree = run.tree;
   std::vector<TauRow> rows(costs.size());
   uint64_t carried_ns = 500;
   for (size_t i = rows.size(); i-- > 0;) {
@@ -55,6 +56,8 @@ std::vector<TauRow> RowsOfPaths(const CallTree& tree, const std::vector<NodeCost
     row.total_us += row.self_us;
     carried_ns %= 1000;
     if (i == 0) break;
+    // pprof shows no row without calls. A function without sleds that was seen here was called at least once.
+    if (!run.profile.functions[tree[costs[i].node].function].tier && row.self_us > 0) row.calls = 1;
     const auto parent = std::ranges::lower_bound(costs, tree[costs[i].node].parent, {}, &NodeCost::node);
     rows[parent - costs.begin()].total_us += row.total_us;
     AddSaturating(rows[parent - costs.begin()].calls_made, row.calls);
@@ -69,7 +72,7 @@ std::string Groups(const analysis::Function& function, const analysis::Figures& 
                        : function.is_region()              ? "TAU_USER"
                                                            : "TAU_DEFAULT";
   constexpr std::array kCalls = {"|CALLS_UNKNOWN", "|CALLS_AT_LEAST", "|CALLS_AT_MOST", ""};
-  constexpr std::array kTimes = {"", "|TIME_SAMPLED", "|TIME_MIXED"};
+  constexpr std::array kTimes = {"", "|TIME_SAMPLED", "|TIME_MIXED", "|TIME_UNAVAILABLE"};
   return groups + kCalls.at(static_cast<size_t>(figures.calls.kind)) +
          kTimes.at(static_cast<size_t>(figures.self_time));
 }
@@ -93,14 +96,14 @@ void WriteMetadata(const analysis::Profile& profile, const ThreadCosts& thread, 
   add("Hostname", thread.host);
   add("pid", std::to_string(thread.pid));
   add("Profiler", "FLIP");
-  add("Note", "In the groups CALLS_UNKNOWN and CALLS_AT_LEAST, 0 calls means that they were not counted");
+  add("Note", "In the group CALLS_UNKNOWN, calls were not counted, and 1 stands for some");
   if (!profile.complete()) add("Incomplete", DescribeIncomplete(profile));
   document.save(out, "", pugi::format_raw | pugi::format_no_declaration);
 }
 
 void WriteThread(const ExportedRun& run, const std::vector<std::string>& names, const ThreadCosts& thread,
                  std::ostream& out) {
-  const std::vector<TauRow> paths = RowsOfPaths(run.tree, thread.costs);
+  const std::vector<TauRow> paths = RowsOfPaths(run, thread.costs);
   std::map<FunctionId, TauRow> functions;
   for (size_t i = 1; i < paths.size(); ++i) {
     const CallTree::Node& node = run.tree[thread.costs[i].node];
@@ -116,9 +119,15 @@ void WriteThread(const ExportedRun& run, const std::vector<std::string>& names, 
   out << '\n';
   const std::string root = ".TAU application";
   WriteRow(root, paths.front(), "TAU_DEFAULT", out);
-  for (const auto& [id, row] : functions) {
+  for (auto& [id, row] : functions) {
     const analysis::Function& function = run.profile.functions[id];
-    WriteRow(names[id], row, Groups(function, function.figures), out);
+    analysis::Figures figures = function.figures;
+    // Its one call began before a reset or a fork.
+    if (row.calls == 0 && row.self_us > 0) {
+      row.calls = 1;
+      figures.calls = {};
+    }
+    WriteRow(names[id], row, Groups(function, figures), out);
   }
   for (size_t i = 1; i < paths.size(); ++i) {
     const CallTree::Node& node = run.tree[thread.costs[i].node];

@@ -27,7 +27,13 @@ class Wording {
     if (heaviest.functions.empty()) return Say("No time was recorded in any function.");
     const analysis::FunctionId first = heaviest.functions.front();
     Headline(OfAllTime(FiguresOf(first).self_ns), FiguresOf(first).self_time);
-    Say("of the time is spent in ", phrase::Function{first}, " itself, the heaviest function.");
+    Say("of the time is spent in ", phrase::Function{first});
+    if (heaviest.first_is_clear) {
+      Say(" itself, the heaviest function.");
+    } else {
+      Say(" itself. Within the error of sampling, ", phrase::Function{heaviest.functions[1]},
+          " is as heavy.");
+    }
     if (const size_t count = heaviest.functions.size(); count > 1)
       Say(absl::StrCat(" The ", count, " heaviest take "), OfAllTime(heaviest.self_ns), " together.");
   }
@@ -52,11 +58,12 @@ class Wording {
 
   void operator()(const findings::MpiWaits& all) {
     const analysis::Wait& wait = all.largest.longest;
-    Headline(Time{all.ns}, Basis::kMeasured);
+    const bool is_whole = WaitNotes(*all.waits).empty();
+    Headline(Time{all.ns}, is_whole ? "measured" : "at least");
     Say("is spent by ranks waiting for each other. The largest part, ", Time{all.largest.ns});
     Say(", is “", WaitKindTitle(wait.kind), "” in ", all.waits->paths[wait.path]);
     Say(absl::StrCat(", where rank ", all.largest.cause_rank, " is the one most waited for."));
-    if (!WaitNotes(*all.waits).empty()) Say(" The trace has ", phrase::Link{"limits", "waits"}, ".");
+    if (!is_whole) Say(" The trace has ", phrase::Link{"limits", "waits"}, ".");
   }
 
   void operator()(const findings::OpenMpWaits& waits) {

@@ -8,6 +8,7 @@
 #include "analysis/ranks/balance.h"
 #include "base/text.h"
 #include "report/fields.h"
+#include "report/incomplete.h"
 #include "report/view.h"
 
 namespace flip::report::html {
@@ -41,14 +42,17 @@ Columns RankData(const std::vector<analysis::RankFigures>& ranks) {
   return table;
 }
 
-Columns SpreadData(const Job& job, const FunctionRows& rows) {
+Columns SpreadData(const Profile& profile, const FunctionRows& rows) {
+  const Job& job = profile.job;
   Columns table;
   for (const FunctionId id : rows.ids()) {
     const analysis::Spread& self = job.spreads[id].self_ns;
-    table.Add({{"min", self.min},
-               {"mean", analysis::Mean(self, job)},
-               {"max", self.max},
-               {"maxRank", self.max_rank}});
+    table.Add(
+        {{"min", self.min},
+         {"mean", analysis::Mean(self, job)},
+         {"max", self.max},
+         {"maxRank", self.max_rank},
+         {"isClear", int{analysis::ExceedsError(self, profile.functions[id].figures.self_error_ns, job)}}});
   }
   return table;
 }
@@ -125,27 +129,30 @@ std::vector<FunctionId> HeatMapFunctions(const Profile& profile) {
 void WriteJob(const Profile& profile, const FunctionRows& rows,
               const std::vector<analysis::RankTimes>& rank_times, JsonWriter& json) {
   const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
+  const analysis::RankFigures* slowest = analysis::ClearlySlowest(profile, ranks);
   Columns heat;
   for (const analysis::RankTimes& times : rank_times) {
     heat.Add({{"function", rows[times.function]}, {"self", times.self_ns}, {"total", times.total_ns}});
   }
   json.Object({{"ranks", RankData(ranks)},
-               {"slowest", profile.scope.thread ? JsonValue() : analysis::Slowest(ranks).rank->number},
+               {"slowest", slowest != nullptr ? slowest->rank->number : JsonValue()},
+               {"mismatch", DescribeMismatch(profile)},
                {"mpiBasis", analysis::BasisOfTimeIn(profile, format::Role::kMpi)},
-               {"spreads", SpreadData(profile.job, rows)},
+               {"spreads", SpreadData(profile, rows)},
                {"heat", heat}});
 }
 
 void WriteMpi(const Profile& profile, const std::vector<analysis::MpiCall>& calls, JsonWriter& json) {
   const Job& job = profile.job;
   const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
-  const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks);
+  const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks, job);
   json.Object(
       {{"library", Printable(job.mpi_library.substr(0, job.mpi_library.find('\n')))},
-       {"efficiency", efficiency && ranks.size() > 1
+       {"efficiency", efficiency && (ranks.size() > 1 || efficiency->threads)
                           ? JsonObject({{"balance", efficiency->load_balance},
                                         {"communication", efficiency->communication},
-                                        {"parallel", efficiency->parallel()}})
+                                        {"threads", efficiency->threads},
+                                        {"parallel", efficiency->parallel}})
                           : JsonValue()},
        {"calls", CallData(calls, job)},
        {"sizes", SizeData(calls)},

@@ -5,6 +5,7 @@
 
 #include "analysis/run/edges.h"
 #include "base/text.h"
+#include "report/commands.h"
 #include "report/fields.h"
 #include "report/incomplete.h"
 #include "report/states.h"
@@ -58,12 +59,7 @@ FunctionRows::FunctionRows(const Profile& profile) : rows_(profile.functions.siz
   }
 }
 
-std::string CommandLine(const Profile& profile) {
-  std::string line;
-  for (const std::string& word : profile.Leader().command)
-    line += (line.empty() ? "" : " ") + ShellWord(word);
-  return line;
-}
+std::string CommandLine(const Profile& profile) { return CommandOf(profile, ShellWord); }
 
 void WriteTree(const Profile& profile, const FunctionRows& rows, JsonWriter& json) {
   Columns table;
@@ -100,7 +96,11 @@ Columns FunctionData(const Profile& profile, const FunctionRows& rows, analysis:
     const bool has_code = function.module && !function.role;  // An MPI call is one of FLIP's wrappers.
     const auto iterations = [&](JsonWriter& json) {
       const analysis::Iterations& all = *function.iterations;
-      json.Object({{"count", all.count}, {"min", all.min_ns}, {"total", all.total_ns}, {"max", all.max_ns}});
+      json.Object({{"count", all.count},
+                   {"min", all.min_ns},
+                   {"total", all.total_ns},
+                   {"max", all.max_ns},
+                   {"areAll", function.has_all_iterations()}});
     };
     table.Add({{"ran", int{function.ran}},
                {"self", figures.self_ns},
@@ -133,7 +133,9 @@ Columns EdgeData(const Profile& profile, const FunctionRows& rows) {
   for (const auto& [caller, edge] : analysis::AllEdges(profile)) {
     table.Add({{"caller", rows[caller]},
                {"callee", rows[edge.neighbour]},
-               {"total", edge.figures.total_ns},
+               {"ofCallee", edge.of_callee_ns},
+               {"ofCaller", edge.of_caller_ns},
+               {"recursive", int{edge.is_recursive}},
                {"basis", edge.figures.time},
                {"calls", edge.figures.calls.count},
                {"callsKind", edge.figures.calls.kind}});
@@ -205,6 +207,7 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
                {"hosts", hosts.size()},
                {"processes", profile.processes.size()},
                {"threads", profile.threads},
+               {"idleHelpers", profile.idle_helpers},
                {"samples", profile.samples},
                {"lostEvents", profile.lost_events},
                {"engine", Printable(leader.engine)},

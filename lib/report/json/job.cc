@@ -14,8 +14,9 @@ void AddRanksJson(const analysis::Profile& profile, JsonWriter& json) {
   json.Key("missing_ranks").List(profile.job.missing, [&](const auto& range) {
     json.Array({range.first, range.last});
   });
-  json.Add("slowest_rank",
-           ranks.empty() || profile.scope.thread ? JsonValue() : analysis::Slowest(ranks).rank->number);
+  json.Add("slowest_rank", ranks.empty() || profile.scope.thread || !profile.job.is_comparable
+                               ? JsonValue()
+                               : analysis::Slowest(ranks).rank->number);
   json.Add("mpi_share", analysis::MpiShare(ranks));
   json.Line(1).Key("per_rank").Lines(ranks, [&](const auto& rank) {
     json.Value(JsonFields(RankFields(rank)));
@@ -25,7 +26,7 @@ void AddRanksJson(const analysis::Profile& profile, JsonWriter& json) {
 void AddMpiJson(const analysis::Profile& profile, const View& view, JsonWriter& json) {
   const analysis::Job& job = profile.job;
   const std::vector<analysis::RankFigures> ranks = analysis::FiguresByRank(profile);
-  const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks);
+  const std::optional<analysis::Efficiency> efficiency = analysis::EfficiencyOf(ranks, job);
   json.Line(1).Key("mpi").BeginObject();
   json.Add({{"library", NullIfEmpty(job.mpi_library)},
             {"time_s",
@@ -33,7 +34,8 @@ void AddMpiJson(const analysis::Profile& profile, const View& view, JsonWriter& 
             {"share", analysis::MpiShare(ranks)}});
   json.Line(1).Add({{"load_balance", efficiency ? efficiency->load_balance : JsonValue()},
                     {"communication_efficiency", efficiency ? efficiency->communication : JsonValue()},
-                    {"parallel_efficiency", efficiency ? efficiency->parallel() : JsonValue()}});
+                    {"thread_efficiency", efficiency ? efficiency->threads : std::nullopt},
+                    {"parallel_efficiency", efficiency ? efficiency->parallel : JsonValue()}});
   json.Line(1).Key("functions").Lines(MpiRows(profile, view), [&](const analysis::MpiCall& call) {
     AddFields(MpiCallFields(call, job), json.BeginObject()).Key("sizes").BeginArray();
     for (const auto& [size_bits, traffic] : call.by_size_bits) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "report/commands.h"
 #include "report/fields.h"
 #include "report/incomplete.h"
 #include "report/json/cells.h"
@@ -75,12 +76,19 @@ class JsonReport {
                {"ending", unfinished != nullptr ? EndingName(*unfinished) : ending}});
     Section("incomplete").Value(NullIfEmpty(DescribeIncomplete(profile_)));
     json_.Line(1).Add({{"command", first.command}, {"engine", first.engine}, {"clock", first.clock}});
+    json_.Line(1).Add({{"commands", CommandsOf(profile_)}, {"idle_helpers", profile_.idle_helpers}});
+    Section("thread_roles").List(profile_.thread_roles, [&](const analysis::NumberedThreads& threads) {
+      json_.Object({{"thread", threads.number},
+                    {"role", threads.role.Name(threads.number)},
+                    {"processes", threads.processes}});
+    });
+    const bool has_times = std::ranges::any_of(profile_.processes, &analysis::Process::has_times);
     const bool saw_waiting = std::ranges::any_of(profile_.functions, [](const Function& function) {
       return function.ran && function.role == format::Role::kWaiting;
     });
     json_.Line(1).Add(
-        {{"total_s", JsonSeconds(profile_.total_ns())},
-         {"unattributed_s", JsonSeconds(profile_.unattributed_ns())},
+        {{"total_s", NullUnless(has_times, JsonSeconds(profile_.total_ns()))},
+         {"unattributed_s", NullUnless(has_times, JsonSeconds(profile_.unattributed_ns()))},
          {"waiting_s", NullUnless(saw_waiting, JsonSeconds(profile_.TimeIn(format::Role::kWaiting)))},
          {"samples", profile_.samples},
          {"lost_events", profile_.lost_events}});
@@ -148,8 +156,7 @@ class JsonReport {
     const Function& function = profile_.functions[id];
     AddFields(FunctionFields(profile_, function, sources_), BeginRow(id, function.figures));
     json_.Add("aliases", function.aliases);
-    json_.Add("iterations",
-              function.iterations ? JsonFields(IterationFields(*function.iterations)) : JsonValue());
+    json_.Add("iterations", function.iterations ? JsonFields(IterationFields(function)) : JsonValue());
     AddSpreadsJson(profile_, id, json_);
     json_.End();
   }

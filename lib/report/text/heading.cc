@@ -7,10 +7,12 @@
 #include <ostream>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "analysis/findings/findings.h"
 #include "analysis/ranks/balance.h"
 #include "base/text.h"
+#include "report/commands.h"
 #include "report/incomplete.h"
 #include "report/states.h"
 #include "report/text/page.h"
@@ -35,6 +37,8 @@ std::string DescribeSize(const Profile& profile) {
                     ", ");
   }
   text += Counted(profile.threads, "thread", "threads");
+  if (profile.idle_helpers > 0)
+    absl::StrAppend(&text, " (", Counted(profile.idle_helpers, "idle helper", "idle helpers"), ")");
   if (profile.processes.size() > std::max<size_t>(ranks, 1)) {
     absl::StrAppend(&text, " in ", FormatCount(profile.processes.size()), " processes");
   }
@@ -46,8 +50,13 @@ std::string DescribeScope(const Profile& profile) {
   const auto& [rank, thread] = profile.scope;
   std::string text = "Only ";
   if (thread) absl::StrAppend(&text, "thread ", *thread, " of ");
-  if (rank) return absl::StrCat(text, "rank ", *rank, " is shown");
-  return text + "each process is shown";
+  absl::StrAppend(&text, rank ? absl::StrCat("rank ", *rank) : "each process", " is shown");
+  const char* separator = ": ";
+  for (const analysis::NumberedThreads& threads : profile.thread_roles) {
+    if (thread && threads.role.kind != analysis::ThreadRole::Kind::kProgram)
+      absl::StrAppend(&text, std::exchange(separator, ", or "), threads.role.Name(*thread));
+  }
+  return text;
 }
 
 std::string DescribeOverhead(const Profile& profile) {
@@ -80,7 +89,8 @@ void WriteBalance(const TextPage& page) {
                                 BasisNote(profile, Role::kMpi)));
   }
   if (ranks.size() < 2) return;
-  if (!profile.scope.thread) {
+  if (const std::string note = DescribeMismatch(profile); !note.empty()) page.Paragraph(note);
+  if (analysis::ClearlySlowest(profile, ranks) != nullptr) {
     const analysis::RankFigures& slowest = analysis::Slowest(ranks);
     analysis::Spread busy;
     for (const analysis::RankFigures& rank : ranks) analysis::AddSaturating(busy.sum, rank.busy_ns());
@@ -102,9 +112,7 @@ void WriteBalance(const TextPage& page) {
 
 void WriteHeading(const TextPage& page) {
   const Profile& profile = page.profile;
-  page.out << Abbreviate(Printable("Profile of " + absl::StrJoin(profile.Leader().command, " ")),
-                         page.layout.columns)
-           << '\n';
+  page.out << Abbreviate(Printable("Profile of " + CommandOf(profile)), page.layout.columns) << '\n';
   if (profile.scope != analysis::Scope{}) page.Paragraph(DescribeScope(profile));
   page.Paragraph(DescribeSize(profile));
   if (const std::string states = DescribeStates(profile); !states.empty()) page.Paragraph(states);

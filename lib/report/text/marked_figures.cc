@@ -7,11 +7,12 @@
 namespace flip::report {
 
 char MarkOf(analysis::Basis basis) {
-  constexpr std::array kMarks = {' ', '~', '+'};
+  constexpr std::array kMarks = {' ', '~', '+', ' '};
   return kMarks.at(static_cast<size_t>(basis));
 }
 
 std::string MarkedTime(uint64_t ns, analysis::Basis basis) {
+  if (basis == analysis::Basis::kUnavailable) return "n/a ";
   if (ns == 0) return basis == analysis::Basis::kMeasured ? "≈0 " : "unseen ";
   return FormatDuration(ns) + MarkOf(basis);
 }

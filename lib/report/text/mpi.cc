@@ -54,11 +54,14 @@ void WriteOverview(const TextPage& page) {
                 [](const RankFigures& rank) { return rank.process->max_resident_bytes; });
   const std::string& library = page.profile.job.mpi_library;
   page.Section("Over the ranks", grid, 1);
-  if (const auto efficiency = analysis::EfficiencyOf(ranks); efficiency && ranks.size() > 1) {
+  if (const auto efficiency = analysis::EfficiencyOf(ranks, page.profile.job);
+      efficiency && (ranks.size() > 1 || efficiency->threads)) {
     page.out << '\n';
-    page.Paragraph(absl::StrCat("Load balance ", FormatPercent(efficiency->load_balance),
-                                ", communication efficiency ", FormatPercent(efficiency->communication),
-                                ", parallel efficiency ", FormatPercent(efficiency->parallel())));
+    page.Paragraph(
+        absl::StrCat("Load balance ", FormatPercent(efficiency->load_balance), ", communication efficiency ",
+                     FormatPercent(efficiency->communication),
+                     efficiency->threads ? ", thread efficiency " + FormatPercent(*efficiency->threads) : "",
+                     ", parallel efficiency ", FormatPercent(efficiency->parallel)));
   }
   if (!library.empty()) page.Paragraph("Library: " + library.substr(0, library.find('\n')));
 }

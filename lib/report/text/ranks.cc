@@ -20,7 +20,7 @@ using analysis::FunctionId;
 using analysis::RankFigures;
 using analysis::Spread;
 
-std::vector<std::string> SpreadCells(TextPage& page, FunctionId id) {
+std::vector<std::string> SpreadCells(TextPage& page, FunctionId id, bool& has_doubts) {
   const analysis::Job& job = page.profile.job;
   const analysis::Spreads& spreads = job.spreads[id];
   const analysis::Figures& figures = page.profile.functions[id].figures;
@@ -33,21 +33,29 @@ std::vector<std::string> SpreadCells(TextPage& page, FunctionId id) {
   };
   const bool some_never_ran =
       figures.calls.kind == Calls::Kind::kExact && spreads.calls.min == 0 && spread.min == 0;
+  std::string imbalance = ImbalanceCell(spread, job);
+  const uint64_t error_ns = by_total ? figures.total_error_ns : figures.self_error_ns;
+  if (!by_calls && error_ns > 0 && !imbalance.empty() && !analysis::ExceedsError(spread, error_ns, job)) {
+    imbalance = "(" + imbalance + ")";
+    has_doubts = true;
+  }
   return {some_never_ran ? "0 " : cell(spread.min), cell(analysis::Mean(spread, job)), cell(spread.max),
-          ImbalanceCell(spread, job), spread.max > 0 ? absl::StrCat(spread.max_rank) : ""};
+          imbalance, spread.max > 0 ? absl::StrCat(spread.max_rank) : ""};
 }
 
 void WriteSpreads(TextPage& page) {
   const std::vector<FunctionId> rows = FlatRows(page.profile, page.view);
+  bool has_doubts = false;
   Grid grid({"min ", "mean ", "max ", "imbalance", "on rank"}, "function");
   for (const FunctionId id : std::span(rows).first(page.Shown(rows.size()))) {
     const analysis::Function& function = page.profile.functions[id];
-    grid.Add(SpreadCells(page, id), ShortName::Of(function), RoleTag(function));
+    grid.Add(SpreadCells(page, id, has_doubts), ShortName::Of(function), RoleTag(function));
   }
   const std::string figure = page.view.sort == Sort::kCalls   ? "Calls"
                              : page.view.sort == Sort::kTotal ? "Total time"
                                                               : "Self time";
   page.Section(figure + " per rank", grid, rows.size());
+  if (has_doubts) page.Paragraph("An imbalance in parentheses lies within the error of sampling.");
   if (rows.empty() && !page.view.match.empty())
     page.Paragraph("Nothing here matches '" + page.view.match + "'.");
 }
@@ -67,7 +75,7 @@ void WriteEachRank(const TextPage& page) {
               OrUnknown(process.max_resident_bytes, FormatBytes), OrUnknown(rank.bytes_sent, FormatBytes)},
              ShortName::OfText(process.host), process.complete() ? "" : "(" + EndingName(process) + ")");
   }
-  page.Section("Ranks, slowest first", grid, ranks.size());
+  page.Section(page.profile.job.is_comparable ? "Ranks, slowest first" : "Ranks", grid, ranks.size());
 }
 
 }  // namespace

@@ -55,6 +55,7 @@ std::vector<Group> GroupStacks(const analysis::Profile& profile) {
 
 std::string Title(const Group& group) {
   std::string title = absl::StrCat("Stack of thread ", group.stack->tid, " in process ", group.process->pid);
+  if (!group.stack->helper.empty()) absl::StrAppend(&title, ", ", group.stack->helper);
   if (group.process->rank) absl::StrAppend(&title, " (rank ", *group.process->rank, ")");
   if (group.others > 0) absl::StrAppend(&title, " and of ", Counted(group.others, "other", "others"));
   RankList ranks;

@@ -136,6 +136,7 @@ const TextTable::Label& TextTable::LabelOf(analysis::FunctionId id) {
 }
 
 std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
+  if (basis == Basis::kUnavailable) return MarkedTime(ns, basis);
   const Mark mark = basis == Basis::kMeasured ? kMeasured : basis == Basis::kSampled ? kSampled : kMixed;
   const Mark mark_of_zero = basis == Basis::kMeasured ? kNearZero : kUnseen;
   used_marks_ |= 1U << (ns == 0 ? mark_of_zero : mark);
@@ -229,8 +230,11 @@ void TextTable::Write(std::span<const TextRow> rows, Share share, std::ostream& 
       PrefetchText(LabelOf(rows[i + kPrefetchRows].function).name.spellings());
     }
     line.clear();
-    for (const Column& column : columns)
-      AppendRightAligned(line, column.cell(*rows[i].figures), column.width);
+    const bool is_in_outer_call = rows[i].recursive && rows[i].figures->total_ns == 0;
+    for (const Column& column : columns) {
+      const bool is_shown = !is_in_outer_call || &column == &columns.back();  // The last has the calls.
+      AppendRightAligned(line, is_shown ? column.cell(*rows[i].figures) : "", column.width);
+    }
     out << line.append("  ").append(FunctionCell(rows[i], function_width)).append("\n");
   }
 }

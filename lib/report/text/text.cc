@@ -82,13 +82,17 @@ class TextWriter {
   static constexpr const char* kNothingRanWhileOn =
       "No function ran while recording was on. `flip ctl PID on` switches it on in a running program.";
 
+  [[nodiscard]] const char* WhyNothingRan() const {
+    if (profile_.scope.thread.value_or(0) > 0) return "This thread was not seen in any function.";
+    return profile_.Leader().unrecorded.paused_ns > 0 ? kNothingRanWhileOn : kNothingRan;
+  }
+
   void WriteFlat() {
     std::vector<TextRow> rows;
     for (const FunctionId id : FlatRows(profile_, view_))
       rows.push_back({id, &profile_.functions[id].figures});
     out_ << '\n';
-    WriteFirstRows(std::move(rows), TextTable::Share::kOfSelf,
-                   profile_.Leader().unrecorded.paused_ns > 0 ? kNothingRanWhileOn : kNothingRan);
+    WriteFirstRows(std::move(rows), TextTable::Share::kOfSelf, WhyNothingRan());
   }
 
   // Keeps the heaviest nodes. A parent has no less time and a lower index than its child, so it stays too.
@@ -140,7 +144,8 @@ class TextWriter {
     out_ << '\n' << title << " of " << NameOf(id, Width(title + " of :")) << ":\n";
     std::vector<TextRow> rows;
     rows.reserve(edges.size());
-    for (const analysis::Edge& edge : edges) rows.push_back({edge.neighbour, &edge.figures});
+    for (const analysis::Edge& edge : edges)
+      rows.push_back({edge.neighbour, &edge.figures, 0, title == "Callers" && edge.is_recursive});
     WriteFirstRows(std::move(rows), TextTable::Share::kOfTotal, "None was seen.");
     std::string clones;
     for (const FunctionId clone : analysis::ClonesOf(profile_, id))
@@ -182,7 +187,9 @@ class TextWriter {
     const std::string profile = ShellWord(path.starts_with('-') ? "./" + path : path);
     const std::vector<FunctionId> heaviest = FlatRows(profile_, View{});
     out_ << "\nNext: flip ";
-    if (heaviest.empty()) {
+    if (heaviest.empty() && profile_.scope.thread.value_or(0) > 0) {
+      out_ << "report " << profile;
+    } else if (heaviest.empty()) {
       out_ << "check " << ShellWord(profile_.Leader().command.front());
     } else if (view_.callers_of || view_.callees_of) {
       out_ << "select " << profile << " --target 5% --tool scorep -o scorep.filter";

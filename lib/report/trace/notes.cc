@@ -24,10 +24,15 @@ std::vector<std::string> TraceNotes(const analysis::TraceCoverage& coverage) {
     notes.push_back(absl::StrCat("The trace of ", Processes(coverage.processes_at_limit),
                                  " stopped at its size limit, or because the disk was nearly full."));
   }
-  if (coverage.processes_cut_off > 0) {
+  if (const uint64_t unfinished = coverage.processes_cut_off - coverage.files_truncated; unfinished > 0) {
     notes.push_back(
-        absl::StrCat("The trace of ", Processes(coverage.processes_cut_off),
+        absl::StrCat("The trace of ", Processes(unfinished),
                      " ends early: the job was killed or is still running, or the disk was full."));
+  }
+  if (coverage.files_truncated > 0) {
+    notes.push_back(absl::StrCat("The trace of ", Processes(coverage.files_truncated),
+                                 " ends early, though the run did not: the file is truncated. Copy it again, "
+                                 "unless the disk was full."));
   }
   if (coverage.processes_paused > 0) {
     notes.push_back(

@@ -1,5 +1,6 @@
 // The JSON trace format that Perfetto and Chromium read.
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -40,18 +41,22 @@ class PerfettoWriter {
 
   // Hosts repeat each other's process and thread ids, so both are numbered anew.
   void AddProcess(const TracedProcess& process) {
-    if (process.summary().threads.empty()) return;
+    const std::vector<analysis::TracedThread> threads = process.ThreadsInOrder();
+    if (threads.empty()) return;
     pid_ = ++tid_;
     Describe("process_name", {"name", process.Name() + " on " + process.file.host});
     Describe("process_sort_index", {"sort_index", process.index});
     size_t number = 0;
-    for (const size_t thread : process.ThreadsInOrder()) {
-      tid_ = pid_ + number;
-      Describe("thread_name", {"name", absl::StrCat("thread ", number++)});
-      AddThread(process, thread);
+    for (const analysis::TracedThread& thread : threads) {
+      tid_ = pid_ + number++;
+      Describe("thread_name", {"name", thread.name});
+      AddThread(process, thread.stream);
     }
     WriteReceives(/*kept=*/0);
+    latest_written_.clear();
   }
+
+  [[nodiscard]] bool has_shifted_flows() const { return has_shifted_flows_; }
 
  private:
   struct Moment {
@@ -113,6 +118,9 @@ class PerfettoWriter {
     const size_t written = receives_.size() - kept;
     for (size_t i = 0; i < written; ++i) {
       WriteFlow("f", receipts_[i], analysis::MessageId(receives_[i].channel, receives_[i].number));
+      analysis::NumberedReceive& latest = latest_written_[receives_[i].channel];
+      has_shifted_flows_ |= receives_[i].number > latest.number && receives_[i].order < latest.order;
+      if (receives_[i].number > latest.number) latest = receives_[i];
     }
     receives_.erase(receives_.begin(), receives_.begin() + written);
     receipts_.erase(receipts_.begin(), receipts_.begin() + written);
@@ -160,7 +168,9 @@ class PerfettoWriter {
   uint64_t pid_ = 0;
   uint64_t tid_ = 0;
   std::vector<analysis::NumberedReceive> receives_;
-  std::vector<Moment> receipts_;  // By the index of those.
+  std::vector<Moment> receipts_;                                                // By the index of those.
+  absl::flat_hash_map<OperationId, analysis::NumberedReceive> latest_written_;  // By channel.
+  bool has_shifted_flows_ = false;
 };
 
 }  // namespace
@@ -174,6 +184,9 @@ std::vector<std::string> WritePerfetto(const std::string& path, const analysis::
   json.BeginObject().Key("traceEvents").BeginArray();
   trace.ForEachProcess([&](const TracedProcess& process) { writer.AddProcess(process); });
   std::vector<std::string> notes = TraceNotes(coverage);
+  if (writer.has_shifted_flows())
+    notes.emplace_back(
+        "A receive with a wildcard was open for so long that some flows are off by one message.");
   json.End().Line(0).Add("displayTimeUnit", "ns");
   json.Key("otherData").Object({{"start_unix_s", Seconds(coverage.begin_ns)}, {"notes", notes}}).End();
   return notes;

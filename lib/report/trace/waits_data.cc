@@ -31,7 +31,9 @@ std::vector<std::vector<std::string>> NamePaths(const Profile& profile, const Wa
 
 void AddTotals(const Waits& waits, JsonWriter& json) {
   json.Line(1).Add({{"time", "measured"}, {"wait_s", JsonSeconds(waits.ns)}});
-  json.Add("analyzed_s", JsonSeconds(waits.analyzed_ns)).Line(1).Key("wait_s_by_kind").BeginObject();
+  json.Add(
+      {{"analyzed_s", JsonSeconds(waits.analyzed_ns)}, {"other_mpi_s", JsonSeconds(waits.other_mpi_ns)}});
+  json.Line(1).Key("wait_s_by_kind").BeginObject();
   for (size_t kind = 0; kind < analysis::kWaitKinds; ++kind)
     json.Add(WaitKindName(static_cast<WaitKind>(kind)), JsonSeconds(waits.ns_by_kind.at(kind)));
   json.End();

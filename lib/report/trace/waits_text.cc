@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +13,7 @@
 #include "analysis/run/names/lookup.h"
 #include "analysis/trace/wait_groups.h"
 #include "base/text.h"
+#include "report/commands.h"
 #include "report/rank_list.h"
 #include "report/text/grid.h"
 #include "report/text/terminal.h"
@@ -48,24 +48,29 @@ class WaitsPage {
 
  private:
   void WriteHeading() const {
-    out_ << Abbreviate("Waits in " + Printable(absl::StrJoin(profile_.Leader().command, " ")), columns_)
-         << '\n';
+    out_ << Abbreviate("Waits in " + Printable(CommandOf(profile_)), columns_) << '\n';
+    const std::vector<std::string> notes = WaitNotes(waits_);
     const uint64_t matched = waits_.operations.matched;
     std::string text = absl::StrCat(Counted(profile_.job.size, "rank", "ranks"), ", ",
                                     Counted(matched, "operation", "operations"), " matched");
     if (waits_.ns > 0) {
-      absl::StrAppend(&text, "; measured ", FormatDuration(waits_.ns), " of waiting, ",
-                      ShareCell(waits_.ns, waits_.analyzed_ns),
+      absl::StrAppend(&text, notes.empty() ? "; measured " : "; found ", FormatDuration(waits_.ns),
+                      " of waiting, ", ShareCell(waits_.ns, waits_.analyzed_ns),
                       " of the time in the traced calls that can wait");
     } else if (matched > 0) {
       text += "; none of them waited";
     }
     out_ << Wrap(text, columns_);
+    if (waits_.other_mpi_ns > std::max(waits_.ns, profile_.total_ns() / 10) / 10) {
+      out_ << Wrap(absl::StrCat("MPI's other calls took ", FormatDuration(waits_.other_mpi_ns),
+                                "; waiting in those, such as polling, is not seen"),
+                   columns_);
+    }
     const analysis::TraceCoverage& coverage = waits_.coverage;
     if (coverage.clock_error_ns > 0 && coverage.unaligned_processes == 0) {
       out_ << "Clocks are aligned to within " << FormatDuration(coverage.clock_error_ns) << " of rank 0's\n";
     }
-    for (const std::string& note : WaitNotes(waits_)) out_ << Wrap(note, columns_);
+    for (const std::string& note : notes) out_ << Wrap(note, columns_);
   }
 
   void WriteKinds() const {

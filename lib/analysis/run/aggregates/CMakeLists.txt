@@ -1,1 +1,1 @@
-target_sources(flip_analysis PRIVATE history.cc metrics.cc mpi.cc ranks.cc stacks.cc tables.cc)
+target_sources(flip_analysis PRIVATE history.cc metrics.cc mpi.cc ranks.cc stacks.cc tables.cc threads.cc)

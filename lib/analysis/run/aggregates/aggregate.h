@@ -34,13 +34,14 @@ class Aggregate {
 
 std::unique_ptr<Aggregate> MakeRanks(Totals& totals);
 std::unique_ptr<Aggregate> MakeMpi(Totals& totals);
+std::unique_ptr<Aggregate> MakeThreads(Totals& totals);
 std::unique_ptr<Aggregate> MakeStacks(Totals& totals);
 std::unique_ptr<Aggregate> MakeHistories(Totals& totals);
 std::unique_ptr<Aggregate> MakeMetrics(Totals& totals);
 std::unique_ptr<Aggregate> MakeTables(Totals& totals);
 
 // Each hears of a process after those before it.
-inline constexpr std::array kAggregates = {MakeRanks,     MakeMpi,     MakeStacks,
+inline constexpr std::array kAggregates = {MakeRanks,     MakeMpi,     MakeThreads, MakeStacks,
                                            MakeHistories, MakeMetrics, MakeTables};
 
 // Builds a Spread from the ranks that have the figure.

@@ -62,6 +62,7 @@ class Mpi final : public Aggregate {
   }
 
   void EndRank(uint32_t rank, std::span<const LocalFigures> functions) override {
+    if (std::exchange(initialized_, 0) > 1) ++shared_ranks_;
     job_.ranks.back().peers.reserve(peers_.size());
     for (const auto& [number, peer] : std::exchange(peers_, {})) job_.ranks.back().peers.push_back(peer);
     std::map<std::string, uint64_t> self_ns;
@@ -74,6 +75,13 @@ class Mpi final : public Aggregate {
   }
 
   void Finish(std::span<const FunctionId> /*new_ids*/) override {
+    if (shared_ranks_ > 0) {
+      profile_.warnings.push_back(
+          {"several MPI programs had the same rank, so its functions are their sum, and its wall time and "
+           "time in "
+           "MPI are those of the longest; give each program its own -o",
+           shared_ranks_});
+    }
     for (const Function& function : profile_.functions) {
       if (!function.ran || function.role != format::Role::kMpi) continue;
       // The first symbol, as in EndRank().
@@ -85,7 +93,9 @@ class Mpi final : public Aggregate {
       call.name = name;
       if (const auto sum = self_ns_.find(name); sum != self_ns_.end()) {
         call.ns_by_rank = sum->second.Over(job_);
-        if (!call.traffic && call.calls.kind != Calls::Kind::kUnknown) call.traffic = Traffic{};
+        // Bytes are booked only after MPI_Init, which a program with sessions need not call.
+        if (!call.traffic && call.calls.kind != Calls::Kind::kUnknown && !job_.mpi_library.empty())
+          call.traffic = Traffic{};
       }
       job_.mpi_calls.push_back(std::move(call));
     }
@@ -94,6 +104,7 @@ class Mpi final : public Aggregate {
  private:
   void AddToJob(const format::ProcessFile& file) {
     if (file.mpi) {
+      ++initialized_;
       job_.size = std::max<uint64_t>(job_.size, file.mpi->record.ranks);
       job_.mpi_library = std::max(job_.mpi_library, file.mpi->library);
     }
@@ -115,6 +126,8 @@ class Mpi final : public Aggregate {
   }
 
   Job& job_ = profile_.job;
+  uint32_t initialized_ = 0;  // The current rank's processes that called MPI_Init.
+  uint64_t shared_ranks_ = 0;
   absl::flat_hash_set<FunctionId> setup_functions_;
   std::map<uint32_t, Peer> peers_;            // Of the current rank.
   std::map<std::string, SpreadSum> self_ns_;  // By name in C.

@@ -43,6 +43,7 @@ class Ranks final : public Aggregate {
     for (const Rank& rank : job_.ranks) present.insert(rank.number);
     job_.missing = RanksNotIn(present, job_.size);
     FindOwnProcesses();
+    CompareSpans();
   }
 
  private:
@@ -66,6 +67,31 @@ class Ranks final : public Aggregate {
       if (!found[index] || claim(i) > claim(rank->process)) rank->process = i;
       found[index] = true;
     }
+  }
+
+  // A rank that ends early by itself has done less work. One that is cut short has only shown less of it.
+  void CompareSpans() {
+    constexpr uint64_t kToleratedPart = 50;
+    uint64_t longest_ns = 0;
+    bool all_have_stopped = true;
+    for (const Rank& rank : job_.ranks) {
+      const Process& process = profile_.processes[rank.process];
+      longest_ns = std::max(longest_ns, process.wall_ns);
+      all_have_stopped &= process.unrecorded.stopped_ns > 0;
+    }
+    SpreadSum lacking;
+    uint64_t recorded_ns = 0;
+    for (const Rank& rank : job_.ranks) {
+      const Process& process = profile_.processes[rank.process];
+      // Where all ranks stop and start, the program has chosen the same part of its work on each.
+      uint64_t ns = process.wall_ns - process.recorded_ns();
+      if (all_have_stopped) ns -= std::min(ns, process.unrecorded.stopped_ns);
+      if (!process.complete()) ns += longest_ns - process.wall_ns;
+      lacking.Add(ns, rank.number);
+      recorded_ns = std::max(recorded_ns, process.recorded_ns());
+    }
+    job_.mismatch_ns = lacking.Over(job_).max - lacking.Over(job_).min;
+    job_.is_comparable = job_.mismatch_ns <= recorded_ns / kToleratedPart;
   }
 
   Job& job_ = profile_.job;

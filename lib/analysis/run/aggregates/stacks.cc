@@ -51,8 +51,9 @@ class Stacks final : public Aggregate {
       if (thread.stack.empty()) frames = PathToAbort(thread, mapped.functions, aborts);
       for (const format::StackFrameRecord& frame : thread.stack)
         frames.push_back(mapped.functions[frame.function]);
-      if (!frames.empty() || process.ending != format::Ending::kExit)
-        process.stacks.push_back({thread.record.tid, ShownFrames(frames)});
+      if (frames.empty() && process.ending == format::Ending::kExit) continue;
+      const std::optional<ThreadRole> helper = AsHelper(mapped.file, thread);
+      process.stacks.push_back({thread.record.tid, ShownFrames(frames), helper ? helper->Name(0) : ""});
     }
   }
 };

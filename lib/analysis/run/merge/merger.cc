@@ -43,6 +43,9 @@ Process Describe(const format::ProcessFile& file, std::optional<uint32_t> rank) 
       .mpi_state = {},
       .max_resident_bytes = file.usage ? std::optional(file.usage->max_resident_bytes) : std::nullopt,
       .unrecorded = file.unrecorded,
+      .parent_pid = record.parent_pid,
+      .stepped_aside = file.restraint.stepped_aside != 0,
+      .has_times = file.restraint.has_no_times == 0,
   };
 }
 
@@ -196,6 +199,7 @@ class Merger::ProcessMerger {
     const LocalCalls calls = std::exchange(CallsOf(id), {});
     FunctionTotals& sums = TotalsOf(id);
     sums.tier = LessTelling(sums.tier.value_or(record.tier), record.tier);
+    sums.has_times |= file_.restraint.has_no_times == 0;
     AddSaturating(sums.tier_changes, record.tier_changes);
     // A snapshot reads counts and timings at different moments, so either may be slightly ahead.
     AddSaturating(sums.calls, std::max(calls.counted, calls.timed));

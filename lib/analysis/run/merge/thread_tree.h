@@ -36,7 +36,8 @@ ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functio
 
 // A process file, with the run's ids for its functions.
 struct MappedProcess {
-  const format::ProcessFile& file;  // With only the threads in the profile's scope, in order of starting.
+  const format::ProcessFile&
+      file;  // With only the threads in the profile's scope, in the order of their numbers.
   std::optional<uint32_t> rank;
   LocalFunctions& functions;
 

@@ -146,7 +146,9 @@ void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence&
   if (sums.tier) {
     figures.calls = {sums.calls, sums.calls_are_lower_bound ? Calls::Kind::kAtLeast : Calls::Kind::kExact};
   }
-  if (presence.timed) {
+  if (sums.tier && !sums.has_times) {
+    figures.time = Basis::kUnavailable;
+  } else if (presence.timed) {
     figures.time = sums.has_untimed_calls || sums.calls_are_lower_bound || sums.doubt.SpoilsTotal(figures)
                        ? Basis::kMixed
                        : Basis::kMeasured;
@@ -174,7 +176,7 @@ void CompleteNode(const Figures& function, const Presence& presence, Figures& no
 void AddErrorsAndStates(Totals& totals, std::span<const NodeIndex> indices) {
   Profile& profile = totals.profile;
   const auto note_split = [&](Figures& figures) {
-    figures.is_split = totals.knows_states &&
+    figures.is_split = totals.knows_states && figures.time != Basis::kUnavailable &&
                        figures.running_ns + figures.ready_ns + figures.blocked_ns() == figures.self_ns;
   };
   for (FunctionId id = 0; id < profile.functions.size(); ++id) {

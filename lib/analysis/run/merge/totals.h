@@ -21,6 +21,7 @@ struct FunctionTotals {
   uint64_t calls = 0;
   bool calls_are_lower_bound = false;
   bool has_untimed_calls = false;
+  bool has_times = false;       // A process that took times has it.
   bool self_is_shared = false;  // Samples moved time between it and another function.
   Doubt doubt;
   std::optional<format::Role> role;

@@ -1,11 +1,12 @@
 // Numbers for people, each with the mark that says how it was found. The marks are those of the text report.
 
 // In the order of analysis::Basis and of analysis::Calls::Kind.
-const [MEASURED, SAMPLED, MIXED] = [0, 1, 2];
+const [MEASURED, SAMPLED, MIXED, UNAVAILABLE] = [0, 1, 2, 3];
 const BASES = [
   { name: "measured", mark: "", meaning: "measured" },
   { name: "sampled", mark: "~", meaning: "sampled" },
   { name: "mixed", mark: "+", meaning: "part measured, part sampled" },
+  { name: "sampled", mark: "", meaning: "not available" },
 ];
 const [CALLS_UNKNOWN, CALLS_EXACT] = [0, 3];
 const CALL_KINDS = [
@@ -45,6 +46,7 @@ function marked(text, basis) {
 
 // No time at all is below the resolution of the method, and not zero.
 function timeFigure(ns, basis) {
+  if (basis === UNAVAILABLE) return el("span.muted", { title: BASES[basis].meaning }, "n/a");
   if (ns > 0) return marked(formatTime(ns), basis);
   if (basis === MEASURED) return el("span.muted", { title: "below the resolution of timing" }, "≈0");
   return el("span.sampled", { title: "below the resolution of sampling" }, "unseen");
@@ -72,7 +74,7 @@ function shareBar(part, whole, longest, basis, kind = "program") {
 const swatch = (background, text) => el("span", el("span.fill", { style: { background } }), text);
 
 function basisSwatches() {
-  return BASES.map(({ name, mark, meaning }) =>
+  return BASES.slice(0, UNAVAILABLE).map(({ name, mark, meaning }) =>
     el("span", el(`span.fill.none.${name}`), `${mark} ${meaning}`),
   );
 }

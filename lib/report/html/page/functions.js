@@ -84,13 +84,13 @@ function sourceOf(f, path = f.file?.slice(f.file.lastIndexOf("/") + 1)) {
 }
 
 function imbalanceColumn() {
-  const { mean, max, maxRank } = data.job.spreads;
+  const { mean, max, maxRank, isClear } = data.job.spreads;
   return {
     title: "Imbalance",
-    help: "How far the rank with the most self time lies above the mean. It sorts by that time.",
+    help: "How far the rank with the most self time lies above the mean, if that exceeds its error. It sorts by that time.",
     key: (f) => max[f.index] - mean[f.index],
     cell: ({ index }) =>
-      mean[index] > 0 && [
+      isClear[index] === 1 && [
         `+${formatCount(100 * (max[index] / mean[index] - 1))}% `,
         el("span.muted", `rank ${maxRank[index]}`),
       ],
@@ -99,22 +99,25 @@ function imbalanceColumn() {
 
 // `own` and `other` name the ends of an edge.
 function edgeTable(f, own, other, empty) {
-  const { total, basis, calls, callsKind } = data.edges;
+  const { basis, calls, callsKind, recursive } = data.edges;
+  const total = own === "callee" ? data.edges.ofCallee : data.edges.ofCaller;
   const edges = [];
   data.edges[own]?.forEach((end, i) => {
     if (end !== f.index) return;
     edges.push({
       f: functions[data.edges[other][i]],
       total: total[i],
+      isRecursive: own === "callee" && recursive[i] === 1,
       basis: basis[i],
       calls: calls[i],
       callsKind: callsKind[i],
     });
   });
-  const time = timeColumn("Total", "total", "basis");
+  const column = timeColumn("Total", "total", "basis");
+  const time = { ...column, cell: (edge) => (edge.isRecursive ? "recursive" : column.cell(edge)) };
   const share = numberColumn(
     "Share",
-    (edge) => (f.total > 0 ? edge.total / f.total : null),
+    (edge) => (f.total > 0 && !edge.isRecursive ? edge.total / f.total : null),
     formatShare,
     "Of the chosen function's total",
   );
@@ -132,7 +135,9 @@ function describeObservation(f) {
   return `${formatCount(f.timedCalls)} of ${counted(f.calls, "call")} ${f.timedCalls === 1 ? "was" : "were"} timed, and ${samples}${moves}`;
 }
 
-function describeIterations({ count, min, total, max }) {
+function describeIterations({ count, min, total, max, areAll }) {
+  if (!areAll)
+    return `${counted(count, "timed iteration")} took ${formatTime(total / count)} on average. Of all iterations, the longest took at least ${formatTime(max)}.`;
   return `${counted(count, "timed iteration")} took from ${formatTime(min)} to ${formatTime(max)}, and ${formatTime(total / count)} on average.`;
 }
 

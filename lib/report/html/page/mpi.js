@@ -1,6 +1,6 @@
 // What the job spent on MPI, and what it sent.
 
-function efficiencyFindings({ balance, communication, parallel }) {
+function efficiencyFindings({ balance, communication, threads, parallel }) {
   const { name } = BASES[data.job.mpiBasis];
   const how = data.job.mpiBasis === MIXED ? "partly sampled" : name;
   const figure = (share) => [el(`span.${name}`, formatShare(share)), el("small", how)];
@@ -16,7 +16,9 @@ function efficiencyFindings({ balance, communication, parallel }) {
       el("b", "Communication efficiency"),
       ": the longest time outside MPI over the run time, without starting and ending MPI.",
     ),
-    finding(figure(parallel), el("b", "Parallel efficiency"), ": their product."),
+    threads !== null &&
+      finding(figure(threads), el("b", "Thread efficiency"), ": what idle threads leave of the time outside MPI."),
+    finding(figure(parallel), el("b", "Parallel efficiency"), ": the useful part of all threads' time."),
   );
 }
 

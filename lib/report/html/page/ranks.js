@@ -153,6 +153,7 @@ function ranksSection() {
   const slowest = ranks.find((rank) => rank.rank === data.job.slowest);
   const mean = sum(ranks, (rank) => rank.busy) / ranks.length;
   return [
+    Boolean(data.job.mismatch) && el("p.alert", data.job.mismatch),
     slowest &&
       el(
         "p",

@@ -1,13 +1,13 @@
 // The heading, and what went wrong in the run.
 
 function pageHeading() {
-  const { command, start, wall, host, hosts, processes, threads, samples } = data.run;
+  const { command, start, wall, host, hosts, processes, threads, idleHelpers, samples } = data.run;
   const { onlyRank, onlyThread, incomplete, unrecorded, states } = data.run;
   const facts = [
     `${formatTime(wall)} wall time`,
     ranks.length > 0 && counted(ranks.length, "rank"),
     processes > Math.max(ranks.length, 1) && counted(processes, "process", "processes"),
-    counted(threads, "thread"),
+    counted(threads, "thread") + (idleHelpers > 0 ? ` (${counted(idleHelpers, "idle helper")})` : ""),
     counted(samples, "sample"),
     hosts > 1 ? counted(hosts, "host") : host,
     `${new Date(start / 1e6).toISOString().slice(0, 16).replace("T", " ")} UTC`,

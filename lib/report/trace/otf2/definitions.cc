@@ -107,12 +107,16 @@ OTF2_CommRef Definitions::Communicator(const format::Communicator& communicator)
 void Definitions::AddProcess(std::string name, const std::string& host, std::optional<uint32_t> mpi_rank) {
   const auto [entry, is_new] = host_ids_.try_emplace(host, kMachine + 1 + hosts_.size());
   if (is_new) hosts_.push_back(host);
-  processes_.push_back({.name = std::move(name), .host = entry->second, .events = {}});
+  processes_.push_back({.name = std::move(name), .host = entry->second, .threads = {}});
   if (mpi_rank) rank_locations_.try_emplace(*mpi_rank, locations_);
 }
 
-void Definitions::AddThread(const std::function<void(OTF2_EvtWriter*)>& write_events) {
-  processes_.back().events.push_back(archive_.WriteLocation(locations_++, write_events));
+void Definitions::AddThread(std::string name, const std::function<void(OTF2_EvtWriter*)>& write_events) {
+  processes_.back().threads.emplace_back(std::move(name), archive_.WriteLocation(locations_++, write_events));
+}
+
+void Definitions::AddEmptyThread() {
+  AddThread(analysis::ThreadRole().Name(0), [](OTF2_EvtWriter* /*writer*/) {});
 }
 
 void Definitions::Write(uint64_t begin_ns, uint64_t end_ns) {
@@ -146,7 +150,7 @@ std::vector<uint64_t> Definitions::LocateRanks() {
   }
   if (std::ranges::find(locations, locations_) != locations.end()) {
     AddProcess("ranks without a trace", "unknown", std::nullopt);
-    AddThread([](OTF2_EvtWriter* /*writer*/) {});
+    AddEmptyThread();
   }
   return locations;
 }
@@ -166,11 +170,9 @@ void Definitions::WriteLocations() {
   }
   OTF2_LocationRef location = 0;
   for (OTF2_LocationGroupRef group = 0; group < processes_.size(); ++group) {
-    const std::vector<uint64_t>& events = processes_[group].events;
-    for (size_t thread = 0; thread < events.size(); ++thread) {
-      archive_.Check(
-          OTF2_GlobalDefWriter_WriteLocation(out, location++, String(absl::StrCat("thread ", thread)),
-                                             OTF2_LOCATION_TYPE_CPU_THREAD, events[thread], group));
+    for (const auto& [name, events] : processes_[group].threads) {
+      archive_.Check(OTF2_GlobalDefWriter_WriteLocation(out, location++, String(name),
+                                                        OTF2_LOCATION_TYPE_CPU_THREAD, events, group));
     }
   }
 }

@@ -28,7 +28,8 @@ class Definitions {
 
   // Its threads follow. The first of them stands for `mpi_rank`.
   void AddProcess(std::string name, const std::string& host, std::optional<uint32_t> mpi_rank);
-  void AddThread(const std::function<void(OTF2_EvtWriter*)>& write_events);
+  void AddThread(std::string name, const std::function<void(OTF2_EvtWriter*)>& write_events);
+  void AddEmptyThread();
 
   // The trace lasts from `begin_ns` to `end_ns`, since 1970.
   void Write(uint64_t begin_ns, uint64_t end_ns);
@@ -37,7 +38,7 @@ class Definitions {
   struct Process {
     std::string name;
     OTF2_SystemTreeNodeRef host = 0;
-    std::vector<uint64_t> events;  // By thread.
+    std::vector<std::pair<std::string, uint64_t>> threads;  // Each one's name and number of events.
   };
 
   OTF2_StringRef String(const std::string& text);

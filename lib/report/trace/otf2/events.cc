@@ -152,11 +152,12 @@ analysis::TraceCoverage WriteArchive(const analysis::JobTrace& trace, otf2::Defi
   uint64_t end_ns = coverage.begin_ns;
   trace.ForEachProcess([&](const TracedProcess& process) {
     definitions.AddProcess(process.Name(), process.file.host, process.file.mpi ? process.rank : std::nullopt);
-    if (process.summary().threads.empty()) definitions.AddThread([](OTF2_EvtWriter* /*out*/) {});
-    for (const size_t thread : process.ThreadsInOrder()) {
-      definitions.AddThread([&](OTF2_EvtWriter* out) {
-        ThreadWriter writer(process, thread, definitions, out);
-        format::EventCursor cursor(process.trace, thread);
+    const std::vector<analysis::TracedThread> threads = process.ThreadsInOrder();
+    if (threads.empty()) definitions.AddEmptyThread();
+    for (const analysis::TracedThread& thread : threads) {
+      definitions.AddThread(thread.name, [&](OTF2_EvtWriter* out) {
+        ThreadWriter writer(process, thread.stream, definitions, out);
+        format::EventCursor cursor(process.trace, thread.stream);
         while (const Event* event = cursor.Next()) {
           analysis::CountLoss(*event, coverage);
           archive.Check(writer.Write(*event));
