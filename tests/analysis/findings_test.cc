@@ -73,21 +73,21 @@ TEST(FindingsTest, TheLargestWaitIsASumOverRanks) {
   const Profile profile = Merged({Worker(0, 400), Worker(1, 800)});
   Waits waits;
   EXPECT_FALSE(Found<findings::MpiWaits>(profile, &waits));
-  waits.waits = {{.kind = WaitKind::kLateSender, .rank = 0, .cause_rank = 1, .ns = 5},
-                 {.kind = WaitKind::kBarrier, .rank = 1, .cause_rank = 0, .ns = 4},
-                 {.kind = WaitKind::kBarrier, .rank = 0, .cause_rank = 1, .ns = 3}};
+  waits.waits = {{.kind = WaitKind::kLateSender, .rank = 0, .cause_rank = 1, .ns = 50 * kMs},
+                 {.kind = WaitKind::kBarrier, .rank = 1, .cause_rank = 0, .ns = 40 * kMs},
+                 {.kind = WaitKind::kBarrier, .rank = 0, .cause_rank = 1, .ns = 30 * kMs}};
   const auto found = Found<findings::MpiWaits>(profile, &waits).value();
-  EXPECT_EQ(found.ns, 12);
+  EXPECT_EQ(found.ns, 120 * kMs);
   EXPECT_EQ(found.largest.longest.kind, WaitKind::kBarrier);
   EXPECT_EQ(found.largest.cause_rank, 0);
 }
 
-TEST(FindingsTest, WaitingInOpenMpCountsAboveHalfAPercent) {
-  for (const int64_t waiting_ms : {5, 6}) {
+TEST(FindingsTest, WaitingInOpenMpCountsAboveOnePercent) {
+  for (const int64_t waiting_ms : {10, 11}) {
     ProcessBuilder run;
     run.Time({run.Function("work", Tier::kTimed)}, 1, (1000 - waiting_ms) * kMs);
     run.Time({run.Function("barrier", Role::kWaiting)}, 1, waiting_ms * kMs);
-    EXPECT_EQ(Found<findings::OpenMpWaits>(Merged({run.file})).has_value(), waiting_ms == 6);
+    EXPECT_EQ(Found<findings::OpenMpWaits>(Merged({run.file})).has_value(), waiting_ms == 11);
   }
 }
 

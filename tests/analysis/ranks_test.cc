@@ -159,8 +159,8 @@ TEST(Ranks, EfficiencyLeavesOutStartingMpi) {
   const std::vector<RankFigures> ranks = FiguresByRank(profile);
   EXPECT_EQ(Slowest(ranks).rank->number, 1);
   EXPECT_DOUBLE_EQ(*MpiShare(ranks), 0.7);
-  EXPECT_DOUBLE_EQ(EfficiencyOf(ranks)->load_balance, 0.75);
-  EXPECT_DOUBLE_EQ(EfficiencyOf(ranks)->communication, 0.8);
+  EXPECT_DOUBLE_EQ(EfficiencyOf(ranks, profile.job)->load_balance, 0.75);
+  EXPECT_DOUBLE_EQ(EfficiencyOf(ranks, profile.job)->communication, 0.8);
 }
 
 TEST(Ranks, AChildBelongsToItsRankButDoesNotStandForIt) {

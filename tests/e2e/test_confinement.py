@@ -197,6 +197,8 @@ def test_flip_saves_and_steps_aside(build, profile, case, setting):
 
     report = Report(profile)
     assert (report.json["complete"], report.json["processes"]) == (False, 1)
+    assert report.json["ending"] == "stepped aside"
+    assert "killed" not in report.json["incomplete"]
     assert any("its profile ends there" in str(warning) for warning in report.json["warnings"])
     assert report.calls().keys() == {"main", "early", "before", "leaf"}
     assert report["leaf"]["calls"] >= 1000

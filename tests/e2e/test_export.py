@@ -57,6 +57,11 @@ class Subject:
             {n: expected[n] for n in names}, rel=0, abs=error
         )
 
+    def counted(self, rows):
+        """Without the functions whose calls are unknown, to which TAU's format gives one."""
+        names = {f["name"] for f in self.report.functions if f["calls"]}
+        return [(name, calls) for name, calls in rows if original(name) in names]
+
     def check_totals(self, rows, unit, error=1e-9):
         """Total times of namesakes may overlap, and are left out."""
         uses = Counter(f["name"] for f in self.report.functions)
@@ -150,7 +155,7 @@ def test_totals_in_own_reader_of_tau(subject, tmp_path):
     # Each path is rounded to a microsecond.
     error = 1e-6 * len(paths)
     for rows in (flat, paths):
-        subject.check("calls", [(name, row.calls) for name, row in rows])
+        subject.check("calls", subject.counted((name, row.calls) for name, row in rows))
         subject.check("self_s", [(name, row.self_us) for name, row in rows], 1e-6, error)
     subject.check_totals([(name, row.total_us) for name, row in flat], 1e-6, error)
     assert all(path[:-1] in rows for rows in files for path in rows if len(path) > 1)
@@ -161,7 +166,9 @@ def test_totals_in_own_reader_of_tau(subject, tmp_path):
 def test_totals_in_tau2cube(subject, tmp_path):
     """It keeps whole seconds only, so just the calls can be compared."""
     cube = Cube(viewers.tau2cube(subject.export("tau", tmp_path)))
-    subject.check("calls", [(cube.name(cnode), sum(row)) for cnode, row in cube.stored("CALLS").items()])
+    subject.check(
+        "calls", subject.counted((cube.name(cnode), sum(row)) for cnode, row in cube.stored("CALLS").items())
+    )
 
 
 def test_totals_in_pprof(subject, tmp_path):
@@ -244,7 +251,7 @@ def test_ranks_and_threads_stay_apart(job, tmp_path):
     hatchet = read_hatchet(job.export("hatchet", tmp_path))
     assert [node.findtext("name") for node in cube.anchor.iter("systemtreenode")][1:] == ["node1", "node2"]
     assert {file.name for file in tau.iterdir()} == {f"profile.{r}.0.{t}" for r, t in cube.locations}
-    assert len(cube.locations) == job.report.json["threads"]
+    assert len(cube.locations) == job.report.json["threads"] - job.report.json["idle_helpers"]
     by_rank = Counter()
     for at, (rank, thread) in enumerate(cube.locations):
         options = ["--rank", rank, "--thread", thread]

@@ -112,7 +112,7 @@ void AddSystem(const std::vector<ThreadCosts>& threads, xml_node system) {
       AddText(process, "rank", std::to_string(thread.process));
       AddText(process, "type", "process");
     }
-    const xml_node location = AddSystemNode(process, "location", id, absl::StrCat("Thread ", thread.thread));
+    const xml_node location = AddSystemNode(process, "location", id, thread.name);
     AddText(location, "rank", std::to_string(thread.thread));
     AddText(location, "type", "thread");
   }

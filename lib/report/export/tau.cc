@@ -96,6 +96,7 @@ void WriteMetadata(const analysis::Profile& profile, const ThreadCosts& thread, 
   add("Hostname", thread.host);
   add("pid", std::to_string(thread.pid));
   add("Profiler", "FLIP");
+  add("Thread Name", thread.name);
   add("Note", "In the group CALLS_UNKNOWN, calls were not counted, and 1 stands for some");
   if (!profile.complete()) add("Incomplete", DescribeIncomplete(profile));
   document.save(out, "", pugi::format_raw | pugi::format_no_declaration);

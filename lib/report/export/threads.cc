@@ -1,6 +1,7 @@
 #include "report/export/threads.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "analysis/run/load.h"
 #include "analysis/run/merge/metric_shares.h"
@@ -105,22 +106,38 @@ void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&
   std::optional<uint32_t> last_rank;
   uint32_t next_thread = 0;
   analysis::ForEachProcess(run.path, run.profile, [&](const analysis::MappedProcess& mapped) {
-    const auto& [file, rank, functions] = mapped;
+    const format::ProcessFile& file = mapped.file;
+    const std::optional<uint32_t> rank = mapped.rank;
+    const analysis::ThreadRoles roles(file);
     const uint64_t process = rank ? *rank : next_process++;
     if (!rank || rank != last_rank) next_thread = run.profile.scope.thread.value_or(0);
     last_rank = rank;
-    for (const format::Thread& thread : file.threads) {
+    std::vector<MetricCosts> metrics;
+    const auto add = [&](const format::Thread& thread) {
       const analysis::ThreadTree own = mapped.TreeOf(thread);
       const std::vector<NodeIndex> nodes = MapNodes(own, run.tree);
-      AddCalls(thread, own, nodes, functions, run.tree, sums);
+      AddCalls(thread, own, nodes, mapped.functions, run.tree, sums);
       for (const analysis::Share& share : own.shares) sums[nodes[share.to]].Add(share.amounts);
+      std::ranges::move(MetricsOf(file, thread, own, nodes), std::back_inserter(metrics));
+    };
+    std::vector<uint32_t> locations;
+    for (uint32_t i = 0; i < file.threads.size(); ++i) {
+      if (i > 0 && analysis::IsIdleHelper(file, file.threads[i])) {
+        add(file.threads[i]);
+      } else {
+        locations.push_back(i);
+      }
+    }
+    for (const uint32_t i : locations) {
+      add(file.threads[i]);
       visit({.process = process,
              .thread = next_thread++,
+             .name = roles.Of(file.threads[i]).Name(run.profile.scope.thread.value_or(i)),
              .is_rank = rank.has_value(),
              .host = file.host,
              .pid = file.record.pid,
              .costs = sums.Take(),
-             .metrics = MetricsOf(file, thread, own, nodes)});
+             .metrics = std::exchange(metrics, {})});
     }
   });
 }

@@ -27,6 +27,7 @@ struct ThreadCosts {
   // The rank, whose child processes add to its threads. Processes without one are numbered after the ranks.
   uint64_t process = 0;
   uint32_t thread = 0;
+  std::string name;  // By its role.
   bool is_rank = false;
   std::string host;
   uint32_t pid = 0;
@@ -34,7 +35,8 @@ struct ThreadCosts {
   std::vector<MetricCosts> metrics;  // Without those of a whole socket.
 };
 
-// The threads of one process come in a row. Throws Error.
+// The threads of one process come in a row. Viewers average over threads, so an idle helper is not among
+// them, and what little it ran goes to its process's first thread. Throws Error.
 void ForEachThread(const ExportedRun& run, const std::function<void(ThreadCosts&&)>& visit);
 
 }  // namespace flip::report

@@ -126,9 +126,9 @@ ThreadTree BuildThreadTree(const format::Thread& thread, LocalFunctions& functio
 
 ThreadTree MappedProcess::TreeOf(const format::Thread& thread) const {
   ThreadTree tree = BuildThreadTree(thread, functions);
-  // MPI libraries start threads that never run the program's code. Their sleep would outweigh it in every
-  // share.
-  if (file.mpi && thread.record.tid != file.record.pid && thread.counts.empty()) {
+  if (file.restraint.has_no_times != 0) tree.shares.clear();
+  // A helper's sleep would outweigh the program in every share.
+  if (AsHelper(file, thread)) {
     std::erase_if(tree.shares, [](const Share& share) {
       return share.kind != Share::Kind::kAwake || (share.to == kRootNode && share.amounts.samples == 0);
     });
