@@ -158,17 +158,17 @@ void StopActivity() {
   host->settle(true);
 }
 
-void BeforeWork(std::span<const Call> calls) {
+void BeforeWork(std::span<const Call> calls, bool needs_records) {
+  if (!needs_records && enabled_kinds.load(std::memory_order_relaxed) == 0) return;
   uint32_t kinds = 0;
-  for (const Call& call : calls) kinds |= call.is_timed ? KindsOf(call.work.kind) : 0;
-  if (kinds == 0 && enabled_kinds.load(std::memory_order_relaxed) == 0) return;
+  for (const Call& call : calls) kinds |= needs_records ? KindsOf(call.work.kind) : 0;
   const std::lock_guard lock(switching);
-  if (kinds != 0) ++timed_calls;
+  if (needs_records) ++timed_calls;
   if (!is_stopped) SwitchTo(timed_calls > 0 ? enabled_kinds | kinds : 0);
 }
 
-void AfterWork(std::span<const Call> calls) {
-  if (std::ranges::any_of(calls, &Call::is_timed)) --timed_calls;
+void AfterWork(bool needs_records) {
+  if (needs_records) --timed_calls;
 }
 
 }  // namespace flip::runtime::gpu

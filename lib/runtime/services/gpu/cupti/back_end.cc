@@ -20,7 +20,7 @@ namespace flip::runtime::gpu {
 namespace {
 
 // As measured with an H100: what they add to a program that launches without pause.
-constexpr Costs kCosts = {.call_ns = 150, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
+constexpr Costs kCosts = {.call_ns = 400, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
 
 // Calls that ask for no work, but change what later ones mean.
 enum class Change : uint8_t {
@@ -58,11 +58,13 @@ struct Callback {
 // A handle may serve another graph once the first is destroyed.
 struct Graph {
   uintptr_t serial;
-  bool has_changed;
+  bool has_changed = false;
+  bool was_timed = false;  // At its latest launch.
 };
 
 struct CallingThread {
   Request request;
+  bool needs_records;
   uint32_t depth;  // The driver may call its own functions.
   CUcontext context;
   uint32_t context_id;
@@ -121,27 +123,39 @@ bool IsCaptured(const Request& request, const Callback& callback) {
 }
 
 // Under `mutex`.
-Graph& GraphOf(uintptr_t handle) {
-  return graphs->try_emplace(handle, Graph{++graph_serials, false}).first->second;
+Graph& GraphOf(uintptr_t handle) { return graphs->try_emplace(handle, Graph{++graph_serials}).first->second; }
+
+// A graph goes on writing its kernels' ends into the records of its latest recorded launch. So one more
+// launch is recorded after the last timed one, and ignored. Returns whether this one needs records.
+bool BeginGraph(Call& call) {
+  const uintptr_t handle = call.work.identity;
+  {
+    const std::lock_guard lock(mutex);
+    const Graph& graph = GraphOf(handle);
+    call.work.identity = graph.serial;
+    call.work.may_have_changed = graph.has_changed || has_conditions;
+  }
+  host->begin(call);
+  const std::lock_guard lock(mutex);
+  return std::exchange(GraphOf(handle).was_timed, call.is_timed) || call.is_timed;
 }
 
-void Identify(Work& work, const CUpti_CallbackData& data) {
-  if (work.kind == WorkKind::kKernel) {
+// Returns whether it needs records.
+bool BeginPart(Call& call, const CUpti_CallbackData& data) {
+  if (call.work.kind == WorkKind::kGraph) return BeginGraph(call);
+  if (call.work.kind == WorkKind::kKernel) {
     constexpr unsigned kAddressBits = 48;
-    work.identity ^= (unloads.load(std::memory_order_relaxed) + data.contextUid) << kAddressBits;
-    if (data.symbolName != nullptr) work.name = data.symbolName;
-  } else if (work.kind == WorkKind::kGraph) {
-    const std::lock_guard lock(mutex);
-    const Graph& graph = GraphOf(work.identity);
-    work.identity = graph.serial;
-    work.may_have_changed = graph.has_changed || has_conditions;
+    call.work.identity ^= (unloads.load(std::memory_order_relaxed) + data.contextUid) << kAddressBits;
+    if (data.symbolName != nullptr) call.work.name = data.symbolName;
   }
+  host->begin(call);
+  return call.is_timed;
 }
 
 void BeginRequest(CallingThread& thread, const Callback& callback, const CUpti_CallbackData& data) {
   Request& request = thread.request;
   request.size = 0;
-  request.has_stream = false;
+  request.has_stream = thread.needs_records = false;
   if (!FindDevice(thread, data)) return;
   callback.function->read(data.functionParams, request);
   if (IsCaptured(request, callback)) request.size = 0;
@@ -149,10 +163,10 @@ void BeginRequest(CallingThread& thread, const Callback& callback, const CUpti_C
     call.work.name = callback.function->name;
     call.work.device = thread.device;
     call.work.correlation = data.correlationId;
-    Identify(call.work, data);
-    host->begin(call);
+    if (BeginPart(call, data)) thread.needs_records = true;
   }
-  if (request.size > 0 && request.calls[0].work.kind != WorkKind::kWait) BeforeWork(request.parts());
+  if (request.size > 0 && request.calls[0].work.kind != WorkKind::kWait)
+    BeforeWork(request.parts(), thread.needs_records);
 }
 
 CUresult ResultOf(const CUpti_CallbackData& data) {
@@ -190,7 +204,7 @@ void CUPTIAPI OnCallback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id
     if (thread.depth++ == 0) BeginRequest(thread, callback, data);
   } else if (thread.depth > 0) {
     if (thread.depth == 1) {
-      AfterWork(thread.request.parts());
+      AfterWork(thread.needs_records);
       for (Call& call : thread.request.parts()) host->end(call, ResultOf(data) == CUDA_SUCCESS);
     }
     --thread.depth;
