@@ -25,6 +25,7 @@ from . import (
     patch_binary,
     peer_calls,
     peers,
+    ranges,
     ranks,
     refine,
     scale,
@@ -188,6 +189,9 @@ def _parser() -> ArgumentParser:
     command = add("tool", tool_overhead.run, tool_overhead.__doc__)
     _add_workloads(command, rounds=3, seconds=4, programs=tool_overhead.PROGRAMS)
     command.add_argument("--targets", nargs="+", type=percent, default=[3, 10], help="default: 3 10")
+
+    command = add("ranges", ranges.run, ranges.__doc__)
+    _add_length(command, 5, 3, "rough CPU time of one run without FLIP")
 
     command = add("patch-binary", patch_binary.run, patch_binary.__doc__)
     _add_selection(command, "--parts", patch_binary.PARTS)

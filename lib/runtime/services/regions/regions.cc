@@ -44,7 +44,8 @@ bool TakeWarning(FunctionId label) {
 // The depth comes first, so that a signal handler's regions go above this one.
 [[gnu::always_inline]] inline OpenRegion& Push(Annotations& notes, FunctionId label, const char* literal,
                                                size_t size, const Registers& caller) {
-  OpenRegion& region = notes.regions[notes.region_depth++];
+  const uint32_t index = notes.region_depth++;
+  OpenRegion& region = notes.regions[index];
   std::atomic_signal_fence(std::memory_order_seq_cst);
   region.label = label;
   region.literal_size = size;
@@ -52,6 +53,7 @@ bool TakeWarning(FunctionId label) {
   region.pc = caller.pc;
   region.sp = caller.sp;
   region.frame_sp = 0;
+  notes.NoteRegion(index, label, caller.pc);
   return region;
 }
 
@@ -72,8 +74,10 @@ void Close(ThreadState& thread, uint32_t index, const Registers& caller, bool wa
   Annotations& notes = thread.recorder.annotations();
   const OpenRegion& region = notes.regions[index];
   const auto remove = [&] {
-    for (uint32_t next = index + 1; next < notes.region_depth; ++next)
-      notes.regions[next - 1] = notes.regions[next];
+    for (uint32_t next = index + 1; next < notes.region_depth; ++next) {
+      const OpenRegion& moved = notes.regions[next - 1] = notes.regions[next];
+      notes.NoteRegion(next - 1, moved.label, moved.pc);
+    }
     --notes.region_depth;
   };
   const bool popped = region.frame_sp != 0 && OnLabelEvent(thread, caller.sp, [&](uint64_t now) {
