@@ -18,7 +18,7 @@ set(shared flip base format)
 file(STRINGS ${ROOT}/lib/runtime/services.cc services REGEX "^ +SERVICE\\(")
 list(TRANSFORM services REPLACE "^ +SERVICE\\(([a-z_0-9]+).*" "runtime/services/\\1")
 rooms_in_order(runtime/arch runtime/os runtime/modules runtime/budget runtime/hooks runtime/record runtime/patch
-  runtime/control runtime/output runtime/life ${services} runtime)
+  runtime/control runtime/watch runtime/output runtime/life ${services} runtime)
 list(APPEND allowed_runtime/arch runtime/os)  # The two are one room.
 set(allowed_runtime/budget ${shared})  # It is pure.
 

@@ -51,7 +51,7 @@ flip_add_runtime(flip_runtime services.cc)
 install(TARGETS flip_runtime LIBRARY)
 
 # A room includes only those before it. hooks/ is one header.
-foreach(room IN ITEMS os arch/${processor} modules budget record patch control output life)
+foreach(room IN ITEMS os arch/${processor} modules budget record patch control watch output life)
   add_subdirectory(${room})
 endforeach()
 

@@ -85,6 +85,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   for (Module* module : modules) created->Install(*module);
   MeasureSignalFrame();
   StartProfilingThreads(created->controller_.tick_period_ns(), origin.cpu_ns);
+  created->snapshot_.watcher().Begin();
   if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kMaxTrampolineBytes);
   TellServices<&Service::started>(*created);
 }

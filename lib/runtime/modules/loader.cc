@@ -1,6 +1,7 @@
 #include "runtime/modules/loader.h"
 
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -128,6 +129,8 @@ Module* CreateModule(const LoadedObject& object, const std::string& path, const 
   } catch (const Error& error) {
     WarnLater({error.what(), "; its functions are not profiled"});
   }
+  module->is_system =
+      module->is_loader || (module->image && !module->file) || module->loader_name.ends_with("/" LIBC_SO);
   if (AddModule(*module)) return module.release();
   WarnLater({"the program has opened more libraries than FLIP can keep apart; later ones are not profiled"});
   return nullptr;

@@ -67,6 +67,7 @@ struct Module {
   FileVersion version;
   bool is_flip = false;
   bool is_loader = false;
+  bool is_system = false;  // The loader, libc or the vDSO.
   bool is_plugin = false;  // Opened after start-up, so it may be closed.
   std::atomic<OpenMpPart> openmp_part = OpenMpPart::kProgram;
 

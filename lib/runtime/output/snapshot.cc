@@ -78,6 +78,8 @@ void Snapshot::ResetInChild() {
   new (mentions_) Mentions;  // The parent may have been in the middle of a snapshot.
   new (&tallies_) Tallies;
   new (history_) History;
+  new (&watcher_) Watcher;
+  watcher_.Begin();
   Syscall(SYS_madvise, has_run_, FunctionCapacity(), MADV_DONTNEED);
   writing_ns_ = history_ns_ = serving_ns_ = reset_ns_ = 0;
   is_forked_ = true;
@@ -168,6 +170,7 @@ void Snapshot::Reset() {
   patcher_.orders().ForgetMissedCalls();
   reset_ns_ = MonotonicNs() - start_ns_;
   Copy(kNowhere);
+  watcher_.ForgetFigures();
   EndReset();
   // With no samples left, they are due at the full rate again.
   if (patcher_.orders().on()) RestartTimers(controller_.tick_period_ns());
@@ -196,6 +199,7 @@ long Snapshot::FinishFile() {
 }
 
 void Snapshot::AddProfile(const Occasion& occasion) {
+  watcher_.Settle(occasion.waiting_tid);
   AddProcess(occasion);
   writer_->Add(UsageSince(usage_at_start_));
   history_->Write(Totals(), *writer_);
@@ -277,7 +281,7 @@ HelperTime Snapshot::TimeOfHelpers() const {
 }
 
 uint64_t Snapshot::OwnThreadNs() const {
-  return writing_ns_ + history_ns_ + serving_ns_ + TimeOfHelpers().running_ns;
+  return writing_ns_ + history_ns_ + serving_ns_ + watcher_.cost_ns() + TimeOfHelpers().running_ns;
 }
 
 format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_ns) const {
@@ -352,14 +356,18 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
   TellServices<&Service::add_thread_records>(thread, timings, nodes, *writer_);
   for (uint32_t i = 0; i < samples; ++i) {
     const SampleTally& tally = thread.samples.tallies()[i];
-    const format::SampleRecord sample{tally.timing, tally.node,
+    const format::SampleRecord sample{tally.timing,
+                                      tally.node,
                                       figures.Recorded(Kind::kSamples, i, tally.samples),
                                       figures.Recorded(Kind::kWeight, i, tally.weight.ns),
-                                      figures.Recorded(Kind::kCpuWeight, i, tally.weight.cpu_ns)};
+                                      figures.Recorded(Kind::kCpuWeight, i, tally.weight.cpu_ns),
+                                      figures.Recorded(Kind::kSquares, i, tally.squares_us2)};
     if (sample.samples > 0) writer_->Add(sample);
   }
   AddTailNodes(recorder, nodes, timings, *writer_);
-  thread.samples.addresses().Write(nodes, *writer_);
+  const uint32_t call_sites = thread.samples.addresses().Write(nodes, *writer_);
+  const auto mention = [&](FunctionKey function) { return mentions_->Add(function); };
+  watcher_.Write(thread, {nodes, timings, call_sites}, mention, *writer_);
   const std::span<const Function> functions = Functions();
   for (FunctionId id = kProbeFunction + 1; id < functions.size(); ++id) {
     const uint64_t whole = thread.calls()[id];

@@ -11,6 +11,7 @@
 #include "runtime/output/mentions.h"
 #include "runtime/output/run_directory.h"
 #include "runtime/output/thread_stack.h"
+#include "runtime/watch/watcher.h"
 
 namespace flip::runtime {
 
@@ -67,6 +68,8 @@ class Snapshot {
 
   [[nodiscard]] std::optional<double> target() const { return controller_.target(); }
   [[nodiscard]] const RunDirectory& directory() const { return run_.directory; }
+  [[nodiscard]] bool is_paused() const { return !patcher_.orders().on(); }
+  Watcher& watcher() { return watcher_; }
   KeptFile& kept_file() { return kept_file_; }
   // Whether the calling thread can no longer create files in the directory.
   [[nodiscard]] bool IsShutOut() const;
@@ -111,6 +114,7 @@ class Snapshot {
   std::atomic<bool> may_be_confined_ = false;
   std::atomic<const char*> farewell_ = nullptr;
   KeptFile kept_file_;
+  Watcher watcher_;
 
   Mentions* mentions_;
   Tallies tallies_;  // Of the process's own sums.

@@ -15,8 +15,8 @@ constexpr size_t kStackBytes = size_t{256} << 10;
 constexpr uint64_t kFirstSnapshotNs = 1'000'000'000;
 constexpr uint64_t kNever = UINT64_MAX;
 
-// Snapshots take at most this share of the target, after a first allowance. The history takes a fifth as
-// much.
+// Snapshots take at most this share of the target, after a first allowance, and so do looks at threads. The
+// history takes a fifth as much.
 constexpr double kShareOfTarget = 0.1;
 constexpr double kShareWithoutTarget = 0.003;
 constexpr double kFreeWritingNs = 5e6;
@@ -115,6 +115,8 @@ void SnapshotThread::Wake() {
 void SnapshotThread::Run() {
   if (std::atomic<uint32_t>* shared = AskServices<&Service::open_doorbell>()) doorbell_ = shared;
   std::atomic<uint32_t>& doorbell = *doorbell_;
+  Watcher& watcher = snapshot_.watcher();
+  Watcher::BePunctual();
 
   pacer_.Start();
   for (;;) {
@@ -123,6 +125,7 @@ void SnapshotThread::Run() {
     const uint64_t now_ns = MonotonicNs();
     const uint64_t history_ns = std::max(snapshot_.history_due_ns(), PaidAtNs(5 * snapshot_.history_ns()));
     const uint64_t pacing_ns = pacer_.due_ns();
+    const uint64_t look_ns = watcher.DueNs(snapshot_.is_paused());
     if (request != served_) {
       if (occasion_.is_last) pacer_.Stop();
       Write(Occasion(occasion_));
@@ -141,19 +144,26 @@ void SnapshotThread::Run() {
       return pacer_.Stop();
     } else if (now_ns >= pacing_ns) {
       snapshot_.ChargeServing(pacer_.Visit());
+    } else if (now_ns >= look_ns) {
+      watcher.Look(Share(), snapshot_.is_paused());
     } else if (const Turn turn = AskServices<&Service::take_turn>(); turn != Turn::kWorked) {
       const uint64_t sleep_ns =
-          turn == Turn::kBlocked ? kRetryNs : std::min({due_ns_, history_ns, pacing_ns}) - now_ns;
+          turn == Turn::kBlocked ? kRetryNs : std::min({due_ns_, history_ns, pacing_ns, look_ns}) - now_ns;
+      watcher.BeforeSleep();
       WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
+      watcher.AfterSleep(sleep_ns);
     }
   }
 }
 
-uint64_t SnapshotThread::PaidAtNs(uint64_t cost_ns) const {
+double SnapshotThread::Share() const {
   const double target = snapshot_.target().value_or(0);
-  const double share = target > 0 ? target * kShareOfTarget : kShareWithoutTarget;
+  return target > 0 ? target * kShareOfTarget : kShareWithoutTarget;
+}
+
+uint64_t SnapshotThread::PaidAtNs(uint64_t cost_ns) const {
   const double unpaid_ns = std::max(static_cast<double>(cost_ns) - kFreeWritingNs, 0.0);
-  return start_ns_ + static_cast<uint64_t>(unpaid_ns / share);
+  return start_ns_ + static_cast<uint64_t>(unpaid_ns / Share());
 }
 
 }  // namespace flip::runtime

@@ -10,8 +10,8 @@
 
 namespace flip::runtime {
 
-// Writes snapshots, periodically and on request, keeps the controller's history, and gives services their
-// turns.
+// Writes snapshots, periodically and on request, keeps the controller's history, runs the Watcher, and gives
+// services their turns.
 //
 // It is a bare thread. A pthread would switch malloc, stdio and shared_ptr to their slower threaded forms,
 // and keep the process alive after the program's last thread.
@@ -48,6 +48,7 @@ class SnapshotThread final : BareThread::Job {
   void Wake() override;
   void Write(const Occasion& occasion);
   void Request(const Occasion& occasion);
+  [[nodiscard]] double Share() const;
   // The earliest time by which the run has earned `cost_ns`.
   [[nodiscard]] uint64_t PaidAtNs(uint64_t cost_ns) const;
 

@@ -1,10 +1,8 @@
 #include "runtime/output/thread_stack.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
 
-#include "runtime/os/fixed_text.h"
+#include "runtime/watch/task_files.h"
 
 namespace flip::runtime {
 namespace {
@@ -17,20 +15,6 @@ size_t WritePath(const CallTree& tree, NodeIndex index, StackBuffer& buffer) {
   return depth;
 }
 
-// The file ends with the stack pointer and the instruction pointer, unless the thread is running.
-std::optional<Registers> BlockedRegisters(int tid) {
-  std::array<char, 256> buffer;
-  std::string_view line = ReadSmallFile(FixedText<64>("/proc/self/task/", tid, "/syscall").c_str(), buffer);
-  Registers registers;
-  for (uintptr_t* value : {&registers.pc, &registers.sp}) {
-    const size_t start = line.rfind(" 0x");
-    if (start == std::string_view::npos) return std::nullopt;
-    std::from_chars(line.data() + start + 3, line.data() + line.size(), *value, 16);
-    line = line.substr(0, start);
-  }
-  return registers;
-}
-
 }  // namespace
 
 std::span<const FunctionKey> RecordedStack(const ThreadState& thread, StackBuffer& buffer) {
@@ -41,9 +25,9 @@ std::span<const FunctionKey> CurrentStack(const ThreadState& thread, Unwinder& u
                                           bool record_is_stale) {
   const std::span<const FunctionKey> recorded =
       record_is_stale ? std::span<const FunctionKey>() : RecordedStack(thread, buffer);
-  const std::optional<Registers> registers = BlockedRegisters(thread.tid);
-  if (!registers) return recorded;
-  const Stack stack = unwinder.Walk({.registers = *registers, .own_stack = {}});
+  const KernelCallOf call(thread.tid);
+  if (call.state != KernelCallOf::State::kBlocked) return recorded;
+  const Stack stack = unwinder.Walk({.registers = call.registers, .lacks_fp = true, .own_stack = {}});
   if (stack.frames.empty()) return recorded;
 
   // The kernel does not tell the frame pointer, so the walk may end early. What was recorded gives the rest.

@@ -125,18 +125,39 @@ void AddressRecorder::ForgetFigures() {
   new (&tallies_) Tallies;
 }
 
-void AddressRecorder::Write(uint32_t nodes, format::RecordSink& sink) {
+format::AddressRecord AddressRecorder::Locate(std::span<const StackFrame> frames) {
+  format::AddressRecord record{};
+  const auto leaf = std::ranges::find_if_not(frames, IsRegion);
+  record.code = leaf != frames.end() ? CodeOf(*leaf) : CodeKey::kUnknownCode;
+  if (leaf == frames.end()) return record;
+  const Chain chain({leaf + 1, frames.end()});
+  const CallSite* caller = FindOrAddCallers(chain);
+  record.caller = caller != nullptr ? caller->number : format::kNoCallSite;
+  record.callers_dropped = caller == nullptr && !chain.sites().empty() ? 1 : 0;
+  return record;
+}
+
+uint32_t AddressRecorder::WriteCallSites(uint32_t earlier, format::RecordSink& sink) const {
+  const uint32_t call_sites = call_sites_.size();
+  for (uint32_t i = 0; i < call_sites; ++i) {
+    const CallSite& site = call_sites_[i];
+    sink.Add(format::CallSiteRecord{site.code,
+                                    site.caller + (site.caller != format::kNoCallSite ? earlier : 0), 0});
+  }
+  return call_sites;
+}
+
+uint32_t AddressRecorder::Write(uint32_t nodes, format::RecordSink& sink) {
   // In this order, since addresses refer to call sites.
   const uint32_t addresses = addresses_.size();
-  const uint32_t call_sites = call_sites_.size();
-  for (uint32_t i = 0; i < call_sites; ++i)
-    sink.Add(format::CallSiteRecord{call_sites_[i].code, call_sites_[i].caller, 0});
+  const uint32_t call_sites = WriteCallSites(0, sink);
   for (uint32_t i = 0; i < addresses; ++i) {
     format::AddressRecord record = addresses_[i].record;
     record.samples = tallies_.Recorded(2 * uint64_t{i}, record.samples);
     record.weight_ns = tallies_.Recorded(2 * uint64_t{i} + 1, record.weight_ns);
     if (record.samples > 0 && record.node < nodes) sink.Add(record);
   }
+  return call_sites;
 }
 
 }  // namespace flip::runtime

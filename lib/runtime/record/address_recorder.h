@@ -32,8 +32,13 @@ class AddressRecorder {
   // Keeps only the addresses.
   void ForgetFigures();
 
-  // The file holds the first `nodes` nodes of the thread's tree.
-  void Write(uint32_t nodes, format::RecordSink& sink);
+  // The file holds the first `nodes` nodes of the thread's tree. Returns the number of call sites.
+  uint32_t Write(uint32_t nodes, format::RecordSink& sink);
+
+  // For an owner that keeps its own tallies: a sample's record without its node and figures, and the call
+  // sites that such records refer to, numbered after the `earlier` ones of the thread.
+  format::AddressRecord Locate(std::span<const StackFrame> frames);
+  uint32_t WriteCallSites(uint32_t earlier, format::RecordSink& sink) const;
 
  private:
   // A hash stands for the whole chain of calls, so a known sample takes one look-up at any depth. With 64

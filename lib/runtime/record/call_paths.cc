@@ -172,7 +172,9 @@ const Node* Recorder::NodeOf(const Stack& stack, NodeIndex likely_path) {
              node != nullptr) {
     joint = &frames.back();
   } else {
-    node = tree_.Child(CalleeNode(), FunctionKey::kUnknownCallers);
+    const bool is_task = !frames.empty() && frames[0].cfa != UINTPTR_MAX && !stack_.Contains(frames[0].cfa);
+    node = tree_.Child(is_task ? tree_.CallerOfUnknown(CalleeNode()) : CalleeNode(),
+                       FunctionKey::kUnknownCallers);
   }
   if (joint != nullptr) frames = frames.first(joint - frames.data());
   for (size_t i = frames.size(); i > 0 && node != nullptr; --i) {

@@ -66,6 +66,13 @@ NodeIndex CallTree::ReturnsTo(NodeIndex call) const {
   return nodes_[call].parent;
 }
 
+NodeIndex CallTree::CallerOfUnknown(NodeIndex path) const {
+  for (const Node* node = &nodes_[path]; node->index != kRoot; node = &nodes_[node->parent]) {
+    if (node->function == FunctionKey::kUnknownCallers) path = node->parent;
+  }
+  return path;
+}
+
 const Node* CallTree::Find(const Node& parent, FunctionKey function) const {
   return nodes_.Find(HashOf(parent, function), [&](const Node& node) { return node.function == function; });
 }

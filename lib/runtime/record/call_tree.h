@@ -46,6 +46,10 @@ class CallTree {
   // The innermost call of `function` on the way to `path`, or null.
   [[nodiscard]] const Node* FindOnPath(NodeIndex path, format::FunctionKey function) const;
 
+  // The node above the outermost "unknown callers" on the way to `path`, or else `path`. Tasks on stacks of
+  // their own hang there, so that none seems to have called the one that ran before it.
+  [[nodiscard]] NodeIndex CallerOfUnknown(NodeIndex path) const;
+
   // Whether the way to `path` has a tail call that only timing has seen for sure.
   [[nodiscard]] bool HasTailCall(NodeIndex path) const;
   // The caller that goes on when a call returns.

@@ -133,15 +133,15 @@ bool AddOpeners(PathBuilder& path, Unwinder& unwinder, Ticket team, bool may_end
 
 // A task may run inside a wait, and is not waiting when it calls the runtime itself.
 const Wait* CurrentWait(const Annotations& notes, Frames program) {
-  if (notes.wait_depth == 0 || notes.wait_depth > notes.waits.size()) return nullptr;
-  const Wait& wait = notes.waits[notes.wait_depth - 1];
+  const uint32_t depth = notes.wait_depth;
+  if (depth == 0 || depth > notes.waits.size()) return nullptr;
+  const Wait& wait = notes.waits[depth - 1];
   return program.empty() || program.front().cfa > wait.sp ? &wait : nullptr;
 }
 
-}  // namespace
-
-Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use) {
-  Annotations& notes = recorder.annotations();
+Stack BuildPath(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use,
+                std::span<StackFrame> buffer, bool team_may_end) {
+  const Annotations& notes = recorder.annotations();
   if (notes.region_depth == 0 && !uses_openmp.load(std::memory_order_relaxed)) return real;
 
   Frames frames = real.frames;
@@ -150,7 +150,7 @@ Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& re
   const bool is_worker = notes.team && real.complete();
   if (is_worker) frames = WithoutThreadStart(frames);
 
-  PathBuilder path(notes.logical_frames, unwinder);
+  PathBuilder path(buffer, unwinder);
   if (runtime_entry != nullptr && use == StackUse::kSample) {
     if (const Wait* wait = CurrentWait(notes, frames)) {
       path.AddLabel(wait->label);
@@ -159,11 +159,23 @@ Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& re
     }
   }
   path.AddThread(recorder, frames, notes.region_depth, real.complete());
-  if (is_worker && !AddOpeners(path, unwinder, notes.team, notes.at_end_of_team) && frames.empty()) {
+  if (is_worker && !AddOpeners(path, unwinder, notes.team, team_may_end) && frames.empty()) {
     path.Clear();
     if (use == StackUse::kSample) path.AddLabel(kIdleLabel);
   }
   return {path.frames(), path.full() ? Stack::End::kTooDeep : real.end, real.in_signal_handler};
+}
+
+}  // namespace
+
+Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use) {
+  Annotations& notes = recorder.annotations();
+  return BuildPath(recorder, unwinder, real, use, notes.logical_frames, notes.at_end_of_team);
+}
+
+Stack LogicalStackOfOther(const Recorder& recorder, Unwinder& unwinder, const Stack& real,
+                          std::span<StackFrame> buffer) {
+  return BuildPath(recorder, unwinder, real, StackUse::kSample, buffer, true);
 }
 
 }  // namespace flip::runtime

@@ -17,4 +17,8 @@ enum class StackUse {
 // It may use `unwinder`, which ends the life of `real`. The result is valid until the next call or walk.
 Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use);
 
+// The same for a sample of another thread. If that runs meanwhile the path may be wrong, but nothing worse.
+Stack LogicalStackOfOther(const Recorder& recorder, Unwinder& unwinder, const Stack& real,
+                          std::span<StackFrame> buffer);
+
 }  // namespace flip::runtime

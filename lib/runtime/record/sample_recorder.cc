@@ -11,6 +11,7 @@ void SampleRecorder::ForgetFigures() {
   for (uint32_t i = 0; i < tallies_.size(); ++i) {
     tallies_[i].samples = 0;
     tallies_[i].weight = {};
+    tallies_[i].squares_us2 = 0;
   }
   addresses_.ForgetFigures();
 }
@@ -22,13 +23,14 @@ Stack SampleRecorder::AddSample(const Stack& real, SampleWeight weight, uint64_t
   const Stack stack = NoteStack(real, now);
   const uint64_t key = PairKey(timing, sampled_node_);
   SampleTally* tally = tallies_.Find(key);
-  if (tally == nullptr) tally = tallies_.Add({key, nullptr, timing, sampled_node_, 0, {}});
+  if (tally == nullptr) tally = tallies_.Add({key, nullptr, timing, sampled_node_, 0, {}, 0});
   if (tally == nullptr) {
     calls_.NoteLostEvent();
   } else {
     ++tally->samples;
     tally->weight.ns += weight.ns;
     tally->weight.cpu_ns += weight.cpu_ns;
+    tally->squares_us2 += (weight.ns / 1000) * (weight.ns / 1000);
   }
   addresses_.Add({.frames = stack.frames, .node = sampled_node_, .weight_ns = weight.cpu_ns});
   return stack;

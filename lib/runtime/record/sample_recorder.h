@@ -22,6 +22,7 @@ struct SampleTally {
   NodeIndex node;
   uint64_t samples;
   SampleWeight weight;
+  uint64_t squares_us2;  // Of their weights.
 };
 
 // Tallies one thread's samples, at the nodes of its Recorder's tree. It has the Recorder's rules.

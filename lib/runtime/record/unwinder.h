@@ -47,6 +47,7 @@ class Unwinder {
   struct Request {
     Registers registers;
     bool pc_is_return_address = false;
+    bool lacks_fp = false;
     AddressRange own_stack;  // The calling thread's; other memory is read through the kernel.
     FunctionKey start_after = FunctionKey::kRoot;  // Frames up to this one are not wanted.
     FunctionKey stop_at = FunctionKey::kRoot;      // The outermost frame wanted.

@@ -16,8 +16,9 @@ using format::SampleRecord;
 
 constexpr double kNs2PerUs2 = 1e6;
 constexpr double kTickNs = 4e6;
-// Less blocked time than this, in a timing where no look found any, is the noise of the fit.
+// In a timing where no look found any, less blocked time than this, or this part, is the noise of the fit.
 constexpr double kLeastUnseenBlockNs = 1e6;
+constexpr double kLeastUnseenBlockShare = 0.01;
 
 double Real(uint64_t ns) { return static_cast<double>(ns); }
 uint64_t AtMost(double ns, uint64_t limit) {
@@ -95,18 +96,18 @@ class ByTiming {
 // Hands out a time by weight. Rounding the running total, and not each part, makes the parts add up.
 class Dealer {
  public:
-  Dealer(uint64_t ns, double weights) : ns_(ns), weights_(weights) {}
+  Dealer(uint64_t ns, double weights) : ns_(ns), weights_(AtMost(weights, UINT64_MAX)) {}
 
   uint64_t Deal(double weight, bool is_last) {
     weights_so_far_ += weight;
-    const uint64_t so_far_ns =
-        is_last ? ns_ : AtMost(weights_ > 0 ? weights_so_far_ / weights_ * Real(ns_) : 0, ns_);
+    const __uint128_t product = static_cast<__uint128_t>(ns_) * AtMost(weights_so_far_, weights_);
+    const auto so_far_ns = static_cast<uint64_t>(is_last ? ns_ : product / std::max<uint64_t>(weights_, 1));
     return so_far_ns - std::exchange(dealt_ns_, so_far_ns);
   }
 
  private:
   uint64_t ns_;
-  double weights_;
+  uint64_t weights_;
   double weights_so_far_ = 0;
   uint64_t dealt_ns_ = 0;
 };
@@ -230,7 +231,9 @@ class Attribution {
 
     const double scale = row.ns > 0 ? Real(pool.ns) / row.ns : 0;
     uint64_t blocked_ns = AtMost(row.parts[kBlockedState] * scale, pool.ns);
-    if (pool.seen.blocked_ns == 0 && Real(blocked_ns) < kLeastUnseenBlockNs) blocked_ns = 0;
+    if (pool.seen.blocked_ns == 0 &&
+        Real(blocked_ns) < std::max(kLeastUnseenBlockNs, kLeastUnseenBlockShare * Real(pool.ns)))
+      blocked_ns = 0;
     const uint64_t ready_ns = AtMost(row.parts[kReadyState] * scale, pool.ns - blocked_ns);
     const double waits_ns = pool.seen.woken_ns + pool.seen.preempted_ns;
     const uint64_t woken_ns =

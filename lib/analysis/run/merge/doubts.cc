@@ -162,6 +162,7 @@ void Doubt::Add(const Doubt& other) {
   AddSaturating(self_variance_us2, other.self_variance_us2);
   AddSaturating(total_variance_us2, other.total_variance_us2);
   AddSaturating(crossed_ns, other.crossed_ns);
+  AddSaturating(clocked_ns, other.clocked_ns);
   resolution_ns = std::max(resolution_ns, other.resolution_ns);
   beside_untimed_calls = beside_untimed_calls || other.beside_untimed_calls;
 }
@@ -182,7 +183,9 @@ void Doubt::SetErrors(Figures& figures) const {
   if (figures.self_time == Basis::kMeasured) return;
   figures.self_error_ns = error_ns(self_variance_us2);
   if (figures.time == Basis::kMeasured) {
-    figures.self_error_ns = std::min(figures.self_error_ns, figures.total_ns);
+    // The truth lies between 0 and what the clock has given it.
+    const uint64_t given_away_ns = clocked_ns - std::min(clocked_ns, figures.self_ns);
+    figures.self_error_ns = std::min(figures.self_error_ns, std::max(figures.self_ns, given_away_ns));
     return;
   }
   figures.total_error_ns = error_ns(total_variance_us2);

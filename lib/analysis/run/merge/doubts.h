@@ -16,6 +16,7 @@ struct Doubt {
   uint64_t self_variance_us2 = 0;
   uint64_t total_variance_us2 = 0;
   uint64_t crossed_ns = 0;            // What samples have moved into its total, or out of it.
+  uint64_t clocked_ns = 0;            // Its time as the innermost timed call.
   uint64_t resolution_ns = 0;         // The coarsest of the threads in which it ran: see ResolutionNs().
   bool beside_untimed_calls = false;  // One of those made calls that were only counted.
 

@@ -171,6 +171,9 @@ class Merger::ProcessMerger {
       NodeTotals& from = totals_.nodes[merged[share.from]];
       NodeTotals& to = totals_.nodes[merged[share.to]];
       to.amounts.Add(share.amounts);
+      if (share.kind == Share::Kind::kSuspended) continue;
+      from.doubt.clocked_ns += share.amounts.self_ns;
+      TotalsOf(from.function).doubt.clocked_ns += share.amounts.self_ns;
       if (&from != &to) from.self_is_shared = to.self_is_shared = true;
       if (from.function == to.function) continue;
       TotalsOf(from.function).self_is_shared = true;

@@ -10,7 +10,17 @@ namespace flip::runtime {
 class ThreadFigures {
  public:
   // The first three grow even while recording is stopped, since sleds and the fast path know nothing of that.
-  enum Kind : uint8_t { kCalls, kTimedCalls, kSelfCycles, kSamples, kWeight, kCpuWeight, kCosts, kKinds };
+  enum Kind : uint8_t {
+    kCalls,
+    kTimedCalls,
+    kSelfCycles,
+    kSamples,
+    kWeight,
+    kCpuWeight,
+    kSquares,
+    kCosts,
+    kKinds
+  };
 
   // `now` is empty if the thread has ended.
   ThreadFigures(ThreadState& thread, std::optional<uint64_t> now) : thread_(thread) {

@@ -135,6 +135,8 @@ void ContinueInChild(ThreadState& state) {
   state.tid = ThreadId();
   state.threads = 1;
   state.earlier_cpu_ns = state.last_cpu_ns = 0;
+  new (&state.life) ThreadLife;
+  state.life.Begin(Cycles());
   state.spending = {};
   state.control = {};
   new (&state.sampler) Sampler;
@@ -163,6 +165,7 @@ ThreadState* AcquireThreadState(const Module* starter) {
   if (ThreadState* state = leavers.Take(starter)) {
     state->starter = starter;
     state->status = Status::kStarting;
+    state->life.Announce(Cycles());
     return state;
   }
   ThreadState* state = NewListedState();
@@ -172,6 +175,7 @@ ThreadState* AcquireThreadState(const Module* starter) {
   }
   state->starter = starter;
   if (listed_states > kStatesBeforeBatches) AddSpareStates();
+  state->life.Announce(Cycles());
   return state;
 }
 
@@ -199,6 +203,7 @@ void BeginThread(ThreadState& state, AddressRange stack, Status status) {
   // The end of an adopted thread shows only now.
   if (IsObserved() && state.observed.is_open) EndObservedThread(state, 0);
   state.observed.is_open = true;
+  state.life.Begin(Cycles());
   MakeCurrent(state);
   state.tid = ThreadId();
   state.status = status;
@@ -219,6 +224,7 @@ void EndThread(ThreadState& state) {
     state.recorder.EndThread(now);
     if (IsObserved()) EndObservedThread(state, now);
   }
+  state.life.End(Cycles());
   state.observed.is_open = false;
   if (state.status.exchange(Status::kEnding) == Status::kRunning) leavers.Add(state);
 }

@@ -19,6 +19,7 @@
 #include "runtime/record/tallies.h"
 #include "runtime/record/threads/observer_cost.h"
 #include "runtime/record/threads/signal_stack.h"
+#include "runtime/record/threads/thread_life.h"
 
 namespace flip::runtime {
 
@@ -88,6 +89,7 @@ struct ThreadState {
   uint64_t threads = 0;
   uint64_t earlier_cpu_ns = 0;  // Plus the running thread's clock, this is the CPU time so far.
   uint64_t last_cpu_ns = 0;
+  ThreadLife life;
   Spending spending;
   ControlState control;
   Observed observed;

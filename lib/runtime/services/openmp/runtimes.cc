@@ -1,7 +1,5 @@
 #include "runtime/services/openmp/runtimes.h"
 
-#include <gnu/lib-names.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -17,10 +15,6 @@ namespace {
 void* Found(void* result) {
   if (result == nullptr) dlerror();
   return result;
-}
-
-bool IsSystemLibrary(const Module& module) {
-  return module.is_loader || (module.image && !module.file) || module.loader_name.ends_with("/" LIBC_SO);
 }
 
 // A tool may stand in front of a runtime with only some of its functions.
@@ -43,7 +37,7 @@ void NoteOpenMpRuntime(const void* code) {
     // A runtime that is linked into the program, or has sleds, counts as the program's own code.
     if (module == runtime && module->index != 0 && module->sleds.functions.empty()) {
       module->openmp_part = OpenMpPart::kRuntime;
-    } else if (!module->is_plugin && IsSystemLibrary(*module)) {
+    } else if (!module->is_plugin && module->is_system) {
       module->openmp_part = OpenMpPart::kSystem;
     }
   }
