@@ -200,6 +200,9 @@ class Parser {
       case Tag::kSample:
         AppendBounded(CurrentThread().samples, Take<SampleRecord>(body, offsetof(SampleRecord, squares_us2)));
         break;
+      case Tag::kPace:
+        CurrentThread().pace = Take<PaceRecord>(body);
+        break;
       case Tag::kStates:
         CurrentThread().states = Take<StatesRecord>(body);
         break;

@@ -85,6 +85,7 @@ struct Thread {
   std::vector<NodeRecord> nodes;
   std::vector<TimingRecord> timings;
   std::vector<SampleRecord> samples;
+  std::optional<PaceRecord> pace;
   std::optional<StatesRecord> states;
   std::vector<BlockedRecord> blocked;
   std::vector<CountRecord> counts;

@@ -68,6 +68,7 @@ enum class Tag : uint32_t {
   kTailNode,
   kStates = 30,  // These two are in state_records.h.
   kBlocked,
+  kPace = 34,
   kMetricSampling = 37,  // These three are in metric_records.h.
   kMetricSample,
   kMetricVariance,
@@ -151,6 +152,14 @@ struct ThreadRecord {
   uint64_t control_ns;   // Growing the tree, planning and patching.
   uint64_t sampling_ns;  // Taking samples.
   uint64_t lost_events;  // Timed calls that were counted, but found the recorder busy or full.
+};
+
+// Belongs to a thread. All three are parts of its CPU time.
+struct PaceRecord {
+  static constexpr Tag kTag = Tag::kPace;
+  uint64_t counting_ns;  // Estimated: the increments in sleds. Timings still hold that time.
+  uint64_t checked_ns;   // With samples at random moments, or with such checks of the tick's.
+  uint64_t in_step_ns;   // Left to the tick, although that was found to be in step with the thread.
 };
 
 // A node of the call tree. Numbered from 0, the root, in file order; a parent comes before its children.

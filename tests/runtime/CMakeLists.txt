@@ -2,7 +2,7 @@
 add_link_options(LINKER:--gc-sections)
 set(runtime ${PROJECT_SOURCE_DIR}/lib/runtime)
 
-flip_unit_test(control_test SOURCES control_test.cc LIBRARIES flip_policy)
+flip_unit_test(control_test SOURCES control_test.cc sampling_test.cc LIBRARIES flip_policy)
 flip_unit_test(record_test
   SOURCES record_test.cc ${runtime}/os/clock_rate.cc ${runtime}/modules/loader.cc
   LIBRARIES flip_at_sleds flip_base)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analysis/run/merge/state_fit.h"
+#include "analysis/run/merge/tick_bias.h"
 
 namespace flip::analysis {
 namespace {
@@ -128,6 +129,7 @@ class Attribution {
       seen_.Add(record);
     };
     std::ranges::for_each(thread.samples, add);
+    if (seen_.squares > 0) bias_factor_ += std::pow(InStepNs(thread), 2) / seen_.squares;
     if (thread.states) std::ranges::for_each(thread.blocked, add);
     shares_.reserve(pools_.size() + thread.samples.size() + thread.blocked.size());
   }
@@ -291,13 +293,16 @@ class Attribution {
              double weight_ns) {
     if (amounts.self_ns == 0 && amounts.samples == 0) return;
     const double scale = weight_ns > 0 ? Real(amounts.self_ns) / weight_ns : 0;
+    const double squares = SquaresOf(place);
+    // At worst all its samples are as one.
+    const double biased_squares = std::max(std::min(squares * bias_factor_, weight_ns * weight_ns), squares);
     shares_.push_back({.from = thread_.timings[place.timing].node,
                        .to = place.node,
                        .amounts = amounts,
                        .kind = kind,
                        .timing = place.timing,
                        .record = record,
-                       .variance = SquaresOf(place) * scale * scale});
+                       .variance = (kind == Share::Kind::kAwake ? biased_squares : squares) * scale * scale});
   }
 
   void Keep(uint32_t timing, Share::Kind kind, const Amounts& amounts) {
@@ -317,6 +322,7 @@ class Attribution {
   ByTiming blocked_;
   Evidence seen_;
   double measured_ns_ = 0;
+  double bias_factor_ = 1;       // Of the variance of samples; see InStepNs().
   double unseen_wait_rate_ = 0;  // The waits for a core that nothing has placed, for each ns of running.
   std::vector<Share> shares_;
 };
@@ -332,6 +338,7 @@ uint64_t ResolutionNs(const format::Thread& thread) {
   for (const SampleRecord& sample : thread.samples) awake.Add(sample);
   const double awake_ns = std::max(awake.ns(), Real(ProgramNs(thread.record)));
   double ns = awake_ns / most_unseen;
+  awake.squares += std::pow(InStepNs(thread), 2);
   if (awake.ns() > 0) ns = std::min(ns, awake.squares / awake.ns() * (awake_ns / awake.ns()));
   if (thread.states) {
     const double look_ns = Real(thread.states->look_ns);
