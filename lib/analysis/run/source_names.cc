@@ -1,7 +1,6 @@
 #include "analysis/run/source_names.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -11,6 +10,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/elf/dwarf_entries.h"
 #include "base/elf/source_locator.h"
 
 namespace flip::analysis {
@@ -39,12 +39,8 @@ void AddSourcesOf(Dwarf_Die& unit, std::set<std::string>& sources) {
   Dwarf_Files* files = nullptr;
   size_t count = 0;
   if (dwarf_getsrcfiles(&unit, &files, &count) != 0) return;
-  Dwarf_Attribute attribute;
-  const char* directory = dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-  // A relative directory comes from -fdebug-prefix-map, and libdw has already put it in front.
-  const std::filesystem::path base = directory != nullptr && *directory == '/' ? directory : "";
   for (size_t index = 0; index < count; ++index) {
-    if (const char* file = dwarf_filesrc(files, index, nullptr, nullptr)) sources.insert(base / file);
+    if (const char* file = dwarf_filesrc(files, index, nullptr, nullptr)) sources.insert(PathIn(unit, file));
   }
 }
 

@@ -1,8 +1,8 @@
-target_sources(flip_base PRIVATE elf_image.cc patch_choice.cc patch_plan.cc sled_map.cc)
+target_sources(flip_base PRIVATE debug_files.cc elf_image.cc patch_choice.cc patch_plan.cc sled_map.cc)
 
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw)
 pkg_check_modules(LIBDW_HELPERS REQUIRED IMPORTED_TARGET GLOBAL libelf libzstd)
-add_library(flip_sources STATIC dwarf_file.cc source_locator.cc)
+add_library(flip_sources STATIC debug_info.cc dwarf_entries.cc dwarf_file.cc source_locator.cc)
 target_link_libraries(flip_sources PUBLIC flip_base PRIVATE PkgConfig::LIBDW PkgConfig::LIBDW_HELPERS)
 
 if(NOT FLIP_SANITIZE)

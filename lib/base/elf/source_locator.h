@@ -9,14 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/elf/source_position.h"
+
 namespace flip {
 
 struct SledMap;
-
-struct SourceLocation {
-  std::string file;   // Absolute, unless the compiler recorded no directory.
-  uint32_t line = 0;  // Where the function's body opens; 0 for code that the compiler made up.
-};
 
 // Not thread-safe: lookups fill caches. Addresses are link-time addresses.
 class SourceLocator {
@@ -29,7 +26,8 @@ class SourceLocator {
 
   // `build_id` holds raw bytes; if it is empty, any file at `module_path` is accepted. A missing or wrong
   // file is no error: nothing is ever read from a file with another build id, so lookups find nothing.
-  SourceLocator(const std::string& module_path, std::string_view build_id);
+  // `copy_path` is where a profile may have a copy, for what the module itself no longer tells.
+  SourceLocator(const std::string& module_path, std::string_view build_id, const std::string& copy_path = "");
   SourceLocator(const SourceLocator&) = delete;
   SourceLocator& operator=(const SourceLocator&) = delete;
   ~SourceLocator();
@@ -41,6 +39,10 @@ class SourceLocator {
 
   // Where the function that starts at `address` is defined.
   [[nodiscard]] std::optional<SourceLocation> Locate(uint64_t address);
+
+  // The innermost inlined function at an instruction first, and last the one whose code it is. Empty if its
+  // line is unknown.
+  [[nodiscard]] std::vector<SourceFrame> FramesAt(uint64_t address);
 
   // The file of each function, for a filter; empty where it is unknown.
   [[nodiscard]] std::vector<std::string> FilesOf(const SledMap& map);

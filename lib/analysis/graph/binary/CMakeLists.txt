@@ -1,4 +1,4 @@
-target_sources(flip_analysis PRIVATE binary_graph.cc bodies.cc code_scan.cc dwarf_entries.cc
+target_sources(flip_analysis PRIVATE binary_graph.cc bodies.cc code_scan.cc
   indirect_calls.cc inlining.cc loops.cc module_file.cc)
 
 find_library(FLIP_ZYDIS Zydis REQUIRED)

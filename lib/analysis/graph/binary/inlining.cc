@@ -8,8 +8,8 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/graph/binary/dwarf_entries.h"
 #include "analysis/run/names/lookup.h"
+#include "base/elf/dwarf_entries.h"
 #include "base/elf/dwarf_file.h"
 #include "base/names/demangle.h"
 

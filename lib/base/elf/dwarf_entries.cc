@@ -1,12 +1,10 @@
-#include "analysis/graph/binary/dwarf_entries.h"
+#include "base/elf/dwarf_entries.h"
 
 #include <dwarf.h>
 
-#include <filesystem>
+#include "base/names/spellings.h"
 
-#include "analysis/run/names/lookup.h"
-
-namespace flip::analysis {
+namespace flip {
 
 Dwarf_Die OriginOf(Dwarf_Die die) {
   constexpr int kMaxReferences = 8;  // From one entry to its origin; compilers need two.
@@ -52,21 +50,30 @@ bool IsInCxx(Dwarf_Die& die) {
          language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
-std::string FileOf(Dwarf_Die& origin) {
+const char* FileNamedBy(Dwarf_Die& die, int name, Dwarf_Die& unit) {
   // dwarf_decl_file() takes file 0 for none, but in DWARF 5 it is the unit's own.
   Dwarf_Attribute attribute;
   Dwarf_Word number = 0;
-  Dwarf_Die unit;
+  Dwarf_Half version = 0;
   Dwarf_Files* files = nullptr;
-  if (dwarf_formudata(dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute), &number) != 0 ||
-      dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
-      dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
-    return "";
+  if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) != 0 ||
+      dwarf_cu_die(attribute.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+      (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+    return nullptr;
   }
-  const char* file = dwarf_filesrc(files, number, nullptr, nullptr);
-  if (file == nullptr) return "";
+  return dwarf_filesrc(files, number, nullptr, nullptr);
+}
+
+std::filesystem::path PathIn(Dwarf_Die& unit, const char* file) {
+  // A relative directory comes from -fdebug-prefix-map, and libdw has already put it in front.
   const std::string_view directory = TextOf(unit, DW_AT_comp_dir);
-  return (std::filesystem::path(directory.starts_with('/') ? directory : "") / file).lexically_normal();
+  return std::filesystem::path(directory.starts_with('/') ? directory : "") / file;
+}
+
+std::string FileOf(Dwarf_Die& origin) {
+  Dwarf_Die unit;
+  const char* file = FileNamedBy(origin, DW_AT_decl_file, unit);
+  return file != nullptr ? PathIn(unit, file).lexically_normal() : "";
 }
 
 // Clang writes DW_INL_inlined for whatever it inlined, however that was declared.
@@ -79,4 +86,4 @@ std::optional<bool> InlineByAttribute(Dwarf_Die& origin) {
   return ProducerOf(origin).starts_with("GNU") ? std::optional(false) : std::nullopt;
 }
 
-}  // namespace flip::analysis
+}  // namespace flip

@@ -3,11 +3,12 @@
 
 #include <elfutils/libdw.h>
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace flip::analysis {
+namespace flip {
 
 // The entry that describes the function as the source has it.
 Dwarf_Die OriginOf(Dwarf_Die die);
@@ -21,4 +22,9 @@ std::string SymbolOf(Dwarf_Die& origin);
 std::string FileOf(Dwarf_Die& origin);
 std::optional<bool> InlineByAttribute(Dwarf_Die& origin);  // Whether it was declared inline.
 
-}  // namespace flip::analysis
+// The file that an attribute such as DW_AT_call_file names, and the unit that lists it. Null for none.
+const char* FileNamedBy(Dwarf_Die& die, int name, Dwarf_Die& unit);
+// Of a file that the unit lists. Absolute, unless the compiler recorded no directory.
+std::filesystem::path PathIn(Dwarf_Die& unit, const char* file);
+
+}  // namespace flip
