@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kMaxTargetPercent = 10000;
 constexpr double kMinTraceBytes = 0x1p14;
-constexpr double kMaxTraceBytes = 0x1p40;
+constexpr double kMaxBytes = 0x1p40;
 constexpr double kMinIntervalS = 0.001;
 constexpr double kMaxIntervalS = 7 * 24 * 3600;
 
@@ -30,7 +30,7 @@ Choice ParseChoice(std::string_view text, std::string_view origin,
   Refuse(origin, text, "is not one of " + names);
 }
 
-uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
+double ParseSize(std::string_view text, std::string_view origin) {
   const std::optional<double> bytes = ParseQuantity(text, origin,
                                                     {{"", 1},
                                                      {"K", 0x1p10},
@@ -43,9 +43,19 @@ uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
                                                      {"GiB", 0x1p30},
                                                      {"GB", 1e9}});
   if (!bytes) Refuse(origin, text, "is not a size; give one such as 500K, 64M or 2G");
-  if (*bytes < kMinTraceBytes || *bytes > kMaxTraceBytes)
-    Refuse(origin, text, "is not between 16K and 1024G");
-  return static_cast<uint64_t>(*bytes);
+  return *bytes;
+}
+
+uint64_t ParseTraceLimit(std::string_view text, std::string_view origin) {
+  const double bytes = ParseSize(text, origin);
+  if (bytes < kMinTraceBytes || bytes > kMaxBytes) Refuse(origin, text, "is not between 16K and 1024G");
+  return static_cast<uint64_t>(bytes);
+}
+
+uint64_t ParseCopyLimit(std::string_view text, std::string_view origin) {
+  const double bytes = ParseSize(text, origin);
+  if (bytes > kMaxBytes) Refuse(origin, text, "is above 1024G");
+  return static_cast<uint64_t>(bytes);
 }
 
 using Text = std::string_view;
@@ -98,6 +108,9 @@ constexpr std::array kSettings = std::to_array<Setting>({
      Store<&Settings::metrics, ParseList>},
     {kSnapshotVariable, "--snapshot-interval", "TIME", "The time between snapshots: 10s by default, or off",
      Store<&Settings::snapshot_interval_s, ParseInterval>},
+    {kCopyLimitVariable, "--copy-limit", "SIZE",
+     "The most that the profile's copies of the binaries may take: 1G by default, and 0 for none",
+     Store<&Settings::copy_limit_bytes, ParseCopyLimit>},
     {kEngineVariable, "--engine", "ENGINE", "auto (the default), native or compiler-rt",
      Store<&Settings::engine, ParseEngine>},
     {kMpiVariable, "--mpi", "MPI", "The MPI wrappers: auto (the default), openmpi, mpich or off",

@@ -15,6 +15,7 @@ inline constexpr const char* kFilterVariable = "FLIP_FILTER";
 inline constexpr const char* kMetricsVariable = "FLIP_METRICS";
 inline constexpr const char* kOutputVariable = "FLIP_OUTPUT";
 inline constexpr const char* kSnapshotVariable = "FLIP_SNAPSHOT_INTERVAL";
+inline constexpr const char* kCopyLimitVariable = "FLIP_COPY_LIMIT";
 inline constexpr const char* kEngineVariable = "FLIP_ENGINE";
 inline constexpr const char* kMpiVariable = "FLIP_MPI";
 inline constexpr const char* kGpuVariable = "FLIP_GPU";
@@ -41,6 +42,7 @@ struct Settings {
   std::string metrics;                  // Names of events and groups, which only flip-papi can check.
   std::string output_path;              // Empty for PROGRAM.flip.
   std::optional<double> snapshot_interval_s = 10;  // Empty if snapshots are disabled.
+  uint64_t copy_limit_bytes = 1 << 30;             // For the run's copies of its binaries.
   EngineChoice engine = EngineChoice::kAuto;
   MpiChoice mpi = MpiChoice::kAuto;
   bool gpu = true;

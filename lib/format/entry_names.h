@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "base/elf/debug_files.h"
 #include "format/records.h"
 #include "format/trace_records.h"
 
@@ -10,6 +11,7 @@ namespace flip::format {
 
 inline constexpr const char* kJobFile = "flip-job";
 inline constexpr const char* kAnnouncedFile = "flip-announced";
+inline constexpr const char* kModulesFolder = "flip-modules";
 inline constexpr std::string_view kLauncherPrefix = "flip-launcher.";
 inline constexpr std::string_view kResetPrefix = "flip-reset.";
 inline constexpr std::string_view kRollCallPrefix = "flip-roll-call.";
@@ -30,12 +32,20 @@ constexpr bool IsOfProcess(std::string_view name, std::string_view suffix) {
 
 constexpr bool IsOwnName(std::string_view name) {
   if (name.ends_with(kTemporarySuffix)) name.remove_suffix(kTemporarySuffix.size());
-  return name == kRunFile || name == kJobFile || name == kAnnouncedFile ||
+  return name == kRunFile || name == kJobFile || name == kAnnouncedFile || name == kModulesFolder ||
          name.starts_with(kLauncherPrefix) || name.starts_with(kResetPrefix) ||
          name.starts_with(kRollCallPrefix) || name.starts_with(kRunningPrefix) ||
          IsOfProcess(name, kProcessSuffix) || IsOfProcess(name, kTraceSuffix) ||
          name == "without-sleds.txt" ||
          (name.starts_with("without-sleds-") && (name.ends_with(".xray") || name.ends_with(".specs")));
+}
+
+// For an entry of kModulesFolder.
+constexpr bool IsNameOfCopy(std::string_view name) {
+  for (const std::string_view suffix : {kTemporarySuffix, kDebugFileSuffix}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  return !name.empty() && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 // Whether a file that starts so is a process file or a trace, whatever it is called.

@@ -53,7 +53,7 @@ def test_only_own_files_are_moved_aside(jobs, tmp_path, output):
     for name in mine:
         (folder / name).write_text(name)
     assert finish(jobs(2, output=output)).stderr == MOVED.format(tmp_path / "out.1.flip")
-    assert names(folder) == sorted([*mine, "flip-run", "process"])
+    assert names(folder) == sorted([*mine, "flip-modules", "flip-run", "process"])
     assert (leaves(tmp_path / "out.1.flip"), leaves(folder)) == (1, 2)
     assert any((tmp_path / "out.1.flip").glob("*.trace"))
 

@@ -101,10 +101,11 @@ def test_text_fits_a_terminal_and_each_next_command_works(timed, tmp_path):
     assert "INCLUDE" in (tmp_path / "scorep.filter").read_text()
 
 
-def test_rebuilt_binary_keeps_names_but_not_sources(build, profile):
+def test_rebuilt_binary_without_a_copy_keeps_names_but_not_sources(build, profile):
     program = shutil.copy(build("reported.cc"), profile.parent / "app")
     record(program, profile, "3%")
     shutil.copy(build("reported.cc", flags=["-O1"]), program)
+    shutil.rmtree(profile / "flip-modules")
     result = harness.Report(profile)
     assert (result["tiny"]["file"], result["tiny"]["line"]) == (None, None)
     assert any("app has changed" in note for note in result.json["notes"])

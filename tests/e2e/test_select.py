@@ -117,6 +117,7 @@ def test_counts_of_code_are_unknown_once_the_binary_is_gone(build, profile):
     app = shutil.copy(build("reported.cc"), profile.parent / "app")
     assert harness.run_profiled([app], profile).returncode == 0
     app.unlink()
+    shutil.rmtree(profile / "flip-modules")
     assert "counts no statements" in harness.flip("select", profile, "--strategy", "statements").stderr
     summary = select(profile, "--target", "off", "--drop-query", 'loop_depth("==", 0, %%)')
     assert SOLVE_INT in summary["selected"]

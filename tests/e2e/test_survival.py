@@ -163,13 +163,13 @@ def check_last_good_snapshot_is_kept(result, profile):
 
 def test_disk_that_fills_keeps_the_last_good_snapshot(build, profile):
     command = under_flip([build("no_space.c"), "fills_disk"], profile.name)
-    result = run_on_small_disk(profile.parent, f'"$@" && cp -r {profile.name} ..', *command)
+    result = run_on_small_disk(profile.parent, f'FLIP_COPY_LIMIT=0 "$@" && cp -r {profile.name} ..', *command)
     check_last_good_snapshot_is_kept(result, profile)
 
 
 def test_file_size_limit_keeps_the_last_good_snapshot(build, profile):
     check_last_good_snapshot_is_kept(
-        run_profiled([build("no_space.c"), "limits_file_size"], profile), profile
+        run_profiled([build("no_space.c"), "limits_file_size"], profile, env={"FLIP_COPY_LIMIT": 0}), profile
     )
 
 

@@ -66,7 +66,7 @@ def test_calls_and_regions_come_in_order_at_their_time_of_day(program, profile, 
 
 def test_without_the_flag_there_is_no_trace(program, profile):
     assert run_profiled([program, "story"], profile).returncode == 0
-    assert sorted(path.suffix for path in profile.iterdir()) == ["", ".process"]
+    assert sorted(path.suffix for path in profile.iterdir()) == ["", "", ".process"]
 
 
 def test_each_thread_has_its_own_events(program, profile):

@@ -4,7 +4,7 @@ set(runtime ${PROJECT_SOURCE_DIR}/lib/runtime)
 
 flip_unit_test(control_test SOURCES control_test.cc sampling_test.cc LIBRARIES flip_policy)
 flip_unit_test(record_test
-  SOURCES record_test.cc ${runtime}/os/clock_rate.cc ${runtime}/modules/loader.cc
+  SOURCES record_test.cc address_test.cc ${runtime}/os/clock_rate.cc ${runtime}/modules/loader.cc
   LIBRARIES flip_at_sleds flip_base)
 
 flip_unit_test(controller_test

@@ -88,6 +88,7 @@ void Profiler::Start(std::span<Module* const> modules, const Origin& origin) {
   created->snapshot_.watcher().Begin();
   if (!created->patcher_.engine().counts_for_free()) Recorder::SetSledDepth(kMaxTrampolineBytes);
   TellServices<&Service::started>(*created);
+  created->snapshot_thread_.CopyNewModules();
 }
 
 Profiler* Profiler::Get() { return profiler; }
@@ -97,8 +98,8 @@ Profiler::Profiler(const Settings& settings, const Origin& origin)
       patcher_(MakeEngine(settings.engine)),
       controller_(settings, patcher_),
       steering_(patcher_, controller_, settings.paused, filter_ ? AbsolutePath(settings.filter_path) : ""),
-      snapshot_({JoinRun(settings, origin.before_main), patcher_.engine().name()}, controller_, patcher_,
-                origin.monotonic_ns),
+      snapshot_({JoinRun(settings, origin.before_main), patcher_.engine().name(), settings.copy_limit_bytes},
+                controller_, patcher_, origin.monotonic_ns),
       snapshot_thread_(snapshot_, controller_, settings.snapshot_interval_s) {}
 
 std::vector<bool> Profiler::PutToFilter(const Module& module, std::unique_lock<Mutex>& lock) {

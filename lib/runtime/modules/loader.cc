@@ -37,10 +37,7 @@ std::string CanonicalPath(const std::string& path) {
 FileVersion VersionOf(const std::string& path) {
   struct stat status{};
   stat(path.c_str(), &status);
-  return {.device = status.st_dev,
-          .inode = status.st_ino,
-          .size = status.st_size,
-          .modified_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  return FileVersion::Of(status);
 }
 
 void SetAddresses(Module& module, const LoadedObject& object) {

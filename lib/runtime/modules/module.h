@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <atomic>
@@ -40,6 +40,11 @@ struct FileVersion {
   ino_t inode = 0;
   off_t size = 0;
   int64_t modified_ns = 0;
+
+  static FileVersion Of(const struct stat& status) {
+    return {status.st_dev, status.st_ino, status.st_size,
+            status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+  }
 
   bool operator==(const FileVersion&) const = default;
 };

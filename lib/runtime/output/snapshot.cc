@@ -24,6 +24,7 @@ using format::Ending;
 using Kind = ThreadFigures::Kind;
 
 constexpr long kNowhere = -1;
+constexpr uint64_t kLongestWaitForCopiesNs = 5'000'000'000;
 enum ProcessFigure : uint8_t { kWritingFigure, kPausedFigure, kStoppedFigure };
 
 std::string HostName() {
@@ -40,9 +41,9 @@ std::string CommandLine() {
   return std::string(words.substr(0, words.size() - (words.ends_with('\0') ? 1 : 0)));
 }
 
-format::UsageRecord UsageSince(const format::UsageRecord& start) {
+format::UsageRecord UsageSince(const format::UsageRecord& start, int who = RUSAGE_SELF) {
   rusage usage{};
-  Syscall(SYS_getrusage, RUSAGE_SELF, &usage);
+  Syscall(SYS_getrusage, who, &usage);
   const auto ns = [](timeval time) -> uint64_t { return (time.tv_sec * 1'000'000 + time.tv_usec) * 1000; };
   return {.user_ns = ns(usage.ru_utime) - start.user_ns,
           .system_ns = ns(usage.ru_stime) - start.system_ns,
@@ -84,6 +85,8 @@ void Snapshot::ResetInChild() {
   writing_ns_ = history_ns_ = serving_ns_ = reset_ns_ = 0;
   is_forked_ = true;
   run_.directory.ResetInChild();
+  copies_.ResetInChild();
+  copying_ns_ = 0;
   BeginProcess(MonotonicNs());
 }
 
@@ -93,6 +96,24 @@ void Snapshot::BeginProcess(uint64_t start_ns) {
   start_ns_ = start_ns;
   usage_at_start_ = UsageSince({});
   start_unix_ns_ = ReadClockNs(CLOCK_REALTIME).value_or(0) - (MonotonicNs() - start_ns);
+}
+
+// Its CPU time counts as start-up, and its page faults and blocks are left out of the program's.
+void Snapshot::CopyNextPart(uint64_t deadline_ns) {
+  const uint64_t begin_cpu_ns = OwnCpuNs();
+  const format::UsageRecord before = UsageSince({}, RUSAGE_THREAD);
+  copies_.Step(run_.directory, deadline_ns);
+  const format::UsageRecord used = UsageSince(before, RUSAGE_THREAD);
+  using Usage = format::UsageRecord;
+  for (const auto sum :
+       {&Usage::minor_faults, &Usage::major_faults, &Usage::block_reads, &Usage::block_writes})
+    usage_at_start_.*sum += used.*sum;
+  copying_ns_ += OwnCpuNs() - begin_cpu_ns;
+}
+
+void Snapshot::FinishCopies() {
+  const uint64_t deadline_ns = MonotonicNs() + kLongestWaitForCopiesNs;
+  while (copies_.has_work()) CopyNextPart(deadline_ns);
 }
 
 long Snapshot::Write(const Occasion& occasion) {
@@ -113,6 +134,8 @@ long Snapshot::Write(const Occasion& occasion) {
                "; the last good snapshot, if any, is kept"});
   }
   if (!occasion.is_for_client) writing_ns_ += OwnCpuNs() - begin_cpu_ns;
+  // There may be no later chance. They come second, so that the wait for them is in no function's time.
+  if (occasion.is_last || occasion.keeps_file) FinishCopies();
   return result;
 }
 
@@ -120,6 +143,10 @@ long Snapshot::Write(const Occasion& occasion) {
 long Snapshot::WriteFileBeforeTraces(long directory, const Occasion& occasion) {
   const FixedText<170> trace(FileStem().view(), format::kTraceSuffix);
   long result = WriteFile(directory, occasion);
+  if (IsOutOfRoom(result) && ModuleCopies::GiveRoomBack(directory)) {
+    WarnLater({"the disk or the quota is full, so the profile has given up its copies of the binaries"});
+    result = WriteFile(directory, occasion);
+  }
   for (uint64_t extra_bytes = 16 << 10; IsOutOfRoom(result) && extra_bytes < uint64_t{1} << 40;
        extra_bytes *= 2) {
     const uint64_t needed = std::max<uint64_t>(unstored_bytes_, 1);
@@ -304,7 +331,7 @@ void Snapshot::AddUnrecordedTime() {
 }
 
 void Snapshot::AddProcess(const Occasion& occasion) {
-  uint64_t startup_ns = TimeOfHelpers().startup_ns;
+  uint64_t startup_ns = TimeOfHelpers().startup_ns + copying_ns_;
   for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     startup_ns += thread->spending.loading_ns;
   }

@@ -9,6 +9,7 @@
 #include "runtime/control/controller.h"
 #include "runtime/os/kept_file.h"
 #include "runtime/output/mentions.h"
+#include "runtime/output/module_copies.h"
 #include "runtime/output/run_directory.h"
 #include "runtime/output/thread_stack.h"
 #include "runtime/watch/watcher.h"
@@ -33,6 +34,7 @@ class Snapshot {
   struct Run {
     RunDirectory directory;
     std::string_view engine;
+    uint64_t copy_limit_bytes;
   };
 
   // CPU time since the process started, without start-up.
@@ -52,6 +54,9 @@ class Snapshot {
   long Write(const Occasion& occasion);
   long Copy(long file);
   long ListFunctions(long file);
+
+  ModuleCopies& copies() { return copies_; }
+  void CopyNextPart(uint64_t deadline_ns = UINT64_MAX);  // Only while the copies have work.
 
   void ExtendHistory();
   [[nodiscard]] uint64_t history_due_ns() const { return start_ns_ + history_->due_ns(); }
@@ -80,6 +85,7 @@ class Snapshot {
 
  private:
   void BeginProcess(uint64_t start_ns);
+  void FinishCopies();
   long WriteFileBeforeTraces(long directory, const Occasion& occasion);
   long WriteFile(long directory, const Occasion& occasion);
   void Reset();
@@ -115,6 +121,8 @@ class Snapshot {
   std::atomic<const char*> farewell_ = nullptr;
   KeptFile kept_file_;
   Watcher watcher_;
+  ModuleCopies copies_{run_.copy_limit_bytes};
+  uint64_t copying_ns_ = 0;
 
   Mentions* mentions_;
   Tallies tallies_;  // Of the process's own sums.

@@ -75,6 +75,11 @@ void SnapshotThread::WarnIfChildrenCannotWrite() const {
              "; if it changes its user, create that directory for that user beforehand"});
 }
 
+void SnapshotThread::CopyNewModules() {
+  snapshot_.copies().AddNewModules();
+  if (thread_.is_running() && snapshot_.copies().has_work()) Wake();
+}
+
 void SnapshotThread::Save(Occasion occasion) {
   if (!InOwnProcess()) return;
   occasion.waiting_tid = ThreadId();
@@ -147,6 +152,10 @@ void SnapshotThread::Run() {
     } else if (now_ns >= look_ns) {
       watcher.Look(Share(), snapshot_.is_paused());
     } else if (const Turn turn = AskServices<&Service::take_turn>(); turn != Turn::kWorked) {
+      if (snapshot_.copies().has_work()) {
+        snapshot_.CopyNextPart();
+        continue;
+      }
       const uint64_t sleep_ns =
           turn == Turn::kBlocked ? kRetryNs : std::min({due_ns_, history_ns, pacing_ns, look_ns}) - now_ns;
       watcher.BeforeSleep();

@@ -34,6 +34,9 @@ class SnapshotThread final : BareThread::Job {
   // False in the child of a vfork, which shares this memory and must leave it alone.
   [[nodiscard]] bool InOwnProcess() const { return ProcessId() == pid_; }
 
+  // Has the modules that have arrived copied into the profile. Under the loader's lock.
+  void CopyNewModules();
+
   // Writes a snapshot and waits for it. Safe in a signal handler.
   void Save(Occasion occasion);
 

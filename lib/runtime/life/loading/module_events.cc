@@ -207,6 +207,7 @@ void AddPlugins() {
     const std::vector<Module*> modules = OpenModulesWithSleds(true);
     if (Profiler* profiler = Profiler::Get()) {
       for (Module* module : modules) WarnOnFailure([&] { profiler->Install(*module); });
+      profiler->snapshots().CopyNewModules();
       const std::unique_lock lock = LockPatcher();
       if constexpr (kIsX86_64) HookRawExits();
     } else if (!modules.empty()) {
