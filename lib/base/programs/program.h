@@ -14,8 +14,9 @@ struct ProgramFile {
 
   std::string path;
   Kind kind = Kind::kScript;
-  bool has_sleds = false;   // In this file, whatever its libraries have.
-  bool privileged = false;  // Set-user-ID, set-group-ID or with capabilities: the loader ignores LD_PRELOAD.
+  bool has_sleds = false;    // In this file, whatever its libraries have.
+  bool uses_device = false;  // It has CUDA kernels, or needs CUDA's or OpenMP's library for devices.
+  bool privileged = false;   // Set-user-ID, set-group-ID or with capabilities: the loader ignores LD_PRELOAD.
   bool sets_asan_options = false;  // It exports __asan_default_options.
   std::string loader;
 };

@@ -78,10 +78,12 @@ void TellWhatIsNotPatched(const ProgramFile& program, const std::string& name, s
 }
 
 void RequireOtherCode(const ProgramFile& program, const std::string& name) {
+  if (program.uses_device) return Tell(name + " has no sleds, so its own functions are only sampled");
   if (RunsOtherCode(program)) {
-    return Tell(name +
-                " has no sleds itself, so only named regions, and code with sleds that it loads or starts, "
-                "are profiled");
+    return Tell(
+        name +
+        " has no sleds itself, so only named regions, kernels, and code with sleds that it loads or starts, "
+        "are profiled");
   }
   if (const Words missing = FindStartupLibraries(program).missing; !missing.empty()) {
     throw Error(MissingLibraryMessage(program.path, missing.front()));

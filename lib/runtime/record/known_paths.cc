@@ -30,26 +30,6 @@ static_assert(offsetof(PathCheck, offset) == FLIP_CHECK_OFFSET &&
               offsetof(PathCheck, kind) == FLIP_CHECK_KIND &&
               offsetof(PathCheck, value) == FLIP_CHECK_VALUE && sizeof(PathCheck) == FLIP_CHECK_SIZE);
 
-// The one that ends the list, or null if one before it fails.
-const PathCheck* RunChecks(const PathCheck* check, uintptr_t base, uintptr_t fp) {
-  for (;; ++check) {
-    const auto word = [&] { return *reinterpret_cast<const uintptr_t*>(base + check->offset); };
-    switch (check->kind) {
-      case PathCheck::Kind::kReturnAddress:
-        if (word() != check->value) return nullptr;
-        break;
-      case PathCheck::Kind::kStackAddress:
-        if (word() - base != check->value) return nullptr;
-        break;
-      case PathCheck::Kind::kFramePointer:
-        if (fp - base != check->value) return nullptr;
-        break;
-      default:
-        return check;
-    }
-  }
-}
-
 }  // namespace
 
 bool KnownPaths::Init() {

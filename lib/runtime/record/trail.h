@@ -29,6 +29,26 @@ struct PathCheck {
   uintptr_t value;
 };
 
+// The one that ends the list, or null if one before it fails.
+inline const PathCheck* RunChecks(const PathCheck* check, uintptr_t base, uintptr_t fp) {
+  for (;; ++check) {
+    const auto word = [&] { return *reinterpret_cast<const uintptr_t*>(base + check->offset); };
+    switch (check->kind) {
+      case PathCheck::Kind::kReturnAddress:
+        if (word() != check->value) return nullptr;
+        break;
+      case PathCheck::Kind::kStackAddress:
+        if (word() - base != check->value) return nullptr;
+        break;
+      case PathCheck::Kind::kFramePointer:
+        if (fp - base != check->value) return nullptr;
+        break;
+      default:
+        return check;
+    }
+  }
+}
+
 // Notes every word that a walk has depended on, in the order of the walk. While the earlier ones are
 // unchanged, the next lies in a live frame, where a new walk would read it too. So comparing them in this
 // order meets neither stale words nor unmapped memory, whatever sizes the frames have.

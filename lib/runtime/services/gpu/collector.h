@@ -30,6 +30,7 @@ struct Device {
   std::atomic<uint64_t> untimed_begin_ns = 0;
   std::atomic<uint64_t> untimed_end_ns = 0;
   std::atomic<uint64_t> drained_ns = 0;
+  std::atomic<uint64_t> latest_launch_ns = 0;  // Roughly, and only of work that lasts its call.
 
   // The collector writes these.
   Timeline timeline{};          // On the back end's clock.

@@ -111,7 +111,8 @@ void AddIdle(const IdleTally& tally, Figures figures, format::RecordSink& sink) 
 
 void AddDevice(const Device& device, format::RecordSink& sink) {
   const uint64_t first_ns = device.first_ns;
-  const uint64_t last_ns = std::max(device.timed_end_ns, device.untimed_end_ns.load());
+  const uint64_t last_ns =
+      std::max({device.timed_end_ns, device.untimed_end_ns.load(), device.latest_launch_ns.load()});
   const uint64_t timed_ns = device.busy_ns - device.busy_at_reset_ns;
   const uint64_t active_ns = std::max(first_ns != 0 && last_ns > first_ns ? last_ns - first_ns : 0, timed_ns);
   const double overlap_ns = device.overlap_share * device.untimed_ns;

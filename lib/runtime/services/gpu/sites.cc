@@ -24,13 +24,12 @@ uint32_t SizeClassOf(const Work& work) { return std::bit_width(work.size); }
 uint64_t MemoKey(const Recorder& recorder, const Work& work, const Registers& caller) {
   const uint64_t sort = uint64_t{work.device} << 32 | SizeClassOf(work) << 16 |
                         static_cast<uint32_t>(work.kind) << 1 | (work.blocks ? 1 : 0);
-  uint64_t key = Mix(Mix(Mix(caller.pc, 0), caller.sp), sort);
-  key = Mix(Mix(key, reinterpret_cast<uintptr_t>(work.name)), work.identity);
-  key = Mix(key, ModuleGeneration() << 32 | recorder.current().node);
-  const Annotations& notes = recorder.annotations();
-  for (size_t i = 0; i < std::min<size_t>(notes.region_depth, notes.regions.size()); ++i)
-    key = Mix(key, notes.regions[i].label);
-  return key;
+  // In three chains, which the processor works on side by side.
+  const uint64_t place = Mix(Mix(caller.pc, 0), caller.sp);
+  const uint64_t what = Mix(Mix(reinterpret_cast<uintptr_t>(work.name), 0) + Mix(sort, 2), work.identity);
+  const uint64_t context =
+      Mix(Mix(recorder.annotations().Key(), 1), ModuleGeneration() << 32 | recorder.current().node);
+  return place + 3 * what + 5 * context;
 }
 
 bool IsInDriver(FunctionKey function) {
@@ -62,10 +61,7 @@ Site* SiteAt(NodeIndex node, const Work& work, DeviceThread& thread) {
     const Node* node = recorder.FindNode(caller);
     while (node != nullptr && IsInDriver(node->function)) node = &recorder.tree()[node->parent];
     site = SiteAt(node != nullptr ? node->index : CallTree::kRoot, work, own);
-    // A worker's stack does not tell who has opened its parallel region.
-    const Annotations& notes = recorder.annotations();
-    if (site != nullptr && (!notes.team || notes.team_is_timed))
-      own.memo.Remember(key, recorder, caller, *site);
+    if (site != nullptr) own.memo.Remember(key, recorder, caller, *site);
     return true;
   });
   return has_run ? site : SiteAt(CallTree::kRoot, work, own);
@@ -106,9 +102,8 @@ void ForgetDeviceThread(ThreadState& thread) { SlotOf(thread) = nullptr; }
 Site* SiteOf(ThreadState& thread, const Work& work, const Registers& caller) {
   DeviceThread* own = OwnDeviceThread(thread);
   if (own == nullptr) return nullptr;
-  // A state that serves a new thread has another stack.
-  const uint64_t key = Mix(MemoKey(thread.recorder, work, caller), thread.recorder.stack().end);
-  Site* site = own->memo.Find(key);
+  const uint64_t key = MemoKey(thread.recorder, work, caller);
+  Site* site = own->memo.Find(key, caller);
   return site != nullptr ? site : UnwindToSite(thread, *own, key, work, caller);
 }
 

@@ -89,6 +89,9 @@ struct DeviceThread {
   Table<Site> sites;
   Table<IdleTally> idle;
   uint32_t kernels_since_wait;
+  // For work that lasts its call, which is too brief to read the clock for.
+  std::atomic<bool> is_on_device;
+  uint64_t recent_ns;
 
   // The collector writes these.
   Table<Site> parts;

@@ -5,36 +5,26 @@
 
 namespace flip::runtime::gpu {
 
-Site* StackMemo::Find(uint64_t key) const {
-  for (const Entry& entry : std::span(entries_).subspan(key % kSets, kWays)) {
-    if (entry.site == nullptr) break;
-    if (entry.key == key && std::ranges::all_of(std::span(words_).subspan(entry.first_word, entry.words),
-                                                [](const Word& word) { return *word.address == word.value; }))
-      return entry.site;
-  }
-  return nullptr;
-}
-
 void StackMemo::Remember(uint64_t key, const Recorder& recorder, const Registers& caller, Site& site) {
-  // Only there does a return address lie at a known place in its frame.
-  if (kPushedByCall == 0 || !recorder.stack().Contains(caller.sp)) return;
+  constexpr size_t kMaxChecks = 1024;
+  if (used_checks_ + kMaxChecks >= checks_.size()) {
+    std::ranges::fill(entries_, Entry{});
+    used_checks_ = 0;
+  }
+  PathCheck* checks = &checks_[used_checks_];
+  Trail trail(caller.sp, {checks, kMaxChecks});
   const Stack stack = recorder.unwinder().Walk(
-      {.registers = caller, .pc_is_return_address = true, .own_stack = recorder.stack()});
-  if (stack.end == Stack::End::kTooDeep || stack.in_signal_handler) return;
-  if (used_words_ + stack.frames.size() > words_.size()) {
-    entries_ = {};
-    used_words_ = 0;
-  }
-  const uint32_t first_word = used_words_;
-  for (const StackFrame& frame : stack.frames) {
-    if (!recorder.stack().Contains(frame.cfa - kPushedByCall)) continue;
-    const auto* address = reinterpret_cast<const uintptr_t*>(frame.cfa - kPushedByCall);
-    words_[used_words_++] = {address, *address};
-  }
+      {.registers = caller, .pc_is_return_address = true, .own_stack = recorder.stack(), .trail = &trail});
+  // Where a walk has got lost on a stack of unknown size, its last words may lie beyond that.
+  const bool is_in_one_stack = stack.complete() || (recorder.stack().Contains(caller.sp) &&
+                                                    recorder.stack().Contains(trail.highest_address()));
+  if (!trail.is_whole() || !is_in_one_stack || stack.end == Stack::End::kTooDeep) return;
+  checks[trail.size()] = {0, PathCheck::Kind::kEnd, trail.size()};
+  used_checks_ += trail.size() + 1;
+
   const std::span<Entry> ways = std::span(entries_).subspan(key % kSets, kWays);
   const auto free = std::ranges::find(ways, nullptr, &Entry::site);
-  Entry& entry = free != ways.end() ? *free : ways[Scatter(evictions_++) % kWays];
-  entry = {key, &site, first_word, used_words_ - first_word};
+  (free != ways.end() ? *free : ways[Scatter(evictions_++) % kWays]) = {key, &site, checks};
 }
 
 }  // namespace flip::runtime::gpu

@@ -27,16 +27,14 @@ Pace::Wish WishOf(const Site& site) {
 // Untimed work has no spans, so only this guess tells a sample whether the device is busy with it.
 void Queue(Device& device, const Call& call, uint64_t now_ns) {
   if (device.first_ns.load(kRelaxed) == 0) device.first_ns.store(now_ns, kRelaxed);
-  const double ns = static_cast<double>(static_cast<int64_t>(call.site->usual_ns)) *
-                    (1 - device.overlap_share.load(kRelaxed));
-  const uint64_t end_ns = std::max(device.queue_end_ns.load(kRelaxed), now_ns + device.costs.latency_ns) +
-                          static_cast<int64_t>(ns);
+  const double usual_ns =
+      static_cast<double>(call.site->usual_ns) * (1 - device.overlap_share.load(kRelaxed));
+  const uint64_t queue_end_ns = device.queue_end_ns.load(kRelaxed);
+  const uint64_t begin_ns = std::max(queue_end_ns, now_ns + device.costs.latency_ns);
+  const uint64_t end_ns = begin_ns + static_cast<uint64_t>(usual_ns);
   device.queue_end_ns.store(end_ns, kRelaxed);
   if (call.is_timed) return;
-  // A queue that had run empty fills only after the latency.
-  if (end_ns - static_cast<int64_t>(ns) == now_ns + device.costs.latency_ns &&
-      device.untimed_end_ns.load(kRelaxed) < now_ns)
-    device.untimed_begin_ns.store(now_ns + device.costs.latency_ns, kRelaxed);
+  if (queue_end_ns < now_ns) device.untimed_begin_ns.store(begin_ns, kRelaxed);
   device.untimed_end_ns.store(end_ns, kRelaxed);
 }
 
@@ -46,24 +44,58 @@ void Drain(Device& device, uint64_t now_ns) {
     end_ns->store(std::min(end_ns->load(kRelaxed), now_ns), kRelaxed);
 }
 
-void Begin(ThreadState& thread, Call& call, const Registers& caller) {
-  const Work& work = call.work;
-  Collector& collecting = TheCollector();
-  Device& device = *collecting.devices()[work.device];
-  thread.spending.control_ns += device.costs.call_ns;
-  call.site = SiteOf(thread, work, caller);
-  if (call.site == nullptr) return WarnOfNoMemory();
-  call.begin_cycle = Cycles();
-  if (work.kind == WorkKind::kWait || !work.can_be_timed) return;
+void Choose(ThreadState& thread, Call& call, Pace::Wish wish, std::optional<double> target) {
+  thread.spending.control_ns += TheCollector().Choose(call, wish, target, thread.tid);
+}
 
-  const uint64_t now_ns = collecting.NsAt(call.begin_cycle);
+void BeginQueuedWork(ThreadState& thread, Call& call, Device& device) {
+  call.begin_cycle = Cycles();
+  if (call.work.kind == WorkKind::kWait || !call.work.can_be_timed) return;
+  const uint64_t now_ns = TheCollector().NsAt(call.begin_cycle);
   const Pace::Wish wish = WishOf(*call.site);
-  if (wish != Pace::Wish::kNone || !device.pace.Skip(call.site->records_per_launch, now_ns)) {
-    thread.spending.control_ns +=
-        collecting.Choose(call, wish, Profiler::Get()->controller().target(), thread.tid);
-    if (work.lasts_the_call) call.begin_cycle = Cycles();
-  }
+  if (wish != Pace::Wish::kNone || !device.pace.Skip(call.site->records_per_launch, now_ns))
+    Choose(thread, call, wish, Profiler::Get()->controller().target());
   Queue(device, call, now_ns);
+}
+
+// The thread does this work itself, so it earns only while it has a core.
+[[gnu::noinline]] void ChooseOwnWork(ThreadState& thread, Call& call, Device& device, Pace::Wish wish) {
+  constexpr double kLeastShare = 0.05;
+  const uint64_t now_ns = call.site->thread->recent_ns = TheCollector().NsAt(call.begin_cycle = Cycles());
+  if (device.first_ns == 0) device.first_ns = now_ns;
+  std::optional<double> target = Profiler::Get()->controller().target();
+  if (target)
+    *target *=
+        std::clamp(static_cast<double>(thread.last_cpu_ns) / static_cast<double>(now_ns), kLeastShare, 1.0);
+  Choose(thread, call, wish, target);
+  call.begin_cycle = Cycles();
+}
+
+void BeginOwnWork(ThreadState& thread, Call& call, Device& device) {
+  DeviceThread& own = *call.site->thread;
+  const Pace::Wish wish = WishOf(*call.site);
+  if (wish != Pace::Wish::kNone || !device.pace.Skip(1, own.recent_ns))
+    ChooseOwnWork(thread, call, device, wish);
+  own.is_on_device.store(true, kRelaxed);
+  if (own.recent_ns > device.latest_launch_ns.load(kRelaxed))
+    device.latest_launch_ns.store(own.recent_ns, kRelaxed);
+}
+
+void Begin(ThreadState& thread, Call& call, const Registers& caller) {
+  Device& device = *TheCollector().devices()[call.work.device];
+  thread.spending.control_ns += device.costs.call_ns;
+  call.site = SiteOf(thread, call.work, caller);
+  if (call.site == nullptr) return WarnOfNoMemory();
+  if (call.work.lasts_the_call) return BeginOwnWork(thread, call, device);
+  BeginQueuedWork(thread, call, device);
+}
+
+bool IsAnyThreadOnDevice() {
+  for (const ThreadState* state = FirstThread(); state != nullptr; state = state->next) {
+    const DeviceThread* thread = DeviceThreadOf(*state);
+    if (thread != nullptr && thread->is_on_device) return true;
+  }
+  return false;
 }
 
 void Count(const Call& call) {
@@ -122,6 +154,7 @@ void BeginCall(Call& call, const Registers& caller) {
 
 void EndCall(Call& call, bool has_succeeded) {
   if (call.site == nullptr) return;
+  call.site->thread->is_on_device.store(false, kRelaxed);
   if (!has_succeeded) {
     call.site->failed += call.work.count;
     if (call.is_timed) TheCollector().Cancel(call);
@@ -141,11 +174,11 @@ void NoteSample(ThreadState& thread, NodeIndex node, uint64_t weight_ns) {
   const auto seems_busy = [&](const Device* device) {
     return now_ns >= device->untimed_begin_ns && now_ns < device->untimed_end_ns;
   };
-  if (std::ranges::none_of(collecting->devices(), has_worked) ||
-      std::ranges::any_of(collecting->devices(), seems_busy))
-    return;
-  DeviceThread* own = OwnDeviceThread(thread);
+  DeviceThread* own =
+      std::ranges::any_of(collecting->devices(), has_worked) ? OwnDeviceThread(thread) : nullptr;
   if (own == nullptr) return;
+  own->recent_ns = now_ns;
+  if (std::ranges::any_of(collecting->devices(), seems_busy) || IsAnyThreadOnDevice()) return;
   if (!collecting->expects_spans()) return sample.AddTo(own->idle);
   // When there is no room, the device has been at one piece of work for over a minute.
   if (own->samples_put - own->samples_taken == own->open_samples.size()) return;
