@@ -18,6 +18,7 @@ struct View {
   bool tree = false;
   bool ranks = false;
   bool mpi = false;
+  bool gpu = false;
   std::optional<analysis::FunctionId> callers_of;
   std::optional<analysis::FunctionId> callees_of;
   const analysis::Table* table = nullptr;  // One of the profile's, in place of the functions.

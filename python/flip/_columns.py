@@ -48,6 +48,18 @@ MPI_CALLS = {
     "bytes_sent": WHOLE,
     "bytes_received": WHOLE,
 }
+DEVICES = {"model": TEXT, "host": TEXT, "shared": TRUTH, "busy_s": REAL, "busy_share": REAL}
+DEVICE_WORK = {
+    "kind": TEXT,
+    "name": TEXT,
+    "count": WHOLE,
+    "bytes": WHOLE,
+    "device_s": REAL,
+    "device_error_s": REAL,
+    "device_time": TEXT,
+    "waiting_s": REAL,
+}
+DEVICE_IDLE = {"function": TEXT, "caller": TEXT, "sampled_s": REAL, "samples": WHOLE}
 MESSAGES = {"from": WHOLE, "to": WHOLE, "messages": WHOLE, "bytes": WHOLE}
 WAITS = {"kind": TEXT, "rank": WHOLE, "cause_rank": WHOLE, "calls": WHOLE, "wait_s": REAL, "longest_s": REAL}
 COUNTERS = {"name": TEXT, "symbol": TEXT, "module": TEXT, "calls": WHOLE, "basis": TEXT, "time_s": REAL}

@@ -13,7 +13,7 @@ import pandas as pd
 
 from flip import _columns, _native, _notebook
 from flip._errors import Error
-from flip._tables import WHOLE, Json, table
+from flip._tables import TEXT, WHOLE, Json, table
 from flip._tree import Node, roots_of
 
 
@@ -47,6 +47,8 @@ class Profile:
         summary = {key: value for key, value in self._report.items() if key not in ("functions", "per_rank")}
         if "mpi" in summary:
             summary["mpi"] = {k: v for k, v in summary["mpi"].items() if k not in ("functions", "peers")}
+        if "gpu" in summary:
+            summary["gpu"] = {k: v for k, v in summary["gpu"].items() if not isinstance(v, list)}
         return summary
 
     @property
@@ -95,6 +97,30 @@ class Profile:
     def messages(self) -> pd.DataFrame:
         """What each rank has sent to each other."""
         return table(self._report.get("mpi", {}).get("peers", []), _columns.MESSAGES)
+
+    def _gpu_table(self, key: str, columns: dict[str, str], without: str = "") -> pd.DataFrame:
+        rows = self._report.get("gpu", {}).get(key, [])
+        return table([{k: v for k, v in row.items() if k != without} for row in rows], columns)
+
+    @cached_property
+    def devices(self) -> pd.DataFrame:
+        """Each GPU, and how busy it was."""
+        return self._gpu_table("devices", _columns.DEVICES, without="users")
+
+    @cached_property
+    def kernels(self) -> pd.DataFrame:
+        """Each kernel of a GPU, the most time first."""
+        return self._gpu_table("kernels", _columns.DEVICE_WORK, without="callers")
+
+    @cached_property
+    def device_work(self) -> pd.DataFrame:
+        """The kernels, copies and waits of a GPU, by the call path that asked for them."""
+        return self._gpu_table("paths", {**_columns.DEVICE_WORK, "caller": TEXT})
+
+    @cached_property
+    def device_idle(self) -> pd.DataFrame:
+        """What the host ran while its GPUs were idle."""
+        return self._gpu_table("while_idle", _columns.DEVICE_IDLE)
 
     @cached_property
     def waits(self) -> pd.DataFrame:

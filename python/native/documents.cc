@@ -37,6 +37,7 @@ Reader::Reader(std::string path, std::optional<uint32_t> rank, std::optional<uin
 
 std::string Reader::Report() const {
   report::View view;
+  view.gpu = true;
   view.mpi = !profile_.job.ranks.empty() && !profile_.scope.thread;
   const std::lock_guard lock(sources_mutex_);
   return Written([&](std::ostream& out) { report::WriteJson(profile_, view, sources_, out); });

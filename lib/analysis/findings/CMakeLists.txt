@@ -1,1 +1,1 @@
-target_sources(flip_analysis PRIVATE findings.cc)
+target_sources(flip_analysis PRIVATE device_findings.cc findings.cc)

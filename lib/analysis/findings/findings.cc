@@ -26,6 +26,7 @@ class Finder {
 
   std::vector<Finding> Find(const Waits* waits) && {
     FindHeaviest();
+    for (const DeviceFinding& finding : DeviceFindings(profile_)) found_.emplace_back(finding);
     FindImbalance();
     FindMpiTime();
     if (waits != nullptr) FindMpiWaits(*waits);

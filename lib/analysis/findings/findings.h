@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/findings/device_findings.h"
 #include "analysis/run/profile.h"
 #include "analysis/trace/wait_groups.h"
 
@@ -71,7 +72,7 @@ struct Evidence {
 
 using Finding = std::variant<findings::Heaviest, findings::Imbalance, findings::MpiTime, findings::MpiWaits,
                              findings::OpenMpWaits, findings::Unattributed, findings::OwnOverhead,
-                             findings::CallCount, findings::Evidence>;
+                             findings::CallCount, findings::Evidence, DeviceFinding>;
 
 // Those that exceed their error and matter to the run, in the order to show them, which starts with Heaviest.
 // `waits` is null without a trace, and else must outlive the result.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/run/devices.h"
 #include "analysis/run/figures.h"
 #include "analysis/run/job.h"
 #include "analysis/run/metrics.h"
@@ -203,6 +204,7 @@ struct Profile {
   std::vector<Node> nodes;          // Siblings come in order of falling total time.
   Figures all_time;                 // The self figures of all nodes together, with those of the root.
   MetricTotals metrics;
+  DeviceUse device_use;
   std::vector<Table> tables;  // Those of services, in order of name.
   std::vector<Warning> warnings;
   std::vector<std::string> file_faults;  // Why files are left out. Each names its file.

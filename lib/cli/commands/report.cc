@@ -35,6 +35,7 @@ struct ReportOptions {
   bool tree = false;
   bool ranks = false;
   bool mpi = false;
+  bool gpu = false;
   bool counters = false;
   std::optional<std::string> table;
   std::optional<std::string> rank;
@@ -83,12 +84,18 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
   view.tree = options.tree;
   view.ranks = options.ranks;
   view.mpi = options.mpi;
+  view.gpu = options.gpu;
+  if (view.gpu && profile.device_use.devices.empty()) {
+    throw Error(options.profile +
+                " has no work of a GPU; if the program used one, the warnings of `flip report` say why");
+  }
   if (!options.sort.empty()) view.sort = SortsByName().at(options.sort);
   if ((view.ranks || view.mpi || view.sort == report::Sort::kImbalance) && profile.job.ranks.empty()) {
     throw Error(options.profile + " has no ranks; start a parallel job with `mpirun flip run -- PROGRAM`");
   }
   if (options.table) {
-    if (view.tree || view.ranks || view.mpi || options.counters || options.callers || options.callees)
+    if (view.tree || view.ranks || view.mpi || view.gpu || options.counters || options.callers ||
+        options.callees)
       throw Error("--table is a view of its own; leave out the other one");
     const auto table = std::ranges::find(profile.tables, *options.table, &analysis::Table::name);
     if (table == profile.tables.end())
@@ -141,11 +148,16 @@ void Report(const ReportOptions& options) {
                 " holds every row");
   }
   if (options.format == "html") CheckPageOptions(options);
-  const report::TextLayout layout = ChooseLayout(options);
+  report::TextLayout layout = ChooseLayout(options);
   NamedProfile named = LoadNamed(options.profile, ParseScope(options.rank, options.thread));
   const analysis::Profile& profile = named.profile;
   analysis::Sources& sources = named.sources;
   const report::View view = ChooseView(options, profile);
+  if (!profile.device_use.devices.empty() && !view.tree && !options.limit && layout.limit) {
+    // The screen also holds the GPU's tables.
+    constexpr size_t kLeastRows = 5;
+    layout.limit = std::max(*layout.limit / 3, kLeastRows);
+  }
 
   if (options.format == "html") {
     report::WriteOutput(options.output, [&](std::ostream& out) {
@@ -180,8 +192,11 @@ void AddReportCommand(CLI::App& app) {
   CLI::Option* mpi =
       command.add_flag("--mpi", options->mpi, "Show the time in MPI, messages, memory and efficiency")
           ->excludes(tree, callers, callees, ranks);
+  CLI::Option* gpu =
+      command.add_flag("--gpu", options->gpu, "Show a GPU's kernels, copies, waits and idle time")
+          ->excludes(tree, callers, callees, ranks, mpi);
   command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
-      ->excludes(callers, callees, ranks, mpi);
+      ->excludes(callers, callees, ranks, mpi, gpu);
   // Hidden from the help as long as no service that FLIP ships writes a table.
   command.add_option("--table", options->table, "Show only this table, which a service has added")
       ->type_name("NAME");

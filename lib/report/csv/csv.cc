@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/device_rows.h"
 #include "report/fields.h"
 #include "report/json/cells.h"
 #include "report/prefetch.h"
@@ -169,6 +170,10 @@ void WriteCsv(const Profile& profile, const View& view, analysis::Sources& sourc
   } else if (view.mpi) {
     const auto fields = [&](const analysis::MpiCall& call) { return MpiCallFields(call, profile.job); };
     writer.WriteRows(fields({}), MpiRows(profile, view), fields);
+  } else if (view.gpu) {
+    const auto fields = [&](const analysis::DeviceWork* work) { return WorkPathFields(profile, *work); };
+    const analysis::DeviceWork blank;
+    writer.WriteRows(fields(&blank), WorkPathRows(profile, view), fields);
   } else if (view.table != nullptr) {
     const auto fields = [&](const analysis::Table::Row* row) {
       return TableFields(profile, *view.table, *row);

@@ -1,1 +1,1 @@
-target_sources(flip_report PRIVATE wording.cc)
+target_sources(flip_report PRIVATE device_wording.cc wording.cc)

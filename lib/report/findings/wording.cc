@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "report/fields.h"
+#include "report/findings/device_wording.h"
 #include "report/text/terminal.h"
 #include "report/trace/notes.h"
 #include "report/trace/waits.h"
@@ -110,6 +111,8 @@ class Wording {
     Say(profile_.samples == 1 ? "is " : "are ", FormatCount(profile_.samples), ".");
     if (!evidence.has_enough_samples) Say(" A longer run would sharpen these figures.");
   }
+
+  void operator()(const analysis::DeviceFinding& finding) { words_ = WordsOfDevices(finding); }
 
   Statement Take() { return std::move(words_); }
 

@@ -28,6 +28,6 @@ flip_embed(kStyle style.css)
 flip_embed(kCommonScript dom.js theme.js figures.js tooltip.js flame_tree.js flame_colors.js flame_graph.js)
 flip_embed(kFlameScript flame_main.js)
 flip_embed(kReportScript table.js charts.js heat_grid.js findings.js functions.js ranks.js mpi.js waits.js
-  counters.js service_tables.js controller.js run.js report_main.js)
+  devices.js counters.js service_tables.js controller.js run.js report_main.js)
 flip_embed(kChartLibrary ${FLIP_CHART_JS})
 flip_embed(kChartLicense ${FLIP_CHART_JS_LICENSE})

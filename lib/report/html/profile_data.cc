@@ -46,6 +46,9 @@ FunctionRows::FunctionRows(const Profile& profile) : rows_(profile.functions.siz
       for (const FunctionId frame : stack.frames) appears[frame] = true;
     }
   }
+  for (const analysis::DeviceWork& work : profile.device_use.work) appears[work.caller] = true;
+  for (const analysis::DeviceIdle& idle : profile.device_use.idle)
+    appears[idle.function] = appears[idle.caller] = true;
   for (const analysis::Table& table : profile.tables) {
     for (const analysis::Table::Row& row : table.rows) {
       appears[row.key.function] = true;

@@ -8,6 +8,7 @@
 #include "report/html/job_data.h"
 #include "report/html/profile_data.h"
 #include "report/html/wait_data.h"
+#include "report/json/devices.h"
 
 namespace flip::report {
 
@@ -31,6 +32,7 @@ void WriteReportPage(const std::string& path, const analysis::Profile& profile, 
     html::WriteWaits(traced, profile.job, rows, json.Key("waits"));
     html::WriteFindings(profile, traced.waits ? &*traced.waits : nullptr, rows, json.Key("findings"));
     html::WriteCounters(profile, rows, profile.metrics, json.Key("counters"));
+    if (!profile.device_use.devices.empty()) WriteDevicesJson(profile, {}, json.Key("gpu"));
     json.Add("tables", html::TableData(profile, rows));
     json.Add("license", html::kChartLicense).End();
   };

@@ -9,6 +9,7 @@
 #include "report/fields.h"
 #include "report/incomplete.h"
 #include "report/json/cells.h"
+#include "report/json/devices.h"
 #include "report/json/job.h"
 #include "report/prefetch.h"
 
@@ -31,6 +32,7 @@ class JsonReport {
     AddOverhead();
     AddRanksJson(profile_, json_);
     if (view.mpi) AddMpiJson(profile_, view, json_);
+    if (!profile_.device_use.devices.empty()) WriteDevicesJson(profile_, view, Section("gpu"));
     Section("warnings").Lines(profile_.warnings, [&](const analysis::Warning& warning) {
       json_.Object({{"message", warning.message}, {"occurrences", warning.occurrences}});
     });

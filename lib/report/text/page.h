@@ -32,6 +32,7 @@ std::string ImbalanceCell(const analysis::Spread& spread, const analysis::Job& j
 
 void WriteHeading(const TextPage& page);
 void WriteRanks(TextPage& page);
+void WriteDevices(const TextPage& page);
 void WriteMpi(TextPage& page);
 void WriteOffCore(const TextPage& page);
 void WritePhases(const TextPage& page);

@@ -39,8 +39,9 @@ class TextWriter {
     if (view_.callees_of) WriteEdges("Callees", *view_.callees_of, CalleeRows(profile_, view_));
     if (view_.ranks) WriteRanks(page_);
     if (view_.mpi) WriteMpi(page_);
-    const bool shows_all_functions =
-        !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi && view_.table == nullptr;
+    const bool shows_all_functions = !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi &&
+                                     !view_.gpu && view_.table == nullptr;
+    if (view_.gpu || (shows_all_functions && !view_.tree)) WriteDevices(page_);
     if (shows_all_functions && !view_.tree) WriteFlat();
     if (const std::string legend = page_.table.Legend(); !legend.empty()) out_ << '\n' << legend;
     if (shows_all_functions && !view_.tree) WriteOffCore(page_);
@@ -175,6 +176,7 @@ class TextWriter {
   [[nodiscard]] std::string NextView(FunctionId heaviest) const {
     if (view_.ranks && analysis::KnowsMpiTime(profile_)) return "--mpi";
     if (view_.tree) return "--callers " + ShellWord(analysis::UniqueName(profile_, heaviest));
+    if (!profile_.device_use.devices.empty() && !view_.gpu) return "--gpu";
     if (profile_.job.ranks.size() < 2) return "--tree";
     if (!view_.ranks && !view_.mpi) return "--ranks";
     return absl::StrCat("--rank ", analysis::Slowest(analysis::FiguresByRank(profile_)).rank->number,

@@ -1,4 +1,4 @@
-target_sources(flip_report PRIVATE notes.cc perfetto.cc waits_data.cc waits_text.cc)
+target_sources(flip_report PRIVATE notes.cc perfetto.cc perfetto_devices.cc waits_data.cc waits_text.cc)
 
 # The archive, since flip loads no more shared libraries than it must.
 find_path(OTF2_INCLUDE_DIR otf2/otf2.h)

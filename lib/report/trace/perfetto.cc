@@ -8,12 +8,15 @@
 #include <ostream>
 #include <utility>
 
+#include "analysis/run/names/device_names.h"
 #include "analysis/trace/job_trace.h"
 #include "analysis/trace/matching.h"
+#include "report/device_rows.h"
 #include "report/fields.h"
 #include "report/json/writer.h"
 #include "report/trace/export.h"
 #include "report/trace/notes.h"
+#include "report/trace/perfetto_devices.h"
 
 namespace flip::report {
 namespace {
@@ -42,7 +45,8 @@ class PerfettoWriter {
   // Hosts repeat each other's process and thread ids, so both are numbered anew.
   void AddProcess(const TracedProcess& process) {
     const std::vector<analysis::TracedThread> threads = process.ThreadsInOrder();
-    if (threads.empty()) return;
+    const std::vector<DeviceRow> device_rows = DeviceRowsOf(process, profile_);
+    if (threads.empty() && device_rows.empty()) return;
     pid_ = ++tid_;
     Describe("process_name", {"name", process.Name() + " on " + process.file.host});
     Describe("process_sort_index", {"sort_index", process.index});
@@ -53,6 +57,11 @@ class PerfettoWriter {
       AddThread(process, thread.stream);
     }
     WriteReceives(/*kept=*/0);
+    for (const DeviceRow& row : device_rows) {
+      tid_ = pid_ + number++;
+      Describe("thread_name", {"name", row.name});
+      for (const format::DeviceSpan& span : row.spans) AddDeviceSpan(span);
+    }
     latest_written_.clear();
   }
 
@@ -87,6 +96,18 @@ class PerfettoWriter {
         AddMpiEvent(*event, process.summary(), transfer);
       }
     }
+  }
+
+  void AddDeviceSpan(const format::DeviceSpan& span) {
+    const auto [name, is_new] = device_names_.try_emplace(std::string(span.name));
+    if (is_new) name->second = analysis::KernelName(span.name);
+    const JsonMember kind = {"cat", WorkKindName(span.kind)};
+    BeginEvent("B", {.tid = tid_, .ns = span.begin_ns}).Add({kind, {"name", name->second}}).End();
+    BeginEvent("E", {.tid = tid_, .ns = span.end_ns}).Add({kind, {"name", name->second}});
+    json_.Key("args").BeginObject();
+    json_.Add("since_launch_s", JsonSeconds(span.begin_ns - std::min(span.begin_ns, span.launch_ns)));
+    if (span.kind != format::WorkKind::kKernel) json_.Add("bytes", span.bytes);
+    json_.End().End();
   }
 
   void AddMpiEvent(const Event& event, const format::TraceSummary& summary, Transfer& transfer) {
@@ -167,6 +188,7 @@ class PerfettoWriter {
   JsonWriter& json_;
   uint64_t pid_ = 0;
   uint64_t tid_ = 0;
+  absl::flat_hash_map<std::string, std::string> device_names_;  // By symbol.
   std::vector<analysis::NumberedReceive> receives_;
   std::vector<Moment> receipts_;                                                // By the index of those.
   absl::flat_hash_map<OperationId, analysis::NumberedReceive> latest_written_;  // By channel.
@@ -184,6 +206,13 @@ std::vector<std::string> WritePerfetto(const std::string& path, const analysis::
   json.BeginObject().Key("traceEvents").BeginArray();
   trace.ForEachProcess([&](const TracedProcess& process) { writer.AddProcess(process); });
   std::vector<std::string> notes = TraceNotes(coverage);
+  if (std::ranges::any_of(profile.device_use.work, [](const analysis::DeviceWork& work) {
+        return work.kind < format::WorkKind::kGraph && !analysis::IsMeasured(work.figures);
+      })) {
+    notes.emplace_back(
+        "The devices' rows hold only the work that was timed, so a gap in them need not be idle time. Run "
+        "with --target off to get all.");
+  }
   if (writer.has_shifted_flows())
     notes.emplace_back(
         "A receive with a wildcard was open for so long that some flows are off by one message.");

@@ -38,11 +38,12 @@ std::unique_ptr<Aggregate> MakeThreads(Totals& totals);
 std::unique_ptr<Aggregate> MakeStacks(Totals& totals);
 std::unique_ptr<Aggregate> MakeHistories(Totals& totals);
 std::unique_ptr<Aggregate> MakeMetrics(Totals& totals);
+std::unique_ptr<Aggregate> MakeDevices(Totals& totals);
 std::unique_ptr<Aggregate> MakeTables(Totals& totals);
 
 // Each hears of a process after those before it.
 inline constexpr std::array kAggregates = {MakeRanks,     MakeMpi,     MakeThreads, MakeStacks,
-                                           MakeHistories, MakeMetrics, MakeTables};
+                                           MakeHistories, MakeMetrics, MakeDevices, MakeTables};
 
 // Builds a Spread from the ranks that have the figure.
 class SpreadSum {

@@ -26,9 +26,7 @@ Table::Key KeyOf(const Table& table, const format::TableRow& row, const MappedPr
   Table::Key key;
   if (table.Has(format::kByRank)) key.rank = process.rank;
   if (table.Has(format::kByFunction)) key.function = process.functions[row.record.function].id;
-  if (table.Has(format::kByPath)) {
-    for (const format::FunctionKey frame : row.path) key.path.push_back(process.functions[frame].id);
-  }
+  if (table.Has(format::kByPath)) key.path = process.ShownPath(row.path);
   return key;
 }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "analysis/run/names/device_names.h"
+
 namespace flip::analysis {
 namespace {
 
@@ -29,6 +31,7 @@ LocalFunctions::LocalFunctions(const format::ProcessFile& file, FunctionIndex& i
   for (const format::Module& module : file.modules) {
     modules_.push_back(index.ModuleId(module));
     starts_programs_.push_back(IsLibcOrLoader(index.module(modules_.back()).name));
+    are_drivers_.push_back(IsDriverLibrary(index.module(modules_.back()).name));
   }
   for (const format::RoleRecord& record : file.roles) roles_[record.function] = record.role;
   entries_.reserve(file.functions.size());
@@ -65,6 +68,8 @@ void LocalFunctions::AddSymbol(const format::Symbol& symbol) {
   function.looks_like_startup =
       IsStartupSymbol(symbol.name) || (function.named && function.looks_like_startup);
   function.is_libc_start = function.is_libc_start || IsLibcStart(symbol.name);
+  function.is_drivers = function.is_drivers || (!function.has_sleds && IsDriverSymbol(symbol.name));
+  function.opens_ranges = function.opens_ranges || OpensRanges(symbol.name);
   function.named = true;
 }
 
@@ -81,6 +86,7 @@ LocalFunction& LocalFunctions::LookUp(FunctionKey key) {
   } else if (key != FunctionKey::kRoot) {
     function.id = index_.IdAt(modules_[format::ModuleOf(key)], format::AddressOf(key));
     function.looks_like_startup = starts_programs_[format::ModuleOf(key)];
+    function.is_drivers = are_drivers_[format::ModuleOf(key)];
     if (const auto role = roles_.find(key); role != roles_.end()) {
       function.role_or_zero = static_cast<uint8_t>(role->second);
     }

@@ -21,6 +21,8 @@ struct LocalFunction {
   bool named : 1 = false;
   bool looks_like_startup : 1 = false;
   bool is_libc_start : 1 = false;
+  bool is_drivers : 1 = false;    // It belongs to a GPU's driver or runtime.
+  bool opens_ranges : 1 = false;  // It begins regions for its caller.
 
   [[nodiscard]] std::optional<format::Role> role() const {
     return role_or_zero == 0 ? std::nullopt : std::optional(format::Role{role_or_zero});
@@ -59,6 +61,7 @@ class LocalFunctions {
   FunctionIndex& index_;
   std::vector<uint32_t> modules_;
   std::vector<bool> starts_programs_;  // By module.
+  std::vector<bool> are_drivers_;      // The same.
   absl::flat_hash_map<format::FunctionKey, format::Role> roles_;
   std::vector<Entry> entries_;  // In order of first mention.
   absl::flat_hash_map<format::FunctionKey, uint32_t> entry_indices_;

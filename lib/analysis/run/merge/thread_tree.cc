@@ -12,6 +12,8 @@ namespace {
 // What is known of one node record.
 struct Survey {
   LocalFunction function;
+  uint32_t parent = 0;           // A record. A region's is not the function of NVTX or Kokkos that began it,
+  uint32_t outside_openers = 0;  // but the nearest record above that which is no such function.
   NodeIndex own = kRootNode;
   NodeIndex callees = kRootNode;  // The node that its callees hang under.
   bool has_figures = false;
@@ -19,20 +21,30 @@ struct Survey {
   bool calls_libc_start = false;
   bool in_startup = false;  // So is every frame above it.
   bool in_mpi = false;      // It is an MPI call, or one of its internals.
+  bool in_driver = false;   // The same for a GPU's driver.
   bool lost = false;        // It has unknown callers, and no function with sleds on the way from them.
 };
 
+// `surveys` holds the nodes before it.
+Survey SurveyFunction(const LocalFunction function, uint32_t parent_record, std::span<const Survey> surveys) {
+  Survey survey{.function = function, .parent = parent_record};
+  if (IsRegion(function.role()) && surveys[parent_record].function.opens_ranges)
+    survey.parent = surveys[parent_record].outside_openers;
+  const Survey& parent = surveys[survey.parent];
+  survey.outside_openers = parent.function.opens_ranges ? parent.outside_openers : survey.parent;
+  if (parent.in_mpi && !function.has_sleds && (!function.role() || function.is_mpi()))
+    survey.function.off = true;
+  if (parent.in_driver && !function.has_sleds && !function.role()) survey.function.off = true;
+  survey.in_mpi = survey.function.off ? parent.in_mpi : function.is_mpi();
+  survey.in_driver = survey.function.off ? parent.in_driver : function.is_drivers;
+  survey.lost = !function.has_sleds && (parent.lost || function.id == kUnknownCallers);
+  return survey;
+}
+
 std::vector<Survey> SurveyFunctions(const format::Thread& thread, LocalFunctions& functions) {
   std::vector<Survey> surveys(thread.nodes.size());
-  for (size_t i = 1; i < surveys.size(); ++i) {
-    Survey& survey = surveys[i];
-    const Survey& parent = surveys[thread.nodes[i].parent];
-    const LocalFunction function = survey.function = functions[thread.nodes[i].function];
-    if (parent.in_mpi && !function.has_sleds && (!function.role() || function.is_mpi()))
-      survey.function.off = true;
-    survey.in_mpi = survey.function.off ? parent.in_mpi : function.is_mpi();
-    survey.lost = !function.has_sleds && (parent.lost || function.id == kUnknownCallers);
-  }
+  for (size_t i = 1; i < surveys.size(); ++i)
+    surveys[i] = SurveyFunction(functions[thread.nodes[i].function], thread.nodes[i].parent, surveys);
   return surveys;
 }
 
@@ -56,7 +68,7 @@ void SurveyFigures(const format::Thread& thread, std::span<const Share> shares, 
   for (size_t i = surveys.size(); i-- > 1;) {
     const Survey& survey = surveys[i];
     if (!survey.has_figures && !survey.has_callees) continue;
-    Survey& parent = surveys[thread.nodes[i].parent];
+    Survey& parent = surveys[survey.parent];
     parent.has_callees = true;
     if (survey.function.is_libc_start) parent.calls_libc_start = true;
   }
@@ -71,7 +83,7 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Survey
   for (size_t i = 1; i < surveys.size(); ++i) {
     Survey& survey = surveys[i];
     if (!survey.has_figures && !survey.has_callees) continue;
-    const Survey& parent = surveys[thread.nodes[i].parent];
+    const Survey& parent = surveys[survey.parent];
     const LocalFunction& function = survey.function;
     survey.in_startup = parent.in_startup && function.IsStartup(survey.calls_libc_start);
     survey.own = survey.callees = parent.callees;
@@ -134,6 +146,24 @@ ThreadTree MappedProcess::TreeOf(const format::Thread& thread) const {
     });
   }
   return tree;
+}
+
+std::vector<FunctionId> MappedProcess::ShownPath(std::span<const format::FunctionKey> frames) const {
+  std::vector<Survey> surveys(1);
+  for (const format::FunctionKey frame : frames) {
+    surveys.push_back(SurveyFunction(functions[frame], surveys.size() - 1, surveys));
+    surveys[surveys.back().parent].calls_libc_start = surveys.back().function.is_libc_start;
+  }
+  size_t last_of_startup = 0;
+  while (last_of_startup + 2 < surveys.size() &&
+         surveys[last_of_startup + 1].function.IsStartup(surveys[last_of_startup + 1].calls_libc_start))
+    ++last_of_startup;
+  std::vector<FunctionId> path;
+  for (size_t at = frames.size(); at > last_of_startup; at = surveys[at].parent) {
+    if (!surveys[at].function.off) path.push_back(surveys[at].function.id);
+  }
+  std::ranges::reverse(path);
+  return path;
 }
 
 std::vector<bool> ThreadTree::Outermost() const {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "analysis/run/merge/attribution.h"
@@ -22,7 +23,7 @@ struct ThreadNode {
 };
 
 // Node records without figures are left out. So are functions that are off, the frames of start-up and the
-// internals of MPI: their figures go to the node above them.
+// internals of MPI and of a GPU's driver: their figures go to the node above them.
 struct ThreadTree {
   std::vector<ThreadNode> nodes;          // Node 0 is the root.
   std::vector<NodeIndex> node_of_record;  // The node that gets the figures of each node record.
@@ -42,6 +43,8 @@ struct MappedProcess {
   LocalFunctions& functions;
 
   [[nodiscard]] ThreadTree TreeOf(const format::Thread& thread) const;
+  // The frames of a call path that its tree would show. Both have the outermost first.
+  [[nodiscard]] std::vector<FunctionId> ShownPath(std::span<const format::FunctionKey> frames) const;
 };
 
 }  // namespace flip::analysis

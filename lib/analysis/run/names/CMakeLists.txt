@@ -1,1 +1,1 @@
-target_sources(flip_analysis PRIVATE linker_names.cc lookup.cc mpi_names.cc outlined_names.cc)
+target_sources(flip_analysis PRIVATE device_names.cc linker_names.cc lookup.cc mpi_names.cc outlined_names.cc)

@@ -18,6 +18,7 @@ function findInFlameGraph(row) {
 
 const sections = [
   ["findings", "Findings", findingsSection()],
+  ["gpu", "GPU", data.gpu && devicesSection()],
   ["flame-graph", "Flame graph", data.run.total > 0 && flameGraph.element],
   ["functions", "Functions", functionsThatRan.length > 0 && functionsSection(findInFlameGraph)],
   ["ranks", "Ranks", ranks.length > 1 && ranksSection()],

@@ -1,0 +1,1 @@
+target_sources(flip_analysis PRIVATE device_work.cc)
