@@ -7,6 +7,6 @@ target_link_libraries(flip_analysis
 
 target_precompile_headers(flip_analysis PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
 
-foreach(folder IN ITEMS run counters devices ranks graph strategy select diff trace findings)
+foreach(folder IN ITEMS run counters devices ranks lines graph strategy select diff trace findings)
   add_subdirectory(${folder})
 endforeach()

@@ -1,6 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(flip_report STATIC commands.cc device_rows.cc fields.cc incomplete.cc rank_list.cc rows.cc states.cc view.cc)
+add_library(flip_report STATIC commands.cc device_rows.cc fields.cc incomplete.cc lines.cc
+  rank_list.cc rows.cc states.cc view.cc)
 target_link_libraries(flip_report
   PUBLIC flip_analysis
   PRIVATE nlohmann_json::nlohmann_json)

@@ -8,6 +8,10 @@
 #include "analysis/run/edges.h"
 #include "analysis/run/profile.h"
 
+namespace flip::analysis {
+struct Lines;
+}
+
 namespace flip::report {
 
 enum class Sort { kSelf, kTotal, kCalls, kName, kImbalance };
@@ -21,6 +25,7 @@ struct View {
   bool gpu = false;
   std::optional<analysis::FunctionId> callers_of;
   std::optional<analysis::FunctionId> callees_of;
+  const analysis::Lines* lines = nullptr;
   const analysis::Table* table = nullptr;  // One of the profile's, in place of the functions.
 };
 

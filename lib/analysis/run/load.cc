@@ -9,7 +9,9 @@
 #include "analysis/run/names/lookup.h"
 #include "analysis/run/names/outlined_names.h"
 #include "analysis/run/profile_files.h"
+#include "base/elf/debug_files.h"
 #include "base/names/demangle.h"
+#include "format/entry_names.h"
 
 namespace flip::analysis {
 namespace {
@@ -28,7 +30,13 @@ Profile Load(const std::string& path, const Scope& scope, const Progress& progre
   for (NumberedThreads& threads : profile.thread_roles)
     threads.number = scope.thread.value_or(threads.number);
   std::error_code ignored;
-  if (scope != Scope{} || !std::filesystem::is_directory(path, ignored)) profile.job.missing.clear();
+  const bool is_directory = std::filesystem::is_directory(path, ignored);
+  if (scope != Scope{} || !is_directory) profile.job.missing.clear();
+  const std::filesystem::path given = path;
+  const std::filesystem::path copies = (is_directory ? given : given.parent_path()) / format::kModulesFolder;
+  for (Module& module : profile.modules) {
+    if (!module.build_id.empty()) module.copy.path = copies / BuildIdDigits(module.build_id);
+  }
   InputFiles::NoteWhatIsNamed(path, profile);
   return profile;
 }

@@ -17,11 +17,19 @@
 
 namespace flip::analysis {
 
+// Where a profile has its copy of a module, if it has one. That does not make it another module.
+struct ModuleCopy {
+  std::string path;
+
+  bool operator==(const ModuleCopy&) const { return true; }
+};
+
 struct Module {
   std::string name;  // The last part of the path.
   std::string path;
   std::string build_id;  // Raw bytes; empty if it has none.
   uint64_t sled_functions = 0;
+  ModuleCopy copy{};
 
   bool operator==(const Module&) const = default;
 };

@@ -16,11 +16,26 @@ std::string_view Sources::SymbolOf(const Function& function) {
   return locator != nullptr ? locator->SymbolAt(function.address) : std::string_view();
 }
 
+std::vector<SourceFrame> Sources::FramesAt(uint32_t module, uint32_t address) {
+  SourceLocator* locator = LocatorOf(module);
+  return locator != nullptr ? locator->FramesAt(address) : std::vector<SourceFrame>();
+}
+
+bool Sources::WasBuiltWithoutLines(uint32_t module) {
+  const SourceLocator* locator = LocatorOf(module);
+  return locator != nullptr && locator->module_state() == SourceLocator::ModuleState::kFound &&
+         !locator->has_debug_info();
+}
+
 SourceLocator* Sources::LocatorOf(const Function& function) {
-  if (!function.module || function.is_region()) return nullptr;
-  const Module& module = modules_[*function.module];
-  std::unique_ptr<SourceLocator>& locator = locators_[*function.module];
-  if (locator == nullptr) locator = std::make_unique<SourceLocator>(module.path, module.build_id);
+  return function.module && !function.is_region() ? LocatorOf(*function.module) : nullptr;
+}
+
+SourceLocator* Sources::LocatorOf(uint32_t index) {
+  const Module& module = modules_[index];
+  std::unique_ptr<SourceLocator>& locator = locators_[index];
+  if (locator == nullptr)
+    locator = std::make_unique<SourceLocator>(module.path, module.build_id, module.copy.path);
   // Without a build id, nothing shows that the file is still the one that ran.
   return module.build_id.empty() ? nullptr : locator.get();
 }

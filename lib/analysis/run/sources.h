@@ -19,12 +19,16 @@ class Sources {
 
   std::optional<SourceLocation> Locate(const Function& function);
   std::string_view SymbolOf(const Function& function);
+  std::vector<SourceFrame> FramesAt(uint32_t module, uint32_t address);  // See SourceLocator.
+  // False for a module that is gone or has changed, which Notes() reports.
+  bool WasBuiltWithoutLines(uint32_t module);
 
   // One line for each module that was asked about, but is gone or has changed.
   [[nodiscard]] std::vector<std::string> Notes() const;
 
  private:
   SourceLocator* LocatorOf(const Function& function);
+  SourceLocator* LocatorOf(uint32_t index);
 
   std::vector<Module> modules_;
   std::vector<std::unique_ptr<SourceLocator>> locators_;

@@ -9,8 +9,10 @@
 #include <optional>
 #include <string>
 
+#include "analysis/lines/lines.h"
 #include "analysis/run/names/lookup.h"
 #include "base/error.h"
+#include "base/programs/warning.h"
 #include "base/quantity.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
@@ -21,6 +23,7 @@
 #include "report/files/output_file.h"
 #include "report/html/report_page.h"
 #include "report/json/json.h"
+#include "report/lines.h"
 #include "report/text/text.h"
 
 namespace flip::cli {
@@ -37,6 +40,7 @@ struct ReportOptions {
   bool mpi = false;
   bool gpu = false;
   bool counters = false;
+  bool lines = false;
   std::optional<std::string> table;
   std::optional<std::string> rank;
   std::optional<std::string> thread;
@@ -94,8 +98,8 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
     throw Error(options.profile + " has no ranks; start a parallel job with `mpirun flip run -- PROGRAM`");
   }
   if (options.table) {
-    if (view.tree || view.ranks || view.mpi || view.gpu || options.counters || options.callers ||
-        options.callees)
+    if (view.tree || view.ranks || view.mpi || view.gpu || options.counters || options.lines ||
+        options.callers || options.callees)
       throw Error("--table is a view of its own; leave out the other one");
     const auto table = std::ranges::find(profile.tables, *options.table, &analysis::Table::name);
     if (table == profile.tables.end())
@@ -142,18 +146,27 @@ void CheckPageOptions(const ReportOptions& options) {
   }
 }
 
+void CheckLineOptions(const ReportOptions& options) {
+  if (options.format == "html") throw Error("the HTML page has no lines; choose --format text, json or csv");
+  if (options.sort == "calls" || options.sort == "imbalance")
+    Refuse("--sort", options.sort, "is not known for lines; give self, total or name");
+}
+
 void Report(const ReportOptions& options) {
   if (options.format != "text" && (options.limit || options.threshold)) {
     throw Error("--limit and --threshold shorten only the text report; " + options.format +
                 " holds every row");
   }
+  if (options.lines) CheckLineOptions(options);
   if (options.format == "html") CheckPageOptions(options);
   report::TextLayout layout = ChooseLayout(options);
   NamedProfile named = LoadNamed(options.profile, ParseScope(options.rank, options.thread));
   const analysis::Profile& profile = named.profile;
   analysis::Sources& sources = named.sources;
-  const report::View view = ChooseView(options, profile);
-  if (!profile.device_use.devices.empty() && !view.tree && !options.limit && layout.limit) {
+  report::View view = ChooseView(options, profile);
+  std::optional<analysis::Lines> lines;
+  if (options.lines) view.lines = &lines.emplace(analysis::FindLines(options.profile, profile, sources));
+  if (!profile.device_use.devices.empty() && !view.tree && !lines && !options.limit && layout.limit) {
     // The screen also holds the GPU's tables.
     constexpr size_t kLeastRows = 5;
     layout.limit = std::max(*layout.limit / 3, kLeastRows);
@@ -169,6 +182,9 @@ void Report(const ReportOptions& options) {
     WriteTimes(options, profile, view, layout, sources);
   }
   if (options.format == "csv") WarnOfMissingParts(profile);
+  if (options.format == "csv" && options.lines) {
+    for (const std::string& note : report::NotesOnSources(view, sources)) Warn(note);
+  }
 }
 
 }  // namespace
@@ -197,6 +213,8 @@ void AddReportCommand(CLI::App& app) {
           ->excludes(tree, callers, callees, ranks, mpi);
   command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
       ->excludes(callers, callees, ranks, mpi, gpu);
+  command.add_flag("--lines", options->lines, "Show the time by line of source and by inlined function")
+      ->excludes(tree, callers, callees, ranks, mpi, gpu, command.get_option("--counters"));
   // Hidden from the help as long as no service that FLIP ships writes a table.
   command.add_option("--table", options->table, "Show only this table, which a service has added")
       ->type_name("NAME");

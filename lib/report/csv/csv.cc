@@ -12,6 +12,7 @@
 #include "report/device_rows.h"
 #include "report/fields.h"
 #include "report/json/cells.h"
+#include "report/lines.h"
 #include "report/prefetch.h"
 
 namespace flip::report {
@@ -174,6 +175,9 @@ void WriteCsv(const Profile& profile, const View& view, analysis::Sources& sourc
     const auto fields = [&](const analysis::DeviceWork* work) { return WorkPathFields(profile, *work); };
     const analysis::DeviceWork blank;
     writer.WriteRows(fields(&blank), WorkPathRows(profile, view), fields);
+  } else if (view.lines != nullptr) {
+    const analysis::SourceTime blank;
+    writer.WriteRows(LineFields(&blank), SourceRows(view.lines->lines, view), LineFields);
   } else if (view.table != nullptr) {
     const auto fields = [&](const analysis::Table::Row* row) {
       return TableFields(profile, *view.table, *row);

@@ -11,6 +11,7 @@
 #include "report/json/cells.h"
 #include "report/json/devices.h"
 #include "report/json/job.h"
+#include "report/lines.h"
 #include "report/prefetch.h"
 
 namespace flip::report {
@@ -38,6 +39,7 @@ class JsonReport {
     });
     AddStacks();
     Section("functions").Lines(FlatRows(profile_, view), [&](FunctionId id) { WriteFunction(id); });
+    if (view.lines != nullptr) AddLines(*view.lines, view);
     if (view.tree) AddTree(TreeRows(profile_, view));
     const auto write_edge = [&](const analysis::Edge& edge) { BeginRow(edge.neighbour, edge.figures).End(); };
     if (view.callers_of) Section("callers").Lines(CallerRows(profile_, view), write_edge);
@@ -45,7 +47,7 @@ class JsonReport {
     if (!profile_.tables.empty()) WriteTablesJson(profile_, view, Section("tables"));
     AddUnrecorded();
     Section("history").Lines(profile_.histories, [&](const auto& history) { WriteHistory(history); });
-    Section("notes").Value(sources_.Notes()).End();
+    Section("notes").Value(NotesOnSources(view, sources_)).End();
   }
 
   void WriteNodes() {
@@ -119,6 +121,17 @@ class JsonReport {
                        {"control_s", JsonSeconds(overhead.control_ns)},
                        {"sampling_s", JsonSeconds(overhead.sampling_ns)}});
     json_.End();
+  }
+
+  void AddLines(const analysis::Lines& lines, const View& view) {
+    const auto add = [&](std::string_view key, const std::vector<analysis::SourceTime>& all, auto fields_of) {
+      if (!lines.known) return void(Section(key).Value(JsonValue()));
+      Section(key).Lines(SourceRows(all, view), [&](const analysis::SourceTime* row) {
+        AddFields(fields_of(row), json_.BeginObject()).End();
+      });
+    };
+    add("lines", lines.lines, LineFields);
+    add("inlined_functions", lines.inlined_functions, InlinedFunctionFields);
   }
 
   void AddStacks() {

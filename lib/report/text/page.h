@@ -31,6 +31,7 @@ struct TextPage {
 std::string ImbalanceCell(const analysis::Spread& spread, const analysis::Job& job);
 
 void WriteHeading(const TextPage& page);
+void WriteLines(TextPage& page, const analysis::Lines& lines);
 void WriteRanks(TextPage& page);
 void WriteDevices(const TextPage& page);
 void WriteMpi(TextPage& page);

@@ -8,6 +8,7 @@
 
 #include "analysis/ranks/balance.h"
 #include "analysis/run/names/lookup.h"
+#include "report/lines.h"
 #include "report/text/page.h"
 #include "report/text/table.h"
 #include "report/text/terminal.h"
@@ -37,10 +38,11 @@ class TextWriter {
     if (view_.callees_of && view_.callees_of != view_.callers_of) WriteFunction(*view_.callees_of);
     if (view_.callers_of) WriteEdges("Callers", *view_.callers_of, CallerRows(profile_, view_));
     if (view_.callees_of) WriteEdges("Callees", *view_.callees_of, CalleeRows(profile_, view_));
+    if (view_.lines != nullptr) WriteLines(page_, *view_.lines);
     if (view_.ranks) WriteRanks(page_);
     if (view_.mpi) WriteMpi(page_);
     const bool shows_all_functions = !view_.callers_of && !view_.callees_of && !view_.ranks && !view_.mpi &&
-                                     !view_.gpu && view_.table == nullptr;
+                                     !view_.gpu && view_.table == nullptr && view_.lines == nullptr;
     if (view_.gpu || (shows_all_functions && !view_.tree)) WriteDevices(page_);
     if (shows_all_functions && !view_.tree) WriteFlat();
     if (const std::string legend = page_.table.Legend(); !legend.empty()) out_ << '\n' << legend;
@@ -167,7 +169,7 @@ class TextWriter {
       lines.push_back(absl::StrCat("Warning: ", Counted(profile_.lost_events, "call was", "calls were"),
                                    " counted but not timed, as the recorder was busy or full"));
     }
-    for (const std::string& note : sources_.Notes()) lines.push_back("Note: " + note);
+    for (const std::string& note : NotesOnSources(view_, sources_)) lines.push_back("Note: " + note);
     if (!lines.empty()) out_ << '\n';
     for (const std::string& line : lines) Paragraph(line);
   }

@@ -55,6 +55,27 @@ struct OpenModule {
   std::unordered_map<uint64_t, const DataPointer*> plt_entries;
 };
 
+std::unique_ptr<OpenModule> OpenBuildAt(const std::string& path, const Module& module) {
+  if (module.sled_functions > 0 && access(path.c_str(), F_OK) != 0)
+    throw Error(path + " is gone; restore the build that was profiled, or profile another one");
+  auto open = std::make_unique<OpenModule>(path);
+  if (!module.build_id.empty() && AsText(open->file.image().BuildId()) != module.build_id) {
+    throw Error(path +
+                " is another build than the one that was profiled; restore that build, or "
+                "profile this one with flip run");
+  }
+  return open;
+}
+
+std::unique_ptr<OpenModule> OpenProfiledBuild(const Module& module) {
+  try {
+    return OpenBuildAt(module.path, module);
+  } catch (const Error&) {
+    if (!IsRegularFile(module.copy.path)) throw;
+    return OpenBuildAt(module.copy.path, module);
+  }
+}
+
 class GraphBuilder {
  public:
   GraphBuilder(std::span<const Module> modules, std::vector<std::string>& notes) : notes_(notes) {
@@ -96,17 +117,9 @@ class GraphBuilder {
   void Open(uint32_t index, bool wanted) {
     Module& module = graph_.modules[index];
     if (IsFlipsOwn(module)) return;
-    if (module.sled_functions > 0 && access(module.path.c_str(), F_OK) != 0) {
-      throw Error(module.path + " is gone; restore the build that was profiled, or profile another one");
-    }
     std::unique_ptr<OpenModule> open;
     try {
-      open = std::make_unique<OpenModule>(module.path);
-      if (!module.build_id.empty() && AsText(open->file.image().BuildId()) != module.build_id) {
-        throw Error(module.path +
-                    " is another build than the one that was profiled; restore that build, or "
-                    "profile this one with flip run");
-      }
+      open = OpenProfiledBuild(module);
     } catch (const Error&) {
       // Such as the vDSO, or a system library that was updated since: its functions are known by name only.
       if (wanted || module.sled_functions > 0) throw;
@@ -130,8 +143,10 @@ class GraphBuilder {
     if (open.file.image().section_count() == 0) {
       throw Error(module.path + " has no section headers; use the file as it was before they were stripped");
     }
-    const std::string debug_path(open.locator.emplace(module.path, module.build_id).debug_path());
-    const bool separate = open.file.image().stripped() && !debug_path.empty() && debug_path != module.path;
+    const std::string debug_path(
+        open.locator.emplace(module.path, module.build_id, module.copy.path).debug_path());
+    const bool separate =
+        open.file.image().stripped() && !debug_path.empty() && debug_path != open.file.image().path();
     open.symbols = (separate ? open.debug_file.emplace(debug_path) : open.file).Symbols();
     open.pointers = open.file.Pointers();
     open.first = graph_.functions.size();

@@ -41,6 +41,7 @@ class LocalFunctions {
   LocalFunctions(const format::ProcessFile& file, FunctionIndex& index);
 
   LocalFunction operator[](format::FunctionKey key) { return Find(key); }
+  [[nodiscard]] uint32_t ModuleId(uint32_t index) const { return modules_[index]; }  // In the run.
 
  private:
   struct Entry {

@@ -1,0 +1,1 @@
+target_sources(flip_analysis PRIVATE lines.cc sampled_code.cc)
