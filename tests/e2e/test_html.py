@@ -10,7 +10,9 @@ import subprocess
 
 import harness
 import pytest
+from checks import PAGE_FAULT_EVENT, skip_unless_counted
 from harness import FLIP, succeed
+from test_metrics import FAULTS, FLAGS, count
 from test_mpi import installed
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium is not installed")
@@ -206,6 +208,22 @@ def test_unavailable_counter_is_not_zero(open_report):
     assert counts["perf::PAGE-FAULTS"] == f"{run['perf::PAGE-FAULTS']:,}"
     assert counts["PAPI_TOT_INS"] == "unavailable"
     assert "no such counter" in page.text("#counters")
+
+
+def test_counters_have_errors_and_call_paths(open_report, build, profile):
+    skip_unless_counted(PAGE_FAULT_EVENT)
+    _, counters = count(
+        build("metric_shares.c", flags=FLAGS), "interleaves", profile, f"{FAULTS},software", "0"
+    )
+    page = open_report(profile)
+    faults, error = (counters["poke"][part][FAULTS] for part in ("self", "self_error"))
+    heaviest = page.rows("#counters")[0]
+    assert heaviest[-1] == "poke"
+    shown = [float(number.replace(",", "")) for number in heaviest[0].split("~ ±")]
+    assert shown == [pytest.approx(faults, abs=1), pytest.approx(error, abs=1)]
+    assert "main › fill › right › poke" in page.texts("#counters td")
+    page.find("#counters select").send_keys("CPUs used")
+    assert 0 < float(page.rows("#counters")[0][0].partition("~")[0]) < 2
 
 
 def test_sampled_figures_look_different_in_both_themes(open_report):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from checks import PAGE_FAULT_EVENT, skip_unless_counted
 from harness import BUILD_DIR, FLIP, PROGRAMS, REPOSITORY, Report, run, run_profiled, succeed
+from test_metrics import FAULTS, FLAGS, count
 from test_mpi import installed
 
 PACKAGES = BUILD_DIR / "python"
@@ -105,6 +106,17 @@ def test_counters(build, profile):
     assert_same(loaded.counters, report["functions"])
     assert list(loaded.metrics.total) == list(report["run"]["total"].values())
     assert loaded.usage == report["usage"]
+
+
+def test_python_has_the_shares_of_call_paths(build, profile):
+    skip_unless_counted(PAGE_FAULT_EVENT)
+    program = build("metric_shares.c", flags=FLAGS)
+    _, counters = count(program, "interleaves", profile, target="0")
+    nodes = flip.load(profile).node_counters
+    pokes = nodes[nodes.name == "poke"]
+    assert sorted(nodes.name[pokes.parent]) == ["left", "right"]
+    assert pokes[f"self.{FAULTS}"].sum() == pytest.approx(counters["poke"]["self"][FAULTS], abs=1)
+    assert (pokes[f"self_error.{FAULTS}"] > 0).all()
 
 
 def test_a_tree_deeper_than_python_can_recurse(build, profile, tmp_path):

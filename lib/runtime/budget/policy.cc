@@ -18,9 +18,10 @@ constexpr double kCallsWorthDemoting = 10;
 // Giving up a function's exact count cannot be undone, so a short burst is not reason enough.
 constexpr double kWorthUnpatchingNs = 100'000;
 
-// Preferred functions and long calls keep this share of the earnings even in debt, as while start-up is being
-// paid off.
+// Preferred functions and long calls keep these shares of the earnings even in debt, as while start-up is
+// being paid off.
 constexpr double kPreferredShare = 0.5;
+constexpr double kLongCallsShare = 0.6;
 
 // Each demotion doubles the wait, which settles functions that are called in bursts.
 constexpr uint64_t kFirstHoldNs = 20'000'000;
@@ -85,7 +86,9 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
     const double cost_ns = Cost(candidate.window_calls, call_ns);
     const bool is_brief = IsBrief(candidate, allowance.target, costs.timed_ns);
     const bool is_long = IsLong(candidate, allowance.target, costs.timed_ns);
-    const double assured_ns = candidate.preferred || is_long ? kPreferredShare * allowance.count_ns : 0;
+    const double assured_ns = allowance.count_ns * (candidate.preferred ? kPreferredShare
+                                                    : is_long           ? kLongCallsShare
+                                                                        : 0);
     const double assured_to_newcomers_ns = assured_ns * (candidate.preferred ? 0.5 : 0.9);
     const bool affordable = spent_ns + cost_ns <= std::max(allowance.keep_ns, assured_ns) &&
                             (!is_brief || brief_ns + cost_ns <= allowance.brief_ns);

@@ -31,11 +31,7 @@ Portions PortionsOf(const MetricShares& shares, std::span<const uint32_t> paths)
   for (const auto& [function, portion] : shares.functions) portions[SubjectOfFunction(function)] = portion;
   for (size_t node = 0; node < paths.size(); ++node) {
     const MetricPortion& portion = shares.nodes[node];
-    if (portion.total.value == 0) continue;
-    MetricPortion& sum = portions[SubjectOfPath(paths[node])];
-    sum.self += portion.self;
-    sum.total += portion.total;
-    sum.self_is_shared = sum.self_is_shared || portion.self_is_shared;
+    if (portion.total.value != 0 || portion.total_is_shared) portions[SubjectOfPath(paths[node])] += portion;
   }
   return portions;
 }
@@ -71,12 +67,7 @@ class SharedValues {
   }
 
   static void Sum(const Portions& terms, Portions& sums) {
-    for (const auto& [subject, term] : terms) {
-      MetricPortion& sum = sums[subject];
-      sum.self += term.self;
-      sum.total += term.total;
-      sum.self_is_shared = sum.self_is_shared || term.self_is_shared;
-    }
+    for (const auto& [subject, term] : terms) sums[subject] += term;
   }
 
  private:
@@ -90,7 +81,8 @@ class SharedValues {
       MetricPortion& largest = to[subject];
       largest = {std::ranges::max(largest.self, portion.self, {}, &MetricEstimate::value),
                  std::ranges::max(largest.total, portion.total, {}, &MetricEstimate::value),
-                 largest.self_is_shared || portion.self_is_shared};
+                 largest.self_is_shared || portion.self_is_shared,
+                 largest.total_is_shared || portion.total_is_shared};
     }
   }
 
@@ -276,15 +268,15 @@ class Metrics final : public Aggregate {
   [[nodiscard]] MetricValues ValuesOf(Subject subject, const Function& function, const Figures& figures,
                                       uint64_t samples) const {
     using enum MetricBasis;
-    const bool is_timed = WasAlwaysTimed(function) && figures.time == Basis::kMeasured;
+    MetricPortion of_any_metric;
+    for (const MetricSums& sums : sums_) of_any_metric += PortionOf(sums.values, subject);
+    const bool is_timed =
+        WasAlwaysTimed(function) && figures.time == Basis::kMeasured && !of_any_metric.total_is_shared;
     const MetricBasis without_samples = figures.time == Basis::kSampled ? kUnavailable : kPartial;
     const MetricBasis total = is_timed                          ? kMeasured
                               : profile_.metrics.are_shared_out ? kEstimated
                                                                 : without_samples;
-    const bool is_shared =
-        figures.self_time != Basis::kMeasured || std::ranges::any_of(sums_, [&](const MetricSums& sums) {
-          return PortionOf(sums.values, subject).self_is_shared;
-        });
+    const bool is_shared = figures.self_time != Basis::kMeasured || of_any_metric.self_is_shared;
     MetricValues counts = ValuesOf(subject, std::max(total, is_shared ? kEstimated : kMeasured), total);
     if (total == kEstimated) counts.time_error = 2 / std::sqrt(static_cast<double>(samples) + 1);
     return counts;

@@ -110,8 +110,13 @@ class MetricSharer {
     shares_.period = counts_time_ ? of_thread.squares / std::max(of_thread.weight, 1.0) : sampling.period;
   }
 
+  // Its samples were lost or impossible, so it is shared out by time.
+  [[nodiscard]] bool IsGuess(const MetricPool& pool) const {
+    return pool.by_events.empty() && pool.value > kSurelySampled * shares_.period;
+  }
+
   void Spread(NodeIndex own, const MetricPool& pool) {
-    const bool is_guess = pool.by_events.empty() && pool.value > kSurelySampled * shares_.period;
+    const bool is_guess = IsGuess(pool);
     const HitsByNode& hits = is_guess ? pool.by_time : pool.by_events;
     if (hits.empty() || pool.value <= 0) {
       shares_.nodes[own].self += {pool.value, pool.variance};
@@ -136,39 +141,47 @@ class MetricSharer {
   }
 
   void AddErrors(NodeIndex own, const MetricPool& pool) {
-    if (pool.value <= 0 || shares_.period == 0) return;
-    if (pool.by_events.empty()) {
-      if (pool.value > kSurelySampled * shares_.period) return;
+    const bool is_guess = IsGuess(pool);
+    const HitsByNode& found = is_guess ? pool.by_time : pool.by_events;
+    if (pool.value <= 0 || (is_guess && found.empty())) return;
+    if (found.empty()) {
       shares_.nodes[own].self.drift -= pool.value;
       shares_.functions[tree_.nodes[own].function].self.drift -= pool.value;
       return;
     }
-    // The totals from here up hold all of the pool, wherever its samples were.
     for (NodeIndex node = own; above_pool_[node] != own; node = tree_.nodes[node].parent)
       above_pool_[node] = own;
 
-    absl::flat_hash_map<NodeIndex, Hits> below_node;
+    // The totals from the pool's node up keep all of it, unless a sample lies elsewhere, as a worker's does.
+    absl::flat_hash_map<NodeIndex, Hits> across_node;
+    absl::flat_hash_map<FunctionId, Hits> across_function;
     absl::flat_hash_map<FunctionId, Hits> in_function;
-    absl::flat_hash_map<FunctionId, Hits> below_function;
-    for (const auto& [leaf, hits] : pool.by_events) {
+    for (const auto& [leaf, hits] : found) {
       in_function[tree_.nodes[leaf].function] += hits;
-      for (NodeIndex node = leaf; above_pool_[node] != own; node = tree_.nodes[node].parent) {
-        below_node[node] += hits;
-        if (outermost_[node]) below_function[tree_.nodes[node].function] += hits;
-      }
+      const auto cross = [&, hits = hits](NodeIndex node) {
+        across_node[node] += hits;
+        if (outermost_[node]) across_function[tree_.nodes[node].function] += hits;
+      };
+      NodeIndex common = leaf;
+      for (; above_pool_[common] != own; common = tree_.nodes[common].parent) cross(common);
+      for (NodeIndex node = own; node != common; node = tree_.nodes[node].parent) cross(node);
     }
-    const Hits all = SumOfHits(pool.by_events);
+    const Hits all = SumOfHits(found);
     const auto error_of = [&](const Hits& part) {
+      if (is_guess) return MetricEstimate{};  // All of it counts as unplaced.
       const double share = part.weight / all.weight;
       const double spread = (1 - share) * (1 - share) * part.squares +
                             share * share * std::max(all.squares - part.squares, 0.0);
       return MetricEstimate{.variance = std::pow(pool.value / all.weight, 2) * spread,
                             .drift = part.weight - share * pool.value};
     };
-    for (const auto& [node, hits] : pool.by_events) shares_.nodes[node].self += error_of(hits);
-    for (const auto& [node, hits] : below_node) shares_.nodes[node].total += error_of(hits);
+    const auto in_total = [&](const Hits& part) {
+      return MetricPortion{.self = {}, .total = error_of(part), .total_is_shared = true};
+    };
+    for (const auto& [node, hits] : found) shares_.nodes[node].self += error_of(hits);
+    for (const auto& [node, hits] : across_node) shares_.nodes[node] += in_total(hits);
     for (const auto& [function, hits] : in_function) shares_.functions[function].self += error_of(hits);
-    for (const auto& [function, hits] : below_function) shares_.functions[function].total += error_of(hits);
+    for (const auto& [function, hits] : across_function) shares_.functions[function] += in_total(hits);
   }
 
   const format::Thread& thread_;

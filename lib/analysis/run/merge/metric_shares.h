@@ -27,7 +27,17 @@ struct MetricEstimate {
 struct MetricPortion {
   MetricEstimate self;
   MetricEstimate total;
-  bool self_is_shared = false;  // Samples have moved counts to or from it.
+  // Samples have moved counts to or from them.
+  bool self_is_shared = false;
+  bool total_is_shared = false;
+
+  MetricPortion& operator+=(const MetricPortion& other) {
+    self += other.self;
+    total += other.total;
+    self_is_shared = self_is_shared || other.self_is_shared;
+    total_is_shared = total_is_shared || other.total_is_shared;
+    return *this;
+  }
 };
 
 struct MetricShares {
