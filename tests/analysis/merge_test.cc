@@ -43,6 +43,11 @@ std::map<std::string, Figures> ByPath(const Profile& profile) {
   return figures;
 }
 
+Figures WithoutErrors(Figures figures) {
+  figures.self_error_ns = figures.total_error_ns = 0;
+  return figures;
+}
+
 SelfMs SelfByPath(const Profile& profile) {
   SelfMs self;
   for (const auto& [path, figures] : ByPath(profile)) self[path] = figures.self_ns / kMs;
@@ -108,9 +113,9 @@ TEST_F(Merge, SharesMeasuredTimeOutOverSamples) {
   run.Sample(run.Time({main, timed}, 2, 7 * kMs), {main, timed}, 11);
   const Profile profile = Result();
   EXPECT_EQ(SelfByPath(profile), (SelfMs{{"/main", 110}, {"/main/counted", 330}, {"/main/timed", 7}}));
-  EXPECT_EQ(Named(profile, "main").figures,
+  EXPECT_EQ(WithoutErrors(Named(profile, "main").figures),
             (Figures{{1, 25, 100 * kMs, 110 * kMs}, {1, kExact}, 447 * kMs, kMeasured, kMixed}));
-  EXPECT_EQ(Named(profile, "counted").figures,
+  EXPECT_EQ(WithoutErrors(Named(profile, "counted").figures),
             (Figures{{0, 75, 300 * kMs, 330 * kMs}, {1000, kExact}, 330 * kMs, kSampled, kSampled}));
   EXPECT_EQ(Named(profile, "timed").figures.self_time, kMeasured);
 }
@@ -181,7 +186,7 @@ TEST_F(Merge, TotalCountsRecursionOnce) {
   run.Time({main, timed}, 2, 10 * kMs);
   run.Time({main, timed, timed}, 50, 100 * kMs);
   const Profile profile = Result();
-  EXPECT_EQ(Named(profile, "timed").figures,
+  EXPECT_EQ(WithoutErrors(Named(profile, "timed").figures),
             (Figures{{52, 0, 0, 110 * kMs}, {52, kExact}, 110 * kMs, kMeasured, kMeasured}));
   EXPECT_TRUE(profile.nodes.back().recursive);
   const std::vector<Edge> callers = CallersOf(profile, FindFunction(profile, "timed"));
@@ -213,8 +218,10 @@ TEST_F(Merge, CountsAreExactLowerBoundsOrUnknown) {
   const Profile profile = Result();
   EXPECT_EQ(Named(profile, "library").figures.calls.kind, kUnknown);
   EXPECT_EQ(Named(profile, "unpatched").figures.calls, (Calls{5, kAtLeast}));
-  EXPECT_EQ(Named(profile, "counted").figures, (Figures{{0, 0, 0, 0}, {3, kExact}, 0, kSampled, kSampled}));
-  EXPECT_EQ(Named(profile, "timed").figures, (Figures{{7, 0, 0, 0}, {8, kExact}, 0, kMeasured, kMeasured}));
+  EXPECT_EQ(WithoutErrors(Named(profile, "counted").figures),
+            (Figures{{0, 0, 0, 0}, {3, kExact}, 0, kSampled, kSampled}));
+  EXPECT_EQ(WithoutErrors(Named(profile, "timed").figures),
+            (Figures{{7, 0, 0, 0}, {8, kExact}, 0, kMeasured, kMeasured}));
 }
 
 TEST_F(Merge, IdentityIsModuleAndAddress) {

@@ -7,6 +7,7 @@
 
 #include "analysis/merged.h"
 #include "analysis/run/names/lookup.h"
+#include "base/error.h"
 
 namespace flip::analysis {
 namespace {
@@ -80,6 +81,21 @@ TEST_F(States, MeasuredNeedsEvidenceWhereCallsWentUntimed) {
   EXPECT_EQ(Of("main").self_time, Basis::kMixed);
   EXPECT_EQ(Of("main").time, Basis::kMeasured);
   EXPECT_NEAR(Ms(Of("work").self_error_ns), 2, 0.01);
+}
+
+TEST_F(States, ReaderRefusesLooksThatFitNothing) {
+  Block(run.Time({main}, 1, kMs), wait, Cause::kFile, 1);
+  const auto parse = [&] { return format::ParseProcessFile(flip::testing::Serialize(run.file), "file"); };
+  EXPECT_THROW(parse(), Error);
+  Watch(0, 0, 1);
+  const format::BlockedRecord good = run.thread().blocked[0];
+  EXPECT_EQ(parse().threads[0].blocked.at(0).weight_ns, good.weight_ns);
+  for (const format::BlockedRecord& bad : {format::BlockedRecord{9, 0, Cause::kFile, 0, 0, 0, 0},
+                                           {0, 9, Cause::kFile, 0, 0, 0, 0},
+                                           {0, 0, Cause::kSuspended, 0, 0, 0, 0}}) {
+    run.thread().blocked[0] = bad;
+    EXPECT_THROW(parse(), Error);
+  }
 }
 
 TEST_F(States, ErrorsCoverTheTruthAndNoMore) {

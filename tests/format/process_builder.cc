@@ -143,6 +143,13 @@ format::ProcessFile RandomProcess(uint64_t seed) {
       const uint32_t timing = below(thread.timings.size());
       builder.Sample(timing, random_path(), below(20));
     }
+    const auto any_time = [&] { return below(2) * below(1000 * kMs); };
+    if (below(2) == 0) thread.states = {any_time(), any_time(), any_time(), any_time(), any_time()};
+    for (uint64_t n = thread.states ? below(5) : 0; n > 0; --n) {
+      thread.blocked.push_back({static_cast<uint32_t>(below(thread.timings.size())),
+                                builder.Node(random_path()), static_cast<format::Cause>(below(6)), 0,
+                                any_time(), any_time(), any_time()});
+    }
     for (uint64_t n = below(4); n > 0; --n) builder.Count(real[n], below(1000));
     for (const FunctionKey frame : random_path()) thread.stack.push_back({frame});
   }
@@ -185,6 +192,8 @@ std::vector<std::byte> Serialize(const format::ProcessFile& file,
     add_all(thread.nodes);
     add_all(thread.timings);
     add_all(thread.samples);
+    if (thread.states) writer->Add(*thread.states);
+    add_all(thread.blocked);
     add_all(thread.counts);
     add_all(thread.stack);
     add_all(thread.metric_values);

@@ -43,7 +43,7 @@ constexpr std::array kExplanations = {
     "~ sampled",
     "+ mixed: part measured, part sampled",
     "± the error of sampling, 19 times in 20",
-    "ready and blocked are parts of self",
+    "blocked and ready are parts of self",
     "unseen: below the resolution of sampling",
     "≈0 below the resolution of timing",
     "≥ at least",
@@ -171,6 +171,12 @@ std::string TextTable::FunctionCell(const TextRow& row, size_t width) {
   return cell;
 }
 
+size_t TextTable::WidthOf(std::span<const Column> columns) {
+  size_t width = 2;  // Before the name.
+  for (const Column& column : columns) width += column.width;
+  return width;
+}
+
 // A table has the error of the time that it is ranked by. Those of the tree have no section for the time off
 // the core, so they show it themselves.
 std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> rows, Share share) {
@@ -192,27 +198,31 @@ std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> ro
        [=, this](Row row) { return ShareCell(of_self ? row.self_ns : row.total_ns, profile_.total_ns()); }},
       {"self ", time_width, [this](Row row) { return TimeCell(row.self_ns, row.self_time); }},
       {"total ", time_width, [this](Row row) { return TimeCell(row.total_ns, row.time); }}};
-  if (const auto error = of_self ? &Figures::self_error_ns : &Figures::total_error_ns; most(error) > 0) {
+  // The other columns give way to the names.
+  const auto has_room = [&] {
+    return WidthOf(columns) + time_width + calls_width + kLeastFunctionWidth <= columns_;
+  };
+  const auto error = of_self ? &Figures::self_error_ns : &Figures::total_error_ns;
+  if (most(error) > 0 && has_room()) {
     used_marks_ |= 1U << kError;
     columns.insert(columns.begin() + (of_self ? 2 : 3),
                    {"", time_width, [error](Row row) { return ErrorOfTime(row.*error); }});
   }
   const auto add_part = [&](const char* heading, auto part) {
     const auto known = [part](Row row) { return row.is_split ? std::invoke(part, row) : 0; };
-    if (of_self || !IsWorthShowing(most(known), profile_)) return;
+    if (of_self || !IsWorthShowing(most(known), profile_) || !has_room()) return;
     used_marks_ |= 1U << kOffCore;
     columns.push_back({heading, time_width, [known](Row row) { return PartOfTime(known(row)); }});
   };
-  add_part("ready", &Figures::ready_ns);
   add_part("blocked", &Figures::blocked_ns);
+  add_part("ready", &Figures::ready_ns);
   columns.push_back({"calls", calls_width, [this](Row row) { return CallsCell(row.calls); }});
   return columns;
 }
 
 void TextTable::Write(std::span<const TextRow> rows, Share share, std::ostream& out) {
   const std::vector<Column> columns = ColumnsFor(rows, share);
-  size_t figures_width = 2;
-  for (const Column& column : columns) figures_width += column.width;
+  const size_t figures_width = WidthOf(columns);
   const size_t function_width = std::max(columns_, figures_width + kLeastFunctionWidth) - figures_width;
   size_t deepest = 0;
   for (const TextRow& row : rows) deepest = std::max<size_t>(deepest, row.indent);

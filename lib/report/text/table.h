@@ -78,6 +78,7 @@ class TextTable {
     std::function<std::string(const analysis::Figures&)> cell;
   };
 
+  static size_t WidthOf(std::span<const Column> columns);
   std::vector<Column> ColumnsFor(std::span<const TextRow> rows, Share share);
   const Label& LabelOf(analysis::FunctionId id);
   std::string FunctionCell(const TextRow& row, size_t width);

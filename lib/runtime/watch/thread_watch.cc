@@ -11,7 +11,7 @@ namespace {
 // Less time off the core than this is not worth a read of /proc.
 constexpr double kLeastOffCoreNs = 20e3;
 // A thread is looked at after this fraction of the time for which it has computed, or slept.
-constexpr double kPatienceInStay = 1.0 / 16;
+constexpr double kPatienceInStay = 1.0 / 8;
 constexpr double kPatienceWithWork = 1.0 / 4;
 constexpr double kLongestPauseAtWorkNs = 100e6;
 constexpr double kLongestPauseInStayNs = 2e9;
@@ -48,9 +48,9 @@ double ThreadWatch::DueNs() const {
                                : std::min(steady_ns * kPatienceWithWork, kLongestPauseAtWorkNs));
 }
 
-double ThreadWatch::CatchUp(const Moment& now, Places* places, bool waits) {
+void ThreadWatch::CatchUp(const Moment& now, Places* places, bool waits) {
   const std::optional<ThreadLife::Reading> reading = ThreadLife::Read(*thread_);
-  if (!reading || now.ns <= before_.ns) return 0;
+  if (!reading || now.ns <= before_.ns) return;
   const double cpu_ns = std::max(Gain(reading_.cpu_ns, reading->cpu_ns), 0.0);
   Stretch stretch{.ns = now.ns - before_.ns};
   stretch.recorded = std::clamp(1 - (now.unrecorded_ns - before_.unrecorded_ns) / stretch.ns, 0.0, 1.0);
@@ -78,7 +78,6 @@ double ThreadWatch::CatchUp(const Moment& now, Places* places, bool waits) {
   }
   reading_ = *reading;
   before_ = now;
-  return cpu_ns;
 }
 
 // The latest thread has ended or been followed by another, and perhaps many that were never seen.

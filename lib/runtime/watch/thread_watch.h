@@ -33,17 +33,18 @@ class ThreadWatch {
   [[nodiscard]] double DueNs() const;
   // Whether it has left a long stay, as far as its own records show. It asks the kernel nothing.
   [[nodiscard]] bool Stirs() const { return stay_ != nullptr && Signs::Of(*thread_) != signs_; }
-  [[nodiscard]] bool stays() const { return stay_ != nullptr; }
 
-  // These return the thread's CPU time since the last of them. The second is for a snapshot, whose moment the
-  // program may have chosen: it finds no new place. `waits` says that the thread is waiting for it.
-  double Look(const Moment& now, Places& places) { return CatchUp(now, &places, false); }
-  double Settle(const Moment& now, bool waits) { return CatchUp(now, nullptr, waits); }
+  void Look(const Moment& now, Places& places) { CatchUp(now, &places, false); }
+  // For a snapshot, whose moment the program may have chosen, so it finds no new place. `waits` says that the
+  // thread is waiting for it.
+  void Settle(const Moment& now, bool waits) { CatchUp(now, nullptr, waits); }
 
   void ForgetFigures();
 
   // Empty if /proc has failed to tell.
   [[nodiscard]] std::optional<format::StatesRecord> States() const;
+  [[nodiscard]] double running_ns() const { return sums_.running_ns; }
+  [[nodiscard]] double ready_ns() const { return sums_.ready_ns; }
   [[nodiscard]] const PlacesOfThread& places() const { return places_; }
 
  private:
@@ -73,7 +74,8 @@ class ThreadWatch {
     double moving_squares = 0;
   };
 
-  double CatchUp(const Moment& now, Places* places, bool waits);
+  [[nodiscard]] bool stays() const { return stay_ != nullptr; }
+  void CatchUp(const Moment& now, Places* places, bool waits);
   void FollowThreads(const ThreadLife::Reading& reading, double recorded);
   void TakeOutSuspension(const Moment& now, Stretch& stretch);
   void FindState(const Stretch& stretch, Places* places, bool waits);

@@ -25,7 +25,7 @@ constexpr double kFirstCreditNs = 1e6;
 constexpr double kMostCreditNs = 5e6;
 // Like its start, the first look at a thread has a fixed cost.
 constexpr double kCreditPerThreadNs = 100e3;
-// While the process leaves even its one core unused, looks hold up nothing.
+// While the process wants no core, looks hold up nothing.
 constexpr double kWorthOfIdleTime = 3;
 
 constexpr uint32_t kStirChecksPerRound = 16;
@@ -54,6 +54,8 @@ void Watcher::Begin() {
 void Watcher::BePunctual() {
   // Other timers that end within the slack would take this one along.
   Syscall(SYS_prctl, PR_SET_TIMERSLACK, 1);
+  // Filters often punish calls that ask for resources.
+  if (Syscall(SYS_prctl, PR_GET_SECCOMP) > 0) return;
   // The kernel's sched_attr. From Linux 6.12 on, a thread that asks for short time slices gets them first.
   struct {
     uint32_t size, policy;
@@ -112,6 +114,7 @@ void Watcher::Look(double share, bool is_paused) {
       std::clamp((now_.ns - begin_ns_) / kRoundsSoFar, kShortestPauseNs, kLongestUsualPauseNs);
 
   double cpu_ns = 0;
+  double ready_ns = 0;
   double pause_ns = kLongestPauseNs;
   const uint32_t turns = entries_.size() / kStirChecksPerRound + 1;
   const uint32_t turn = rounds_++ % turns;
@@ -119,14 +122,19 @@ void Watcher::Look(double share, bool is_paused) {
     Entry& entry = entries_[i];
     if (looks_at_all || entry.due_ns <= now_.ns + usual_ns ||
         (i / kStirChecksPerRound == turn && entry.watch->Stirs())) {
-      cpu_ns += entry.watch->Look(now_, *places_);
+      cpu_ns -= entry.watch->running_ns();
+      ready_ns -= entry.watch->ready_ns();
+      entry.watch->Look(now_, *places_);
+      cpu_ns += entry.watch->running_ns();
+      ready_ns += entry.watch->ready_ns();
       entry.due_ns = entry.watch->DueNs();
     }
     pause_ns = std::min(pause_ns, entry.due_ns - now_.ns);
   }
 
   Charge();
-  const double idle_ns = std::max(now_.ns - std::exchange(earned_until_ns_, now_.ns) - cpu_ns, 0.0);
+  const double idle_ns =
+      std::max(now_.ns - std::exchange(earned_until_ns_, now_.ns) - cpu_ns - ready_ns, 0.0);
   credit_ns_ += share * (cpu_ns + kWorthOfIdleTime * idle_ns);
   credit_ns_ = std::min(credit_ns_, kMostCreditNs + kCreditPerThreadNs * entries_.size());
   pause_ns = is_paused ? kPauseWhilePausedNs

@@ -331,20 +331,18 @@ class Attribution {
 
 std::vector<Share> ShareOutTime(const format::Thread& thread) { return Attribution(thread).Shares(); }
 
-uint64_t ResolutionNs(const format::Thread& thread) {
+Resolution ResolutionOf(const format::Thread& thread) {
   // The error of a function that was never seen is this many times the resolution, and no more than all time.
   const double most_unseen = std::sqrt(4 * kUnseenSamples);
   Evidence awake;
   for (const SampleRecord& sample : thread.samples) awake.Add(sample);
   const double awake_ns = std::max(awake.ns(), Real(ProgramNs(thread.record)));
-  double ns = awake_ns / most_unseen;
+  double sample_ns = awake_ns / most_unseen;
   awake.squares += std::pow(InStepNs(thread), 2);
-  if (awake.ns() > 0) ns = std::min(ns, awake.squares / awake.ns() * (awake_ns / awake.ns()));
-  if (thread.states) {
-    const double look_ns = Real(thread.states->look_ns);
-    ns = std::max(ns, std::min(look_ns, Real(thread.states->blocked_ns) / most_unseen));
-  }
-  return AtMost(ns, UINT64_MAX);
+  if (awake.ns() > 0) sample_ns = std::min(sample_ns, awake.squares / awake.ns() * (awake_ns / awake.ns()));
+  const format::StatesRecord states = thread.states.value_or(format::StatesRecord{});
+  return {.sample_ns = AtMost(sample_ns, UINT64_MAX),
+          .look_ns = AtMost(Real(states.blocked_ns) / most_unseen, states.look_ns)};
 }
 
 uint64_t ProgramNs(const format::ThreadRecord& thread) { return WithoutFlip(thread.cpu_ns, thread); }

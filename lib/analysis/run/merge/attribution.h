@@ -31,8 +31,13 @@ struct Share {
 // is lost to rounding, and the shares of a timing follow each other.
 std::vector<Share> ShareOutTime(const format::Thread& thread);
 
-// What one sample or look of the thread stands for. A function can take a few times that, and not be seen.
-uint64_t ResolutionNs(const format::Thread& thread);
+// What one sample and one look stand for. A function can take a few times that, and not be seen.
+struct Resolution {
+  uint64_t sample_ns = 0;
+  uint64_t look_ns = 0;
+};
+
+Resolution ResolutionOf(const format::Thread& thread);
 
 // The thread's CPU time without FLIP's share.
 uint64_t ProgramNs(const format::ThreadRecord& thread);

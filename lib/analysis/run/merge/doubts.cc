@@ -163,7 +163,8 @@ void Doubt::Add(const Doubt& other) {
   AddSaturating(total_variance_us2, other.total_variance_us2);
   AddSaturating(crossed_ns, other.crossed_ns);
   AddSaturating(clocked_ns, other.clocked_ns);
-  resolution_ns = std::max(resolution_ns, other.resolution_ns);
+  resolution = {std::max(resolution.sample_ns, other.resolution.sample_ns),
+                std::max(resolution.look_ns, other.resolution.look_ns)};
   beside_untimed_calls = beside_untimed_calls || other.beside_untimed_calls;
 }
 
@@ -171,11 +172,16 @@ void Doubt::Add(const Doubt& other) {
 bool Doubt::SpoilsTotal(const Figures& figures) const { return crossed_ns > figures.total_ns / 100; }
 
 bool Doubt::SpoilsSelf(const Figures& figures) const {
-  const bool was_seen_blocked = figures.blocked_ns() > figures.self_ns / 2 && figures.self_ns > resolution_ns;
-  return beside_untimed_calls && figures.self_ns > 0 && figures.samples == 0 && !was_seen_blocked;
+  // Blocked time that no look has found has no cause.
+  const uint64_t vague_ns = figures.blocked_on(format::Cause::kOther);
+  const bool was_seen = figures.samples > 0 || figures.blocked_ns() - vague_ns > figures.self_ns / 2;
+  return beside_untimed_calls && figures.self_ns > 0 && (!was_seen || vague_ns > figures.self_ns / 2);
 }
 
 void Doubt::SetErrors(Figures& figures) const {
+  // Looks are much rarer than samples, and few functions that were seen running also block unseen.
+  const bool may_block = figures.samples == 0 || figures.blocked_ns() > 0;
+  const uint64_t resolution_ns = std::max(resolution.sample_ns, may_block ? resolution.look_ns : 0);
   const auto error_ns = [&](uint64_t variance_us2) {
     return Whole(2 * std::sqrt(static_cast<double>(variance_us2) * kSquareMicrosecond +
                                kUnseenSamples * Squared(static_cast<double>(resolution_ns))));

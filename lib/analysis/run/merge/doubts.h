@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/run/figures.h"
+#include "analysis/run/merge/attribution.h"
 
 namespace flip::analysis {
 
@@ -17,7 +18,7 @@ struct Doubt {
   uint64_t total_variance_us2 = 0;
   uint64_t crossed_ns = 0;            // What samples have moved into its total, or out of it.
   uint64_t clocked_ns = 0;            // Its time as the innermost timed call.
-  uint64_t resolution_ns = 0;         // The coarsest of the threads in which it ran: see ResolutionNs().
+  Resolution resolution{};            // The coarsest of the threads in which it ran.
   bool beside_untimed_calls = false;  // One of those made calls that were only counted.
 
   void Add(const Doubt& other);

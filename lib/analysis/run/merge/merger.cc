@@ -191,7 +191,7 @@ class Merger::ProcessMerger {
         thread.record.running;  // A snapshot may catch one between its count and its timing.
     for (const format::CountRecord& count : thread.counts) AddSaturating(calls, count.calls);
     for (const ThreadNode& node : tree.nodes) AddSaturating(timed_calls, node.timed_calls);
-    const Doubt of_thread{.resolution_ns = ResolutionNs(thread), .beside_untimed_calls = calls > timed_calls};
+    const Doubt of_thread{.resolution = ResolutionOf(thread), .beside_untimed_calls = calls > timed_calls};
     for (const ThreadNode& node : tree.nodes) TotalsOf(node.function).doubt.Add(of_thread);
     for (const format::CountRecord& count : thread.counts)
       TotalsOf(functions_[count.function].id).doubt.Add(of_thread);

@@ -188,7 +188,7 @@ void AddErrorsAndStates(Totals& totals, std::span<const NodeIndex> indices) {
     Figures& figures = node.figures;
     // Every thread that ran the function may have run it here, unseen.
     Doubt doubt = totals.nodes[i].doubt;
-    doubt.resolution_ns = totals.functions[node.function].doubt.resolution_ns;
+    doubt.resolution = totals.functions[node.function].doubt.resolution;
     doubt.beside_untimed_calls = profile.functions[node.function].figures.self_time != Basis::kMeasured;
     if (figures.time == Basis::kMeasured && doubt.SpoilsTotal(figures)) figures.time = Basis::kMixed;
     if (figures.self_time == Basis::kMeasured)
