@@ -37,7 +37,7 @@ def json_of(*words):
 )
 def test_a_sum_is_headed_as_one(summed, profile, script, title):
     (profile.parent / "a").symlink_to(summed)
-    assert run_profiled(["sh", "-c", script + "; true"], profile).returncode == 0
+    assert run_profiled(["sh", "-c", script + "; true", summed], profile).returncode == 0
     assert succeed([FLIP, "report", profile]).splitlines()[0] == "Profile of " + title
     assert f"cmd: {title}\n" in succeed([FLIP, "export", profile, "--format", "callgrind"])
 

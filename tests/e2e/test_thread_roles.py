@@ -110,3 +110,14 @@ def test_libgomp_waits_for_tasks_in_a_task_wait(task_waits, profile, case):
     assert report["(OpenMP task wait)"]["calls"] == 1
     assert report["(OpenMP task wait)"]["self_s"] > 0.1
     assert report["work"]["calls"] == 2
+    assert report.json["warnings"] == []
+
+
+def test_the_report_says_if_it_has_not_seen_openmps_waits(profile):
+    need("gcc")
+    program = profile.with_name("static_runtime")
+    runtime = succeed(["gcc", "-print-file-name=libgomp.a"]).strip()
+    succeed([FLIP, "cc", "gcc", "-O1", "-fopenmp", PROGRAMS / "task_waits.c", runtime, "-o", program])
+    assert run_profiled([program, "signed_loop"], profile, env=PASSIVE).returncode == 0
+    (warning,) = Report(profile).json["warnings"]
+    assert "waits count as work" in warning["message"]

@@ -2,11 +2,13 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <utility>
 
 #include "analysis/run/aggregates/aggregate.h"
+#include "base/names/spellings.h"
 
 namespace flip::analysis {
 namespace {
@@ -54,12 +56,34 @@ class Threads final : public Aggregate {
   }
 
   void Finish(std::span<const FunctionId> /*new_ids*/) override {
+    if (HasUnseenTeams()) {
+      profile_.warnings.push_back(
+          {"FLIP could not follow OpenMP's runtime, so its waits count as work, and workers "
+           "have call paths of their own; link the runtime as a shared library, and run without another OMPT "
+           "tool",
+           1});
+    }
     for (const auto& [thread, processes] : processes_)
       profile_.thread_roles.push_back(
           {.number = thread.first, .role = thread.second, .processes = processes});
   }
 
  private:
+  // The runtime warns where it knows of the other tool.
+  [[nodiscard]] bool HasUnseenTeams() const {
+    const auto is_wait = [](const Function& function) { return function.role == format::Role::kWaiting; };
+    const auto is_construct = [](const Function& function) {
+      return function.ran && ParseOutlined(function.symbol);
+    };
+    const auto is_of_tool = [](const Warning& warning) {
+      return warning.message.find("OMPT") != std::string::npos;
+    };
+    return profile_.threads - profile_.idle_helpers > profile_.processes.size() &&
+           std::ranges::none_of(profile_.functions, is_wait) &&
+           std::ranges::none_of(profile_.warnings, is_of_tool) &&
+           std::ranges::any_of(profile_.functions, is_construct);
+  }
+
   absl::flat_hash_set<FunctionId> in_openmp_;  // Its waits, and the runtime's own code.
   std::optional<ThreadRoles> roles_;
   uint32_t number_ = 0;  // Of the next thread.

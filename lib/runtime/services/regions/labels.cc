@@ -147,7 +147,8 @@ void ResetLabelsInChild() {
 
 void ResetIterations() {
   for (Iterations& timed : std::span(iterations).first(label_count)) {
-    if (timed.count != 0) timed.count = timed.total_cycles = timed.inverted_min_cycles = timed.max_cycles = 0;
+    if (timed.count != 0 || timed.max_cycles != 0)
+      timed.count = timed.total_cycles = timed.inverted_min_cycles = timed.max_cycles = 0;
   }
 }
 
@@ -189,6 +190,8 @@ FunctionId LabelAt(FunctionKey key) {
   const FunctionId label = format::AddressOf(key) - kFirstAddress;
   return label >= kIdleLabel && label < label_count && Functions()[label].key == key ? label : kNoFunction;
 }
+
+void NoteLongIteration(FunctionId label, uint64_t cycles) { Raise(iterations[label].max_cycles, cycles); }
 
 // The count comes last, so that a snapshot finds a shortest and a longest time with it.
 void AddIteration(FunctionId label, uint64_t cycles) {

@@ -43,6 +43,8 @@ inline FunctionId LabelOfLiteral(const char* name, size_t size) {
 FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
 
 void AddIteration(FunctionId label, uint64_t cycles);
+// For an iteration that is not timed, but is known to have lasted at least this long.
+void NoteLongIteration(FunctionId label, uint64_t cycles);
 void ResetIterations();
 
 }  // namespace flip::runtime

@@ -13,6 +13,9 @@
 #include "runtime/services/regions/labels.h"
 
 namespace flip::runtime {
+
+extern Service regions_service;
+
 namespace {
 
 constexpr uint32_t kMaxDepth = std::tuple_size_v<decltype(Annotations::regions)>;
@@ -134,6 +137,7 @@ FLIP_COUNTING_CODE [[gnu::noinline]] const Timing* Open(ThreadState* thread, Fun
   if ((owner == kApi || owner >= kWithinOneCall) && (timed || notes.region_depth == kMaxDepth))
     CloseIfAbandoned(*thread, label, owner, caller);
   if (notes.region_depth >= kMaxDepth) {
+    if (timed) thread->recorder.NoteLostEvent();
     ++notes.region_depth;
     return nullptr;
   }
@@ -242,6 +246,32 @@ void InheritRegions(Profiler& /*profiler*/) {
   notes.region_depth = before_fork->region_depth;
 }
 
+// An open phase as a tick first saw it, by its depth.
+struct SeenIteration {
+  FunctionId label;
+  uint32_t switches;
+  uint64_t number;
+  uint64_t since_cycle;
+};
+using SeenIterations = std::array<SeenIteration, 16>;
+
+// The rare long iteration of a phase that is too hot to time is the one that users look for.
+void WatchIterations(ThreadState& thread) {
+  const Annotations& notes = thread.recorder.annotations();
+  auto& seen = thread.slot<SeenIterations>(regions_service);
+  for (uint32_t depth = 0; depth < std::min<size_t>(notes.region_depth, seen.size()); ++depth) {
+    const FunctionId label = notes.regions[depth].label;
+    if (!label_heads[label].is_phase || !IsRecording()) continue;
+    const SeenIteration now{label, RecordingSwitches(), thread.calls()[label], Cycles()};
+    SeenIteration& before = seen[depth];
+    if (before.label == label && before.number == now.number && before.switches == now.switches) {
+      NoteLongIteration(label, now.since_cycle - std::min(now.since_cycle, before.since_cycle));
+    } else {
+      before = now;
+    }
+  }
+}
+
 void Start(Profiler& profiler) { StartLabels(profiler.patcher().orders()); }
 
 }  // namespace
@@ -307,7 +337,9 @@ FLIP_COUNTING_CODE bool EndRange(RangeOwner owner, const Registers& caller) {
   return index.has_value();
 }
 
-constinit Service regions_service = {.started = Start,
+constinit Service regions_service = {.slot_bytes = sizeof(SeenIterations),
+                                     .started = Start,
+                                     .tick = WatchIterations,
                                      .reset = ResetIterations,
                                      .before_fork = RememberRegionsForChild,
                                      .in_child = InheritRegions,
