@@ -51,6 +51,7 @@ def test_counts_and_bytes_are_exact_under_their_callers(build, flags, profile, t
     ]
     by_caller = {"first": 25_000, "second": 75_000, "team_one": 20, "team_two": 40}
     assert {caller: found.total("kernel", "_tiny_l", caller)["count"] for caller in by_caller} == by_caller
+    assert [device["number"] for device in found.devices] == [0, 1]
     on_second_device = [row for row in found.rows if found.devices[row.device]["number"] == 1]
     assert sum(row.figures["count"] for row in on_second_device) == 9
 

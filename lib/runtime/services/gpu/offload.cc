@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <mutex>
 #include <string_view>
 
 #include "runtime/os/warnings.h"
@@ -21,9 +23,11 @@ enum Operation { kToDevice = 2, kFromDevice = 3, kToDeviceAsync = 18, kFromDevic
 
 constexpr Costs kCosts = {.call_ns = 30, .record_ns = 250, .burst_ns = 2000, .latency_ns = 0};
 
+// The runtime starts all devices, and only those that get work belong in the profile.
 struct OffloadDevice {
-  bool is_known;
-  bool is_host;  // Only there does the runtime's call last as long as the work.
+  const char* type;  // Null unless FLIP measures it.
+  bool is_host;      // Only there does the runtime's call last as long as the work.
+  std::atomic<bool> has_index;
   uint32_t index;
 };
 
@@ -63,8 +67,8 @@ const char* NameOfRegion(uintptr_t region) {
   return "(OpenMP target region)";
 }
 
-const OffloadDevice* DeviceAt(int64_t number) {
-  return number >= 0 && number < std::ssize(offload_devices) && offload_devices[number].is_known
+OffloadDevice* DeviceAt(int64_t number) {
+  return number >= 0 && number < std::ssize(offload_devices) && offload_devices[number].type != nullptr
              ? &offload_devices[number]
              : nullptr;
 }
@@ -74,15 +78,25 @@ void OnDeviceInitialize(int number, const char* type, void*, void*, const char*)
   // The CUDA back end sees all that happens on NVIDIA's.
   if (number < 0 || number >= std::ssize(offload_devices) || name.starts_with("sm_") || !StartCollecting())
     return;
-  const bool is_host = name.starts_with("generic");
-  if (!is_host)
-    Warn({"OpenMP does not tell how long work takes on a device of type ", name, ", so it is only counted"});
-  offload_devices[number] = {true, is_host,
-                             AddDevice(format::DeviceApi::kOpenMp, number,
-                                       is_host ? "host" : std::string(name).c_str(), "", kCosts)};
+  offload_devices[number].is_host = name.starts_with("generic");
+  offload_devices[number].type = strdup(type != nullptr ? type : "");
 }
 
-void Begin(const OffloadDevice& device, const Registers& caller) {
+[[gnu::noinline]] void GiveIndex(OffloadDevice& device) {
+  static constinit Mutex mutex;
+  const BlockedSignals blocked;
+  const std::lock_guard lock(mutex);
+  if (device.has_index) return;
+  if (!device.is_host)
+    Warn({"OpenMP does not tell how long work takes on a device of type ", device.type,
+          ", so it is only counted"});
+  device.index = AddDevice(format::DeviceApi::kOpenMp, &device - offload_devices.data(),
+                           device.is_host ? "host" : device.type, "", kCosts);
+  device.has_index = true;
+}
+
+void Begin(OffloadDevice& device, const Registers& caller) {
+  if (!device.has_index.load(std::memory_order_acquire)) GiveIndex(device);
   Work& work = current_call.work;
   work.device = device.index;
   work.blocks = work.lasts_the_call = work.can_be_timed = device.is_host;
@@ -101,7 +115,7 @@ void OnTarget(int, Endpoint endpoint, int device, void*, void*, void*, const voi
 void OnSubmit(Endpoint endpoint, void*, void*, unsigned) {
   if (endpoint == kEnd) return End();
   const Target launched = std::exchange(target, {});
-  const OffloadDevice* device = DeviceAt(launched.device);
+  OffloadDevice* device = DeviceAt(launched.device);
   if (device == nullptr) return;
   current_call.work = {.identity = reinterpret_cast<uintptr_t>(launched.region), .name_of = NameOfRegion};
   Begin(*device, launched.region != nullptr ? launched.caller : FLIP_CALLER_REGISTERS());
@@ -112,7 +126,7 @@ void OnDataOperation(Endpoint endpoint, void*, void*, void*, Operation operation
   const bool is_to_device = operation == kToDevice || operation == kToDeviceAsync;
   if (!is_to_device && operation != kFromDevice && operation != kFromDeviceAsync) return;
   if (endpoint == kEnd) return End();
-  const OffloadDevice* device = DeviceAt(is_to_device ? destination : source);
+  OffloadDevice* device = DeviceAt(is_to_device ? destination : source);
   if (device == nullptr) return;
   if (DeviceAt(is_to_device ? source : destination) != nullptr) {
     current_call.work = {.name = "OpenMP copy", .kind = WorkKind::kCopyOnDevice, .size = bytes};

@@ -156,7 +156,10 @@ void AddThreadRecords(ThreadState& thread, uint32_t /*timings*/, uint32_t nodes,
 
 void AddDeviceRecords(format::RecordSink& sink) {
   const Collector* collecting = collector;
-  if (collecting == nullptr) return;
+  // The child of a fork knows its parent's devices, whether or not it uses them.
+  const ThreadState* user = FirstThread();
+  while (user != nullptr && DeviceThreadOf(*user) == nullptr) user = user->next;
+  if (collecting == nullptr || user == nullptr) return;
   for (const Device* device : collecting->devices()) AddDevice(*device, sink);
   if (const uint64_t dropped = collecting->dropped()) {
     sink.Add(format::DeviceLossRecord{dropped});
