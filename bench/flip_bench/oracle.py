@@ -74,18 +74,16 @@ def run(options: Namespace) -> bool:
             rows = {row["name"]: row for row in report["functions"]}
             for function, self_s, running_s in program.times(output):
                 row = rows[function.name]
-                error_s = row.get("self_error_s") or 0
+                error_s = row["self_error_s"] or 0
                 own.append(Time(function.kind, self_s, row["self_s"], error_s))
                 if options.verbose and not own[-1].is_within():
                     progress(f"seed {seed}: {function.name}, {row['self_time']}: {own[-1]}")
-                if row.get("running_s") is not None:
-                    running.append(Time(function.kind, running_s, row["running_s"], error_s))
+                running.append(Time(function.kind, running_s, row["running_s"], error_s))
 
     table = Table("Figure", "Number", "Within the error", "Error over scatter", "Mean deviation")
     table.add("programs with a wrong count or call path", str(faulty), "", "", "", holds=faulty == 0)
     for name, times in (("self times", own), ("their running parts", running)):
-        if times:
-            _add_row(table, name, times, has_limit=times is own)
+        _add_row(table, name, times, has_limit=times is own)
         for kind in sorted({time.kind for time in times}):
             _add_row(table, f"… of {kind} functions", [t for t in times if t.kind == kind], has_limit=False)
     return table.show(

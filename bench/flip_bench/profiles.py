@@ -35,7 +35,7 @@ def read_profile(path: Path) -> Profile:
             address=function["address"] or 0,
             calls=function["calls"],
             self_s=function["self_s"],
-            running_s=function["running_s"] if "running_s" in function else function["self_s"],
+            running_s=function["running_s"],
             tier=function["tier"],
         )
         for function in report["functions"]

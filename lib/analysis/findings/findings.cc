@@ -115,9 +115,11 @@ class Finder {
 
   void FindOverhead() {
     const Overhead& overhead = profile_.overhead;
-    const bool started_slowly = overhead.startup_ns > overhead.program_ns / 100;
-    found_.emplace_back(OwnOverhead{overhead.Estimate(), profile_.Leader().target,
-                                    started_slowly ? std::optional(overhead.startup_ns) : std::nullopt});
+    const std::optional<double> target = profile_.Leader().target;
+    found_.emplace_back(
+        OwnOverhead{overhead.Estimate(), target,
+                    overhead.started_slowly() ? std::optional(overhead.startup_ns) : std::nullopt,
+                    overhead.CountingBeyond(target), overhead.is_of_wall_time()});
   }
 
   void FindCallCount() {

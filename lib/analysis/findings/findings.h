@@ -54,6 +54,8 @@ struct OwnOverhead {
   std::optional<double> estimate;
   std::optional<double> target;
   std::optional<uint64_t> startup_ns;  // Only if it matters.
+  std::optional<double> counting;      // Only if it alone exceeds the target.
+  bool is_of_wall_time = false;
 };
 
 struct CallCount {

@@ -42,12 +42,19 @@ Calls Calls::IfNoneCameFromElsewhere(uint64_t timed_calls) const {
 }
 
 std::optional<double> Overhead::Estimate() const {
-  if (program_ns == 0) return std::nullopt;
+  if (base_ns == 0) return std::nullopt;
   double flip_ns = 0;
-  for (const uint64_t part : {writing_ns, calls_ns, control_ns, sampling_ns}) {
+  for (const uint64_t part : {writing_ns, calls_ns, control_ns, sampling_ns, counting_ns.value_or(0)}) {
     flip_ns += static_cast<double>(part);
   }
-  return flip_ns / static_cast<double>(program_ns);
+  return flip_ns / static_cast<double>(base_ns);
+}
+
+std::optional<double> Overhead::CountingBeyond(std::optional<double> target) const {
+  constexpr double kLeastAtTargetZero = 0.01;
+  if (!target || !counting_ns || base_ns == 0) return std::nullopt;
+  const double share = static_cast<double>(*counting_ns) / static_cast<double>(base_ns);
+  return share > (*target > 0 ? *target : kLeastAtTargetZero) ? std::optional(share) : std::nullopt;
 }
 
 uint64_t Process::recorded_ns() const {

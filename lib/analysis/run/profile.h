@@ -189,9 +189,15 @@ struct Overhead {
   uint64_t control_ns = 0;
   uint64_t sampling_ns = 0;
   uint64_t program_ns = 0;
+  std::optional<uint64_t> counting_ns;  // A part of program_ns. An older profile does not know it.
+  uint64_t base_ns = 0;                 // See format::OverheadBaseNs().
 
-  // FLIP's running costs, without start-up, as a fraction of the program's time. Empty if that is 0.
+  // FLIP's running costs, without start-up, as a fraction of the base. Empty if that is 0.
   [[nodiscard]] std::optional<double> Estimate() const;
+  [[nodiscard]] bool is_of_wall_time() const { return base_ns > program_ns; }
+  // The fraction for counting, if that alone exceeds the target and matters.
+  [[nodiscard]] std::optional<double> CountingBeyond(std::optional<double> target) const;
+  [[nodiscard]] bool started_slowly() const { return startup_ns > base_ns / 100; }
   bool operator==(const Overhead&) const = default;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "format/overhead.h"
 #include "report/json/writer.h"
 #include "report/text/grid.h"
 #include "report/text/terminal.h"
@@ -18,8 +19,9 @@ using format::channel::Status;
 constexpr size_t kColumns = 120;
 
 std::optional<double> OverheadOf(const Status& status) {
-  if (status.life.program_ns == 0) return std::nullopt;
-  return static_cast<double>(status.life.flip_ns) / static_cast<double>(status.life.program_ns);
+  const uint64_t base_ns = format::OverheadBaseNs(status.life.program_ns, status.life.wall_ns);
+  if (base_ns == 0) return std::nullopt;
+  return static_cast<double>(status.life.flip_ns) / static_cast<double>(base_ns);
 }
 
 }  // namespace

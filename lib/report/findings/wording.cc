@@ -84,14 +84,19 @@ class Wording {
     }
     Headline(phrase::Share{*overhead.estimate}, "estimated");
     words_.is_estimate = true;
-    Say("is FLIP's overhead in CPU time. ");
-    if (overhead.target) {
+    Say(overhead.is_of_wall_time ? "of the wall time is FLIP's overhead, as the program mostly waits. "
+                                 : "is FLIP's overhead in CPU time. ");
+    if (overhead.target == 0.0) {
+      Say("At target 0 FLIP only counts and samples.");
+    } else if (overhead.target) {
       words_.is_good = overhead.estimate <= overhead.target;
       Say("That is ", *words_.is_good ? "within" : "above", " the target of ",
           phrase::Percent{*overhead.target}, ".");
     } else {
       Say("No target was set.");
     }
+    if (overhead.counting)
+      Say(" Counting calls alone took ", phrase::Share{*overhead.counting}, ", and the counts stay exact.");
     if (overhead.startup_ns) Say(" Starting took another ", Time{*overhead.startup_ns}, ".");
   }
 

@@ -222,6 +222,8 @@ void WriteRun(const Profile& profile, const FunctionRows& rows, const analysis::
                {"states", DescribeStates(profile)},
                {"overhead", JsonObject({{"program", overhead.program_ns},
                                         {"startup", overhead.startup_ns},
+                                        {"base", overhead.base_ns},
+                                        {"counting", overhead.counting_ns},
                                         {"calls", overhead.calls_ns},
                                         {"control", overhead.control_ns},
                                         {"sampling", overhead.sampling_ns},

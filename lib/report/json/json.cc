@@ -120,6 +120,10 @@ class JsonReport {
                        {"calls_s", JsonSeconds(overhead.calls_ns)},
                        {"control_s", JsonSeconds(overhead.control_ns)},
                        {"sampling_s", JsonSeconds(overhead.sampling_ns)}});
+    const std::optional<uint64_t> counting_ns = overhead.counting_ns;
+    json_.Line(2).Add(
+        {{"counting_s", NullUnless(counting_ns.has_value(), JsonSeconds(counting_ns.value_or(0)))},
+         {"base_s", JsonSeconds(overhead.base_ns)}});
     json_.End();
   }
 

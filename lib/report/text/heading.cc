@@ -60,13 +60,19 @@ std::string DescribeScope(const Profile& profile) {
 }
 
 std::string DescribeOverhead(const Profile& profile) {
-  const std::optional<double> estimate = profile.overhead.Estimate();
+  const analysis::Overhead& overhead = profile.overhead;
+  const std::optional<double> estimate = overhead.Estimate();
   const std::optional<double> target = profile.Leader().target;
-  return absl::StrCat("Estimated overhead ", estimate ? FormatPercent(*estimate) : "unknown", " (target ",
-                      target ? FormatPercent(*target) : "off", ")",
-                      profile.overhead.startup_ns > profile.overhead.program_ns / 100
-                          ? ", and " + FormatDuration(profile.overhead.startup_ns) + " to start"
-                          : "");
+  std::string text = absl::StrCat("Estimated overhead ", estimate ? FormatPercent(*estimate) : "unknown",
+                                  overhead.is_of_wall_time() ? " of the wall time" : "", " (target ",
+                                  target ? FormatPercent(*target) : "off", ")");
+  if (overhead.started_slowly())
+    absl::StrAppend(&text, ", and ", FormatDuration(overhead.startup_ns), " to start");
+  if (const std::optional<double> counting = overhead.CountingBeyond(target)) {
+    absl::StrAppend(&text, ". Counting calls alone took ", FormatPercent(*counting),
+                    ", since counts stay exact at any target; `flip cc --profile` drops the dearest");
+  }
+  return text;
 }
 
 // Nothing for a measured time.

@@ -1,11 +1,9 @@
 #include "runtime/control/pacer.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <utility>
 
-#include "runtime/os/fixed_text.h"
+#include "runtime/os/schedule.h"
 
 namespace flip::runtime {
 namespace {
@@ -20,16 +18,6 @@ constexpr uint64_t kLeastCpuNs = 8'000'000;
 constexpr uint64_t kStepTestCpuNs = 1'000'000'000;
 // A new period costs about as much as a sample.
 constexpr uint64_t kSignalsPerPeriod = 100;
-
-std::optional<uint64_t> SwitchesOf(int tid) {
-  std::array<char, 80> buffer{};
-  const FixedText<60> path("/proc/self/task/", tid, "/schedstat");
-  const std::string_view text = ReadSmallFile(path.c_str(), buffer);
-  uint64_t switches = 0;
-  if (std::from_chars(text.begin() + (text.rfind(' ') + 1), text.end(), switches).ec != std::errc())
-    return std::nullopt;
-  return switches;
-}
 
 double SwitchRate(const Activity& activity) {
   return static_cast<double>(activity.switches) / static_cast<double>(activity.cpu_ns + 1);
@@ -90,11 +78,11 @@ void Pacer::Look(ThreadState& thread, uint64_t now_ns) {
   Activity now{.wall_ns = now_ns, .cpu_ns = ReadClockNs(CpuClockOf(tid)).value_or(0)};
   if (now.cpu_ns < paced.at_last_look.cpu_ns + kLeastCpuNs) return;
   now.ticked_ns = ReadClockNs(CpuClockOf(tid, CpuClock::kTicked)).value_or(now.cpu_ns);
-  const std::optional<uint64_t> switches = CanOpenEvents() ? SwitchesOf(tid) : std::nullopt;
-  now.switches = switches.value_or(paced.at_last_look.switches);
+  const std::optional<Schedule> schedule = CanOpenEvents() ? ScheduleOf(tid) : std::nullopt;
+  now.switches = schedule ? schedule->turns : paced.at_last_look.switches;
   const Activity lately = now - paced.at_last_look;
   NoteLook(paced, now);
-  if (!switches) return Close(paced);
+  if (!schedule) return Close(paced);
 
   // One that switches often now and then would pay until the next look each time.
   const Activity activity = std::ranges::max(now - paced.at_first, lately, {}, SwitchRate);

@@ -290,11 +290,12 @@ format::IntervalRecord Snapshot::Totals() {
 }
 
 Snapshot::Costs Snapshot::CostsSoFar() const {
-  Costs costs{.flip_ns = OwnThreadNs()};
-  for (const ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
+  Costs costs{.flip_ns = OwnThreadNs(), .wall_ns = MonotonicNs() - start_ns_};
+  for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next) {
     const format::ThreadRecord record =
         CostsOf(*thread, thread->RunningCpuNs().value_or(thread->last_cpu_ns));
-    const uint64_t flip_ns = record.calls_ns + record.control_ns + record.sampling_ns;
+    const uint64_t flip_ns =
+        record.calls_ns + record.control_ns + record.sampling_ns + controller_.CountingNs(*thread);
     costs.flip_ns += flip_ns;
     costs.program_ns += record.cpu_ns - std::min(record.cpu_ns, flip_ns);
   }
@@ -319,7 +320,7 @@ format::ThreadRecord Snapshot::CostsOf(const ThreadState& thread, uint64_t cpu_n
           .cpu_ns = cpu_ns - std::min(cpu_ns, spending.loading_ns),
           .calls_ns = controller_.CallsNs(thread) + spending.counted_labels_ns,
           .control_ns = spending.control_ns + CyclesToNs(spending.growth_cycles, NsPerCycle()),
-          .sampling_ns = spending.sampling_ns,
+          .sampling_ns = spending.sampling_ns + spending.switching_ns,
           .lost_events = thread.recorder.lost_events()};
 }
 
@@ -361,11 +362,15 @@ void Snapshot::AddThread(ThreadState& thread, const Occasion& occasion) {
 
   format::ThreadRecord record = CostsOf(thread, UnpausedCpuNs(thread, cpu_ns));
   record.running = running_cpu_ns.has_value();
+  format::PaceRecord pace{.counting_ns = controller_.CountingNs(thread),
+                          .checked_ns = thread.sampler.paced().checked_ns,
+                          .in_step_ns = thread.sampler.InStepNs()};
   uint64_t part = 0;
-  for (uint64_t* sum :
-       {&record.cpu_ns, &record.calls_ns, &record.control_ns, &record.sampling_ns, &record.lost_events})
+  for (uint64_t* sum : {&record.cpu_ns, &record.calls_ns, &record.control_ns, &record.sampling_ns,
+                        &record.lost_events, &pace.counting_ns, &pace.checked_ns, &pace.in_step_ns})
     *sum = figures.Recorded(Kind::kCosts, part++, *sum);
   writer_->Add(record);
+  writer_->Add(pace);
   if (thread.starter != nullptr) writer_->Add(format::OriginRecord{thread.starter->index, 0});
   for (uint32_t i = 0; i < nodes; ++i) {
     const Node& node = recorder.tree()[i];

@@ -41,6 +41,7 @@ class Snapshot {
   struct Costs {
     uint64_t program_ns = 0;
     uint64_t flip_ns = 0;
+    uint64_t wall_ns = 0;
   };
 
   // Throws Error.

@@ -75,7 +75,7 @@ class Sampler {
 
   [[nodiscard]] uint64_t chances() const { return chances_; }  // For a sample, since the pace began.
   [[nodiscard]] uint64_t signals() const { return signals_; }  // Of the timer and of events.
-  [[nodiscard]] const SampleWeights& weights() const { return weights_; }
+  [[nodiscard]] uint64_t InStepNs() const { return paced_.in_step_ns + weights_.unfound_ns(); }
   PacedEvent& paced() { return paced_; }
 
   // Call these with the recorder acquired.

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "runtime/os/fixed_text.h"
+#include "runtime/os/schedule.h"
 #include "runtime/os/system.h"
 
 namespace flip::runtime {
@@ -115,12 +116,8 @@ Cause CauseOfEpoll(int tid, int descriptor) {
 }  // namespace
 
 std::optional<uint64_t> ReadyNsOf(int tid) {
-  std::array<char, 64> buffer;
-  std::string_view line = ReadSmallFile(PathOf(tid, "schedstat").c_str(), buffer);
-  TakeNumber<uint64_t>(line);
-  const std::optional<uint64_t> ready_ns = TakeNumber<uint64_t>(line);
-  // A kernel that keeps no such figures shows no time slices.
-  return TakeNumber<uint64_t>(line).value_or(0) > 0 ? ready_ns : std::nullopt;
+  const std::optional<Schedule> schedule = ScheduleOf(tid);
+  return schedule ? std::optional(schedule->ready_ns) : std::nullopt;
 }
 
 KernelCallOf::KernelCallOf(int tid) : tid(tid) {

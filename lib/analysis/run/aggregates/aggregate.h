@@ -40,10 +40,11 @@ std::unique_ptr<Aggregate> MakeHistories(Totals& totals);
 std::unique_ptr<Aggregate> MakeMetrics(Totals& totals);
 std::unique_ptr<Aggregate> MakeDevices(Totals& totals);
 std::unique_ptr<Aggregate> MakeTables(Totals& totals);
+std::unique_ptr<Aggregate> MakeOverhead(Totals& totals);
 
 // Each hears of a process after those before it.
-inline constexpr std::array kAggregates = {MakeRanks,     MakeMpi,     MakeThreads, MakeStacks,
-                                           MakeHistories, MakeMetrics, MakeDevices, MakeTables};
+inline constexpr std::array kAggregates = {MakeRanks,   MakeMpi,     MakeThreads, MakeStacks,  MakeHistories,
+                                           MakeMetrics, MakeDevices, MakeTables,  MakeOverhead};
 
 // Builds a Spread from the ranks that have the figure.
 class SpreadSum {

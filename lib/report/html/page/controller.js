@@ -57,10 +57,11 @@ function historyChoice({ rank, pid, host, overhead }) {
 }
 
 function costList() {
-  const { program, calls, sampling, control, writing, startup } = data.run.overhead;
-  const cost = (ns) => el("span.estimated", formatTime(ns), program > 0 && ` (${formatShare(ns, program)})`);
+  const { program, base, counting, calls, sampling, control, writing, startup } = data.run.overhead;
+  const cost = (ns) => el("span.estimated", formatTime(ns), base > 0 && ` (${formatShare(ns, base)})`);
   return factList([
-    ["Counting and timing calls", cost(calls)],
+    ["Counting calls", counting === null ? "not recorded" : cost(counting)],
+    ["Timing calls", cost(calls)],
     ["Sampling", cost(sampling)],
     ["Choosing tiers", cost(control)],
     ["Writing snapshots", cost(writing)],

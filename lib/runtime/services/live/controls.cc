@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "flip/abi.h"
 #include "format/channel.h"
+#include "format/overhead.h"
 #include "runtime/control/recording_switch.h"
 #include "runtime/life/loading/module_filter.h"
 #include "runtime/life/profiler.h"
@@ -174,8 +175,8 @@ double EstimatedOverhead() {
   double percent = kFailure;
   Run("flip_estimated_overhead", [&](Profiler& profiler) {
     const Snapshot::Costs costs = profiler.snapshot().CostsSoFar();
-    if (costs.program_ns > 0)
-      percent = 100 * static_cast<double>(costs.flip_ns) / static_cast<double>(costs.program_ns);
+    if (const uint64_t base_ns = format::OverheadBaseNs(costs.program_ns, costs.wall_ns); base_ns > 0)
+      percent = 100 * static_cast<double>(costs.flip_ns) / static_cast<double>(base_ns);
     return true;
   });
   return percent;
