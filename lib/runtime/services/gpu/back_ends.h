@@ -17,7 +17,7 @@ bool IsLibrary(const Module& module, std::string_view file_prefix);
 void* Redirect(const Module& library, const char* function, void* stand_in, uint64_t done);
 
 // Returns whether it has loaded a library.
-bool LoadCudaBackEnd();
+bool LoadCudaBackEnd(bool process_has_sleds);
 void WatchForCudaUsers(uint64_t done);
 void WatchOffloadCalls(uint64_t done);
 bool IsAttachingCuda();

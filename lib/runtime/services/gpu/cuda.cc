@@ -87,7 +87,7 @@ struct CuptiRequest {
 
 bool IsAttachingCuda() { return is_attaching; }
 
-bool LoadCudaBackEnd() {
+bool LoadCudaBackEnd(bool /*process_has_sleds*/) {
   const auto is_driver = [](const Module* module) { return IsLibrary(*module, "libcuda.so"); };
   if (has_seen_driver || std::ranges::none_of(Modules(), is_driver)) return false;
   has_seen_driver = true;

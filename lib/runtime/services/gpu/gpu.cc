@@ -66,7 +66,7 @@ void* Redirect(const Module& library, const char* function, void* stand_in, uint
 }  // namespace gpu
 
 constinit Service gpu_service = {.slot_bytes = sizeof(void*),
-                                 .load_libraries = [](bool) { return gpu::LoadCudaBackEnd(); },
+                                 .load_libraries = gpu::LoadCudaBackEnd,
                                  .after_patching = gpu::WatchNewModules,
                                  .runs_own_code = gpu::IsAttachingCuda,
                                  .sample = gpu::NoteSample,

@@ -20,7 +20,7 @@ namespace flip::runtime::gpu {
 namespace {
 
 // As measured with an H100: what they add to a program that launches without pause.
-constexpr Costs kCosts = {.call_ns = 400, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
+constexpr Costs kCosts = {.call_ns = 500, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
 
 // Calls that ask for no work, but change what later ones mean.
 enum class Change : uint8_t {

@@ -168,6 +168,7 @@ void ReadWait(const void*, Request& request) {
   work.drains = kDrains;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it names a template
 #define FLIP_ROW(reader, name, version) {#name, #version, reader<name##version##_params>}
 
 constexpr auto kFunctions = std::to_array<DriverFunction>({
