@@ -14,6 +14,7 @@ FIGURES = {
     "role": TEXT,
     "self_error_s": REAL,
     "total_error_s": REAL,
+    "total_complete": TRUTH,
     "running_s": REAL,
     "blocked_s": REAL,
     "ready_s": REAL,

@@ -22,6 +22,7 @@ class Node:
     self_time: str = field(repr=False)
     self_error_s: float = field(repr=False)
     total_error_s: float = field(repr=False)
+    total_complete: bool | None = field(repr=False)
     running_s: float | None = field(repr=False)
     blocked_s: float | None = field(repr=False)
     ready_s: float | None = field(repr=False)

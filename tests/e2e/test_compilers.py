@@ -126,8 +126,9 @@ def test_tail_call_through_a_table_in_the_red_zone(profile, clock):
     cc("gcc", "-O2", PROGRAMS / "red_zone_table.c", "-o", "app")
     assert re.search(r"jmp +\*-0x\w+\(%rsp", succeed(["objdump", "-d", "app"]))
     report = profile_of(profile, {**MODES["off"], "FLIP_CLOCK": clock})
-    under_main = {path[-1]: node["calls"] for path, node in report.nodes() if path[-2:-1] == ("main",)}
-    assert {"choose": 100, "twice": 50, "negate": 50}.items() <= under_main.items()
+    callees = {path[-1]: node["calls"] for path, node in report.nodes() if path[-2:-1] == ("choose",)}
+    assert callees == {"twice": 50, "negate": 50}
+    assert (report["choose"]["calls"], report["choose"]["total_complete"]) == (100, True)
 
 
 def test_sleds_are_all_that_gcc_adds(tmp_path):

@@ -1,5 +1,8 @@
 """The compiler-rt engine as a reference for the native one, and both where text cannot be patched."""
 
+import re
+from dataclasses import replace
+
 import pytest
 import test_control_flow
 import test_process_life
@@ -35,7 +38,12 @@ UNSUPPORTED = 77  # From forbid_writable_text.c.
 @pytest.mark.parametrize("engine", ENGINES)
 def test_both_engines_see_the_same_in_one_binary(build, profile, name, mode, engine):
     program = build_hazard(build, HAZARDS[name], "-O2", engine="compiler-rt")
-    check_hazard(HAZARDS[name], program, profile, {**MODES[mode], "FLIP_ENGINE": engine})
+    hazard = HAZARDS[name]
+    if (name, engine) == ("tail_calls", "compiler-rt"):
+        # It infers tail calls, and the code does not tell how often a circle of them has turned.
+        circle = re.compile(r"ping 1\n( +)pong 1\n.*\n.*")
+        hazard = replace(hazard, tree=circle.sub(r"ping 100001\n\1pong 100000", hazard.tree))
+    check_hazard(hazard, program, profile, {**MODES[mode], "FLIP_ENGINE": engine})
 
 
 def test_compiler_rt_gives_up_counting_what_it_cannot_afford(build, profile):

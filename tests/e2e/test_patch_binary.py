@@ -172,7 +172,7 @@ def test_exceptions_pass_through_timed_functions(awkward, profile):
         for path, node in Report(profile).nodes()
         if node["calls"]
     }
-    assert timed == {chain[:depth]: 300 for depth in range(1, 5)} | {(*chain[:3], "callback"): 200}
+    assert timed == {chain[:depth]: 300 for depth in range(1, 5)} | {(*chain, "callback"): 200}
 
 
 @pytest.mark.parametrize("with_exits", [False, True])

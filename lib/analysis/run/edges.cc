@@ -10,6 +10,8 @@ struct EdgeSum {
   Figures figures;
   NodeIndex outermost_end = 0;  // Nodes before this one lie inside a call that is already in the total.
   uint32_t nodes = 0;
+  bool may_lack_callers = false;
+  Calls at_most{0, Calls::Kind::kAtMost};  // Unknown unless each node has such a bound.
   bool is_recursive = true;
   Amounts
       self_below{};  // The callee's own, in its outermost calls by this edge and in the calls within them.
@@ -31,6 +33,9 @@ uint64_t CombineErrors(uint64_t a, uint64_t b) {
 
 void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   Figures& figures = sum.figures;
+  sum.may_lack_callers = sum.may_lack_callers || node.may_lack_callers;
+  AddSaturating(sum.at_most.count, node.figures.calls.count);
+  if (node.figures.calls.kind < Calls::Kind::kAtMost) sum.at_most.kind = Calls::Kind::kUnknown;
   if (sum.nodes++ == 0) {
     figures = node.figures;
     sum.outermost_end = node.end;
@@ -43,6 +48,7 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
   figures.Add(node.figures);
   figures.time = Combine(figures.time, node.figures.time);
   figures.self_time = Combine(figures.self_time, node.figures.self_time);
+  if (node.figures.total_is_complete == false) figures.total_is_complete = false;
   figures.is_split = figures.is_split && node.figures.is_split;
   figures.self_error_ns = CombineErrors(figures.self_error_ns, node.figures.self_error_ns);
   if (index >= sum.outermost_end) {
@@ -55,7 +61,9 @@ void AddNode(const Node& node, NodeIndex index, EdgeSum& sum) {
 // `callee_nodes` is the number of the callee's nodes in the whole tree.
 Figures Conclude(const EdgeSum& sum, const Function& callee, uint32_t callee_nodes) {
   Figures figures = sum.figures;
-  if (sum.nodes == callee_nodes && figures.calls.kind != Calls::Kind::kExact) {
+  if (sum.may_lack_callers) {
+    figures.calls = sum.at_most.kind == Calls::Kind::kAtMost ? sum.at_most : Calls{};
+  } else if (sum.nodes == callee_nodes && figures.calls.kind != Calls::Kind::kExact) {
     figures.calls = callee.figures.calls.IfNoneCameFromElsewhere(figures.timed_calls);
   }
   return figures;

@@ -89,7 +89,12 @@ struct Figures : Amounts {
   // Two standard deviations of sampling, and 0 for a measured time.
   uint64_t self_error_ns = 0;
   uint64_t total_error_ns = 0;
+  // False if some of its callees may stand beside it, after a tail call or past a limit of the tree.
+  std::optional<bool> total_is_complete{};
 
+  [[nodiscard]] bool total_is_bound() const {
+    return total_is_complete == false && time != Basis::kUnavailable;
+  }
   bool operator==(const Figures&) const = default;
 };
 
@@ -142,6 +147,7 @@ inline constexpr auto kFigureColumns = [] {
        [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.self_error_ns}); }},
       {"total_error_s", kEverywhere,
        [](Row row) { return CellIf(row.time != Basis::kUnavailable, Duration{row.total_error_ns}); }},
+      {"total_complete", kEverywhere, [](Row row) { return CellOf(row.total_is_complete); }},
       {"running_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.running_ns}); },
        &Amounts::running_ns},
       {"blocked_s", kEverywhere, [](Row row) { return CellIf(row.is_split, Duration{row.blocked_ns()}); }},

@@ -79,8 +79,9 @@ struct Node {
   FunctionId function = kRootFunction;
   NodeIndex parent = kRootNode;
   NodeIndex end = 0;
-  uint16_t depth = 0;      // 0 for the root.
-  bool recursive = false;  // Stands for all deeper calls, whose callees hang under the outer call.
+  uint16_t depth = 0;             // 0 for the root.
+  bool recursive = false;         // Stands for all deeper calls, whose callees hang under the outer call.
+  bool may_lack_callers = false;  // Some calls may have come from a function that its parent called.
   Figures figures;
 
   bool operator==(const Node&) const = default;

@@ -96,6 +96,13 @@ void WarnOfCaveats(const std::string& path, const analysis::Profile& profile,
                    const analysis::Sources& sources) {
   WarnOfMissingParts(profile, path + ": ");
   for (const std::string& note : sources.Notes()) Warn(note);
+  const auto incomplete = std::ranges::count_if(profile.functions, [](const analysis::Function& function) {
+    return function.figures.total_is_bound();
+  });
+  if (incomplete > 0) {
+    Warn(absl::StrCat(path, ": the total time of ", Counted(incomplete, "function", "functions"),
+                      " may lack callees, as after a tail call; `flip report` marks each with ≥"));
+  }
 }
 
 // Adds the parameter's value to the point of each run, and returns its name.

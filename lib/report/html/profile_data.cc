@@ -20,6 +20,12 @@ using analysis::Function;
 using analysis::FunctionId;
 using analysis::Profile;
 
+// The page has one basis more, for a total that is only a bound.
+int BasisOfTotal(const analysis::Figures& figures) {
+  constexpr int kIncomplete = 4;
+  return figures.total_is_bound() ? kIncomplete : static_cast<int>(figures.time);
+}
+
 const char* KindOf(const Function& function) {
   if (function.role) return RoleName(*function.role);
   if (!function.module) return "none";
@@ -72,7 +78,7 @@ void WriteTree(const Profile& profile, const FunctionRows& rows, JsonWriter& jso
     table.Add({{"name", rows[node.function]},
                {"parent", node.parent},
                {"width", figures.total_ns},
-               {"basis", is_root ? analysis::Basis::kMeasured : figures.time},
+               {"basis", is_root ? static_cast<int>(analysis::Basis::kMeasured) : BasisOfTotal(figures)},
                {"self", figures.self_ns},
                {"selfBasis", figures.self_time},
                {"calls", figures.calls.count},
@@ -109,7 +115,7 @@ Columns FunctionData(const Profile& profile, const FunctionRows& rows, analysis:
                {"self", figures.self_ns},
                {"selfBasis", figures.self_time},
                {"total", figures.total_ns},
-               {"basis", figures.time},
+               {"basis", BasisOfTotal(figures)},
                {"calls", figures.calls.count},
                {"callsKind", figures.calls.kind},
                {"selfError", figures.self_error_ns},
@@ -139,7 +145,7 @@ Columns EdgeData(const Profile& profile, const FunctionRows& rows) {
                {"ofCallee", edge.of_callee_ns},
                {"ofCaller", edge.of_caller_ns},
                {"recursive", int{edge.is_recursive}},
-               {"basis", edge.figures.time},
+               {"basis", BasisOfTotal(edge.figures)},
                {"calls", edge.figures.calls.count},
                {"callsKind", edge.figures.calls.kind}});
   }

@@ -33,6 +33,7 @@ enum Mark : uint8_t {
   kNearZero,
   kAtLeast,
   kAtMost,
+  kIncomplete,
   kUnknown,
   kRecursive,
   kFolded
@@ -48,6 +49,7 @@ constexpr std::array kExplanations = {
     "≈0 below the resolution of timing",
     "≥ at least",
     "≤ all, unless an unseen caller made some",
+    "≥ before a total: callees may stand beside it, as after a tail call",
     "- calls not known",
     "↺ all deeper recursive calls",
     "= includes aliases, which --format json lists",
@@ -143,6 +145,12 @@ std::string TextTable::TimeCell(uint64_t ns, Basis basis) {
   return MarkedTime(ns, basis);
 }
 
+std::string TextTable::TotalCell(const analysis::Figures& figures) {
+  if (!figures.total_is_bound()) return TimeCell(figures.total_ns, figures.time);
+  used_marks_ |= 1U << kIncomplete;
+  return "≥" + (figures.total_ns > 0 ? TimeCell(figures.total_ns, figures.time) : "0 ");
+}
+
 std::string TextTable::CallsCell(Calls calls) {
   if (calls.kind == Calls::Kind::kUnknown) used_marks_ |= 1U << kUnknown;
   if (calls.kind == Calls::Kind::kAtLeast) used_marks_ |= 1U << kAtLeast;
@@ -189,6 +197,8 @@ std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> ro
     return ns;
   };
   const size_t time_width = std::max(kTimeWidth, FormatDuration(most(&Figures::total_ns)).size() + 2);
+  const bool has_bounds =
+      std::ranges::any_of(rows, [](const TextRow& row) { return row.figures->total_is_bound(); });
   size_t calls_width = Width(" calls");
   for (const TextRow& row : rows)
     calls_width = std::max(calls_width, Width(CallsCell(row.figures->calls)) + 1);
@@ -197,7 +207,7 @@ std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> ro
       {of_self ? "self%" : "total%", kShareWidth,
        [=, this](Row row) { return ShareCell(of_self ? row.self_ns : row.total_ns, profile_.total_ns()); }},
       {"self ", time_width, [this](Row row) { return TimeCell(row.self_ns, row.self_time); }},
-      {"total ", time_width, [this](Row row) { return TimeCell(row.total_ns, row.time); }}};
+      {"total ", time_width + (has_bounds ? 1 : 0), [this](Row row) { return TotalCell(row); }}};
   // The other columns give way to the names.
   const auto has_room = [&] {
     return WidthOf(columns) + time_width + calls_width + kLeastFunctionWidth <= columns_;

@@ -60,6 +60,7 @@ class TextTable {
 
   // With their marks. A time ends in its mark or a space.
   std::string TimeCell(uint64_t ns, analysis::Basis basis);
+  std::string TotalCell(const analysis::Figures& figures);
   std::string CallsCell(analysis::Calls calls);
 
   // Explains the marks that the tables so far have used. Empty without rows.

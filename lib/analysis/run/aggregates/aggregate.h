@@ -32,6 +32,7 @@ class Aggregate {
   Profile& profile_;
 };
 
+std::unique_ptr<Aggregate> MakeTailCalls(Totals& totals);
 std::unique_ptr<Aggregate> MakeRanks(Totals& totals);
 std::unique_ptr<Aggregate> MakeMpi(Totals& totals);
 std::unique_ptr<Aggregate> MakeThreads(Totals& totals);
@@ -43,8 +44,9 @@ std::unique_ptr<Aggregate> MakeTables(Totals& totals);
 std::unique_ptr<Aggregate> MakeOverhead(Totals& totals);
 
 // Each hears of a process after those before it.
-inline constexpr std::array kAggregates = {MakeRanks,   MakeMpi,     MakeThreads, MakeStacks,  MakeHistories,
-                                           MakeMetrics, MakeDevices, MakeTables,  MakeOverhead};
+inline constexpr std::array kAggregates = {MakeTailCalls, MakeRanks,     MakeMpi,     MakeThreads,
+                                           MakeStacks,    MakeHistories, MakeMetrics, MakeDevices,
+                                           MakeTables,    MakeOverhead};
 
 // Builds a Spread from the ranks that have the figure.
 class SpreadSum {

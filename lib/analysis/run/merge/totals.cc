@@ -160,9 +160,10 @@ void CompleteFunction(FunctionId id, const FunctionTotals& sums, const Presence&
 }
 
 // Only timed calls know their path.
-void CompleteNode(const Figures& function, const Presence& presence, Figures& node) {
+void CompleteNode(const FunctionTotals& sums, const Figures& function, const Presence& presence,
+                  Figures& node) {
   const bool timed = node.time == Basis::kMeasured;
-  if (timed && function.time == Basis::kMeasured) {
+  if (timed && !sums.has_untimed_calls && !sums.calls_are_lower_bound) {
     node.calls = presence.nodes == 1 ? function.calls : Calls{node.timed_calls, Calls::Kind::kExact};
   } else if (presence.nodes == 1) {
     node.calls = function.calls.IfNoneCameFromElsewhere(node.timed_calls);
@@ -170,6 +171,31 @@ void CompleteNode(const Figures& function, const Presence& presence, Figures& no
     node.calls = {node.timed_calls, Calls::Kind::kAtLeast};
   }
   if (timed && function.time != Basis::kMeasured) node.time = node.self_time = Basis::kMixed;
+}
+
+// A call under unknown callers may belong to any other path of its function. Past a limit of the tree,
+// functions stand side by side there, whichever has called which.
+void MarkUnknownCallers(Profile& profile) {
+  std::vector<bool> is_lost(profile.nodes.size());
+  std::vector<bool> has_lost_calls(profile.functions.size());
+  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
+    Node& node = profile.nodes[i];
+    const Node& parent = profile.nodes[node.parent];
+    is_lost[i] = is_lost[node.parent] || parent.function == kUnknownCallers;
+    if (is_lost[i] && node.figures.timed_calls > 0) has_lost_calls[node.function] = true;
+    if (parent.function == kUnknownCallers && node.recursive && parent.end - node.parent > node.end - i + 1)
+      node.figures.total_is_complete = false;
+  }
+  std::vector<NodeIndex> outermost_ends(profile.functions.size());
+  for (NodeIndex i = 1; i < profile.nodes.size(); ++i) {
+    Node& node = profile.nodes[i];
+    if (has_lost_calls[node.function] && !is_lost[i] && node.figures.calls.kind == Calls::Kind::kExact)
+      node.figures.calls.kind = Calls::Kind::kAtLeast;
+    if (i < outermost_ends[node.function]) continue;
+    outermost_ends[node.function] = node.end;
+    if (node.figures.total_is_complete == false)
+      profile.functions[node.function].figures.total_is_complete = false;
+  }
 }
 
 // `indices` has the place of each of the totals' nodes in the profile.
@@ -226,7 +252,8 @@ std::vector<FunctionId> Summarize(Totals& totals) {
     CompleteFunction(id, totals.functions[id], presences[id], profile.functions[id]);
   }
   for (Node& node : profile.nodes) {
-    CompleteNode(profile.functions[node.function].figures, presences[node.function], node.figures);
+    CompleteNode(totals.functions[node.function], profile.functions[node.function].figures,
+                 presences[node.function], node.figures);
     // Untimed calls that no sample has hit are still inside their caller's self time.
     if (node.figures.time != Basis::kMeasured && node.depth > 1) {
       Node& caller = profile.nodes[node.parent];
@@ -235,6 +262,7 @@ std::vector<FunctionId> Summarize(Totals& totals) {
       }
     }
   }
+  MarkUnknownCallers(profile);
   AddErrorsAndStates(totals, indices);
   return new_ids;
 }

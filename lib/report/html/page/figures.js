@@ -1,12 +1,14 @@
 // Numbers for people, each with the mark that says how it was found. The marks are those of the text report.
 
 // In the order of analysis::Basis and of analysis::Calls::Kind.
-const [MEASURED, SAMPLED, MIXED, UNAVAILABLE] = [0, 1, 2, 3];
+// The last basis is the page's own.
+const [MEASURED, SAMPLED, MIXED, UNAVAILABLE, INCOMPLETE] = [0, 1, 2, 3, 4];
 const BASES = [
   { name: "measured", mark: "", meaning: "measured" },
   { name: "sampled", mark: "~", meaning: "sampled" },
   { name: "mixed", mark: "+", meaning: "part measured, part sampled" },
   { name: "sampled", mark: "", meaning: "not available" },
+  { name: "mixed", mark: "", meaning: "at least: callees may stand beside it, as after a tail call" },
 ];
 const [CALLS_UNKNOWN, CALLS_EXACT] = [0, 3];
 const CALL_KINDS = [
@@ -41,13 +43,13 @@ function formatShare(part, whole = 1) {
 
 function marked(text, basis) {
   const { name, mark, meaning } = BASES[basis];
-  return el(`span.${name}`, { title: meaning }, text, el("span.mark", mark));
+  return el(`span.${name}`, { title: meaning }, basis === INCOMPLETE && "≥", text, el("span.mark", mark));
 }
 
 // No time at all is below the resolution of the method, and not zero.
 function timeFigure(ns, basis) {
   if (basis === UNAVAILABLE) return el("span.muted", { title: BASES[basis].meaning }, "n/a");
-  if (ns > 0) return marked(formatTime(ns), basis);
+  if (ns > 0 || basis === INCOMPLETE) return marked(formatTime(ns), basis);
   if (basis === MEASURED) return el("span.muted", { title: "below the resolution of timing" }, "≈0");
   return el("span.sampled", { title: "below the resolution of sampling" }, "unseen");
 }

@@ -60,5 +60,6 @@ function basisPatterns(context) {
   const stripes = (tile) => {
     for (let x = 0; x < side; ++x) for (const y of [side - x, side + 1 - x]) tile.fillRect(x, y % side, 1, 1);
   };
-  return { [SAMPLED]: pattern(stripes), [MIXED]: pattern((tile) => tile.fillRect(2, 2, 2, 2)) };
+  const dots = pattern((tile) => tile.fillRect(2, 2, 2, 2));
+  return { [SAMPLED]: pattern(stripes), [MIXED]: dots, [INCOMPLETE]: dots };
 }
