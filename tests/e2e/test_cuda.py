@@ -42,6 +42,7 @@ def cuda_flags(build):
     ):
         pytest.skip("the stand-in has the structures of CUDA 13")
     flags = ["-O1", *(f"-isystem{folder}" for folder in folders)]
+    flags.append(f"-I{REPOSITORY}/include")
     # CUPTI's comes first, so that the player's calls of the stand-in reach it.
     for name in ("libcupti.so.13", "libcuda.so.1"):
         library = build(
@@ -213,6 +214,16 @@ def test_waits_are_measured_and_tell_whether_one_launch_came_before(player, prof
     waits = found.total("wait", flags=BLOCKS)
     assert (waits["count"], waits["after_one_launch"]) == (3, 1)
     assert found.total(name="cuCtxSynchronize")["waiting_ns"] > 2_900_000
+
+
+def test_reset_leaves_out_earlier_launches_whose_records_come_late(player, profile):
+    lines = ["start", call("cuLaunchKernel", 1, "k"), call("cuGraphLaunch", 2), "reset"]
+    lines += [record(1, "k", 0, 9000), record(2, "part", 9000, 9500), *launch(3, "k", 10_000, 10_040)]
+    lines += [call("cuGraphLaunch", 4), record(4, "part", 11_000, 11_007)]
+    found, _, _ = play(player(lines), profile)
+    assert found.kernels("count") == {"k": 1, "part": 1}
+    assert found.kernels("device_ns") == {"k": 40, "part": 7}
+    assert found.devices[0]["busy_ns"] == 47
 
 
 def test_dropped_records_are_reported_and_their_time_is_estimated(player, profile):

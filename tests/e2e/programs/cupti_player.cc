@@ -1,4 +1,5 @@
 // Plays a script of a driver's calls and of CUPTI's records; test_cuda.py writes them.
+#include <flip/flip.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -102,6 +103,7 @@ int main(int, char** arguments) {
              cuptiSubscribe(
                  &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));
     if (verb == "without_device") without_device(words);
+    if (verb == "reset") flip_reset();
     if (verb == "pause") pause();
     if (verb == "beside_device") {
       // The kernel of call 1 runs for just this time.

@@ -143,20 +143,28 @@ void Collector::AddSpans(std::span<const Span> spans, uint64_t now_ns, uint64_t 
   FlushTrace();
 }
 
+void Collector::AddToSite(Site& site, const Launch& launch, const Span& span, uint32_t launches) const {
+  site.estimate.Add(span.end_ns - span.begin_ns, launches, launch.weight, launch.burst);
+  site.usual_ns = static_cast<uint64_t>(site.estimate.mean_ns());
+  site.seen_bytes += span.bytes;
+  site.seen += launches;
+  if (launch.cycle < reset_cycle_) return;
+  site.timed_ns += span.end_ns - span.begin_ns;
+  site.timed_bytes += span.bytes;
+  site.timed += launches;
+}
+
 void Collector::Answer(Launch& launch, const Span& span) {
   Site& site = *launch.site;
   const uint64_t ns = span.end_ns - span.begin_ns;
   const uint32_t launches = std::exchange(launch.is_answered, true) ? 0 : launch.count;
-  site.estimate.Add(ns, launches, launch.weight, launch.burst);
-  site.usual_ns = static_cast<uint64_t>(site.estimate.mean_ns());
-  site.timed_ns += ns;
-  site.timed += launches;
+  AddToSite(site, launch, span, launches);
   const Site* named = site.key.kind == WorkKind::kGraph ? AddToGraph(launch, span) : &site;
   if (named != nullptr) Trace(launch, span, *named->key.name);
 
   Device& device = *devices_[site.key.device];
   const Timeline::Added added = device.timeline.Add(span.begin_ns, span.end_ns, launch.weight);
-  device.busy_ns += added.new_time;
+  if (launch.cycle >= reset_cycle_) device.busy_ns += added.new_time;
   device.weighted_ns += launch.weight * static_cast<double>(ns);
   device.weighted_overlap_ns += added.weighted_overlap;
   if (device.weighted_ns > 0)
@@ -168,7 +176,7 @@ void Collector::Answer(Launch& launch, const Span& span) {
 // Only its spans tell what a graph holds.
 Site* Collector::AddToGraph(const Launch& launch, const Span& span) {
   Site& graph = *launch.site;
-  graph.records_per_launch = std::max<uint64_t>(++graph.parts / graph.timed, 1);
+  graph.records_per_launch = std::max<uint64_t>(++graph.seen_parts / graph.seen, 1);
   Site* part = FindOrAddSite(graph.thread->parts,
                              {.name = &FindName(NameOfPart(span)),
                               .graph = reinterpret_cast<uintptr_t>(&graph),
@@ -178,11 +186,7 @@ Site* Collector::AddToGraph(const Launch& launch, const Span& span) {
                               .size_class = 0,
                               .flags = format::kInGraph},
                              *graph.thread);
-  if (part == nullptr) return nullptr;
-  part->estimate.Add(span.end_ns - span.begin_ns, 1, launch.weight, launch.burst);
-  part->timed_ns += span.end_ns - span.begin_ns;
-  part->timed_bytes += span.bytes;
-  ++part->timed;
+  if (part != nullptr) AddToSite(*part, launch, span, 1);
   return part;
 }
 

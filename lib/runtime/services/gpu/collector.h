@@ -70,6 +70,8 @@ class Collector {
   void AddSpans(std::span<const Span> spans, uint64_t now_ns, uint64_t dropped);
   // Judges the samples for which no more spans can come.
   void Settle(bool is_last);
+  // From any context.
+  void NoteReset(uint64_t cycle) { reset_cycle_ = cycle; }
 
   [[nodiscard]] std::span<Device* const> devices() const {
     return {devices_.data(), device_count_.load(std::memory_order_acquire)};
@@ -99,6 +101,7 @@ class Collector {
   Name& FindName(std::string_view text);
   Launch* FindLaunch(uint32_t correlation, WorkKind kind);
   void Close(Launch& launch);
+  void AddToSite(Site& site, const Launch& launch, const Span& span, uint32_t launches) const;
   void Answer(Launch& launch, const Span& span);
   Site* AddToGraph(const Launch& launch, const Span& span);
   void Trace(const Launch& launch, const Span& span, Name& name);
@@ -115,6 +118,7 @@ class Collector {
   size_t first_open_ = 0;        // None before it is.
   std::atomic<uint32_t> open_launches_ = 0;
   std::atomic<uint64_t> dropped_ = 0;
+  std::atomic<uint64_t> reset_cycle_ = 0;
   uint32_t traced_names_ = 0;
   std::vector<format::DeviceSpanEntry> untraced_;
 };

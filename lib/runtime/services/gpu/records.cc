@@ -51,13 +51,14 @@ void AddUntimedWork(DeviceWorkRecord& record, const Site& site) {
 }
 
 // After a reset a site may have no timed launch of its own, but it still knows how long they take.
+// A single launch would then pass for measured.
 void BorrowTimedLaunch(DeviceWorkRecord& record, const Site& site) {
-  if (record.timed > 0 || record.count == 0 || site.timed == 0) return;
+  if (record.timed > 0 || record.count <= 1 || site.seen == 0) return;
   record.timed = 1;
   record.device_ns = site.usual_ns;
 }
 
-void AddSite(const Site& site, format::RecordSink& sink) {
+void AddSite(Site& site, format::RecordSink& sink) {
   Figures figures(*site.thread, Figures::Of::kSite, site.index);
   DeviceWorkRecord record = RecordOf(site);
   // A span may come before its call returns.
@@ -70,6 +71,7 @@ void AddSite(const Site& site, format::RecordSink& sink) {
   record.waiting_ns = CyclesToNs(figures.SinceReset(site.waiting_cycles), NsPerCycle());
   record.after_one_launch = std::min(after_one_launch, record.count);
   record.timed = std::min(timed, record.count);
+  site.untimed = record.count - record.timed;
   if (record.count == 0 && record.failed == 0) return;
   if (site.key.kind != WorkKind::kGraph) {
     record.device_ns = timed_ns;
@@ -81,22 +83,20 @@ void AddSite(const Site& site, format::RecordSink& sink) {
 }
 
 // An untimed launch of a graph is taken to hold what the timed ones did.
-void AddPart(const Site& part, format::RecordSink& sink) {
+void AddPart(Site& part, format::RecordSink& sink) {
   const Site& graph = *reinterpret_cast<const Site*>(part.key.graph);
   Figures figures(*part.thread, Figures::Of::kPart, part.index);
-  const uint64_t timed = part.timed;
-  const uint64_t timed_launches = std::max<uint64_t>(graph.timed, 1);
-  const uint64_t launches = std::max(graph.count, timed_launches);
-  const auto scaled = [&](uint64_t sum) {
-    return sum / timed_launches * launches + sum % timed_launches * launches / timed_launches;
+  const uint64_t launches = std::max<uint64_t>(graph.seen, 1);
+  const auto in_untimed = [&](uint64_t seen) {
+    return seen / launches * graph.untimed + seen % launches * graph.untimed / launches;
   };
   DeviceWorkRecord record = RecordOf(part);
-  record.count = figures.SinceReset(scaled(timed));
-  record.bytes = figures.SinceReset(scaled(part.timed_bytes));
-  record.timed = std::min(figures.SinceReset(timed), record.count);
+  record.timed = figures.SinceReset(part.timed);
   record.device_ns = figures.SinceReset(part.timed_ns);
+  record.count = record.timed + in_untimed(part.seen);
+  record.bytes = figures.SinceReset(part.timed_bytes) + in_untimed(part.seen_bytes);
   if (record.count == 0) return;
-  if (launches > timed_launches && (graph.may_have_changed || timed % timed_launches != 0))
+  if (graph.untimed > 0 && (graph.may_have_changed || part.seen % launches != 0))
     record.flags |= format::kCountIsEstimated;
   BorrowTimedLaunch(record, part);
   AddUntimedWork(record, part);
@@ -169,8 +169,9 @@ void AddDeviceRecords(format::RecordSink& sink) {
 }
 
 void ResetDevices() {
-  const Collector* collecting = collector;
+  Collector* collecting = collector;
   if (collecting == nullptr) return;
+  collecting->NoteReset(Cycles());
   for (Device* device : collecting->devices()) {
     device->busy_at_reset_ns = device->busy_ns;
     if (device->first_ns != 0) device->first_ns = collecting->NsAt(Cycles());

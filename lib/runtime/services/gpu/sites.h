@@ -53,13 +53,17 @@ struct Site {
   bool may_have_changed = false;
 
   // The collector writes these.
-  uint64_t timed = 0;
+  uint64_t timed = 0;  // These three leave out a span that a reset has overtaken.
   uint64_t timed_ns = 0;
-  uint64_t timed_bytes = 0;  // Of a part.
-  uint64_t parts = 0;        // Of a graph's timed launches.
+  uint64_t timed_bytes = 0;
+  uint64_t seen = 0;  // These do not.
+  uint64_t seen_bytes = 0;
+  uint64_t seen_parts = 0;  // Of a graph.
   uint32_t records_per_launch = 1;
   uint64_t usual_ns = 0;
   Estimate estimate{};
+
+  uint64_t untimed = 0;  // The snapshot's.
 };
 
 // Null if there is no room.
