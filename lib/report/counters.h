@@ -52,16 +52,19 @@ inline bool IsUsersRegion(const analysis::Function& function) {
 
 // An older profile knows nothing of functions without sleds.
 inline bool HasCounts(const analysis::Profile& profile, analysis::FunctionId id) {
-  return profile.functions[id].tier || profile.metrics.functions[id].basis() != analysis::MetricBasis::kUnavailable;
+  return profile.functions[id].tier ||
+         profile.metrics.functions[id].basis() != analysis::MetricBasis::kUnavailable;
 }
 
 inline std::optional<uint64_t> KnownCalls(const analysis::Figures& figures) {
-  return figures.calls.kind != analysis::Calls::Kind::kUnknown ? std::optional(figures.calls.count) : std::nullopt;
+  return figures.calls.kind != analysis::Calls::Kind::kUnknown ? std::optional(figures.calls.count)
+                                                               : std::nullopt;
 }
 
 // Empty unless the view asks for the tree, and the run has metrics.
 inline std::vector<analysis::NodeIndex> CountedPaths(const analysis::Profile& profile, const View& view) {
-  return view.tree && !profile.metrics.nodes.empty() ? TreeRows(profile, view) : std::vector<analysis::NodeIndex>();
+  return view.tree && !profile.metrics.nodes.empty() ? TreeRows(profile, view)
+                                                     : std::vector<analysis::NodeIndex>();
 }
 
 inline const char* MetricBasisName(analysis::MetricBasis basis) {

@@ -51,7 +51,8 @@ class Inputs {
       for (size_t i = 0; i < counters_.metrics.size(); ++i) {
         // Without the name of its PMU, such as `perf::`.
         std::string_view name = counters_.metrics[i].name;
-        if (const size_t colons = name.find("::"); colons != std::string_view::npos) name.remove_prefix(colons + 2);
+        if (const size_t colons = name.find("::"); colons != std::string_view::npos)
+          name.remove_prefix(colons + 2);
         if (EqualsIgnoringCase(name, wanted)) best = BestOf({best, At(i)});
       }
     }
@@ -92,12 +93,12 @@ std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const Met
   const Input instructions = count({"PAPI_TOT_INS", "INSTRUCTIONS", "PERF_COUNT_HW_INSTRUCTIONS"});
   const Input cycles = count({"PAPI_TOT_CYC", "CYCLES", "CPU-CYCLES", "PERF_COUNT_HW_CPU_CYCLES"});
   const Input flops = BestOf({count({"PAPI_FP_OPS"}), Sum(count({"PAPI_DP_OPS"}), count({"PAPI_SP_OPS"})),
-                               AsPart(count({"PAPI_DP_OPS", "PAPI_SP_OPS"}))});
+                              AsPart(count({"PAPI_DP_OPS", "PAPI_SP_OPS"}))});
   const Input accesses = BestOf(
       {count({"PAPI_LST_INS"}), Sum(count({"PAPI_LD_INS"}), count({"PAPI_SR_INS"})), count({"PAPI_L1_DCA"})});
   const Input level1_misses = count({"PAPI_L1_DCM"});
-  const Input microjoules = BestOf(
-      {count.SumOverSockets("rapl:::PACKAGE_ENERGY:"), count.SumOverSockets("powercap:::ENERGY_UJ:")});
+  const Input microjoules =
+      BestOf({count.SumOverSockets("rapl:::PACKAGE_ENERGY:"), count.SumOverSockets("powercap:::ENERGY_UJ:")});
 
   std::vector<DerivedMetric> derived;
   const auto ratio = [&](const char* key, const char* label, const char* unit, double scale,
@@ -115,9 +116,10 @@ std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const Met
   ratio("mflops", "FLOP rate", "MFLOP/s", 1e-6, flops, seconds);
   ratio("flops_per_cycle", "FLOPs per cycle", "", 1, flops, cycles);
   // An instruction does as many operations as its vector has lanes, so the two are never mixed.
-  ratio("fma_percent", "FLOPs in fused multiply-adds", "%", 100, count({"RETIRED_SSE_AVX_FLOPS:MAC_FLOPS"}), flops);
-  ratio("fma_instruction_percent", "FMAs among floating-point instructions", "%", 100, count({"PAPI_FMA_INS"}),
-        count({"PAPI_FP_INS"}));
+  ratio("fma_percent", "FLOPs in fused multiply-adds", "%", 100, count({"RETIRED_SSE_AVX_FLOPS:MAC_FLOPS"}),
+        flops);
+  ratio("fma_instruction_percent", "FMAs among floating-point instructions", "%", 100,
+        count({"PAPI_FMA_INS"}), count({"PAPI_FP_INS"}));
   ratio("intensity", "Intensity (FLOPs per load or store)", "", 1, flops, accesses);
   ratio("l1_miss_percent", "L1 data miss rate", "%", 100, level1_misses,
         BestOf({count({"PAPI_L1_DCA"}), accesses}));
@@ -125,7 +127,9 @@ std::vector<DerivedMetric> DeriveMetrics(const MetricTotals& counters, const Met
         BestOf({count({"PAPI_L2_DCA"}), level1_misses}));
   ratio("l3_miss_percent", "L3 miss rate", "%", 100, count({"PAPI_L3_TCM"}),
         count({"PAPI_L3_TCA", "PAPI_L2_TCM"}));
-  ratio("tlb_miss_percent", "Data TLB miss rate", "%", 100, BestOf({count({"PAPI_TLB_DM"}), Sum(count({"DTLB-LOAD-MISSES"}), count({"DTLB-STORE-MISSES"}))}), accesses);
+  ratio("tlb_miss_percent", "Data TLB miss rate", "%", 100,
+        BestOf({count({"PAPI_TLB_DM"}), Sum(count({"DTLB-LOAD-MISSES"}), count({"DTLB-STORE-MISSES"}))}),
+        accesses);
   ratio("branch_miss_percent", "Branch misprediction rate", "%", 100, count({"PAPI_BR_MSP", "BRANCH-MISSES"}),
         count({"PAPI_BR_INS", "BRANCHES", "BRANCH-INSTRUCTIONS"}));
   ratio("energy_j", "Energy of the sockets", "J", 1e-6, microjoules, one);

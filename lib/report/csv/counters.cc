@@ -15,22 +15,26 @@ using analysis::MetricBasis;
 
 // `subject` holds the columns up to timed_calls.
 void WriteCounts(const std::string& subject, const analysis::MetricTotals& totals,
-                 const analysis::MetricValues& counts, bool has_self, const std::string& depth, std::ostream& out) {
+                 const analysis::MetricValues& counts, bool has_self, const std::string& depth,
+                 std::ostream& out) {
   for (size_t i = 0; i < totals.metrics.size(); ++i) {
     const analysis::Metric& metric = totals.metrics[i];
     const MetricBasis basis = totals.BasisOf(counts.basis(), i);
     const auto cell = [&](std::optional<double> number, bool is_wanted = true) {
-      return is_wanted && number && basis != MetricBasis::kUnavailable ? absl::StrFormat("%.0f", *number) : "";
+      return is_wanted && number && basis != MetricBasis::kUnavailable ? absl::StrFormat("%.0f", *number)
+                                                                       : "";
     };
-    out << absl::StrFormat("%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n", subject, CsvCell(metric.name), CsvCell(metric.unit),
-                           cell(counts.self[i].value, has_self), cell(counts.total[i].value),
-                           MetricBasisName(basis), CsvCell(metric.reason), cell(counts.self[i].error, has_self),
-                           cell(counts.total[i].error), MetricBasisName(totals.BasisOf(counts.total_basis, i)), depth);
+    out << absl::StrFormat("%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n", subject, CsvCell(metric.name),
+                           CsvCell(metric.unit), cell(counts.self[i].value, has_self),
+                           cell(counts.total[i].value), MetricBasisName(basis), CsvCell(metric.reason),
+                           cell(counts.self[i].error, has_self), cell(counts.total[i].error),
+                           MetricBasisName(totals.BasisOf(counts.total_basis, i)), depth);
   }
   for (const analysis::DerivedMetric& derived : DeriveMetrics(totals, counts)) {
     const char* basis = MetricBasisName(derived.basis);
-    out << absl::StrFormat("%s,%s,%s,,%.9g,%s,,,%s,%s,%s\n", subject, derived.key, derived.unit, derived.value, basis,
-                           derived.error ? absl::StrFormat("%.3g", *derived.error) : "", basis, depth);
+    out << absl::StrFormat("%s,%s,%s,,%.9g,%s,,,%s,%s,%s\n", subject, derived.key, derived.unit,
+                           derived.value, basis, derived.error ? absl::StrFormat("%.3g", *derived.error) : "",
+                           basis, depth);
   }
 }
 
@@ -46,18 +50,21 @@ std::string SubjectOfCounts(const analysis::Profile& profile, const char* scope,
 
 void WriteCountersCsv(const analysis::Profile& profile, const View& view, std::ostream& out) {
   const analysis::MetricTotals& totals = profile.metrics;
-  out << "scope,name,symbol,module,calls,timed_calls,quantity,unit,self,total,basis,reason,self_error,total_error,"
-"total_basis,depth\n";
+  out << "scope,name,symbol,module,calls,timed_calls,quantity,unit,self,total,basis,reason,self_error,total_"
+         "error,"
+         "total_basis,depth\n";
   if (totals.usage) {
     for (const UsageRow& row : UsageRows(*totals.usage, profile.wall_ns))
-      out << absl::StrFormat("usage,,,,,,%s,%s,,%.15g,measured,,,0,measured,\n", row.key, row.unit, row.value);
+      out << absl::StrFormat("usage,,,,,,%s,%s,,%.15g,measured,,,0,measured,\n", row.key, row.unit,
+                             row.value);
   }
   WriteCounts("run,,,,,", totals, totals.run, false, "", out);
   for (const analysis::FunctionId id : FlatRows(profile, view)) {
     const analysis::Function& function = profile.functions[id];
     if (!HasCounts(profile, id)) continue;
     const char* scope = IsUsersRegion(function) ? "region" : "function";
-    WriteCounts(SubjectOfCounts(profile, scope, function, function.figures), totals, totals.functions[id], true, "", out);
+    WriteCounts(SubjectOfCounts(profile, scope, function, function.figures), totals, totals.functions[id],
+                true, "", out);
   }
   for (const analysis::NodeIndex index : CountedPaths(profile, view)) {
     const analysis::Node& node = profile.nodes[index];

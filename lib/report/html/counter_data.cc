@@ -10,8 +10,11 @@ namespace {
 Columns DerivedData(const analysis::MetricTotals& counters, const analysis::MetricValues& counts) {
   Columns table;
   for (const analysis::DerivedMetric& metric : DeriveMetrics(counters, counts)) {
-    table.Add(
-        {{"label", metric.label}, {"unit", metric.unit}, {"value", metric.value}, {"error", metric.error}, {"basis", metric.basis}});
+    table.Add({{"label", metric.label},
+               {"unit", metric.unit},
+               {"value", metric.value},
+               {"error", metric.error},
+               {"basis", metric.basis}});
   }
   return table;
 }
@@ -61,7 +64,7 @@ void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
                  {"reason", Printable(metric.reason)},
                  {"wholeSocket", int{metric.whole_socket}},
                  {"run", counters.run.total[i].value},
-{"runError", counters.run.total[i].error},
+                 {"runError", counters.run.total[i].error},
                  {"runBasis", counters.BasisOf(counters.run.total_basis, i)}});
   }
   Columns functions;
@@ -74,8 +77,8 @@ void WriteCounters(const analysis::Profile& profile, const FunctionRows& rows,
                {"metrics", metrics},
                {"derived", DerivedData(counters, counters.run)},
                {"functions", functions},
-{"paths", CountedPathData(counters)},
-{"sharedOut", int{counters.are_shared_out}}});
+               {"paths", CountedPathData(counters)},
+               {"sharedOut", int{counters.are_shared_out}}});
 }
 
 }  // namespace flip::report::html

@@ -29,7 +29,8 @@ void AddCounts(const MetricTotals& totals, const char* key, const char* error_ke
 
 // Ends the open object.
 void AddTotals(const MetricTotals& totals, const MetricValues& counts, JsonWriter& json) {
-  json.Add("time_s", NullUnless(counts.total_basis != MetricBasis::kUnavailable, JsonSeconds(counts.time_ns)));
+  json.Add("time_s",
+           NullUnless(counts.total_basis != MetricBasis::kUnavailable, JsonSeconds(counts.time_ns)));
   AddCounts(totals, "total", "total_error", counts.total_basis, counts.total, json);
   json.Key("derived").BeginObject();
   for (const analysis::DerivedMetric& metric : DeriveMetrics(totals, counts)) {
@@ -73,7 +74,8 @@ void WriteCountedPaths(const analysis::Profile& profile, const View& view, JsonW
     const analysis::Node& node = profile.nodes[index];
     row_of_node[index] = rows++;
     json.BeginObject().Add({{"parent", row_of_node[node.parent]}, {"depth", node.depth - 1}});
-    AddCountedRow(profile, profile.functions[node.function], node.figures, profile.metrics.nodes[index], json);
+    AddCountedRow(profile, profile.functions[node.function], node.figures, profile.metrics.nodes[index],
+                  json);
   });
 }
 

@@ -2,8 +2,8 @@
 //
 //   ANY_EVENT       one that the processor has
 //   PRETEND_EVENT   an event with this text in its name counts page faults, and the others count nothing
-//   PRETEND_PMUS    instead, events keep their encoding, and this folder holds the PMUs; every attempt to open a
-//                   hardware counter is printed to its file `opened`
+//   PRETEND_PMUS    instead, events keep their encoding, and this folder holds the PMUs; each counter that
+//                   is opened is printed to its file `opened`
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -19,7 +19,8 @@
 int pfm_get_os_event_encoding(const char* name, int modes, pfm_os_t os, void* argument) {
   // A libpfm that is forced to one processor knows none of the kernel's general events.
   const int is_general = strncmp(name, "perf::", strlen("perf::")) == 0;
-  const int result = REAL(pfm_get_os_event_encoding)(is_general ? getenv("ANY_EVENT") : name, modes, os, argument);
+  const int result =
+      REAL(pfm_get_os_event_encoding)(is_general ? getenv("ANY_EVENT") : name, modes, os, argument);
   if (result != PFM_SUCCESS || os == PFM_OS_NONE) return result;
 
   struct perf_event_attr* attributes = ((pfm_perf_encode_arg_t*)argument)->attr;
@@ -29,7 +30,8 @@ int pfm_get_os_event_encoding(const char* name, int modes, pfm_os_t os, void* ar
     attributes->config = strstr(name, pretended) != NULL ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_DUMMY;
   } else if (is_general) {
     attributes->type = PERF_TYPE_HARDWARE;
-    attributes->config = strstr(name, "CYCLES") != NULL ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_INSTRUCTIONS;
+    attributes->config =
+        strstr(name, "CYCLES") != NULL ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_INSTRUCTIONS;
   }
   return result;
 }

@@ -22,8 +22,10 @@ function countFigure(value, unit, basis, error) {
   return el(`span.${name}`, { title: meaning }, formatAmount(value, unit), el("span.mark", mark), spread);
 }
 
+const derivedFigure = ({ value, unit, basis, error }) => countFigure(value, unit, basis, error);
+
 const derivedFacts = (derived) =>
-  rowsOf(derived).map(({ label, value, unit, basis, error }) => [label, countFigure(value, unit, basis, error)]);
+  rowsOf(derived).map((metric) => [metric.label, derivedFigure(metric)]);
 
 // A choice, and below it what `show` makes of the chosen value.
 function chosenView(label, choices, show) {
@@ -48,8 +50,8 @@ const countColumns = (metric) =>
 // A function's rate or ratio, with its callees.
 function derivedColumn(label) {
   const find = (row) => rowsOf(row.derived).find((derived) => derived.label === label);
-  const figure = ({ value, unit, basis, error }) => countFigure(value, unit, basis, error);
-  return { title: "Total", key: (row) => find(row)?.value ?? -1, cell: (row) => (find(row) ? figure(find(row)) : "") };
+  const cell = (row) => (find(row) ? derivedFigure(find(row)) : "");
+  return { title: "Total", key: (row) => find(row)?.value ?? -1, cell };
 }
 
 function countsByFunction(metrics, counts) {
