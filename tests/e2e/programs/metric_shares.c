@@ -18,7 +18,9 @@ static INLINED char* fresh_pages(long pages) {
 }
 
 TRACED void poke(volatile char* byte) { *byte = 1; }
-TRACED void stir(void) { spin(40); }
+TRACED void stir(void) {
+  for (volatile int steps = 400; steps > 0;) steps = steps - 1;
+}
 TRACED void left(char* byte) { poke(byte); }
 TRACED void right(char* byte) { poke(byte); }
 
