@@ -186,7 +186,7 @@ void Doubt::SetErrors(Figures& figures) const {
     return Whole(2 * std::sqrt(static_cast<double>(variance_us2) * kSquareMicrosecond +
                                kUnseenSamples * Squared(static_cast<double>(resolution_ns))));
   };
-  if (figures.self_time == Basis::kMeasured) return;
+  if (figures.self_time == Basis::kMeasured || figures.time == Basis::kUnavailable) return;
   figures.self_error_ns = error_ns(self_variance_us2);
   if (figures.time == Basis::kMeasured) {
     // The truth lies between 0 and what the clock has given it.
