@@ -108,9 +108,9 @@ class Finder {
         StandsOut(ns, ErrorOfTimeIn(profile_, Role::kWaiting)))
       found_.emplace_back(OpenMpWaits{ns, BasisOfTimeIn(profile_, Role::kWaiting)});
     // Every run has a little of it, while the loader and libc start up.
-    if (const uint64_t ns = profile_.unattributed_ns();
-        StandsOut(ns, profile_.nodes[kRootNode].figures.self_error_ns))
-      found_.emplace_back(Unattributed{ns});
+    const Figures& root = profile_.nodes[kRootNode].figures;
+    const uint64_t ns = root.self_ns - root.blocked_on(format::Cause::kSuspended);
+    if (StandsOut(ns, root.samples > 0 ? root.self_error_ns : 0)) found_.emplace_back(Unattributed{ns});
   }
 
   void FindOverhead() {
