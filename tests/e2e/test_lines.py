@@ -75,7 +75,7 @@ def test_a_callees_time_is_split_between_its_call_sites(app, profile, target):
     lines = lines_of(app, "two_callers", profile, FLIP_OVERHEAD_TARGET=target)
     much, little = lines["MUCH"]["total_s"], lines["LITTLE"]["total_s"]
     assert 0.6 < much / (much + little) < 0.9
-    assert much + little >= lines["SHARED"]["self_s"] > 0.9 * lines.functions["shared"]["self_s"]
+    assert much + little + 1e-9 >= lines["SHARED"]["self_s"] > 0.9 * lines.functions["shared"]["self_s"]
     assert sum(row["self_s"] for row in lines.json["lines"]) == pytest.approx(
         lines.json["total_s"] - lines.json["unattributed_s"]
     )

@@ -62,7 +62,7 @@ def check_refused(project, command, output):
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: f"{command[0]}-{command[-1]}")
 def test_what_a_profile_names_is_not_overwritten(project, command):
-    own_files = [path.relative_to(project) for path in (project / "app.flip").iterdir()]
+    own_files = [path.relative_to(project) for path in (project / "app.flip").rglob("*") if path.is_file()]
     assert {".process", ".trace", ".txt"} <= {path.suffix for path in own_files}
     for output in ("app", "libpart.so", "app.debug", "app.c", "part.c", "table.def", "mesh.dat", *own_files):
         check_refused(project, command, output)
