@@ -20,6 +20,7 @@ WIDEST = 1.5
 # A program's own figures hold FLIP's cost, and the loop around a hot function's calls. The report's do not.
 TRUTH_SHARE = 0.03
 TRUTH_S = 0.0005
+SAMPLE_S = 0.004
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def run(options: Namespace) -> bool:
                 own.append(Time(function.kind, self_s, row["self_s"], error_s))
                 if options.verbose and not own[-1].is_within():
                     progress(f"seed {seed}: {function.name}, {row['self_time']}: {own[-1]}")
-                running.append(Time(function.kind, running_s, row["running_s"], error_s))
+                sampling_error_s = 2 * math.sqrt((running_s + SAMPLE_S) * SAMPLE_S)
+                running.append(Time(function.kind, running_s, row["running_s"], sampling_error_s))
 
     table = Table("Figure", "Number", "Within the error", "Error over scatter", "Mean deviation")
     table.add("programs with a wrong count or call path", str(faulty), "", "", "", holds=faulty == 0)
@@ -89,5 +91,6 @@ def run(options: Namespace) -> bool:
     return table.show(
         f"{options.programs} generated programs at target {options.target}. {LEAST_WITHIN:.0%} of the self "
         f"times must lie within their stated error, which may be {WIDEST} times what their scatter needs. "
+        "A running part states no error, and is held against that of 250 samples a second. "
         f"The programs' own figures count as good to {TRUTH_SHARE:.0%} and {TRUTH_S * 1e3} ms."
     )

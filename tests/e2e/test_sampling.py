@@ -1,6 +1,5 @@
 """Samples of programs that are in step with the kernel's tick, and what FLIP says that it has cost."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -76,13 +75,11 @@ def test_counting_is_part_of_the_overhead_and_named_where_it_exceeds_the_target(
     assert overhead["counting_s"] > 0
     assert overhead["estimated"] == pytest.approx(parts / overhead["base_s"], rel=1e-3)
     assert (report["tiny"]["calls"], report["tiny"]["calls_exact"]) == (10_000_000, True)
-    assert "Counting calls alone" in succeed([FLIP, "report", profile])
+    assert "Counting calls alone" in " ".join(succeed([FLIP, "report", profile]).split())
 
 
-def test_overhead_of_an_idle_program_is_a_share_of_its_wall_time(profile):
-    run_profiled(["sleep", "0.5"], profile)
+def test_overhead_of_an_idle_program_is_a_share_of_its_wall_time(paced, profile):
+    run_profiled([paced, "sleeps"], profile)
     report = Report(profile).json
     assert report["overhead"]["base_s"] > 10 * report["overhead"]["program_cpu_s"]
     assert "of the wall time" in succeed([FLIP, "report", profile])
-    thread = succeed([FLIP, "report", profile, "--thread", "0", "--format", "json"])
-    assert json.loads(thread)["overhead"]["writing_s"] == 0

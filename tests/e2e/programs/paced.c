@@ -64,6 +64,8 @@ TRACED void short_threads(void) {
   tell_times();
 }
 
+TRACED void sleeps(void) { usleep(500000); }
+
 static INLINED int events_of_flip(void) {
   char command[100];
   snprintf(command, sizeof command, "exit $(ls -l /proc/%d/task/*/fd | grep -c perf_event)", getpid());
@@ -108,6 +110,7 @@ int main(int argc, char** argv) {
   CASE(keeps_beat)
   CASE(sleeps_to_beat)
   CASE(short_threads)
+  CASE(sleeps)
   CASE(closes_descriptors)
   CASE(fills_signal_queue)
   CASE(execs_with_all_blocked)

@@ -63,8 +63,9 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
 
   Controller& controller = profiler->controller();
   const Registers registers = RegistersOf(interrupted.uc_mcontext);
-  const uint64_t begin = Cycles();
+  // In this order: a busy kernel may end the thread's turn when asked, and that wait is the program's.
   const uint64_t cpu_ns = thread->last_cpu_ns = thread->earlier_cpu_ns + OwnCpuNs();
+  const uint64_t begin = Cycles();
   const double ns_per_cycle = NsPerCycle();
   const SampleWeight weight = Weigh(*thread, controller, cause, interrupted, {cpu_ns, begin, ns_per_cycle});
   const bool is_sample = weight.cpu_ns > 0;
