@@ -83,7 +83,7 @@ EventPlan PlanEvent(std::optional<double> target, SampleCosts costs, const Progr
     return {.period_ns = static_cast<uint64_t>(std::max(wanted_ns, event_ns / left))};
 
   const double audit_ns = std::min(event_ns / (allowed / 2), kLongestPeriodNs);
-  if (switching(audit_ns) > allowed / 2) return {};
+  if (switching(audit_ns) > allowed) return {};
   // The first audits come sooner, so that a program that is in step from the start has few biased samples.
   constexpr double kAuditsPerDoubling = 8;
   const double early_ns = std::max(Real(progress.cpu_ns) / kAuditsPerDoubling, audit_ns / kAuditsPerDoubling);

@@ -67,6 +67,12 @@ struct Evidence {
   [[nodiscard]] double ns() const { return running_ns + preempted_ns + blocked_ns + woken_ns; }
 };
 
+// The one sample that a thread's time in step with the tick is worth, with its part of the waits for a core.
+double InStepSquares(const format::Thread& thread, const Evidence& samples) {
+  const double stretch = samples.running_ns > 0 ? 1 + samples.preempted_ns / samples.running_ns : 1;
+  return std::pow(InStepNs(thread) * stretch, 2);
+}
+
 // A timing's measured time, on its way to the nodes.
 struct Pool {
   uint64_t ns = 0;  // Without `held_ns`.
@@ -129,7 +135,7 @@ class Attribution {
       seen_.Add(record);
     };
     std::ranges::for_each(thread.samples, add);
-    if (seen_.squares > 0) bias_factor_ += std::pow(InStepNs(thread), 2) / seen_.squares;
+    if (seen_.squares > 0) bias_factor_ += InStepSquares(thread, seen_) / seen_.squares;
     if (thread.states) std::ranges::for_each(thread.blocked, add);
     shares_.reserve(pools_.size() + thread.samples.size() + thread.blocked.size());
   }
@@ -338,7 +344,7 @@ Resolution ResolutionOf(const format::Thread& thread) {
   for (const SampleRecord& sample : thread.samples) awake.Add(sample);
   const double awake_ns = std::max(awake.ns(), Real(ProgramNs(thread.record)));
   double sample_ns = awake_ns / most_unseen;
-  awake.squares += std::pow(InStepNs(thread), 2);
+  awake.squares += InStepSquares(thread, awake);
   if (awake.ns() > 0) sample_ns = std::min(sample_ns, awake.squares / awake.ns() * (awake_ns / awake.ns()));
   const format::StatesRecord states = thread.states.value_or(format::StatesRecord{});
   return {.sample_ns = AtMost(sample_ns, UINT64_MAX),
