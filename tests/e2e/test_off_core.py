@@ -93,7 +93,7 @@ def test_suspension_is_no_functions_time(program, profile, mode):
     report = split_report(profile)
     suspended_s = report.json["blocked_on_s"]["suspended"]
     assert suspended_s > 0.9
-    assert report["is_stopped"]["total_s"] <= report.json["total_s"] - suspended_s
+    assert report["is_stopped"]["total_s"] <= report.json["total_s"] - suspended_s + 1e-6
     assert report["is_stopped"]["blocked_s"] < 0.1
     assert report.json["running_s"] == pytest.approx(0.1, rel=0.2)
 

@@ -38,7 +38,7 @@ TRACED void uses_libm(void) {
   FOR_CPU_US(120000, for (int i = 0; i < 10000; ++i) x = tgamma(1.25 + x / 4))
 }
 
-TRACED void self_contained(void) { spin(20000000); }
+TRACED void self_contained(void) { spin(200000000); }
 
 UNTRACED static void shares(void) {
   heavy();

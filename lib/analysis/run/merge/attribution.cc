@@ -169,6 +169,9 @@ class Attribution {
     const double stolen_ns = std::clamp(seen_.preempted_ns - totals[kReadyState], 0.0, totals[kBlockedState]);
     totals[kReadyState] += stolen_ns;
     totals[kBlockedState] -= stolen_ns;
+    // A wait in the middle of FLIP's own work is in no timing.
+    const double watched_ns = std::accumulate(totals.begin(), totals.end(), Real(states.suspended_ns));
+    totals[kReadyState] -= std::clamp(watched_ns - measured_ns_, 0.0, totals[kReadyState]);
     if (seen_.running_ns > 0) {
       unseen_wait_rate_ =
           std::max(totals[kReadyState] - seen_.preempted_ns - seen_.woken_ns, 0.0) / seen_.running_ns;
@@ -181,7 +184,7 @@ class Attribution {
     std::vector<StateRow> rows = {{.ns = 0, .parts = Guess(totals, 1)}};
     for (const Pool& pool : pools_) {
       if (pool.seen.ns() > 0) {
-        rows.push_back(RowOf(pool, totals));
+        rows.push_back(RowOf(pool, totals, Real(states.look_ns)));
       } else {
         rows.front().ns += Real(pool.ns);
       }
@@ -220,15 +223,30 @@ class Attribution {
     return totals;
   }
 
-  // A state that was not seen in a timing gets a fraction of a sample, and its part of a clear excess.
-  static StateRow RowOf(const Pool& pool, const ByState& totals) {
+  // A state that was not seen in a timing gets a fraction of a sample. What the evidence then lacks, or has
+  // too much, goes to the states by their variances: samples know the running time far better than the waits.
+  [[nodiscard]] StateRow RowOf(const Pool& pool, const ByState& totals, double look_ns) const {
+    constexpr double kDoubtOfWaits = 0.3;  // They come in lumps, and often not where a sample is.
+    constexpr double kLeastKept = 0.01;
     const Evidence& seen = pool.seen;
-    const double excess_ns = std::max(Real(pool.ns) - seen.ns() - 3 * std::sqrt(seen.squares), 0.0);
-    ByState parts = Guess(totals, std::min(Real(pool.ns), kTickNs) / 4 + excess_ns);
+    const double ns = Real(pool.ns);
+    const double sample_ns = seen_.samples > 0 ? seen_.running_ns / seen_.samples : kTickNs;
+    ByState parts = Guess(totals, std::min(ns, sample_ns) / 4);
     parts[kRunningState] += seen.running_ns;
     parts[kReadyState] += seen.preempted_ns + seen.woken_ns;
     parts[kBlockedState] += seen.blocked_ns;
-    return {.ns = Real(pool.ns), .parts = parts};
+
+    const ByState usual = Guess(totals, ns);
+    const double ready_ns = std::max(parts[kReadyState], usual[kReadyState]);
+    const ByState variances = {parts[kRunningState] * sample_ns,
+                               ready_ns * (sample_ns + kDoubtOfWaits * kDoubtOfWaits * ready_ns),
+                               std::max(parts[kBlockedState], usual[kBlockedState]) * look_ns};
+    const double lacking_ns = ns - std::accumulate(parts.begin(), parts.end(), 0.0);
+    const double variance = std::accumulate(variances.begin(), variances.end(), 1.0);
+    for (int state = 0; state < kStates; ++state)
+      parts[state] =
+          std::max(parts[state] + lacking_ns * variances[state] / variance, kLeastKept * parts[state]);
+    return {.ns = ns, .parts = parts};
   }
 
   void SharePool(uint32_t timing, const StateRow& row) {

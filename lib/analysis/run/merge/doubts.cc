@@ -180,7 +180,10 @@ bool Doubt::SpoilsSelf(const Figures& figures) const {
 
 void Doubt::SetErrors(Figures& figures) const {
   // Looks are much rarer than samples, and few functions that were seen running also block unseen.
-  const bool may_block = figures.samples == 0 || figures.blocked_ns() > 0;
+  // Nor do the callees of a timed function in which the looks have found the thread.
+  const bool may_block = figures.blocked_ns() == 0 ? figures.samples == 0
+                                                   : figures.time != Basis::kMeasured ||
+                                                         figures.blocked_on(format::Cause::kOther) > 0;
   const uint64_t resolution_ns = std::max(resolution.sample_ns, may_block ? resolution.look_ns : 0);
   const auto error_ns = [&](uint64_t variance_us2) {
     return Whole(2 * std::sqrt(static_cast<double>(variance_us2) * kSquareMicrosecond +

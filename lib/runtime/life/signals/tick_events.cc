@@ -111,7 +111,8 @@ void OnTick(TickCause cause, const ucontext_t& interrupted) {
       is_sample || is_event ? std::min(cost_ns, CyclesToNs(sampled - begin, ns_per_cycle)) + delivery_ns : 0;
   thread->spending.sampling_ns += sampling_ns;
   thread->spending.control_ns += cost_ns + delivery_ns - sampling_ns;
-  recorder.Discount(elapsed + static_cast<uint64_t>(static_cast<double>(delivery_ns) / ns_per_cycle));
+  // A wait for a core would have come without the tick too, so it stays the program's.
+  recorder.Discount(static_cast<uint64_t>(static_cast<double>(cost_ns + delivery_ns) / ns_per_cycle));
   recorder.Release();
 }
 
