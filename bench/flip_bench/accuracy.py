@@ -1,6 +1,7 @@
 """FLIP's shares of running time against those that perf samples in the same binary without FLIP."""
 
 import math
+import re
 from argparse import Namespace
 from dataclasses import dataclass, field
 
@@ -12,6 +13,9 @@ from .table import Table
 from .tools import Command, progress
 
 MARGIN_POINTS = 2
+# FLIP books all that happens below an MPI call to its wrapper, and perf cannot tell who has called libc.
+MPI_WRAPPERS = "all of libflip-mpi"
+BELOW_MPI = re.compile(r"all of (libflip-mpi|libmpi|libopen-|mca_|libpmix|libhwloc|libevent|libc\.|ld-linux)")
 
 
 @dataclass
@@ -25,6 +29,11 @@ class Findings:
         mean, runs = self.perf.percent(name), len(self.perf_runs)
         variance = sum((run.percent(name) - mean) ** 2 for run in self.perf_runs) / (runs - 1)
         return 2 * math.sqrt(variance / runs)
+
+
+def _join_mpi(reading: Reading) -> None:
+    for name in [name for name in reading.self_time if BELOW_MPI.match(name)]:
+        reading.self_time["MPI, libc and the loader"] += reading.self_time.pop(name)
 
 
 def _measure(program: Application, options: Namespace) -> Findings:
@@ -45,6 +54,9 @@ def _measure(program: Application, options: Namespace) -> Findings:
                 findings.perf_runs.append(Reading(executable))
                 read_perf(run.folder, findings.perf_runs[-1])
                 findings.perf.self_time += findings.perf_runs[-1].self_time
+    if any(name.startswith(MPI_WRAPPERS) for name in findings.flip.self_time):
+        for reading in (findings.flip, findings.perf, *findings.perf_runs):
+            _join_mpi(reading)
     return findings
 
 
