@@ -101,7 +101,8 @@ format::ProcessFile RandomProcess(uint64_t seed) {
   const auto below = [&](uint64_t bound) { return random() % bound; };
   ProcessBuilder builder;
   format::ProcessFile& file = builder.file;
-  file.record.pid = below(1000);
+  // No thread gets this id: the main one has a role of its own, so its place among the others would matter.
+  file.record.pid = 1000 + below(1000);
   file.record.start_unix_ns += below(3) * kMs;
   file.record.ending = static_cast<format::Ending>(below(4));
   file.record.signal = 15;

@@ -58,6 +58,7 @@ constexpr std::array kExplanations = {
 constexpr size_t kShareWidth = 6;
 constexpr size_t kTimeWidth = 8;
 constexpr size_t kLeastFunctionWidth = 16;
+constexpr size_t kUsualFunctionWidth = 33;
 
 void AppendRightAligned(std::string& line, std::string_view cell, size_t width) {
   line.append(width - std::min(width, Width(cell)), ' ').append(cell);
@@ -209,18 +210,18 @@ std::vector<TextTable::Column> TextTable::ColumnsFor(std::span<const TextRow> ro
       {"self ", time_width, [this](Row row) { return TimeCell(row.self_ns, row.self_time); }},
       {"total ", time_width + (has_bounds ? 1 : 0), [this](Row row) { return TotalCell(row); }}};
   // The other columns give way to the names.
-  const auto has_room = [&] {
-    return WidthOf(columns) + time_width + calls_width + kLeastFunctionWidth <= columns_;
+  const auto has_room = [&](size_t function_width) {
+    return WidthOf(columns) + time_width + calls_width + function_width <= columns_;
   };
   const auto error = of_self ? &Figures::self_error_ns : &Figures::total_error_ns;
-  if (most(error) > 0 && has_room()) {
+  if (most(error) > 0 && has_room(kLeastFunctionWidth)) {
     used_marks_ |= 1U << kError;
     columns.insert(columns.begin() + (of_self ? 2 : 3),
                    {"", time_width, [error](Row row) { return ErrorOfTime(row.*error); }});
   }
   const auto add_part = [&](const char* heading, auto part) {
     const auto known = [part](Row row) { return row.is_split ? std::invoke(part, row) : 0; };
-    if (of_self || !IsWorthShowing(most(known), profile_) || !has_room()) return;
+    if (of_self || !IsWorthShowing(most(known), profile_) || !has_room(kUsualFunctionWidth)) return;
     used_marks_ |= 1U << kOffCore;
     columns.push_back({heading, time_width, [known](Row row) { return PartOfTime(known(row)); }});
   };
