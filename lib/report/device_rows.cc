@@ -115,6 +115,7 @@ Fields LoadFields(const analysis::DeviceLoad& load) {
   return {{"busy_s", CellIf(known, analysis::Duration{load.busy_ns})},
           {"busy_error_s", CellIf(known, analysis::Duration{load.error_ns})},
           {"active_s", analysis::Duration{load.active_ns}},
+          {"run_s", analysis::Duration{load.run_ns}},
           {"busy_share", analysis::CellOf(load.share())},
           {"busy_time", CellIf(known, load.is_measured ? "measured" : "estimated")}};
 }

@@ -108,7 +108,8 @@ std::optional<double> DeviceLoad::share() const {
 }
 
 DeviceLoad LoadOf(const DeviceUser& user) {
-  return {user.busy_ns, user.busy_error_ns, user.active_ns, user.busy_error_ns == 0};
+  return {user.busy_ns, user.busy_error_ns, user.active_ns, user.end_unix_ns - user.begin_unix_ns,
+          user.busy_error_ns == 0};
 }
 
 DeviceLoad LoadOf(const Device& device) {
@@ -125,7 +126,9 @@ DeviceLoad LoadOf(const Device& device) {
       AddSaturating(load.active_ns, std::exchange(stretch_ns, 0));
     }
     stretch_ns = std::max(stretch_ns, user.active_ns);
+    const uint64_t known_until_ns = std::max(stretch_end_unix_ns, user.begin_unix_ns);
     stretch_end_unix_ns = std::max(stretch_end_unix_ns, user.end_unix_ns);
+    load.run_ns += stretch_end_unix_ns - known_until_ns;
     AddSaturating(load.busy_ns, user.busy_ns);
     AddErrors(load.error_ns, user.busy_error_ns);
   }
@@ -140,6 +143,7 @@ DeviceLoad LoadOf(const std::vector<Device>& devices) {
     const DeviceLoad load = LoadOf(device);
     AddSaturating(sum.busy_ns, std::min(load.busy_ns, load.active_ns));
     AddSaturating(sum.active_ns, load.active_ns);
+    AddSaturating(sum.run_ns, load.run_ns);
     AddErrors(sum.error_ns, load.error_ns);
     sum.is_measured &= load.is_measured;
     sum.is_shared |= load.is_shared;

@@ -38,6 +38,7 @@ struct DeviceLoad {
   uint64_t busy_ns = 0;
   uint64_t error_ns = 0;
   uint64_t active_ns = 0;  // From the first piece of work to the end of the last.
+  uint64_t run_ns = 0;     // The wall time of its processes.
   bool is_measured = true;
   bool is_shared =
       false;  // By processes that ran at the same time. Their work may overlap, so it is a bound.

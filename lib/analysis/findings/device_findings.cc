@@ -54,7 +54,7 @@ std::vector<DeviceFinding> DeviceFindings(const Profile& profile) {
     const auto [caller, ns] = LeadingCaller(waits, &WorkFigures::waiting_ns);
     found.emplace_back(findings::DeviceWaits{waiting.waiting_ns, caller, ns});
   }
-  if (starves && launches.count >= kManyLaunches && waiting.after_one_launch > launches.count / 2) {
+  if (starves && launches.count >= kManyLaunches && waiting.after_one_launch > launches.count / 3) {
     found.emplace_back(
         findings::WaitAfterEachLaunch{std::min(waiting.after_one_launch, launches.count), launches.count,
                                       LeadingCaller(waits, &WorkFigures::after_one_launch).first});

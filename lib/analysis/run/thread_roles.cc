@@ -84,7 +84,14 @@ ThreadRole ThreadRoles::Of(const format::Thread& thread) const {
 std::optional<ThreadRole> AsHelper(const format::ProcessFile& file, const format::Thread& thread) {
   using enum ThreadRole::Kind;
   if (thread.record.tid == file.record.pid || !thread.counts.empty()) return std::nullopt;
-  if (!thread.origin) return file.mpi ? std::optional(ThreadRole{kHelper, "MPI"}) : std::nullopt;
+  if (!thread.origin) {
+    if (file.mpi) return ThreadRole{kHelper, "MPI"};
+    const auto driver = std::ranges::find_if(file.modules, [](const format::Module& module) {
+      return NameStartsWithAny(module.path, {"libcuda.so"});
+    });
+    if (driver == file.modules.end() || WasSeenInProgram(thread)) return std::nullopt;
+    return ThreadRole{kHelper, FileNameOf(driver->path)};
+  }
   const std::string& starter = file.modules[thread.origin->module].path;
   if (IsProgramsModule(file, thread.origin->module) || IsLanguageRuntime(starter) || WasSeenInProgram(thread))
     return std::nullopt;

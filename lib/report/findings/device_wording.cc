@@ -26,6 +26,12 @@ struct DeviceWording {
                                  : absl::StrCat("of the time the ", busy.devices,
                                                 " devices are busy, from their first work to their last.")});
     if (busy.load.is_shared) words.how = "at most";
+    if (busy.load.run_ns > busy.load.active_ns) {
+      Say(words,
+          {" That is ",
+           phrase::Share{static_cast<double>(busy.load.busy_ns), static_cast<double>(busy.load.run_ns)},
+           " of the whole run."});
+    }
     if (!busy.while_idle) return words;
     Say(words, {busy.devices == 1 ? " While it is" : " While they are", " idle, the host is most often in ",
                 phrase::Function{busy.while_idle->function}});

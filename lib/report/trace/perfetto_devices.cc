@@ -27,17 +27,20 @@ std::vector<DeviceRow> DeviceRowsOf(const analysis::TracedProcess& process,
                                     const analysis::Profile& profile) {
   // Bounds the search in a damaged trace. Beyond it, a span is cut to fit.
   constexpr size_t kMaxRowsOfStream = 128;
+  // So small an overlap comes from converting between clocks.
+  constexpr uint64_t kClockSlackNs = 100;
   std::map<std::pair<uint32_t, uint32_t>, std::vector<DeviceRow>> streams;
   for (format::DeviceSpan span : process.trace.DeviceSpans()) {
     std::vector<DeviceRow>& rows = streams[{span.device, span.stream}];
     auto row = std::ranges::find_if(
-        rows, [&](const DeviceRow& one) { return one.spans.back().end_ns <= span.begin_ns; });
+        rows, [&](const DeviceRow& one) { return one.spans.back().end_ns <= span.begin_ns + kClockSlackNs; });
     if (row == rows.end() && rows.size() < kMaxRowsOfStream) {
       row = rows.insert(
           row,
           {absl::StrCat(NameOfDevice(span.device, process.file, profile), ", stream ", span.stream), {}});
-    } else if (row == rows.end()) {
-      span.begin_ns = (--row)->spans.back().end_ns;
+    } else {
+      if (row == rows.end()) --row;
+      span.begin_ns = std::max(span.begin_ns, row->spans.back().end_ns);
       span.end_ns = std::max(span.end_ns, span.begin_ns);
     }
     row->spans.push_back(span);

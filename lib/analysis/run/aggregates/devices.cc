@@ -111,7 +111,9 @@ class Devices final : public Aggregate {
     for (const FunctionId id : path | std::views::reverse) {
       const Function& function = profile_.functions[id];
       if (function.is_region()) return id;
-      if (!function.module || IsDriverLibrary(profile_.modules[*function.module].name)) continue;
+      if (!function.module) continue;
+      const std::string& module = profile_.modules[*function.module].name;
+      if (IsDriverLibrary(module) || IsKernelLibrary(module)) continue;
       if (PassesWorkOn(function.symbol) || (!kernel.empty() && function.symbol == kernel)) continue;
       if (function.tier) return id;
       if (without_sleds == kUnknownCallers) without_sleds = id;

@@ -31,6 +31,11 @@ bool IsDriverSymbol(std::string_view symbol) {
   return is_call || StartsWithAny(symbol, {"__cuda", "libcudart_static_"});
 }
 
+bool IsKernelLibrary(std::string_view module) {
+  return StartsWithAny(module, {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                                "libcusparse", "libcutensor", "libnccl"});
+}
+
 bool OpensRanges(std::string_view symbol) {
   return StartsWithAny(symbol, {"nvtxRange", "nvtxDomainRange"}) ||
          StartsWithAny(MangledScope(symbol), {"6Kokkos5Tools", "6Kokkos9Profiling", "5nvtx3"});

@@ -10,6 +10,9 @@ namespace flip::analysis {
 bool IsDriverLibrary(std::string_view module);
 bool IsDriverSymbol(std::string_view symbol);  // nvcc links CUDA's runtime into the program.
 
+// One that launches kernels for its caller, such as cuBLAS.
+bool IsKernelLibrary(std::string_view module);
+
 // The functions of NVTX and Kokkos that begin a region for their caller, and return at once.
 bool OpensRanges(std::string_view symbol);
 

@@ -49,7 +49,9 @@ function devicesSection() {
   const linkTo = (name) => (byName.has(name) ? briefLink(byName.get(name)) : name);
   const linkColumn = (title, member) => ({ title, text: true, key: (row) => row[member], cell: (row) => linkTo(row[member]) });
   const basisOf = (row) => (row.device_time === "measured" ? MEASURED : SAMPLED);
-  const table = (title, rows, columns) => rows.length > 0 && block(title, new Table(columns, rows).element);
+  const table = (title, rows, columns) => 
+    rows.length > 0 &&
+    el("div", { style: { marginBottom: "20px" } }, block(title, new Table(columns, rows).element));
   const launches = kernels.flatMap((kernel) => kernel.callers);
   const kernelColumns = (rows) => [
     deviceShareColumn(rows, "device_s", basisOf),
