@@ -229,6 +229,23 @@ template <bool kIsPhase>
   BeginInGeneral(name, size, kIsPhase, caller.pc, caller.sp, caller.fp);
 }
 
+// Kokkos passes each name in a new string. Its length and three of its bytes usually tell which it is.
+[[gnu::always_inline]] inline FunctionId LabelOfRange(ThreadState& thread, std::string_view name) {
+  static constinit std::array<std::atomic<uint16_t>, 1024> guesses{};
+  if (const FunctionId label = LabelOfLiteral(name.data(), name.size())) return label;
+  if (name.empty()) return LabelOfRegion(thread, name);
+  const auto byte = [&](size_t index) { return uint64_t{static_cast<uint8_t>(name[index])}; };
+  const uint64_t sketch =
+      name.size() << 24 | byte(0) << 16 | byte(name.size() / 2) << 8 | byte(name.size() - 1);
+  std::atomic<uint16_t>& guess = guesses[Scatter(sketch) % guesses.size()];
+  FunctionId label = guess.load(std::memory_order_acquire);
+  if (label != 0 && NameOf(label) == name) return label;
+  label = LabelOfRegion(thread, name);
+  // A literal is to be found by its address.
+  if (LabelOfLiteral(name.data(), name.size()) == 0) guess.store(label, std::memory_order_release);
+  return label;
+}
+
 void RememberRegionsForChild() {
   before_fork = current_thread != nullptr ? &current_thread->recorder.annotations() : nullptr;
 }
@@ -309,7 +326,7 @@ FLIP_COUNTING_CODE BegunRange BeginRange(std::string_view name, RangeOwner owner
   ThreadState* thread = RegionThread();
   if (thread == nullptr) return {};
   SettleMeters(*thread, caller.sp);
-  const FunctionId label = LabelOfRegion(*thread, name);
+  const FunctionId label = LabelOfRange(*thread, name);
   const auto* literal = reinterpret_cast<const char*>(owner);
   Annotations& notes = thread->recorder.annotations();
   if (IsTimed(label) || notes.origins[label] == 0 || notes.region_depth >= kMaxDepth)
