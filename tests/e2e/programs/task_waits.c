@@ -1,4 +1,4 @@
-// The thread that makes tasks waits for one that the other thread runs. The first argument names the construct.
+// One thread waits for a task that the other runs. The first argument names the construct.
 #include <omp.h>
 #include <stdatomic.h>
 
