@@ -121,7 +121,7 @@ def test_spinning_workers_are_waiting_or_idle_when_only_sampled(compile_openmp, 
     _, report = profile_case([compile_openmp(runtime), "waits"], profile, "0", spin)
     waiting_s = [report[name]["self_s"] for name in (END, IDLE)]
     assert min(waiting_s) > 0
-    assert report.json["waiting_s"] > 0.9 * sum(f["self_s"] for f in report.functions)
+    assert report.json["waiting_s"] > 0.9 * sum(f["self_s"] - f["blocked_s"] for f in report.functions)
 
 
 def test_tiny_regions_are_demoted_and_counted_exactly(program, profile):

@@ -46,7 +46,7 @@ class Code {
     }
     if (Holds(at, {0x48, 0x83, 0xe4})) at += 4;  // and $N,%rsp
     int32_t locals = 0;                          // sub $N,%rsp
-    if (Holds(at, {0x48, 0x83, 0xec})) locals = static_cast<int8_t>(Byte(at + 3));
+    if (Holds(at, {0x48, 0x83, 0xec})) locals = Byte(at + 3) < 0x80 ? Byte(at + 3) : 0;
     if (Holds(at, {0x48, 0x81, 0xec})) locals = Int(at + 3);
     return bytes + std::max(locals, 0);
   }
