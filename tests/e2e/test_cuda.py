@@ -189,15 +189,17 @@ def test_many_launches_are_counted_exactly_and_timed_in_part(player, profile):
 
 
 @pytest.mark.parametrize("changes", [False, True])
-def test_untimed_launches_of_a_graph_hold_what_the_timed_one_did(player, profile, changes):
+def test_launches_of_a_graph_without_records_hold_what_the_others_did(player, profile, changes):
     lines = ["start"]
     for number in range(1, 101):
-        lines += [call("cuGraphLaunch", number), record(number, "a", 0, 10), record(number, "a", 10, 40)]
-        lines += [record(number, 1, 40, 45, kind="memcpy", size=64)]
+        lines.append(call("cuGraphLaunch", number))
+        if number in (1, 77):
+            lines += [record(number, "a", 0, 10), record(number, "a", 10, 40)]
+            lines += [record(number, 1, 40, 45, kind="memcpy", size=64)]
         lines += [call("cuGraphExecUpdate_v2", 0)] if changes and number == 50 else []
     found, _, _ = play(player(lines), profile, FLIP_OVERHEAD_TARGET=0)
     kernels = found.total("kernel", "a", under="first", flags=IN_GRAPH)
-    assert (kernels["count"], kernels["timed"], kernels["device_ns"]) == (200, 2, 4000)
+    assert (kernels["count"], kernels["timed"], kernels["device_ns"]) == (200, 4, 4000)
     assert found.total("to device")["bytes"] == 6400
     assert found.total(flags=COUNT_IS_ESTIMATED)["count"] == (300 if changes else 0)
 

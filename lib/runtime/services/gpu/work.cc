@@ -19,7 +19,8 @@ constexpr uint64_t kLongWorkNs = 1'000'000;
 
 // Bursts may miss a rare site, so it asks for its launches 0, 1, 4, 16 and so on.
 Pace::Wish WishOf(const Site& site) {
-  if (site.count == 0) return Pace::Wish::kFirst;
+  // CUPTI gives a graph's kernels times that are far too long if only some of its launches are recorded.
+  if (site.count == 0 || site.key.kind == WorkKind::kGraph) return Pace::Wish::kFirst;
   const bool is_due = (site.count & (site.count - 1)) == 0 && std::countr_zero(site.count) % 2 == 0;
   return is_due || site.usual_ns > kLongWorkNs ? Pace::Wish::kIfAffordable : Pace::Wish::kNone;
 }

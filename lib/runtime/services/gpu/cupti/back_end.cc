@@ -59,7 +59,6 @@ struct Callback {
 struct Graph {
   uintptr_t serial;
   bool has_changed = false;
-  bool was_timed = false;  // At its latest launch.
 };
 
 struct CallingThread {
@@ -125,24 +124,16 @@ bool IsCaptured(const Request& request, const Callback& callback) {
 // Under `mutex`.
 Graph& GraphOf(uintptr_t handle) { return graphs->try_emplace(handle, Graph{++graph_serials}).first->second; }
 
-// A graph goes on writing its kernels' ends into the records of its latest recorded launch. So one more
-// launch is recorded after the last timed one, and ignored. Returns whether this one needs records.
-bool BeginGraph(Call& call) {
-  const uintptr_t handle = call.work.identity;
-  {
-    const std::lock_guard lock(mutex);
-    const Graph& graph = GraphOf(handle);
-    call.work.identity = graph.serial;
-    call.work.may_have_changed = graph.has_changed || has_conditions;
-  }
-  host->begin(call);
+void IdentifyGraph(Work& work) {
   const std::lock_guard lock(mutex);
-  return std::exchange(GraphOf(handle).was_timed, call.is_timed) || call.is_timed;
+  const Graph& graph = GraphOf(work.identity);
+  work.identity = graph.serial;
+  work.may_have_changed = graph.has_changed || has_conditions;
 }
 
 // Returns whether it needs records.
 bool BeginPart(Call& call, const CUpti_CallbackData& data) {
-  if (call.work.kind == WorkKind::kGraph) return BeginGraph(call);
+  if (call.work.kind == WorkKind::kGraph) IdentifyGraph(call.work);
   if (call.work.kind == WorkKind::kKernel) {
     constexpr unsigned kAddressBits = 48;
     call.work.identity ^= (unloads.load(std::memory_order_relaxed) + data.contextUid) << kAddressBits;
