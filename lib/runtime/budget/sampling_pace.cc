@@ -86,7 +86,8 @@ EventPlan PlanEvent(std::optional<double> target, SampleCosts costs, const Progr
   if (switching(audit_ns) > allowed) return {};
   // The first audits come sooner, so that a program that is in step from the start has few biased samples.
   constexpr double kAuditsPerDoubling = 8;
-  const double early_ns = std::max(Real(progress.cpu_ns) / kAuditsPerDoubling, audit_ns / kAuditsPerDoubling);
+  constexpr double kMostSpeedUp = 4;  // More audits than ticks would tell no more.
+  const double early_ns = std::max(Real(progress.cpu_ns) / kAuditsPerDoubling, audit_ns / kMostSpeedUp);
   return {.period_ns = static_cast<uint64_t>(std::min(early_ns, audit_ns)), .audits = true};
 }
 

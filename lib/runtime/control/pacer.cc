@@ -8,9 +8,12 @@
 namespace flip::runtime {
 namespace {
 
-// The pause between visits doubles while no thread gets its first event.
+// The pause between visits doubles while no thread gets its first event. It grows further while the threads
+// use too little CPU time to pay for a visit.
 constexpr uint64_t kShortestPauseNs = 40'000'000;
 constexpr uint64_t kLongestPauseNs = 250'000'000;
+constexpr uint64_t kIdlePauseNs = 1'000'000'000;
+constexpr uint64_t kCpuNsPerVisit = 100'000'000;
 constexpr uint64_t kPauseNsPerThread = 500'000;
 
 // A thread is looked at when it has used this much CPU time since the last look.
@@ -55,35 +58,41 @@ uint64_t Pacer::Visit() {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   const uint64_t now_ns = MonotonicNs();
   most_events_ = SampleEvent::MostAtATime();
-  pause_ns_ = std::min(2 * pause_ns_, kLongestPauseNs);
+  pause_ns_ = std::min(2 * pause_ns_, kIdlePauseNs);
+  uint64_t used_ns = 0;
   uint64_t threads = 0;
   for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next, ++threads)
-    Look(*thread, now_ns);
+    used_ns += Look(*thread, now_ns);
+  if (used_ns > kCpuNsPerVisit) pause_ns_ = std::min(pause_ns_, kLongestPauseNs);
   visited_ns_ = now_ns;
   due_ns_ = MonotonicNs() + std::max(pause_ns_, threads * kPauseNsPerThread);
   return OwnCpuNs() - begin_cpu_ns;
 }
 
-void Pacer::Look(ThreadState& thread, uint64_t now_ns) {
+uint64_t Pacer::Look(ThreadState& thread, uint64_t now_ns) {
   PacedEvent& paced = thread.sampler.paced();
   const int tid = thread.tid;
   const bool is_sampled = thread.timer.is_running();
   if (!is_sampled || tid != paced.watched_tid || events_ > most_events_) Close(paced);
-  if (!is_sampled) return;
+  if (!is_sampled) return 0;
   if (tid != paced.watched_tid) {
     paced.watched_tid = tid;
     paced.is_in_step = paced.was_in_step = false;
     paced.at_first = paced.at_step_test = paced.at_last_look = {.wall_ns = visited_ns_};
   }
   Activity now{.wall_ns = now_ns, .cpu_ns = ReadClockNs(CpuClockOf(tid)).value_or(0)};
-  if (now.cpu_ns < paced.at_last_look.cpu_ns + kLeastCpuNs) return;
+  if (now.cpu_ns < paced.at_last_look.cpu_ns + kLeastCpuNs) return 0;
   now.ticked_ns = ReadClockNs(CpuClockOf(tid, CpuClock::kTicked)).value_or(now.cpu_ns);
   const std::optional<Schedule> schedule = CanOpenEvents() ? ScheduleOf(tid) : std::nullopt;
   now.switches = schedule ? schedule->turns : paced.at_last_look.switches;
   const Activity lately = now - paced.at_last_look;
   NoteLook(paced, now);
-  if (!schedule) return Close(paced);
+  schedule ? Renew(thread, now, lately) : Close(paced);
+  return lately.cpu_ns;
+}
 
+void Pacer::Renew(ThreadState& thread, const Activity& now, const Activity& lately) {
+  PacedEvent& paced = thread.sampler.paced();
   // One that switches often now and then would pay until the next look each time.
   const Activity activity = std::ranges::max(now - paced.at_first, lately, {}, SwitchRate);
   const Progress progress{.cpu_ns = thread.earlier_cpu_ns + now.cpu_ns,

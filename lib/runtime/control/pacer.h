@@ -27,7 +27,9 @@ class Pacer {
   uint64_t Visit();
 
  private:
-  void Look(ThreadState& thread, uint64_t now_ns);
+  // Returns the CPU time that the thread has used since the last look.
+  uint64_t Look(ThreadState& thread, uint64_t now_ns);
+  void Renew(ThreadState& thread, const Activity& now, const Activity& lately);
   bool CanOpenEvents();
   void Open(ThreadState& thread, EventPlan plan, const Activity& activity);
   void Close(PacedEvent& paced);
