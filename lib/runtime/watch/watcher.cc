@@ -139,6 +139,7 @@ void Watcher::Look(double share, bool is_paused) {
   credit_ns_ = std::min(credit_ns_, kMostCreditNs + kCreditPerThreadNs * entries_.size());
   pause_ns = is_paused ? kPauseWhilePausedNs
                        : std::max({pause_ns, usual_ns, -credit_ns_ / (share * kWorthOfIdleTime)});
+  pause_ns = std::min(pause_ns, kPauseWhilePausedNs);  // A tiny target would put it beyond all numbers.
   due_ns_ = MonotonicNs() + static_cast<uint64_t>(pause_ns * RandomFactor());
 }
 
