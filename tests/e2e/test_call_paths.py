@@ -153,6 +153,7 @@ def test_timing_follows_computed_jumps(tail_callers, profile, way):
 def test_the_call_after_an_untimed_tail_callee_is_no_tail_call(tail_callers, profile, way):
     report = profiled([tail_callers, "same_place", "other_leaf"], profile, WAYS[way])
     assert leaf_calls(report) == {"same_place": 100}
+    assert report["jumps_away"]["total_complete"] is False
 
 
 def test_timing_tells_two_ways_apart(tail_callers, profile):

@@ -17,11 +17,9 @@ constexpr size_t kLandingPadBytes = 4;
 constexpr size_t kCallBytes = 5;
 
 bool StartsWith(Code code, std::initializer_list<uint8_t> bytes) {
-  size_t i = 0;
-  for (const uint8_t byte : bytes) {
-    if (i == code.size() || code[i++] != std::byte{byte}) return false;
-  }
-  return true;
+  return code.size() >= bytes.size() &&
+         std::ranges::equal(code.first(bytes.size()), bytes,
+                            [](std::byte found, uint8_t wanted) { return found == std::byte{wanted}; });
 }
 
 // Where an instruction of `size` bytes points to, if it ends with a distance of this type.

@@ -75,6 +75,10 @@ class TailMarker {
     for (const auto& [function, target] : unseen_jumps_) {
       if (doubtful_callers_[target].HasAnyBut(function)) incomplete.push_back(function);
     }
+    // The callee may have no node to show for it, as a library's under an OpenMP runtime has none.
+    for (const FunctionId function : facts_.unfollowed) {
+      if (doubtful_callers_[function].HasAnyBut(kAnyTarget)) incomplete.push_back(function);
+    }
     for (const Node& node : profile_.nodes) {
       if (node.figures.time != Basis::kMeasured && unseen_jumps_.contains({CallerOf(node), node.function}))
         sampled.push_back(CallerOf(node));
