@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from checks import MODES, NO_TAIL_CALLS, flip_messages, in_order
-from harness import REPOSITORY, Report, finish, flip, run, run_profiled, start, under_flip, wait_until
+from harness import REPOSITORY, Report, facts, finish, flip, run, run_profiled, start, under_flip, wait_until
 
 WAIT_S = 0.2
 each_target = pytest.mark.parametrize("mode", ["0", "3%"])
@@ -147,3 +147,9 @@ def test_older_profile_has_errors_but_no_split():
         ("mixed", True),
         ("sampled", True),
     }
+
+
+def test_a_large_epoll_set_is_listed_once_since_that_holds_up_its_users(program, profile):
+    result = run_profiled([program(), "many_sockets"], profile)
+    assert facts(result)["listings"] == [1]
+    assert split_report(profile)["many_sockets"]["blocked_on"] == "network"

@@ -29,7 +29,7 @@ Place* Places::Find(const ThreadState& thread, const KernelCallOf& call, uint64_
   const Stack real =
       unwinder_.Walk({.registers = call.registers, .lacks_fp = true, .own_stack = {}, .may_go_deep = true});
   const Stack path = LogicalStackOfOther(recorder, unwinder_, WithoutLibc(real), logical_frames_);
-  const format::Cause cause = call.Cause();
+  const format::Cause cause = call.Cause(epoll_sets_);
   if (thread.RunningCpuNs() != cpu_ns) return nullptr;
 
   const Node* node =

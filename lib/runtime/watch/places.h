@@ -70,6 +70,7 @@ class Places {
   std::array<const Node*, format::kMaxDepth> way_;
   std::array<StackFrame, format::kMaxDepth - 8> logical_frames_;
   Unwinder unwinder_;
+  EpollSets epoll_sets_;
 };
 
 template <typename Mention>

@@ -101,19 +101,23 @@ Cause CauseOfSelect(int tid, size_t count, std::span<const uintptr_t> sets) {
   return poll.cause();
 }
 
-Cause CauseOfEpoll(int tid, int descriptor) {
+}  // namespace
+
+Cause EpollSets::CauseOf(int tid, int descriptor) {
+  LargeSet& large = large_sets_[static_cast<unsigned>(descriptor) % large_sets_.size()];
+  if (large.is_known && large.descriptor == descriptor) return large.cause;
   constexpr std::string_view kLabel = "tfd:";
   std::array<char, 1024> buffer;
   std::string_view text = ReadSmallFile(PathOf(tid, "fdinfo/", descriptor).c_str(), buffer);
+  const bool is_large = text.size() == buffer.size();
   Poll poll(tid);
   for (size_t at = text.find(kLabel); at != std::string_view::npos; at = text.find(kLabel)) {
     text.remove_prefix(at + kLabel.size());
     poll.Add(TakeNumber<int>(text).value_or(-1));
   }
+  if (is_large) large = {true, descriptor, poll.cause()};
   return poll.cause();
 }
-
-}  // namespace
 
 std::optional<uint64_t> ReadyNsOf(int tid) {
   const std::optional<Schedule> schedule = ScheduleOf(tid);
@@ -133,7 +137,7 @@ KernelCallOf::KernelCallOf(int tid) : tid(tid) {
   state = State::kBlocked;
 }
 
-Cause KernelCallOf::Cause() const {
+Cause KernelCallOf::Cause(EpollSets& epoll_sets) const {
   const auto descriptor = static_cast<int>(arguments[0]);
   switch (number) {
     case SYS_read:
@@ -149,7 +153,7 @@ Cause KernelCallOf::Cause() const {
     case SYS_select:
       return CauseOfSelect(tid, descriptor, std::span(arguments).subspan(1, 2));
     case SYS_epoll_wait:
-      return CauseOfEpoll(tid, descriptor);
+      return epoll_sets.CauseOf(tid, descriptor);
     case SYS_pause:
       return Cause::kSleep;
     case SYS_vfork:
@@ -169,7 +173,7 @@ Cause KernelCallOf::Cause() const {
     case SYS_pselect6:
       return CauseOfSelect(tid, descriptor, std::span(arguments).subspan(1, 2));
     case SYS_epoll_pwait:
-      return CauseOfEpoll(tid, descriptor);
+      return epoll_sets.CauseOf(tid, descriptor);
     case SYS_futex:
     case SYS_flock:
     case SYS_fcntl:

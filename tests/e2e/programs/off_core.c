@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <ucontext.h>
@@ -169,6 +170,23 @@ TRACED void narrowed(void) {
   flip_region_end("resting");
 }
 
+// Tells how often its epoll set has been listed.
+TRACED void many_sockets(void) {
+  const int epoll = epoll_create1(0), news = inotify_init1(IN_NONBLOCK);
+  struct epoll_event event = {.events = EPOLLIN};
+  for (int i = 0; i < 100; ++i) {
+    int ends[2];
+    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event) == 0);
+  }
+  char path[64];
+  snprintf(path, sizeof path, "/proc/self/task/%d/fdinfo/%d", getpid(), epoll);
+  REQUIRE(inotify_add_watch(news, path, IN_OPEN | IN_CLOSE) >= 0);
+  for (int i = 0; i < 10; ++i) REQUIRE(epoll_wait(epoll, &event, 1, kWaitMs / 4) == 0);
+  long listings = 0;
+  for (struct inotify_event item; read(news, &item, sizeof item) > 0;) listings += (item.mask & IN_OPEN) != 0;
+  tell("listings", listings);
+}
+
 TRACED void jailed(void) {
   REQUIRE(chroot(".") == 0);
   nap(kWaitMs * 1000);
@@ -184,6 +202,7 @@ int main(int argc, char** argv) {
   CASE(fleeting)
   CASE(crowd)
   CASE(narrowed)
+  CASE(many_sockets)
   CASE(jailed)
   return 2;
 }
