@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from checks import MODES, NO_TAIL_CALLS, build_plugin, flip_messages
+from checks import MODES, NO_TAIL_CALLS, PAGE_FAULT_EVENT, build_plugin, flip_messages, skip_unless_counted
 from harness import REPOSITORY, Report, facts, finish, flip, run, start, under_flip, wait_until
 from test_metrics import fake_papi, program  # noqa: F401
 from traces import read_traces
@@ -221,6 +221,17 @@ def test_flip_goes_on_after_a_refused_filter(build, profile):
 CURRENT, FUTURE, ON_FAULT = 1, 2, 4
 
 
+def with_usual_lock_limit(has_capability=False):
+    prefix = ["prlimit", f"--memlock={8 << 20}"]
+    if os.geteuid() == 0 and not has_capability:
+        prefix += ["setpriv", "--bounding-set=-ipc_lock"]
+    elif has_capability and os.geteuid() != 0:
+        pytest.skip("needs root")
+    if (probe := run([*prefix, "true"])).returncode != 0:
+        pytest.skip(f"cannot set the limit: {probe.stderr.strip()}")
+    return prefix
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -236,13 +247,7 @@ CURRENT, FUTURE, ON_FAULT = 1, 2, 4
 )
 @pytest.mark.parametrize("has_capability", [False, True])
 def test_mlockall_locks_the_programs_memory_alone(build, profile, arguments, has_capability):
-    prefix = ["prlimit", f"--memlock={8 << 20}"]
-    if os.geteuid() == 0 and not has_capability:
-        prefix += ["setpriv", "--bounding-set=-ipc_lock"]
-    elif has_capability and os.geteuid() != 0:
-        pytest.skip("needs root")
-    if (probe := run([*prefix, "true"])).returncode != 0:
-        pytest.skip(f"cannot set the limit: {probe.stderr.strip()}")
+    prefix = with_usual_lock_limit(has_capability)
     plain, result = run_both(
         [build("locks_memory.c", flags=["-O2", NO_TAIL_CALLS]), *arguments], profile, prefix=prefix
     )
@@ -251,6 +256,23 @@ def test_mlockall_locks_the_programs_memory_alone(build, profile, arguments, has
     assert facts(result)["locked_kb"][0] - facts(plain)["locked_kb"][0] < 1536
     assert facts(result)["resident_kb"][0] - facts(plain)["resident_kb"][0] < 4096
     check_whole(profile, {"main": 1, "worker": 4, "before": 4, "after": 1, "leaf": 1_004_000})
+
+
+def test_mlockall_leaves_out_a_plugin_that_is_being_copied(build, profile):
+    plugin = profile.with_name("libfirst.so")
+    plugin.write_bytes(build_plugin(build, "first").read_bytes())
+    os.truncate(plugin, 50 << 20)
+    command = [build("locks_memory.c", flags=["-O2", NO_TAIL_CALLS]), CURRENT, 0]
+    _, result = run_both(command, profile, {"EARLY_PLUGIN": plugin}, with_usual_lock_limit())
+    assert result.stdout.startswith("result 0")
+
+
+def test_mlockall_leaves_out_the_buffers_of_counters(build, profile):
+    skip_unless_counted(PAGE_FAULT_EVENT)
+    command = [build("locks_memory.c", flags=["-O2", NO_TAIL_CALLS]), CURRENT, 0]
+    env = {"ROUNDS": 24, "FLIP_METRICS": "perf::PAGE-FAULTS"}
+    _, result = run_both(command, profile, env, with_usual_lock_limit())
+    assert result.stdout.startswith("result 0")
 
 
 def test_mlockall_leaves_out_flips_view_of_a_plugin(build, profile):

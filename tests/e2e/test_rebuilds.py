@@ -1,9 +1,12 @@
 """A profile's copies of the binaries, by which a rebuild loses no file, line or call."""
 
 import json
+import os
 import shutil
 import signal
 import stat
+import tempfile
+from pathlib import Path
 
 import pytest
 from checks import flip_messages
@@ -16,8 +19,8 @@ PART = str(PROGRAMS / "rebuilt_part.c")
 PADDING = 5_000_000  # More than is copied in one step.
 
 
-def build_library(build, version, function="part", **options):
-    flags = ["-O2", "-shared", "-fPIC", f"-DBUILD={version}", f"-DNAME={function}", f"-DPADDING={PADDING}"]
+def build_library(build, version, function="part", padding=PADDING, **options):
+    flags = ["-O2", "-shared", "-fPIC", f"-DBUILD={version}", f"-DNAME={function}", f"-DPADDING={padding}"]
     name = f"lib{function}.so"
     return build(PART, flags=[*flags, f"-Wl,-soname,{name},--build-id"], name=name, **options)
 
@@ -91,6 +94,20 @@ def test_only_the_users_binaries_are_copied_and_they_stay_as_they_were(binaries,
     assert [(file.stat().st_nlink, file.stat().st_ctime_ns) for file in binaries] == before
     assert stat.S_IMODE(min(copies(profile), key=lambda copy: copy.stat().st_size).stat().st_mode) == 0o600
     assert "will not write" in flip("report", profile, "-o", copies(profile)[0]).stderr
+
+
+def test_a_copy_is_private_if_the_folder_of_its_original_is(binaries, tmp_path):
+    modes = []
+    # pytest's directories are closed to other users.
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        for file in binaries:
+            Path(shutil.copy(file, folder)).chmod(0o755)
+        for mode in (0o755, 0o750):
+            Path(folder).chmod(mode)
+            profile = tmp_path / f"{mode}.flip"
+            succeed(["sh", "-c", 'umask 022; exec "$@"', "sh", *profiled([Path(folder, "app")], profile)])
+            modes.append({stat.S_IMODE(copy.stat().st_mode) for copy in copies(profile)})
+    assert modes == [{0o644}, {0o600}]
 
 
 def test_a_profile_can_be_moved_or_read_by_one_file(binaries, app, profile, tmp_path):
@@ -184,7 +201,16 @@ def test_a_small_disk_is_left_to_the_program(binaries, app, profile):
     script = '"$@" && cat test.flip/flip-modules/* | wc -c'
     result = run_on_small_disk(profile.parent, script, *profiled([app], profile.name))
     assert (result.returncode, int(result.stdout)) == (0, app.stat().st_size)
-    assert f"no copy of {binaries[1]} (it would take over a twentieth of the free space)" in result.stderr
+    assert f"no copy of {binaries[1]} (the copies would take over a twentieth of the free" in result.stderr
+
+
+def test_a_small_disk_is_not_filled_by_many_small_copies(build, app, profile):
+    plugin = shutil.copy(build_library(build, 1, "plugged", padding=1), app.parent)
+    for file in (app, plugin):
+        os.truncate(file, 45_000)  # Either is just under a twentieth.
+    script = '"$@"; cat test.flip/flip-modules/* | wc -c'
+    result = run_on_small_disk(profile.parent, script, *profiled([app, plugin], profile.name))
+    assert int(result.stdout) == 45_000
 
 
 def test_copies_give_their_room_to_the_profile(app, profile):

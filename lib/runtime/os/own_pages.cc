@@ -96,6 +96,8 @@ void ReleasePages(void* pages, size_t bytes) {
   Syscall(SYS_munmap, pages, bytes);
 }
 
+void NoteReservation(const void* pages, size_t bytes) { Note(reinterpret_cast<uintptr_t>(pages), bytes); }
+
 void ForEachReservation(void (*visit)(uintptr_t begin, uintptr_t end, void* context), void* context) {
   for (const Ledger* ledger = newest_ledger; ledger != nullptr; ledger = ledger->older) {
     for (const Reservation& entry : ledger->entries) {

@@ -18,6 +18,7 @@
 #include "runtime/hooks/service.h"
 #include "runtime/modules/registry.h"
 #include "runtime/os/clock.h"
+#include "runtime/os/own_pages.h"
 #include "runtime/os/warnings.h"
 #include "runtime/output/entries.h"
 
@@ -46,13 +47,28 @@ bool IsUsers(const std::optional<struct stat>& status) {
   return status && status->st_uid == static_cast<uid_t>(Syscall(SYS_geteuid));
 }
 
+// Nobody may read a copy who may not read the original, or cannot reach it.
+mode_t ModeOfCopy(const std::string& path) {
+  constexpr mode_t kPrivate = S_IRUSR | S_IWUSR;
+  constexpr mode_t kAllRead = S_IRGRP | S_IROTH;
+  const auto allows = [](const std::string& part, mode_t rights) {
+    struct stat status{};
+    Syscall(SYS_newfstatat, AT_FDCWD, part.c_str(), &status, 0);
+    return (status.st_mode & rights) == rights;
+  };
+  for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+    if (!allows(path.substr(0, end), S_IXGRP | S_IXOTH)) return kPrivate;
+  }
+  return allows(path, kAllRead) ? kPrivate | kAllRead : kPrivate;
+}
+
 long OpenFolder(long run_directory) {
   return Syscall(SYS_openat, run_directory, format::kModulesFolder,
                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
 // Takes the copy of a profile that lies beside this one. Only the user's own are trusted.
-bool LinkToNeighbour(long run_directory, long folder, const std::string& name, size_t size) {
+bool LinkToNeighbour(long run_directory, long folder, const std::string& name, size_t size, mode_t mode) {
   const long parent = OpenDirectory("..", run_directory);
   size_t neighbours = 0;
   bool is_linked = false;
@@ -61,6 +77,7 @@ bool LinkToNeighbour(long run_directory, long folder, const std::string& name, s
     const FixedText<600> path(entry, "/", format::kModulesFolder, "/", name);
     const std::optional<struct stat> status = StatusAt(parent, path.c_str());
     is_linked = IsUsers(status) && S_ISREG(status->st_mode) && std::cmp_equal(status->st_size, size) &&
+                (status->st_mode & ALLPERMS & ~mode) == 0 &&
                 Syscall(SYS_linkat, parent, path.c_str(), folder, name.c_str(), 0) == 0;
     return is_linked || ++neighbours == kMaxNeighbours;
   });
@@ -71,16 +88,18 @@ bool LinkToNeighbour(long run_directory, long folder, const std::string& name, s
 // Why a copy must not be begun; empty if it may. Its draft first gets the full size, so that of two processes
 // that begin at once, at least one sees the other.
 std::string_view FaultOfRoom(long folder, long draft, uint64_t size, uint64_t limit_bytes) {
-  constexpr std::string_view kOverLimit = "the copies would exceed the limit that --copy-limit sets";
-  if (size > limit_bytes) return kOverLimit;
+  struct statfs disk{};
+  const bool knows_disk = Syscall(SYS_fstatfs, folder, &disk) == 0 && disk.f_blocks > 0;
+  const auto fault_of_sum = [&](uint64_t bytes) -> std::string_view {
+    if (bytes > limit_bytes) return "the copies would exceed the limit that --copy-limit sets";
+    if (knows_disk && bytes > disk.f_bavail * disk.f_bsize / kFreeSpacePerByte)
+      return "the copies would take over a twentieth of the free space";
+    return "";
+  };
+  if (const std::string_view fault = fault_of_sum(size); !fault.empty()) return fault;
   rlimit file_limit{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
   Syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &file_limit);
   if (size > file_limit.rlim_cur) return "it is larger than `ulimit -f` allows";
-  struct statfs disk{};
-  if (Syscall(SYS_fstatfs, folder, &disk) == 0 && disk.f_blocks > 0 &&
-      size > disk.f_bavail * disk.f_bsize / kFreeSpacePerByte) {
-    return "it would take over a twentieth of the free space";
-  }
   if (const long result = Syscall(SYS_ftruncate, draft, size); result < 0) return ErrorText(result);
   uint64_t bytes = 0;
   size_t copies = 0;
@@ -89,7 +108,7 @@ std::string_view FaultOfRoom(long folder, long draft, uint64_t size, uint64_t li
     return ++copies > kMaxCopies;
   });
   if (copies > kMaxCopies) return "it holds 512 copies already";
-  return bytes > limit_bytes ? kOverLimit : "";
+  return fault_of_sum(bytes);
 }
 
 // Where the file system can share blocks between files, the copy takes no time and no room.
@@ -154,8 +173,7 @@ void ModuleCopies::AddFile(const Module& module, const std::string& path) {
   struct stat status{};
   Syscall(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0);
   original->version = is_module ? module.version : FileVersion::Of(status);
-  // Nobody may read the copy who may not read the original.
-  original->mode = S_IRUSR | S_IWUSR | ((status.st_mode & S_IROTH) != 0 ? S_IRGRP | S_IROTH : 0);
+  original->mode = ModeOfCopy(path);
   original->bytes = module.file->bytes();
   if (!is_module || module.is_plugin) {
     try {
@@ -164,6 +182,7 @@ void ModuleCopies::AddFile(const Module& module, const std::string& path) {
     } catch (const Error&) {
       return;  // A report would find nothing there either, and says so.
     }
+    NoteReservation(original->bytes.data(), original->bytes.size());
   }
   originals_[added_] = original.release();
   ++added_;
@@ -178,7 +197,8 @@ void ModuleCopies::Step(const RunDirectory& run, uint64_t deadline_ns) {
   }
   copied_bytes_.reset();
   ++done_;
-  if (original.own_mapping) Syscall(SYS_munmap, original.bytes.data(), original.bytes.size());
+  if (original.own_mapping)
+    ReleasePages(const_cast<std::byte*>(original.bytes.data()), original.bytes.size());
 }
 
 bool ModuleCopies::Advance(const Original& original, long run_directory, uint64_t deadline_ns) {
@@ -204,7 +224,8 @@ bool ModuleCopies::Claim(const Original& original, long run_directory, long fold
 
   const size_t size = original.bytes.size();
   // Another process may have finished since the first look.
-  const bool is_there = Exists(folder, name.c_str()) || LinkToNeighbour(run_directory, folder, name, size);
+  const bool is_there =
+      Exists(folder, name.c_str()) || LinkToNeighbour(run_directory, folder, name, size, original.mode);
   const std::string_view fault = is_there ? "" : FaultOfRoom(folder, draft, size, limit_bytes_);
   if (!is_there && fault.empty()) copied_bytes_ = Clone(original.path, original.version, draft) ? size : 0;
   Syscall(SYS_close, draft);

@@ -2,6 +2,8 @@
 // mapped.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <limits.h>
+#include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -44,9 +46,26 @@ TRACED void* worker(void* unused) {
   return NULL;
 }
 
+UNTRACED static void* idle(void* has_begun) {
+  sem_post(has_begun);
+  for (;;) pause();
+}
+
+UNTRACED static void start_idler(void) {
+  static sem_t has_begun;
+  pthread_t thread;
+  pthread_attr_t tiny;
+  pthread_attr_init(&tiny);
+  pthread_attr_setstacksize(&tiny, PTHREAD_STACK_MIN);
+  REQUIRE(sem_init(&has_begun, 0, 0) == 0 && pthread_create(&thread, &tiny, idle, &has_begun) == 0);
+  sem_wait(&has_begun);
+}
+
 int main(int argc, char** argv) {
   const int flags = atoi(argv[1]);
   void* earlier = map((atol(argv[2]) << 20) + 4096);
+  if (getenv("EARLY_PLUGIN") != NULL) REQUIRE(dlopen(getenv("EARLY_PLUGIN"), RTLD_NOW) != NULL);
+  for (int i = 0; i < rounds_or(0); ++i) start_idler();
   errno = 0;
   const long result = argc > 3 ? syscall(SYS_mlockall, flags) : mlockall(flags);
   printf("result %ld, errno %d\n", result, errno);

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <charconv>
 #include <span>
+#include <string_view>
 
 #include "runtime/life/confinement/making_way.h"
 #include "runtime/modules/registry.h"
@@ -65,13 +66,14 @@ class OwnRanges {
   size_t size_ = 0;
 };
 
-// Visits the mappings in the order of their addresses. Returns false if /proc does not tell them.
+// Visits the mappings that can be locked, in the order of their addresses. Returns false if /proc does not
+// tell them.
 template <typename Visit>
 bool ForEachMapping(Visit visit) {
   const long file = Syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   std::array<char, 1024> buffer;
-  std::array<char, 40> line;  // Its start, which is "BEGIN-END ".
+  std::array<char, 128> line;  // Its start, from "BEGIN-END " on.
   size_t length = 0;
   for (long size = 0; (size = Syscall(SYS_read, file, buffer.data(), buffer.size())) > 0;) {
     for (const char byte : std::span(buffer).first(size)) {
@@ -81,8 +83,9 @@ bool ForEachMapping(Visit visit) {
       AddressRange range;
       const char* dash = std::from_chars(line.data(), line.data() + length, range.begin, kHexadecimal).ptr;
       std::from_chars(dash + 1, line.data() + length, range.end, kHexadecimal);
+      const bool is_kernels = static_cast<intptr_t>(range.begin) < 0 ||
+                              std::string_view(line.data(), length).ends_with(" anon_inode:[perf_event]\n");
       length = 0;
-      const bool is_kernels = static_cast<intptr_t>(range.begin) < 0;
       if (!is_kernels) visit(range);
     }
   }
