@@ -1,5 +1,6 @@
 """Samples of programs that are in step with the kernel's tick, and what FLIP says that it has cost."""
 
+import signal
 from pathlib import Path
 
 import pytest
@@ -57,12 +58,20 @@ def test_the_error_covers_the_bias_of_the_tick_alone(paced, profile, case):
 @needs_events
 @pytest.mark.parametrize(
     ("case", "events"),
-    [("closes_descriptors", [1, 1]), ("fills_signal_queue", [1, 0]), ("execs_with_all_blocked", [1])],
+    [
+        ("closes_descriptors", [1, 1]),
+        ("fills_signal_queue", [1, 0]),
+        ("handles_sigio", [1, 0, 0]),
+        ("blocks_sigio", [1, 0, 0]),
+        ("dies_of_sigio", [1]),
+        ("execs_with_all_blocked", [1]),
+    ],
 )
 def test_events_do_not_change_the_program(paced, profile, case, events):
     result = run_profiled([paced, case], profile)
     alone = run([paced, case], env={"ROUNDS": 0})
-    assert (result.returncode, result.stdout) == (0, alone.stdout)
+    assert alone.returncode == (-signal.SIGIO if case == "dies_of_sigio" else 0), alone.stderr
+    assert (result.returncode, result.stdout) == (alone.returncode, alone.stdout)
     assert facts(result)["events"] == events
 
 

@@ -57,7 +57,7 @@ void Pacer::Stop() {
 uint64_t Pacer::Visit() {
   const uint64_t begin_cpu_ns = OwnCpuNs();
   const uint64_t now_ns = MonotonicNs();
-  most_events_ = SampleEvent::MostAtATime();
+  most_events_ = is_forbidden_ ? 0 : SampleEvent::MostAtATime();
   pause_ns_ = std::min(2 * pause_ns_, kIdlePauseNs);
   uint64_t used_ns = 0;
   uint64_t threads = 0;
@@ -73,7 +73,7 @@ uint64_t Pacer::Look(ThreadState& thread, uint64_t now_ns) {
   PacedEvent& paced = thread.sampler.paced();
   const int tid = thread.tid;
   const bool is_sampled = thread.timer.is_running();
-  if (!is_sampled || tid != paced.watched_tid || events_ > most_events_) Close(paced);
+  if (!is_sampled || tid != paced.watched_tid || events_ > most_events_ || paced.blocks_sigio) Close(paced);
   if (!is_sampled) return 0;
   if (tid != paced.watched_tid) {
     paced.watched_tid = tid;
@@ -87,7 +87,7 @@ uint64_t Pacer::Look(ThreadState& thread, uint64_t now_ns) {
   now.switches = schedule ? schedule->turns : paced.at_last_look.switches;
   const Activity lately = now - paced.at_last_look;
   NoteLook(paced, now);
-  schedule ? Renew(thread, now, lately) : Close(paced);
+  schedule && !paced.blocks_sigio ? Renew(thread, now, lately) : Close(paced);
   return lately.cpu_ns;
 }
 
@@ -118,12 +118,14 @@ bool Pacer::CanOpenEvents() {
 void Pacer::Open(ThreadState& thread, EventPlan plan, const Activity& activity) {
   PacedEvent& paced = thread.sampler.paced();
   const uint64_t period_ns = plan.period_ns * 3 / 4 + random_() % (plan.period_ns / 2);
-  if (const long result = paced.event.Open(paced.watched_tid, period_ns); result < 0) {
+  ++events_;  // First, so that whoever forbids them either is heard or waits for this one.
+  if (const long result = is_forbidden_ ? -EPERM : paced.event.Open(paced.watched_tid, period_ns);
+      result < 0) {
+    --events_;
     // As after a change of user.
     if (result == -EACCES || result == -EPERM) is_refused_ = events_ == 0;
     return;
   }
-  ++events_;
   if (paced.at_first.wall_ns == visited_ns_) pause_ns_ = kShortestPauseNs;
   paced.signals_at_opening = thread.sampler.signals();
   paced.plan = plan;

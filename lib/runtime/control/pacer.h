@@ -22,7 +22,12 @@ class Pacer {
   void Stop();
 
   [[nodiscard]] uint64_t due_ns() const { return due_ns_; }
-  void Hurry() { due_ns_ = 0; }  // From any thread.
+
+  // From any thread.
+  void Hurry() { due_ns_ = 0; }
+  void ForbidEvents() { is_forbidden_ = true; }  // The next visit ends those that there are.
+  [[nodiscard]] bool has_events() const { return events_ > 0; }
+
   // Returns the CPU time that it took.
   uint64_t Visit();
 
@@ -38,9 +43,10 @@ class Pacer {
   std::atomic<uint64_t> due_ns_ = 0;
   uint64_t visited_ns_ = 0;
   uint64_t pause_ns_ = 0;
-  uint64_t events_ = 0;
+  std::atomic<uint64_t> events_ = 0;
   uint64_t most_events_ = 0;
   bool is_refused_ = false;
+  std::atomic<bool> is_forbidden_ = false;
   std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): Start() seeds it.
 };
 

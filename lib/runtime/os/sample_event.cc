@@ -3,9 +3,11 @@
 #include <linux/perf_event.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <utility>
 
 #include "runtime/os/clock.h"
@@ -13,11 +15,23 @@
 #include "runtime/os/tick_signal.h"
 
 namespace flip::runtime {
+namespace {
+
+// Such a kernel leaves the signal to a thread of its own, so it can come late and interrupt a system call.
+bool IsRealTimeKernel() {
+  utsname names{};
+  Syscall(SYS_uname, &names);
+  const std::string_view version = names.version;
+  return version.find("PREEMPT_RT") != std::string_view::npos ||
+         version.find("PREEMPT RT") != std::string_view::npos;
+}
+
+}  // namespace
 
 uint64_t SampleEvent::MostAtATime() {
   rlimit signals{};
   rlimit files{};
-  if (Syscall(SYS_prctl, PR_GET_SECCOMP) > 0 ||
+  if (Syscall(SYS_prctl, PR_GET_SECCOMP) > 0 || IsRealTimeKernel() ||
       Syscall(SYS_prlimit64, 0, RLIMIT_SIGPENDING, nullptr, &signals) < 0 ||
       Syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, nullptr, &files) < 0)
     return 0;

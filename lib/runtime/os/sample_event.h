@@ -6,6 +6,7 @@ namespace flip::runtime {
 
 // A perf event that sends a thread kTickSignal after each period of its CPU time, to the microsecond. It does
 // so only if the thread is then in user mode: that needs no privilege, and interrupts no system call.
+// While the user's queue of signals is full, the kernel sends SIGIO instead.
 //
 // For a bare thread, in whose descriptor table the program can neither see, close nor inherit it.
 class SampleEvent {
@@ -13,7 +14,8 @@ class SampleEvent {
   // It stops after this many signals. They queue up while they are blocked, and the queue has a limit.
   static constexpr int kMostSignals = 256;
 
-  // How many this process may have at a time. None under a seccomp filter, which could punish the attempt.
+  // How many this process may have at a time. None on a real-time kernel, or under a seccomp filter, which
+  // could punish the attempt.
   static uint64_t MostAtATime();
 
   // What each period costs a thread before the signal is delivered. Returns the negated error number if the

@@ -6,6 +6,7 @@
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/os/valgrind.h"
+#include "runtime/os/wait_until.h"
 #include "runtime/os/warnings.h"
 
 namespace flip::runtime {
@@ -78,6 +79,16 @@ void SnapshotThread::WarnIfChildrenCannotWrite() const {
 void SnapshotThread::CopyNewModules() {
   snapshot_.copies().AddNewModules();
   if (thread_.is_running() && snapshot_.copies().has_work()) Wake();
+}
+
+void SnapshotThread::EndSampleEvents() {
+  pacer_.ForbidEvents();
+  const auto has_ended = [&] {
+    if (!thread_.is_running() || !pacer_.has_events()) return true;
+    HurryPacer();
+    return false;
+  };
+  if (!has_ended()) WaitUntil(has_ended, kLongestWaitNs);
 }
 
 void SnapshotThread::Save(Occasion occasion) {

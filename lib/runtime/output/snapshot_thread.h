@@ -45,6 +45,8 @@ class SnapshotThread final : BareThread::Job {
     pacer_.Hurry();
     Wake();
   }
+  // Leaves all sampling to the tick from now on, and waits until that holds. Safe in a signal handler.
+  void EndSampleEvents();
 
  private:
   void Run() override;

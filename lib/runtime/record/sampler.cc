@@ -44,6 +44,9 @@ uint64_t Sampler::CpuWeight(TickCause cause, const ucontext_t& interrupted, int 
                             bool can_afford) {
   if (cause == TickCause::kRaised) return 0;
   ++signals_;
+  SignalSet mask = 0;
+  __builtin_memcpy(&mask, &interrupted.uc_sigmask, sizeof mask);
+  paced_.blocks_sigio = (mask & SetOf(SIGIO)) != 0;
   const SampleWeights::Event event{.period_ns = SamplingPeriodNs(tid), .opened_cpu_ns = paced_.opened_cpu_ns};
   hit_kernel_ = cause == TickCause::kTimer && paced_.tid == tid && HitKernel(interrupted, tid);
   const uint64_t weight_ns = cause == TickCause::kTimer ? weights_.AtTick(cpu_ns, event, hit_kernel_)

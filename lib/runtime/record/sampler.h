@@ -23,6 +23,9 @@ struct PacedEvent {
   std::atomic<uint64_t> switching_ns = 0;  // What it adds to the thread's switches in a period.
   std::atomic<bool> is_in_step = false;    // Either side may find that out.
 
+  // At the latest tick. The program could then find the SIGIO of a SampleEvent pending, so it gets none.
+  std::atomic<bool> blocks_sigio = false;
+
   // The Pacer's own.
   SampleEvent event;
   int watched_tid = 0;
@@ -67,10 +70,11 @@ class Sampler {
   [[nodiscard]] uint64_t AuditPeriodNs(int tid) const { return PeriodNs(tid, true); }
 
   // Whether its event should change at once: the tick is in step, or the thread has begun to sleep all the
-  // time.
+  // time or to block SIGIO.
   [[nodiscard]] bool NeedsPacer(int tid) const {
     constexpr long kMostSleeps = 100;
-    return paced_.tid == tid && (sleeps_ > kMostSleeps || (paced_.audits && paced_.is_in_step));
+    return paced_.tid == tid &&
+           (sleeps_ > kMostSleeps || paced_.blocks_sigio || (paced_.audits && paced_.is_in_step));
   }
 
   [[nodiscard]] uint64_t chances() const { return chances_; }  // For a sample, since the pace began.

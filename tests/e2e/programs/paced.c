@@ -1,6 +1,7 @@
 // Programs that the kernel's tick alone would sample wrongly, and some that sampling events could harm.
 #define _GNU_SOURCE
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -86,11 +87,45 @@ TRACED void closes_descriptors(void) {
   tell("events", events_of_flip());
 }
 
-TRACED void fills_signal_queue(void) {
-  await_event();
+static INLINED void work_with_full_signal_queue(void) {
   REQUIRE(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}) == 0);
   burn_ms(400);
   tell("events", events_of_flip());
+}
+
+TRACED void fills_signal_queue(void) {
+  await_event();
+  work_with_full_signal_queue();
+}
+
+static volatile sig_atomic_t sigios;
+TRACED void count_sigio(int signal) { ++sigios; }
+
+TRACED void handles_sigio(void) {
+  await_event();
+  handle(SIGIO, count_sigio, 0);
+  tell("events", events_of_flip());
+  work_with_full_signal_queue();
+  printf("%d\n", sigios);
+}
+
+TRACED void blocks_sigio(void) {
+  await_event();
+  sigset_t signals;
+  block_all_signals(&signals);
+  for (int round = 0; round < 100 && events_of_flip() > 0; ++round) burn_ms(10);
+  burn_ms(600);
+  tell("events", events_of_flip());
+  work_with_full_signal_queue();
+  sigpending(&signals);
+  printf("%d\n", sigismember(&signals, SIGIO));
+}
+
+TRACED void dies_of_sigio(void) {
+  await_event();
+  int ends[2];
+  REQUIRE(pipe(ends) == 0 && fcntl(ends[0], F_SETOWN, getpid()) == 0 && fcntl(ends[0], F_SETFL, O_ASYNC) == 0);
+  REQUIRE(write(ends[1], "", 1) == 1);
 }
 
 // With FLIP's signal, which libc would leave out.
@@ -113,6 +148,9 @@ int main(int argc, char** argv) {
   CASE(sleeps)
   CASE(closes_descriptors)
   CASE(fills_signal_queue)
+  CASE(handles_sigio)
+  CASE(blocks_sigio)
+  CASE(dies_of_sigio)
   CASE(execs_with_all_blocked)
   return 1;
 }

@@ -1,9 +1,12 @@
 #include "runtime/life/signals/fatal_signals.h"
 
+#include <charconv>
+
 #include "runtime/life/profiler.h"
 #include "runtime/os/clock.h"
 #include "runtime/os/tick_signal.h"
 #include "runtime/os/valgrind.h"
+#include "runtime/output/entries.h"
 
 namespace flip::runtime {
 namespace {
@@ -43,13 +46,28 @@ void StopOtherThreads(const ucontext_t& interrupted) {
   }
 }
 
+bool HasAskedForSigio() {
+  const long directory = OpenDirectory("/proc/thread-self/fd");
+  const bool has_asked = AnyEntry(directory, [](std::string_view name) {
+    int descriptor = -1;
+    std::from_chars(name.begin(), name.end(), descriptor);
+    const long flags = Syscall(SYS_fcntl, descriptor, F_GETFL);
+    return flags > 0 && (flags & O_ASYNC) != 0 && Syscall(SYS_fcntl, descriptor, F_GETSIG) == 0;
+  });
+  Syscall(SYS_close, directory);
+  return has_asked;
+}
+
+// Nothing in a SIGIO tells whether a SampleEvent has sent it.
+bool IsOfSampleEvent(const siginfo_t& info) {
+  return info.si_signo == SIGIO && info.si_code == SI_KERNEL && current_thread != nullptr &&
+         current_thread->sampler.paced().period_ns != 0 && !HasAskedForSigio();
+}
+
 }  // namespace
 
 void OnFatalSignal(int signal, siginfo_t* info, void* context) {
-  // The kernel sends that in place of an event's tick while the user's queue of signals is full.
-  if (signal == SIGIO && info->si_code == SI_KERNEL && current_thread != nullptr &&
-      current_thread->sampler.paced().period_ns != 0)
-    return;
+  if (IsOfSampleEvent(*info)) return Profiler::Get()->snapshots().EndSampleEvents();
   auto& interrupted = *static_cast<ucontext_t*>(context);
   StopOtherThreads(interrupted);
   SaveProfile({.ending = format::Ending::kSignal, .signal = signal, .is_last = true}, interrupted);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/life/profiler.h"
 #include "runtime/life/signals/fatal_signals.h"
 #include "runtime/os/real_functions.h"
 #include "runtime/os/signal_frame.h"
@@ -80,6 +81,12 @@ bool IsProgramsSignal(int signal) {
   // Valgrind keeps the last for itself.
   return signal > 0 && signal < NSIG - (IsUnderValgrind() ? 1 : 0) && signal != SIGKILL &&
          signal != SIGSTOP && signal != kTickSignal && signal != kTickSignal - 1;
+}
+
+// The program's handler must not get the SIGIO of a SampleEvent.
+void MakeWayForHandler(int signal, sighandler_t handler) {
+  if (signal == SIGIO && handler != SIG_DFL && handler != SIG_IGN && watched_pid != 0)
+    Profiler::Get()->snapshots().EndSampleEvents();
 }
 
 // Runs libc's `call` against the action that the program believes in.
@@ -186,6 +193,7 @@ void AdaptSignalActions() {
   for (int signal = 1; signal < NSIG; ++signal) {
     if (IsProgramsSignal(signal)) Adapt(signal);
   }
+  if (dispositions[SIGIO].programs.IsFunction()) Profiler::Get()->snapshots().EndSampleEvents();
 }
 
 void ShareSignalStack() {
@@ -199,15 +207,18 @@ void ResetSignalActionsInChild() {
 }
 
 FLIP_EXPORT int sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept {
+  if (action != nullptr) MakeWayForHandler(signal, action->sa_handler);
   return WithProgramsAction(signal, [&] { return Real().sigaction(signal, action, previous); });
 }
 
 FLIP_EXPORT sighandler_t signal(int signal, sighandler_t handler) noexcept {
+  MakeWayForHandler(signal, handler);
   return WithProgramsAction(signal, [&] { return Real().signal(signal, handler); });
 }
 
 // What signal() becomes in a strictly standard C program.
 FLIP_EXPORT sighandler_t __sysv_signal(int signal, sighandler_t handler) noexcept {
+  MakeWayForHandler(signal, handler);
   return WithProgramsAction(signal, [&] { return Real().sysv_signal(signal, handler); });
 }
 
