@@ -43,6 +43,7 @@ TEST_F(States, TheKernelsClocksSetTheAmountsAndSamplesThePlaces) {
   const uint32_t timing = run.Time({main}, 1, 1000 * kMs);
   Watch(400, 300, 300);
   run.Sample(timing, {main, work}, 90);
+  run.thread().samples.back().weight_ns += 200 * kMs;
   Block(timing, wait, Cause::kFile, 150, 100);
   Block(timing, wait, Cause::kLock, 50);
   EXPECT_NEAR(Ms(Of("work").running_ns), 400, 1);
@@ -52,6 +53,18 @@ TEST_F(States, TheKernelsClocksSetTheAmountsAndSamplesThePlaces) {
   EXPECT_EQ(CauseNames(Of("wait")), "file+lock");
   EXPECT_EQ(Of("main").total_ns, 1000 * kMs);
   EXPECT_TRUE(Of("main").is_split);
+}
+
+TEST_F(States, UnseenWaitsGoWhereWaitsWereSeen) {
+  const uint32_t timing = run.Time({main}, 1, 10'000 * kMs);
+  Watch(1000, 6000, 3000);
+  run.Sample(timing, {main, work}, 250);
+  run.thread().samples.back().weight_ns += 200 * kMs;
+  Block(timing, wait, Cause::kLock, 3000, 1800);
+  EXPECT_NEAR(Ms(Of("work").running_ns), 1000, 5);
+  EXPECT_NEAR(Ms(Of("work").ready_ns), 600, 5);
+  EXPECT_NEAR(Ms(Of("wait").ready_ns), 5400, 5);
+  EXPECT_NEAR(Ms(Of("work").self_error_ns), 4000.0 / 3, 20);
 }
 
 TEST_F(States, SuspensionLeavesTheCallThatItInterrupted) {

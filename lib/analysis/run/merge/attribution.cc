@@ -172,11 +172,7 @@ class Attribution {
     // A wait in the middle of FLIP's own work is in no timing.
     const double watched_ns = std::accumulate(totals.begin(), totals.end(), Real(states.suspended_ns));
     totals[kReadyState] -= std::clamp(watched_ns - measured_ns_, 0.0, totals[kReadyState]);
-    if (seen_.running_ns > 0) {
-      unseen_wait_rate_ =
-          std::max(totals[kReadyState] - seen_.preempted_ns - seen_.woken_ns, 0.0) / seen_.running_ns;
-    }
-    for (Pool& pool : pools_) pool.seen.preempted_ns += unseen_wait_rate_ * pool.seen.running_ns;
+    SpreadUnseenWaits(totals[kReadyState]);
     const double left_ns = HoldBack(Real(states.suspended_ns), 0);
     totals[kBlockedState] += left_ns;
 
@@ -193,6 +189,21 @@ class Attribution {
     size_t next_row = 1;
     for (uint32_t timing = 0; timing < pools_.size(); ++timing)
       SharePool(timing, rows[pools_[timing].seen.ns() > 0 ? next_row++ : 0]);
+  }
+
+  // Between two samples that a sleep divides, a wait for a core may have followed the waking or a preemption.
+  // Each kind gets as much of those as it has of the waits that were seen.
+  void SpreadUnseenWaits(double ready_ns) {
+    const double seen_ns = seen_.preempted_ns + seen_.woken_ns;
+    const double unseen_ns = std::max(ready_ns - seen_ns, 0.0);
+    const double woken_growth = seen_ns > 0 ? unseen_ns / seen_ns : 0;
+    if (seen_.running_ns > 0)
+      unseen_wait_rate_ = std::max(unseen_ns - woken_growth * seen_.woken_ns, 0.0) / seen_.running_ns;
+    if (ready_ns > 0) unseen_wait_share_ = unseen_ns / ready_ns;
+    for (Pool& pool : pools_) {
+      pool.seen.preempted_ns += unseen_wait_rate_ * pool.seen.running_ns;
+      pool.seen.woken_ns *= 1 + woken_growth;
+    }
   }
 
   // Takes `ns` from the timings whose time exceeds what was seen of them, and returns what is left. The two
@@ -301,8 +312,10 @@ class Attribution {
       Keep(timing, Share::Kind::kAsleep, unseen);
     }
     Dealer blocked(blocked_ns, seen.blocked_ns);
-    Dealer woken(woken_ns, seen.woken_ns);
     const std::span<const uint32_t> records = blocked_[timing];
+    double waits_ns = 0;
+    for (const uint32_t record : records) waits_ns += Real(thread_.blocked[record].ready_ns);
+    Dealer woken(woken_ns, waits_ns);
     for (const uint32_t record : records) {
       const BlockedRecord& place = thread_.blocked[record];
       Amounts amounts{.ready_ns = woken.Deal(Real(place.ready_ns), record == records.back())};
@@ -326,7 +339,8 @@ class Attribution {
                        .kind = kind,
                        .timing = place.timing,
                        .record = record,
-                       .variance = (kind == Share::Kind::kAwake ? biased_squares : squares) * scale * scale});
+                       .variance = (kind == Share::Kind::kAwake ? biased_squares : squares) * scale * scale,
+                       .guessed_ns = Real(amounts.ready_ns) * unseen_wait_share_});
   }
 
   void Keep(uint32_t timing, Share::Kind kind, const Amounts& amounts) {
@@ -346,8 +360,9 @@ class Attribution {
   ByTiming blocked_;
   Evidence seen_;
   double measured_ns_ = 0;
-  double bias_factor_ = 1;       // Of the variance of samples; see InStepNs().
-  double unseen_wait_rate_ = 0;  // The waits for a core that nothing has placed, for each ns of running.
+  double bias_factor_ = 1;        // Of the variance of samples; see InStepNs().
+  double unseen_wait_rate_ = 0;   // The waits for a core that nothing has placed, for each ns of running.
+  double unseen_wait_share_ = 0;  // Their part of all waits.
   std::vector<Share> shares_;
 };
 

@@ -25,6 +25,7 @@ struct Share {
   uint32_t timing = 0;
   uint32_t record = kNoRecord;  // Among the thread's samples if awake, and its blocked records if asleep.
   double variance = 0;          // In ns², were it not part of a measured time.
+  double guessed_ns = 0;        // Its waits for a core that neither samples nor looks have seen.
 };
 
 // Shares each timing's self time out. What nothing has placed stays at the timing's own node. No nanosecond

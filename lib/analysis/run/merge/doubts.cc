@@ -55,6 +55,14 @@ struct Draw {
   Portion whole;
   double between_kinds = 0;
 
+  // A third of the waits that nothing has seen may belong to the other kind.
+  [[nodiscard]] double VarianceOfGuesses() const {
+    if (whole.ns[0] == 0 || whole.ns[1] == 0) return 0;
+    double guessed_ns = 0;
+    for (const Share& share : shares) guessed_ns += share.guessed_ns;
+    return Squared(guessed_ns / 6);
+  }
+
   // The timing's time is measured, so only the fraction that `part` takes of it is in doubt.
   [[nodiscard]] uint64_t VarianceUs2(const Portion& part) const {
     double variance = 0;
@@ -94,6 +102,7 @@ std::vector<Draw> DrawsOf(std::span<const Share> shares) {
   // The thread's blocked time is measured too, so what one timing has too much of it the others must lack.
   for (Draw& draw : draws) {
     if (draw.between_kinds > 0) draw.between_kinds *= 1 - draw.between_kinds / between_kinds;
+    draw.between_kinds += draw.VarianceOfGuesses();
   }
   return draws;
 }
