@@ -35,6 +35,43 @@ format::ProcessFile TimedRank(uint32_t rank, int64_t work_ms, int64_t wall_ms = 
   return run.file;
 }
 
+format::ProcessFile SuspendedRank(uint32_t rank, int64_t work_ms, uint64_t suspended_ms) {
+  format::ProcessFile file = TimedRank(rank, work_ms);
+  format::Thread& thread = file.threads.front();
+  file.record.wall_ns += suspended_ms * kMs;
+  thread.timings[1].self_ns += static_cast<int64_t>(suspended_ms) * kMs;
+  thread.states = {1000 * kMs, 0, 0, suspended_ms * kMs, 4 * kMs};
+  return file;
+}
+
+TEST(HonestFindingsTest, ASuspensionChangesNoShareOrFinding) {
+  const Profile profile = Merged({SuspendedRank(0, 400, 100'000), SuspendedRank(1, 800, 100'100)});
+  const std::vector<RankFigures> ranks = FiguresByRank(profile);
+  EXPECT_NEAR(MpiShare(ranks).value_or(0), 0.4, 1e-6);
+  const Efficiency efficiency = EfficiencyOf(ranks, profile.job).value_or(Efficiency{});
+  EXPECT_NEAR(efficiency.load_balance, 0.75, 1e-6);
+  EXPECT_NEAR(efficiency.parallel, 0.6, 1e-6);
+  EXPECT_TRUE(WorstImbalance(profile));
+  EXPECT_FALSE(Merged({SuspendedRank(0, 400, 500), SuspendedRank(1, 800, 0)}).job.is_comparable);
+}
+
+TEST(HonestFindingsTest, AWatchdogIsNoIdleWorker) {
+  for (const format::Cause cause : {format::Cause::kSleep, format::Cause::kFile, format::Cause::kLock}) {
+    ProcessBuilder run;
+    run.BecomeRank(0, 1);
+    run.Time({run.Function("work", Tier::kTimed)}, 1, 900 * kMs);
+    run.Time({run.Function("MPI_Barrier", Role::kMpi)}, 1, 100 * kMs);
+    run.AddThread();
+    const auto other = run.Function("other", Tier::kTimed);
+    const uint32_t timing = run.Time({other}, 1, 1000 * kMs);
+    run.thread().states = {kMs, 0, 999 * kMs, 0, 4 * kMs};
+    run.thread().blocked.push_back({timing, run.Node({other}), cause, 0, 999 * kMs, 0, 0});
+    const Profile profile = Merged({run.file});
+    EXPECT_NEAR(EfficiencyOf(FiguresByRank(profile), profile.job).value_or(Efficiency{}).parallel,
+                cause == format::Cause::kLock ? 0.45 : 0.9, 0.01);
+  }
+}
+
 TEST(HonestFindingsTest, AnImbalanceMustExceedTheErrorOfSampling) {
   EXPECT_FALSE(WorstImbalance(Merged({SampledRank(0, 115), SampledRank(1, 135)})));
   EXPECT_TRUE(WorstImbalance(Merged({SampledRank(0, 75), SampledRank(1, 175)})));

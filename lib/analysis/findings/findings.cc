@@ -41,7 +41,7 @@ class Finder {
   [[nodiscard]] const Figures& FiguresOf(FunctionId id) const { return profile_.functions[id].figures; }
 
   [[nodiscard]] bool StandsOut(uint64_t ns, uint64_t error_ns) const {
-    return ns > error_ns && ns > profile_.total_ns() / 100;
+    return ns > error_ns && ns > profile_.unsuspended_ns() / 100;
   }
 
   void FindHeaviest() {

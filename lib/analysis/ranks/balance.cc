@@ -42,7 +42,7 @@ bool ExceedsError(const Spread& spread, uint64_t error_ns, const Job& job) {
 std::optional<FunctionId> WorstImbalance(const Profile& profile) {
   if (profile.job.ranks.empty()) return std::nullopt;
   std::optional<FunctionId> worst;
-  uint64_t worst_excess_ns = profile.total_ns() / profile.job.ranks.size() / kLeastPart;
+  uint64_t worst_excess_ns = profile.unsuspended_ns() / profile.job.ranks.size() / kLeastPart;
   for (FunctionId id = 0; id < profile.job.spreads.size(); ++id) {
     const std::optional<format::Role> role = profile.functions[id].role;
     if (role == format::Role::kMpi || role == format::Role::kWaiting) continue;

@@ -59,7 +59,7 @@ std::optional<double> Overhead::CountingBeyond(std::optional<double> target) con
 
 uint64_t Process::recorded_ns() const {
   uint64_t ns = wall_ns;
-  for (const uint64_t part : {unrecorded.reset_ns, unrecorded.paused_ns, unrecorded.stopped_ns})
+  for (const uint64_t part : {unrecorded.reset_ns, unrecorded.paused_ns, unrecorded.stopped_ns, suspended_ns})
     ns -= std::min(ns, part);
   return ns;
 }

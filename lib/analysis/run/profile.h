@@ -139,8 +139,9 @@ struct Process {
   bool stepped_aside = false;  // FLIP has left it for good, and does not know how it ended.
   bool has_times = true;
   ThreadUse thread_use{};
+  uint64_t suspended_ns = 0;  // As by SIGSTOP, while recording was on.
 
-  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time that the figures cover.
+  [[nodiscard]] uint64_t recorded_ns() const;  // The wall time that the functions' figures cover.
   [[nodiscard]] bool aborted() const { return mpi_state == format::MpiState::kAborted; }
   [[nodiscard]] bool complete() const {
     return !aborted() && (ending == format::Ending::kExit || ending == format::Ending::kExec);
@@ -236,6 +237,10 @@ struct Profile {
   // Summed over threads. The functions' self times and the unattributed time add up to the total.
   [[nodiscard]] uint64_t total_ns() const { return nodes[kRootNode].figures.total_ns; }
   [[nodiscard]] uint64_t unattributed_ns() const { return nodes[kRootNode].figures.self_ns; }
+  // What a finding is weighed against.
+  [[nodiscard]] uint64_t unsuspended_ns() const {
+    return total_ns() - all_time.blocked_on(format::Cause::kSuspended);
+  }
 
   // The one that stands for the run: that of the lowest rank, else the first.
   [[nodiscard]] const Process& Leader() const;

@@ -72,13 +72,17 @@ class Ranks final : public Aggregate {
   // A rank that ends early by itself has done less work. One that is cut short has only shown less of it.
   void CompareSpans() {
     constexpr uint64_t kToleratedPart = 50;
+    constexpr uint64_t kDoubtOfSuspensionNs = 200'000'000;  // The longest pause between two looks.
     uint64_t longest_ns = 0;
+    SpreadSum suspended;
     bool all_have_stopped = true;
     for (const Rank& rank : job_.ranks) {
       const Process& process = profile_.processes[rank.process];
       longest_ns = std::max(longest_ns, process.wall_ns);
       all_have_stopped &= process.unrecorded.stopped_ns > 0;
+      suspended.Add(process.suspended_ns, rank.number);
     }
+    const bool suspended_as_one = suspended.Over(job_).max - suspended.Over(job_).min < kDoubtOfSuspensionNs;
     SpreadSum lacking;
     uint64_t recorded_ns = 0;
     for (const Rank& rank : job_.ranks) {
@@ -86,6 +90,7 @@ class Ranks final : public Aggregate {
       // Where all ranks stop and start, the program has chosen the same part of its work on each.
       uint64_t ns = process.wall_ns - process.recorded_ns();
       if (all_have_stopped) ns -= std::min(ns, process.unrecorded.stopped_ns);
+      if (suspended_as_one) ns -= std::min(ns, process.suspended_ns);
       if (!process.complete()) ns += longest_ns - process.wall_ns;
       lacking.Add(ns, rank.number);
       recorded_ns = std::max(recorded_ns, process.recorded_ns());

@@ -13,6 +13,16 @@
 namespace flip::analysis {
 namespace {
 
+// Such as a watchdog, or a thread that waits for a signal or a request. Idle workers wait at a lock.
+bool KeepsWatch(const ThreadTree& tree) {
+  Amounts all;
+  for (const Share& share : tree.shares) {
+    if (share.kind != Share::Kind::kSuspended) all.Add(share.amounts);
+  }
+  return all.running_ns < all.self_ns / 20 && all.blocked_ns() > all.self_ns / 2 &&
+         all.blocked_on(format::Cause::kLock) < all.blocked_ns() / 2;
+}
+
 class Threads final : public Aggregate {
  public:
   using Aggregate::Aggregate;
@@ -37,13 +47,20 @@ class Threads final : public Aggregate {
     const ThreadRole role = roles_->Of(thread);
     ++processes_[{number_++, role}];
     if (IsIdleHelper(process.file, thread)) AddSaturating(profile_.idle_helpers, thread.record.threads);
-    if (role.is_helper()) return;
+    if (role.is_helper() || (role.kind == kProgram && KeepsWatch(tree))) return;
+    // An older profile cannot tell a thread's waits from its work.
+    if (role.kind != kMain && !thread.states && !thread.origin) return;
 
-    ThreadUse& use = profile_.processes.back().thread_use;
+    Process& owner = profile_.processes.back();
+    ThreadUse& use = owner.thread_use;
     ++(role.kind == kProgram ? use.other_threads : use.team_threads);
     for (const Share& share : tree.shares) {
       const ThreadNode& node = tree.nodes[share.to];
       const uint64_t ns = share.amounts.self_ns;
+      if (share.kind == Share::Kind::kSuspended) {
+        if (role.kind == kMain) AddSaturating(owner.suspended_ns, ns);
+        continue;
+      }
       if (role.kind == kProgram) AddSaturating(use.other_threads_ns, ns);
       if (node.is_mpi || in_openmp_.contains(node.function)) continue;
       if (role.kind != kMain && share.to == kRootNode) continue;
