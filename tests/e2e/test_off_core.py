@@ -1,6 +1,7 @@
 """Time that a thread spends blocked, waiting for a core or suspended, and the errors of sampled times."""
 
 import os
+import platform
 import signal
 import time
 from pathlib import Path
@@ -34,6 +35,17 @@ def workload(program, profile):
         return split_report(profile)
 
     return run_case
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the native engine")
+@pytest.mark.parametrize("mode", ["0", "off"])
+def test_a_sleep_after_a_tail_call_is_in_the_total_or_marked(build, profile, mode):
+    program = build("tail_callers.c", flags=["-O2"])
+    assert run_profiled([program, "blocked"], profile, env=MODES[mode]).returncode == 0
+    report = Report(profile)
+    for name in ["ends_in_libc", "ends_in_napping"]:
+        assert report[name]["total_s"] > 0.15 or report[name]["total_complete"] is False, name
+    assert report["naps"]["total_complete"] and report["blocked"]["total_complete"]
 
 
 @each_target

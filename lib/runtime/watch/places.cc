@@ -28,7 +28,10 @@ Place* Places::Find(const ThreadState& thread, const KernelCallOf& call, uint64_
   const NodeIndex timing_node = recorder.timings()[timing].node;
   const Stack real =
       unwinder_.Walk({.registers = call.registers, .lacks_fp = true, .own_stack = {}, .may_go_deep = true});
-  const Stack path = LogicalStackOfOther(recorder, unwinder_, WithoutLibc(real), logical_frames_);
+  const Stack own = WithoutLibc(real);
+  const size_t libc_frames = real.frames.size() - own.frames.size();
+  const StackFrame libc_entry = libc_frames > 0 ? real.frames[libc_frames - 1] : StackFrame{};
+  const Stack path = LogicalStackOfOther(recorder, unwinder_, own, logical_frames_);
   const format::Cause cause = call.Cause(epoll_sets_);
   if (thread.RunningCpuNs() != cpu_ns) return nullptr;
 
@@ -44,7 +47,9 @@ Place* Places::Find(const ThreadState& thread, const KernelCallOf& call, uint64_
            known.address.caller == address.caller;
   });
   if (place == nullptr) {
-    place = places_.Add({hash, nullptr, &thread, list.first, timing, node->index, cause, address, 0, 0, 0});
+    const Node* entry = libc_entry.may_lack_tail_callers ? ChildOf(node, libc_entry) : nullptr;
+    place = places_.Add({hash, nullptr, &thread, list.first, timing, node->index, cause, address, 0, 0, 0,
+                         entry != nullptr ? entry->index : CallTree::kRoot});
     if (place == nullptr) return nullptr;
     list.first = place;
   }
@@ -66,7 +71,13 @@ const Node* Places::NodeOf(const Stack& path, const CallTree& timed, NodeIndex t
     if (node != nullptr) node = tree_.Child(node->index, FunctionKey::kUnknownCallers);
   }
   for (size_t i = joint - path.frames.begin(); i > 0 && node != nullptr; --i)
-    node = tree_.Child(node->index, path.frames[i - 1].function);
+    node = ChildOf(node, path.frames[i - 1]);
+  return node;
+}
+
+const Node* Places::ChildOf(const Node* parent, const StackFrame& frame) {
+  const Node* node = tree_.Child(parent->index, frame.function);
+  if (node != nullptr && frame.may_lack_tail_callers) tree_.NoteMayLackTailCallers(node->index);
   return node;
 }
 

@@ -5,6 +5,7 @@
 
 #include "format/record_sink.h"
 #include "format/state_records.h"
+#include "format/tail_records.h"
 #include "runtime/record/threads/thread_state.h"
 #include "runtime/watch/task_files.h"
 
@@ -23,6 +24,7 @@ struct Place {
   double weight_ns;
   double ready_ns;
   double squares;
+  NodeIndex libc_entry;  // What was called from there, if a function may have ended in it. Else the root.
 };
 
 struct PlacesOfThread {
@@ -59,6 +61,7 @@ class Places {
   };
 
   const Node* NodeOf(const Stack& path, const CallTree& timed, NodeIndex timing_node, bool is_task);
+  const Node* ChildOf(const Node* parent, const StackFrame& frame);
   const Node* CopyOf(const CallTree& other, NodeIndex index);
   static void WritePlace(const Place& place, NodeIndex node, uint32_t earlier_sites,
                          format::RecordSink& sink);
@@ -77,9 +80,8 @@ template <typename Mention>
 void Places::Write(const PlacesOfThread& list, OwnRecords own, Mention mention, format::RecordSink& sink) {
   ++serial_;
   list.call_sites.WriteCallSites(own.call_sites, sink);
-  for (const Place* place = list.first; place != nullptr; place = place->next_of_thread) {
-    const Node* node = &tree_[place->node];
-    if (place->timing >= own.timings || own.nodes + node->depth > format::kMaxNodes) continue;
+  // Returns the node's index in the file.
+  const auto write_path = [&](const Node* node) {
     NodeIndex index = CallTree::kRoot;
     size_t steps = 0;
     for (; node->index != CallTree::kRoot; node = &tree_[node->parent]) {
@@ -93,11 +95,19 @@ void Places::Write(const PlacesOfThread& list, OwnRecords own, Mention mention, 
       node = way_[--steps];
       sink.Add(format::NodeRecord{mention(node->function), index, node->context != node->index});
       index = own.nodes++;
+      if (node->may_lack_tail_callers) sink.Add(format::TailNodeRecord{index, 1, 0, 0});
       Copy* copy = copies_.Find(node->index);
       if (copy == nullptr) copy = copies_.Add({node->index, nullptr, 0, 0});
       if (copy != nullptr) *copy = {copy->hash, copy->next, serial_, index};
     }
-    WritePlace(*place, index, own.call_sites, sink);
+    return index;
+  };
+  for (const Place* place = list.first; place != nullptr; place = place->next_of_thread) {
+    const Node* node = &tree_[place->node];
+    const Node* entry = &tree_[place->libc_entry];
+    if (place->timing >= own.timings || own.nodes + node->depth + entry->depth > format::kMaxNodes) continue;
+    WritePlace(*place, write_path(node), own.call_sites, sink);
+    write_path(entry);
   }
 }
 

@@ -81,6 +81,15 @@ APART void sampled_below(void) {
   sink = step(200);
 }
 
+// Only looks from outside find these.
+APART int ends_in_libc(useconds_t us) { TAIL usleep(us); }
+APART int naps(useconds_t us) { return usleep(us) + 1; }
+APART int ends_in_napping(useconds_t us) { TAIL naps(us); }
+APART void blocked(void) {
+  int (*volatile steps[])(useconds_t) = {ends_in_libc, ends_in_napping};
+  for (int i = 0; i < 2; ++i) sink = steps[i](300000);
+}
+
 #ifdef _OPENMP
 APART long opens_team(long x) {
 #pragma omp parallel num_threads(2)
@@ -103,6 +112,7 @@ int main(int argc, char** argv) {
   CASE(two_ways)
   CASE(sampled)
   CASE(sampled_below)
+  CASE(blocked)
 #ifdef _OPENMP
   CASE(team)
 #endif

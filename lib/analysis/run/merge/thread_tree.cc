@@ -82,8 +82,11 @@ std::vector<ThreadNode> MakeNodes(const format::Thread& thread, std::span<Survey
   if (!surveys.empty()) surveys[0].in_startup = true;
   for (size_t i = 1; i < surveys.size(); ++i) {
     Survey& survey = surveys[i];
-    if (!survey.has_figures && !survey.has_callees) continue;
     const Survey& parent = surveys[survey.parent];
+    if (!survey.has_figures && !survey.has_callees) {
+      survey.own = parent.has_callees ? parent.callees : parent.own;
+      continue;
+    }
     const LocalFunction& function = survey.function;
     survey.in_startup = parent.in_startup && function.IsStartup(survey.calls_libc_start);
     survey.own = survey.callees = parent.callees;
