@@ -24,7 +24,8 @@ std::string DescribeStates(const analysis::Profile& profile) {
       causes.push_back(
           absl::StrCat(kPhrases.at(static_cast<size_t>(cause)), " ", share(time.blocked_on(cause))));
   }
-  return absl::StrCat("Running ", share(time.running_ns), ", ready ", share(time.ready_ns), ", blocked ",
+  return absl::StrCat("Running ", share(time.running_ns), ", ready ", share(time.ready_ns),
+                      time.ready_ns > time.self_ns / 20 ? " (waiting for a core)" : "", ", blocked ",
                       share(time.blocked_ns()),
                       causes.empty() ? "" : " (" + absl::StrJoin(causes, ", ") + ")");
 }

@@ -34,6 +34,23 @@ def timed(build, tmp_path_factory):
     return record(build("reported.cc"), tmp_path_factory.mktemp("timed") / "it's timed.flip", "off")
 
 
+# Like the other fixtures, it is never regenerated.
+def test_a_stored_profile_with_states_addresses_and_a_device_opens_whole():
+    stored = FIXTURE.with_name("states.flip")
+    result = harness.Report(stored)
+    parts = [result.json[part] for part in ["running_s", "ready_s", "blocked_s"]]
+    assert parts == pytest.approx([1.0, 0.3, 0.7], abs=0.002)
+    assert (result.json["blocked_on_s"]["suspended"], result.json["overhead"]["counting_s"]) == (0.2, 0.005)
+    assert [row["role"] for row in result.json["thread_roles"]] == ["main thread", "libcuda.so.1's helper"]
+    assert (result["load"]["blocked_on"], result["dispatch"]["total_complete"]) == ("file", False)
+    assert result["compute"]["running_s"] == pytest.approx(0.8, abs=0.002)
+    lines = json.loads(report(stored, "--lines", "--format", "json"))["lines"]
+    assert [row["function"] for row in lines[:3]] == ["compute", "load", "step"]
+    assert "~9,000" in report(stored, "--counters")
+    assert "relax from step" in report(stored)
+    assert "ready 15% (waiting for a core)" in report(stored)
+
+
 def test_json_has_exact_calls_names_and_sources(timed):
     result = harness.Report(timed)
     assert (result.json["ranks"], result.json["threads"], result.json["complete"]) == (1, 1, True)

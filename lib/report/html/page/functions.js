@@ -65,8 +65,8 @@ function selfDetailColumns() {
   const part = (ns) => ns > 0 && formatTime(ns);
   return [
     column("Error", "Two standard deviations of its self time", "selfError", (f) => errorFigure(f.selfError)),
-    column("Ready", "The part of its self time in which it waited for a core", "ready", (f) => part(f.ready)),
-    column("Blocked", "The part of its self time in which it slept in the kernel", "blocked", (f) => [
+    column("Ready", "The part of its self time that it waited for a core, sampled", "ready", (f) => part(f.ready)),
+    column("Blocked", "The part of its self time that it slept in the kernel, sampled", "blocked", (f) => [
       part(f.blocked),
       f.blocked > 0 && el("span.tag", f.blockedOn),
     ]),
