@@ -9,7 +9,7 @@ flip_unit_test(record_test
 
 flip_unit_test(controller_test
   SOURCES controller_test.cc ${runtime}/control/controller.cc ${runtime}/control/orders.cc ${runtime}/control/patcher.cc
-          ${runtime}/control/recording_switch.cc ${runtime}/os/clock_rate.cc
+          ${runtime}/control/next_calls.cc ${runtime}/control/recording_switch.cc ${runtime}/os/clock_rate.cc
   LIBRARIES flip_at_sleds flip_policy flip_base)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   flip_unit_test(sled_code_test

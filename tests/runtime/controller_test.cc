@@ -16,6 +16,7 @@ constexpr double kTimedNs = 50;
 
 // These take the place of calibration.cc.
 CallCosts MeasureCallCosts(Engine& /*engine*/, ThreadState& /*scratch*/) { return {kTimedNs, 0}; }
+CountingCost MeasureCountingCost(const Engine& /*engine*/, ThreadState& /*scratch*/) { return {}; }
 uint64_t MeasureTickDeliveryNs(ThreadState& /*scratch*/) { return 1000; }
 
 namespace {
