@@ -474,6 +474,7 @@ class Parser {
         Require(tail.node < thread.nodes.size(), "a note on tail calls has no node");
         CheckFlag(tail.may_lack_callers);
         CheckFlag(tail.has_unfollowed);
+        CheckFlag(tail.is_assumed);
       }
     }
   }

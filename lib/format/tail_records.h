@@ -22,7 +22,8 @@ struct TailNodeRecord {
   uint32_t node;
   uint8_t may_lack_callers;  // Functions that ended in a tail call may be missing just above it.
   uint8_t has_unfollowed;    // A timed call there has ended in a jump that no timed call has continued.
-  uint16_t reserved;
+  uint8_t is_assumed;  // The stack could not be unwound, so any untimed function may be missing above it.
+  uint8_t reserved;
 };
 
 }  // namespace flip::format

@@ -58,6 +58,7 @@ CASES = {
     "varying_frames": SIDES,
     "deep_recursion": SIDES,
     "coroutines": SIDES,
+    "demoted_elsewhere": SIDES,
     "timed_regions": REGIONS,
     "counted_regions": REGIONS,
 }
@@ -77,14 +78,32 @@ def test_compiler_rt_checks_paths_too(build, profile):
     assert exact_calls(report, "leaf", is_side) == SIDES
 
 
+def test_calls_whose_callers_cannot_be_found_are_not_exact(build, profile):
+    # As on AArch64, where no sled can be unwound.
+    flags = ["-O2", NO_TAIL_CALLS, INCLUDE, "-fno-asynchronous-unwind-tables"]
+    program = build("callers.c", flags=flags, engine="compiler-rt")
+    report = profiled([program, "varying_frames"], profile, {**MODES["off"], "FLIP_ENGINE": "compiler-rt"})
+    assert (report["leaf"]["calls"], report["leaf"]["calls_exact"]) == (1000, True)
+    (node,) = (node for path, node in report.nodes() if path == ("main", "leaf"))
+    assert (node["calls"], node["calls_exact"]) == (1000, False)
+
+
+TEAMS = {
+    "timed_teams": SIDES,
+    "counted_teams": SIDES,
+    "nested_teams": SIDES,
+    "tasks_of_teams": SIDES,
+    "teams_in_regions": {"left even": 150, "left odd": 150, "right even": 350, "right odd": 350},
+}
+
+
 @pytest.mark.parametrize("compiler", [CLANG, "gcc"])
-@pytest.mark.parametrize("case", ["timed_teams", "counted_teams"])
+@pytest.mark.parametrize("case", TEAMS)
 def test_a_worker_has_the_counted_callers_of_each_opener(compiled, profile, case, compiler):
     skip_unless_supported("-fopenmp")
     program = compiled(compiler, "callers.c", "-O2", NO_TAIL_CALLS, "-fopenmp")
-    assert (
-        exact_calls(profiled([program, case], profile, {**MODES["off"], **PASSIVE}), "leaf", is_side) == SIDES
-    )
+    report = profiled([program, case], profile, {**MODES["off"], **PASSIVE})
+    assert exact_calls(report, "leaf", is_side) == TEAMS[case]
 
 
 def test_mpi_calls_have_their_counted_callers(build, profile):

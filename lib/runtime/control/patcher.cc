@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/record/threads/thread_state.h"
 
 namespace flip::runtime {
 
@@ -34,6 +35,7 @@ void Patcher::EndDlclose() {
 
 void Patcher::ResetInChild() {
   mutex_.ResetInChild();
+  Recorder::SetDemoting(false);
   dlcloses_ = own_dlcloses;
   promotions_ = demotions_ = 0;
   // They are the parent's. Testing first leaves most pages shared with it.
@@ -97,7 +99,14 @@ bool Patcher::ApplyToModule(const Module& module, std::span<const FunctionId> fu
       tiers[i] = Functions()[functions[i]].tier.exchange(tiers[i]);
   };
   swap_tiers();
-  if (!engine_->Repatch(module, functions)) {
+  if (std::ranges::count(tiers, Tier::kTimed) > 0) {
+    Recorder::SetDemoting(true);
+    for (ThreadState* thread = FirstThread(); thread != nullptr; thread = thread->next)
+      thread->recorder.ExpectDemotions();
+  }
+  const bool is_patched = engine_->Repatch(module, functions);
+  Recorder::SetDemoting(false);
+  if (!is_patched) {
     swap_tiers();
     return false;
   }

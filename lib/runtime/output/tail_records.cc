@@ -7,11 +7,12 @@ namespace flip::runtime {
 
 void AddTailNodes(const Recorder& recorder, uint32_t nodes, uint32_t timings, format::RecordSink& sink) {
   for (uint32_t i = 0; i < nodes; ++i) {
-    if (recorder.tree()[i].may_lack_tail_callers) sink.Add(format::TailNodeRecord{i, 1, 0, 0});
+    const Node& node = recorder.tree()[i];
+    if (node.may_lack_tail_callers) sink.Add(format::TailNodeRecord{i, 1, 0, node.has_assumed_callers, 0});
   }
   for (uint32_t i = 0; i < timings; ++i) {
     const Timing& timing = recorder.timings()[i];
-    if (timing.unfollowed_tail_calls > 0) sink.Add(format::TailNodeRecord{timing.first_node, 0, 1, 0});
+    if (timing.unfollowed_tail_calls > 0) sink.Add(format::TailNodeRecord{timing.first_node, 0, 1, 0, 0});
   }
 }
 

@@ -85,8 +85,12 @@ class Ticket {
 
 // Each depth goes on counting beyond its array.
 struct Annotations {
+  static constexpr uint32_t kNewTeam = 1U << 31;
+
   uint32_t region_depth;
-  uint32_t team_number;  // 0 unless the thread has joined a team that is not timed, and so has no frame.
+  // 0 unless the thread has joined a team that is not timed, and so has no frame. A new number, with
+  // kNewTeam, until the recorder has given it the one that all teams with the same openers' path share.
+  uint32_t team_number;
   // By the low byte of the depth: a hash of the open regions, with the code that has begun them.
   std::array<uint64_t, 256> region_keys;
   uint32_t joins;
@@ -105,8 +109,9 @@ struct Annotations {
   std::array<StackFrame, format::kMaxDepth - 8> logical_frames;
 
   // Differs whenever these annotations could give the same stack another call path.
-  [[nodiscard]] uint64_t Key() const {
-    return (uint64_t{team_number} << 32 | region_depth) + region_keys[region_depth % region_keys.size()];
+  [[nodiscard]] uint64_t Key() const { return (uint64_t{team_number} << 32) + KeyOfRegions(region_depth); }
+  [[nodiscard]] uint64_t KeyOfRegions(uint32_t depth) const {
+    return depth + region_keys[depth % region_keys.size()];
   }
 
   // For the region at that index.
@@ -118,7 +123,7 @@ struct Annotations {
 
   void JoinTeam(Ticket ticket) {
     team = ticket;
-    team_number = ticket && !ticket.timed() ? ++joins : 0;
+    team_number = ticket && !ticket.timed() ? ++joins | kNewTeam : 0;
   }
 
   // Whether this thread has opened that region. It does not read the Fork.

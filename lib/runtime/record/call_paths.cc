@@ -43,17 +43,50 @@ Recorder::FoundTiming Recorder::FindTiming(FunctionId function, const EntryRegis
 
   Trail trail(base, paths.MakeRoom(timings_.size()));
   // Calibration calls the probe from anywhere, and wants the cost of a call that needs no checks.
-  const Callers callers = entry != nullptr && function != kProbeFunction
-                              ? FindCallers(function, *entry, trail)
-                              : Callers{.node = &tree_[CalleeNode()], .can_be_checked = true};
+  const Callers callers =
+      entry != nullptr && function != kProbeFunction
+          ? FindCallers(function, *entry, trail)
+          : Callers{.node = &tree_[CalleeNode()], .can_be_checked = true, .are_assumed = true};
   Timing* timing = nullptr;
   if (callers.node != nullptr) {
     RaiseRegionsTo(*callers.node);
     timing = TimingUnder(callers.node->index, function);
   }
   if (timing != nullptr && callers.may_lack_tail_callers) tree_.NoteMayLackTailCallers(timing->node);
+  if (timing != nullptr && callers.are_assumed) tree_.NoteAssumedCallers(timing->node);
   if (timing != nullptr && callers.can_be_checked && hot_.top == top) paths.Add(key, timing, trail.size());
   return {timing, true};
+}
+
+// Lets a worker use the paths that it knows from earlier regions, if this one was opened from the same path.
+// That is known like a call's, by checks on the opener's stack. Returns whether it had to be searched for.
+bool Recorder::NumberTeam() {
+  KnownPaths& paths = hot_.paths;
+  Annotations& notes = annotations();
+  if (!notes.team.running()) return false;
+  const Fork& fork = notes.team.fork();
+  const Registers opener = fork.registers;
+  // Reading the opener's annotations would miss the cache.
+  uint64_t key =
+      fork.open_regions > 0 ? paths.Mix(0, fork.opener->annotations().KeyOfRegions(fork.open_regions)) : 0;
+  for (const uintptr_t word : {opener.pc, opener.sp, reinterpret_cast<uintptr_t>(fork.timing)})
+    key = paths.Mix(key, word);
+  // Once the worker has done its share, the region may end and that stack vanish.
+  const bool can_check = !notes.at_end_of_team;
+  if (const KnownPath* known = can_check ? paths.Find(key, opener.sp, opener.fp) : nullptr) {
+    notes.team_number = known->timing->index;
+    return false;
+  }
+
+  Trail trail(opener.sp, paths.MakeRoom(timings_.size()));
+  const Stack openers = PathOfOpeners(*this, *unwinder_, trail);
+  unwound_frames_ += trail.steps();
+  const Node* node = openers.complete() ? NodeOf(openers, CallTree::kRoot) : nullptr;
+  Timing* team = node != nullptr ? TimingAt(*node, kTeam) : nullptr;
+  if (team == nullptr) return true;
+  notes.team_number = team->index;
+  if (can_check && trail.is_whole()) paths.Add(key, team, trail.size());
+  return true;
 }
 
 // A function has left by a tail call at this very place. But its callee may have been untimed, and have
@@ -83,6 +116,7 @@ bool Recorder::HasInnermostRegion(NodeIndex node) const {
 }
 
 const Node* Recorder::FindNode(const Registers& caller, FunctionId label) {
+  FollowDemotions();
   Trail trail(caller.sp, {});
   return FindCallers(label, {.registers = caller, .in_caller = true}, trail).node;
 }
@@ -126,6 +160,7 @@ Recorder::Callers Recorder::FindCallers(FunctionId function, const EntryRegister
   if (module != nullptr && module->patched) {
     const bool is_direct = !entry.in_caller || MayLieIn(*module, entry.registers.pc, call->timing->function);
     callers.node = is_direct ? &tree_[CalleeNode()] : tree_.Child(CalleeNode(), FunctionKey::kUnknownCallers);
+    callers.are_assumed = !entry.in_caller;
     return callers;
   }
   const Stack path = LogicalStack(*this, *unwinder_, real, StackUse::kCallers);

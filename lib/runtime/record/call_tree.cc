@@ -89,7 +89,8 @@ const Node* CallTree::FindOrAdd(const Node& parent, FunctionKey function, std::o
                      .distinct_functions = parent.distinct_functions,
                      .reentered = false,
                      .tail_called = false,
-                     .may_lack_tail_callers = false});
+                     .may_lack_tail_callers = false,
+                     .has_assumed_callers = false});
 }
 
 }  // namespace flip::runtime

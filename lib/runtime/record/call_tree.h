@@ -23,6 +23,7 @@ struct Node {
   bool reentered;               // Its function has been called again below it.
   bool tail_called;             // A timed call has come by its parent's tail call.
   bool may_lack_tail_callers;   // Functions that ended in a tail call may be missing just above it.
+  bool has_assumed_callers;     // A timed call was put there without a look at the stack.
 };
 
 // One thread's call paths. Only that thread changes it, and it neither locks nor uses the heap.
@@ -57,6 +58,9 @@ class CallTree {
 
   void NoteTailCalled(NodeIndex node) { nodes_[node].tail_called = true; }
   void NoteMayLackTailCallers(NodeIndex node) { nodes_[node].may_lack_tail_callers = true; }
+  void NoteAssumedCallers(NodeIndex node) {
+    nodes_[node].has_assumed_callers = nodes_[node].may_lack_tail_callers = true;
+  }
 
   const Node& operator[](NodeIndex index) const { return nodes_[index]; }
   [[nodiscard]] uint32_t size() const { return nodes_.size(); }

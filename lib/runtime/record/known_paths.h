@@ -35,7 +35,7 @@ class KnownPaths {
 
   // Adds a word to a key. With 64 bits, two keys of a full cache are equal once in millions of runs.
   [[nodiscard]] uint64_t Mix(uint64_t key, uint64_t word) const {
-    return (key + word) * multiplier_.load(std::memory_order_relaxed);
+    return (key + word) * (multiplier_.load(std::memory_order_relaxed) | 1);
   }
 
   // `base` and `fp` are the stack pointer and the frame pointer at the entry.
@@ -49,6 +49,15 @@ class KnownPaths {
   // From any thread, once other code may lie at the same addresses. It changes all keys.
   void Forget() { multiplier_.fetch_add(2 * kFirstMultiplier, std::memory_order_relaxed); }
 
+  // From any thread. It spoils the fast path's keys, so that every entry comes to the Recorder.
+  void Divert() { multiplier_.fetch_and(~uint64_t{1}); }
+  // Ends that, and returns whether it was so.
+  bool TakeDiversion() {
+    if (multiplier_.load(std::memory_order_relaxed) % 2 != 0) return false;
+    multiplier_.fetch_or(1);
+    return true;
+  }
+
   // Of the paths that were found.
   [[nodiscard]] uint64_t checks_made() const { return checks_made_; }
 
@@ -60,7 +69,7 @@ class KnownPaths {
 
   KnownPath** buckets_ = nullptr;
   uint64_t mask_ = 0;
-  std::atomic<uint64_t> multiplier_ = kFirstMultiplier;  // Odd.
+  std::atomic<uint64_t> multiplier_ = kFirstMultiplier;  // Odd unless diverted.
   uint64_t checks_made_ = 0;
   std::byte* free_ = nullptr;
   std::byte* end_ = nullptr;

@@ -109,7 +109,7 @@ class PathBuilder {
 };
 
 // Returns false if the region is over. Unless the caller keeps it from ending, the opener's stack may vanish.
-bool AddOpeners(PathBuilder& path, Unwinder& unwinder, Ticket team, bool may_end) {
+bool AddOpeners(PathBuilder& path, Unwinder& unwinder, Ticket team, bool may_end, Trail* trail = nullptr) {
   const size_t own_frames = path.frames().size();
   Ticket ticket = team;
   for (int level = 0; level < kMaxNestedTeams && ticket.running(); ++level) {
@@ -118,8 +118,10 @@ bool AddOpeners(PathBuilder& path, Unwinder& unwinder, Ticket team, bool may_end
     const Stack stack = unwinder.Walk({.registers = fork.registers,
                                        .pc_is_return_address = true,
                                        .own_stack = may_end ? AddressRange{} : opener.stack(),
-                                       .callee = TailChain::kIntoFlip});
+                                       .callee = TailChain::kIntoFlip,
+                                       .trail = trail});
     ticket = opener.annotations().team;
+    if (trail != nullptr && (ticket || !stack.complete())) trail->GiveUp();
     path.AddThread(opener, ticket ? WithoutThreadStart(stack.frames) : stack.frames, fork.open_regions, true);
     if (!stack.complete()) path.Add({FunctionKey::kUnknownCallers, kNoFunction});
   }
@@ -171,6 +173,13 @@ Stack BuildPath(const Recorder& recorder, Unwinder& unwinder, const Stack& real,
 Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use) {
   Annotations& notes = recorder.annotations();
   return BuildPath(recorder, unwinder, real, use, notes.logical_frames, notes.at_end_of_team);
+}
+
+Stack PathOfOpeners(const Recorder& worker, Unwinder& unwinder, Trail& trail) {
+  Annotations& notes = worker.annotations();
+  PathBuilder path(notes.logical_frames, unwinder);
+  const bool is_running = AddOpeners(path, unwinder, notes.team, notes.at_end_of_team, &trail);
+  return {path.frames(), is_running && !path.full() ? Stack::End::kFirstFrame : Stack::End::kCutShort};
 }
 
 Stack LogicalStackOfOther(const Recorder& recorder, Unwinder& unwinder, const Stack& real,

@@ -17,7 +17,12 @@ enum class StackUse {
 // It may use `unwinder`, which ends the life of `real`. The result is valid until the next call or walk.
 Stack LogicalStack(const Recorder& recorder, Unwinder& unwinder, const Stack& real, StackUse use);
 
-// The same for a sample of another thread. If that runs meanwhile the path may be wrong, but nothing worse.
+// The part of a worker's path that its team's openers give it. It is incomplete if the region is over.
+// `trail` starts at the opener's registers.
+Stack PathOfOpeners(const Recorder& worker, Unwinder& unwinder, Trail& trail);
+
+// LogicalStack() for a sample of another thread. If that runs meanwhile the path may be wrong, but nothing
+// worse.
 Stack LogicalStackOfOther(const Recorder& recorder, Unwinder& unwinder, const Stack& real,
                           std::span<StackFrame> buffer);
 

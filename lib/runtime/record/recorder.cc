@@ -100,9 +100,13 @@ bool Recorder::Enter(FunctionId function, uintptr_t sp, const EntryRegisters* en
   return took_search;
 }
 
-// The timing is null if there is no room for it and its frame.
+// The timing is null if there is no room for it and its frame, or if its exit will not come.
 Recorder::FoundTiming Recorder::CountCall(FunctionId function, const EntryRegisters* entry) {
-  const auto [timing, took_search] = FindTiming(function, entry);
+  if (FollowDemotions() && function >= kFirstSledFunction && Functions()[function].tier != Tier::kTimed)
+    return {nullptr, false};
+  const bool has_unwound_openers = (annotations().team_number & Annotations::kNewTeam) != 0 && NumberTeam();
+  auto [timing, took_search] = FindTiming(function, entry);
+  took_search = took_search || has_unwound_openers;
   --hot_.credit;
   if (timing == nullptr || !ReserveFrames(1)) {
     NoteLostEvent();
@@ -141,6 +145,14 @@ void Recorder::DropUntimedFrames(uint64_t now) {
   NoteUntouchedUpTo(first - 1);
   changes_.has_dropped = true;
   SetTop(std::remove_if(first, hot_.top + 1, is_untimed) - 1);
+}
+
+// Returns whether there may have been any.
+bool Recorder::FollowDemotions() {
+  if (!hot_.paths.TakeDiversion()) return false;
+  if (is_demoting_) hot_.paths.Divert();
+  DropUntimedFrames(hot_.last_cycle);
+  return true;
 }
 
 void Recorder::Grant(uint32_t calls) {

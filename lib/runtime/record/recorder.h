@@ -133,6 +133,10 @@ class Recorder {
 
   // Forgets the open calls of demoted functions, whose exits will not come.
   void DropUntimedFrames(uint64_t now);
+  // From any thread. Such a call may have returned unseen, and another may lie in its place. So the thread
+  // drops them before each search for a path, up to the first after the demotions are over.
+  void ExpectDemotions() { hot_.paths.Divert(); }
+  static void SetDemoting(bool is_demoting) { is_demoting_ = is_demoting; }
 
   Changes TakeChanges() { return std::exchange(changes_, {}); }
 
@@ -180,6 +184,7 @@ class Recorder {
     const Node* node = nullptr;  // Null if the tree is full.
     bool may_lack_tail_callers = false;
     bool can_be_checked = false;  // By the walk's trail.
+    bool are_assumed = false;     // To be the timed calls, since the stack cannot be unwound.
   };
 
   void ChargeTime(uint64_t now);
@@ -188,11 +193,13 @@ class Recorder {
   void NoteNewFrame();
   [[nodiscard]] Frame* InnermostFrameFrom(uintptr_t sp) const;
   FoundTiming CountCall(FunctionId function, const EntryRegisters* entry);
+  bool FollowDemotions();
   bool ReserveFrames(size_t count);
   void Acquire(uintptr_t sp);
 
   // In call_paths.cc.
   FoundTiming FindTiming(FunctionId function, const EntryRegisters* entry);
+  bool NumberTeam();
   FoundTiming FollowTailCall(FunctionId function, uint64_t labels);
   [[nodiscard]] bool HasInnermostRegion(NodeIndex node) const;
   Callers FindCallers(FunctionId function, const EntryRegisters& entry, Trail& trail);
@@ -216,6 +223,7 @@ class Recorder {
   static void MoveCall(Timing& from, Timing& to);
 
   static inline constinit uintptr_t sled_depth_ = 0;
+  static inline constinit std::atomic<bool> is_demoting_ = false;
 
   Hot hot_{};  // First: %gs points here.
   Frame* frames_ = nullptr;

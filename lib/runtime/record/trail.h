@@ -76,6 +76,9 @@ class Trail {
     Add(caller.sp + rule.return_offset, Kind::kReturnAddress, caller.pc);
   }
 
+  // The path depends on more than this walk.
+  void GiveUp() { is_whole_ = false; }
+
   // For another walk from the same place.
   void Restart() {
     size_ = fp_slot_ = 0;

@@ -1,6 +1,7 @@
 // Timed calls of `leaf` through callers that are pinned to the counted tier.
 #include <alloca.h>
 #include <flip/flip.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -8,6 +9,9 @@
 
 #ifdef WITH_MPI
 #include <mpi.h>
+#endif
+#ifdef _OPENMP
+#include <omp.h>
 #endif
 
 static volatile long sink;
@@ -185,6 +189,29 @@ UNTRACED static void dear_paths(void) {
   descends_far(400);
 }
 
+static pthread_barrier_t meeting;
+TRACED void is_demoted(long i) {
+  leaf();
+  for (int times = 0; i == 0 && times < 2; ++times) pthread_barrier_wait(&meeting);
+}
+
+UNTRACED static void* calls_demoted(void* unused) {
+  take_turns(100, itself);
+  return unused;
+}
+
+// The first call never reports its exit, and the later ones lie just where it did.
+UNTRACED static void demoted_elsewhere(void) {
+  step = is_demoted;
+  pthread_t thread;
+  pthread_barrier_init(&meeting, NULL, 2);
+  REQUIRE(pthread_create(&thread, NULL, calls_demoted, NULL) == 0);
+  pthread_barrier_wait(&meeting);
+  count_only("is_demoted");
+  pthread_barrier_wait(&meeting);
+  pthread_join(thread, NULL);
+}
+
 #ifdef _OPENMP
 TRACED void in_team(long unused) {
   (void)unused;
@@ -198,9 +225,55 @@ UNTRACED static void timed_teams(void) {
   take_turns(50, itself);
 }
 
-UNTRACED static void counted_teams(void) {
+UNTRACED static void time_only_leaf(void) {
   REQUIRE(flip_pin("leaf", FLIP_TIER_TIMED) == 0 && flip_set_target(0) == 0);
+}
+
+UNTRACED static void counted_teams(void) {
+  time_only_leaf();
   timed_teams();
+}
+
+TRACED void in_nested_teams(long unused) {
+#pragma omp parallel num_threads(2)
+  in_team(unused);
+}
+
+UNTRACED static void nested_teams(void) {
+  time_only_leaf();
+  omp_set_max_active_levels(2);
+  step = in_nested_teams;
+  take_turns(25, itself);
+}
+
+// Workers run these tasks after their own share of the region.
+TRACED void leaves_tasks(long unused) {
+  (void)unused;
+#pragma omp parallel num_threads(2)
+#pragma omp master
+  for (int i = 0; i < 2; ++i) {
+#pragma omp task
+    leaf();
+  }
+}
+
+UNTRACED static void tasks_of_teams(void) {
+  time_only_leaf();
+  step = leaves_tasks;
+  take_turns(50, itself);
+}
+
+TRACED void team_in_region(long i) {
+  const char* name = i / 2 % 2 == 0 ? "even" : "odd";
+  flip_region_begin(name);
+  in_team(i);
+  flip_region_end(name);
+}
+
+UNTRACED static void teams_in_regions(void) {
+  time_only_leaf();
+  step = team_in_region;
+  take_turns(50, itself);
 }
 #endif
 
@@ -229,9 +302,13 @@ int main(int argc, char** argv) {
   CASE(counted_regions)
   CASE(coroutines)
   CASE(dear_paths)
+  CASE(demoted_elsewhere)
 #ifdef _OPENMP
   CASE(timed_teams)
   CASE(counted_teams)
+  CASE(nested_teams)
+  CASE(tasks_of_teams)
+  CASE(teams_in_regions)
 #endif
 #ifdef WITH_MPI
   CASE(barriers)

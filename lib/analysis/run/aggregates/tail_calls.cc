@@ -2,11 +2,12 @@
 //
 // The runtime puts a function that ended in a jump above its target wherever it is sure. Elsewhere, as after
 // a call through a pointer, it only notes that a function may be missing. That matters if one that has run
-// can jump there unseen.
+// can jump there unseen. Where the stack cannot be unwound at all, any untimed function may be missing.
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -39,6 +40,7 @@ class FewFunctions {
 struct TailFacts {
   absl::flat_hash_map<CallPair, bool> jumps;     // With whether timing always follows it.
   absl::flat_hash_set<CallPair> doubtful_calls;  // Functions may be missing between the two.
+  absl::flat_hash_set<CallPair> assumed_calls;   // Not only those that ended in a jump.
   absl::flat_hash_set<FunctionId> unfollowed;    // Timed calls have jumped to what was not timed.
 };
 
@@ -47,9 +49,11 @@ class TailMarker {
   TailMarker(const Totals& totals, Profile& profile, TailFacts facts)
       : totals_(totals), profile_(profile), facts_(std::move(facts)) {
     // Only the C library calls `main`.
-    absl::erase_if(facts_.doubtful_calls, [&](CallPair call) {
+    const auto calls_main = [&](CallPair call) {
       return call.first == kRootFunction && profile.functions[call.second].symbol == "main";
-    });
+    };
+    absl::erase_if(facts_.doubtful_calls, calls_main);
+    absl::erase_if(facts_.assumed_calls, calls_main);
     for (const auto& [caller, callee] : facts_.doubtful_calls) {
       doubtful_callers_[callee].Add(caller);
       doubtful_callers_[kAnyTarget].Add(caller);
@@ -99,13 +103,19 @@ class TailMarker {
       return facts_.doubtful_calls.contains(call) && (unseen_jumpers_[call.second].HasAnyBut(call.first) ||
                                                       unseen_jumpers_[kAnyTarget].HasAnyBut(call.first));
     };
-    for (Node& node : profile_.nodes) {
+    const bool has_untimed_calls = std::ranges::any_of(totals_.functions, &FunctionTotals::has_untimed_calls);
+    std::vector<bool> is_below_untimed(profile_.nodes.size());
+    for (NodeIndex i = 1; i < profile_.nodes.size(); ++i) {
+      Node& node = profile_.nodes[i];
       const FunctionId caller = CallerOf(node);
       Calls& calls = node.figures.calls;
-      const bool may_lack_calls =
-          (unseen_jumps_.contains({caller, node.function}) || unseen_jumps_.contains({caller, kAnyTarget})) &&
-          doubtful_callers_[node.function].HasAnyBut(caller);
-      node.may_lack_callers = is_in_doubt({caller, node.function});
+      is_below_untimed[i] = is_below_untimed[node.parent] || totals_.functions[caller].has_untimed_calls;
+      const bool is_assumed = has_untimed_calls && facts_.assumed_calls.contains({caller, node.function});
+      const bool may_be_jumped_to =
+          unseen_jumps_.contains({caller, node.function}) || unseen_jumps_.contains({caller, kAnyTarget});
+      const bool may_lack_calls = (is_assumed && is_below_untimed[i]) ||
+                                  (may_be_jumped_to && doubtful_callers_[node.function].HasAnyBut(caller));
+      node.may_lack_callers = is_assumed || is_in_doubt({caller, node.function});
       if (node.may_lack_callers) {
         const bool is_bound = !may_lack_calls && calls.kind >= Calls::Kind::kAtMost;
         calls = is_bound ? Calls{calls.count, Calls::Kind::kAtMost} : Calls{};
@@ -176,6 +186,7 @@ class TailCalls final : public Aggregate {
           node.function == function.id ? tree.nodes[node.parent].function : node.function;
       const bool is_start_up = caller == kRootFunction && !function.has_sleds;
       if (note.may_lack_callers != 0 && !is_start_up) facts_.doubtful_calls.insert({caller, function.id});
+      if (note.is_assumed != 0) facts_.assumed_calls.insert({caller, function.id});
     }
   }
 
@@ -187,6 +198,7 @@ class TailCalls final : public Aggregate {
     TailFacts facts;
     for (const auto& [jump, is_followed] : facts_.jumps) facts.jumps.emplace(renumbered(jump), is_followed);
     for (const CallPair& call : facts_.doubtful_calls) facts.doubtful_calls.insert(renumbered(call));
+    for (const CallPair& call : facts_.assumed_calls) facts.assumed_calls.insert(renumbered(call));
     for (const FunctionId function : facts_.unfollowed) facts.unfollowed.insert(new_ids[function]);
     TailMarker marker(totals_, profile_, std::move(facts));
     marker.MarkTotals();
