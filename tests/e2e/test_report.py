@@ -46,6 +46,7 @@ def test_a_stored_profile_with_states_addresses_and_a_device_opens_whole():
     assert result["compute"]["running_s"] == pytest.approx(0.8, abs=0.002)
     lines = json.loads(report(stored, "--lines", "--format", "json"))["lines"]
     assert [row["function"] for row in lines[:3]] == ["compute", "load", "step"]
+    assert 0 < lines[1]["self_error_s"] < 0.02, "most of a long sleep is certain"
     assert "~9,000" in report(stored, "--counters")
     assert "relax from step" in report(stored)
     assert "ready 15% (waiting for a core)" in report(stored)

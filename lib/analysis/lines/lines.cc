@@ -98,13 +98,11 @@ class LineFinder {
     const Place& place = known != nullptr && !known->rows.empty() ? *known : PlaceWithoutLine(part.function);
     Enter(place, part.ns);
     Leave(place);
-    const auto ns = static_cast<double>(part.ns);
     for (const RowIndex row : std::span(place.rows).first(place.own)) {
       SourceTime& time = rows_[row].time;
       AddSaturating(time.samples, part.samples);
       time.self_ns += part.ns;
-      // Each of n samples stands for ns / n, and n has the variance n.
-      if (part.samples > 0) time.self_variance += ns * ns / static_cast<double>(part.samples);
+      time.self_variance += part.variance;
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -39,6 +40,26 @@ uint64_t SelfTimeIn(const Figures& figures, bool blocked) {
   return blocked ? blocked_ns : figures.self_ns - blocked_ns;
 }
 
+// What looks have found at a node. Most of a long stay is certain, so its variance is far below a sample's.
+struct Stays {
+  double ns = 0;
+  double squares = 0;
+
+  [[nodiscard]] double VarianceOf(uint64_t part_ns) const {
+    return ns > 0 ? squares * static_cast<double>(part_ns) / ns : 0;
+  }
+};
+
+absl::flat_hash_map<uint32_t, Stays> StaysByNode(const format::Thread& thread) {
+  constexpr double kNs2PerUs2 = 1e6;
+  absl::flat_hash_map<uint32_t, Stays> stays;
+  for (const format::BlockedRecord& blocked : thread.blocked) {
+    stays[blocked.node].ns += static_cast<double>(blocked.weight_ns);
+    stays[blocked.node].squares += static_cast<double>(blocked.squares_us2) * kNs2PerUs2;
+  }
+  return stays;
+}
+
 class AddressMerger {
  public:
   explicit AddressMerger(const Profile& profile) : profile_(profile), pools_(profile.functions.size()) {
@@ -59,10 +80,12 @@ class AddressMerger {
       sites.push_back(InternCallSite(merged(site.code), sites[site.caller]));
 
     const ThreadTree tree = process.TreeOf(thread);
+    auto stays = StaysByNode(thread);
     for (const format::AddressRecord& address : thread.addresses) {
       const FunctionId function = tree.nodes[tree.node_of_record[address.node]].function;
-      if (function != kRootFunction)
-        AddAddress(address, function, merged(address.code), sites[address.caller]);
+      if (function == kRootFunction) continue;
+      Weight& weight = AddAddress(address, function, merged(address.code), sites[address.caller]);
+      if (weight.blocked) weight.variance += stays[address.node].VarianceOf(address.weight_ns);
     }
   }
 
@@ -74,6 +97,12 @@ class AddressMerger {
       const Weight& weight = weights_[i];
       part.ns = pools_[part.function][weight.blocked ? 1 : 0].Share(
           SelfTimeIn(profile_.functions[part.function].figures, weight.blocked), weight.ns);
+      if (part.samples > 0 && weight.ns > 0) {
+        // Each of n samples stands for ns / n, and n has the variance n.
+        const double relative =
+            weight.blocked ? weight.variance / std::pow(weight.ns, 2) : 1 / static_cast<double>(part.samples);
+        part.variance = relative * std::pow(part.ns, 2);
+      }
       if (weight.callers_dropped) code_.without_callers_ns += part.ns;
     }
     for (FunctionId id = kRootFunction + 1; id < pools_.size(); ++id) {
@@ -91,6 +120,7 @@ class AddressMerger {
     uint64_t ns;
     bool blocked;
     bool callers_dropped;
+    double variance = 0;  // Of `ns`, if it is blocked.
   };
 
   static CodeAddress Split(format::CodeKey code) { return {format::ModuleOf(code), format::AddressOf(code)}; }
@@ -102,8 +132,8 @@ class AddressMerger {
     return entry->second;
   }
 
-  void AddAddress(const format::AddressRecord& address, FunctionId function, format::CodeKey code,
-                  uint32_t caller) {
+  Weight& AddAddress(const format::AddressRecord& address, FunctionId function, format::CodeKey code,
+                     uint32_t caller) {
     const auto [entry, is_new] = part_indices_.try_emplace(
         {code, caller, function, address.blocked, address.callers_dropped}, weights_.size());
     if (is_new) {
@@ -116,6 +146,7 @@ class AddressMerger {
     AddSaturating(code_.parts[entry->second].samples, address.samples);
     AddSaturating(weights_[entry->second].ns, address.weight_ns);
     pools_[function][address.blocked].AddWeight(address.weight_ns);
+    return weights_[entry->second];
   }
 
   const Profile& profile_;

@@ -29,6 +29,7 @@ struct SampledCode {
     uint32_t caller = 0;
     uint64_t samples = 0;
     uint64_t ns = 0;
+    double variance = 0;  // Of `ns`.
   };
 
   std::vector<CallSite> call_sites;
