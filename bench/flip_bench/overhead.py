@@ -45,7 +45,9 @@ def _measure(workload: Workload, targets: list[str], options: Namespace) -> Meas
                 for variant, base in group:
                     measured.ratios[variant, base].append(runs[variant].cpu_seconds / runs[base].cpu_seconds)
                     if base == TARGET_0:
-                        estimate = read_profile(runs[variant].profile).estimated_overhead
+                        # Target 0 counts too.
+                        profile = read_profile(runs[variant].profile)
+                        estimate = profile.estimated_overhead - profile.counting_overhead
                         measured.estimates[variant].append(1 + estimate)
     return measured
 
@@ -77,5 +79,5 @@ def run(options: Namespace) -> bool:
         f"{'two variants' if options.pairs else 'all variants'} at a time on one core. "
         'The "no FLIP" rows compare a binary with itself, which is the noise floor. '
         "A row holds if the first two ratios are at most the target plus one point, "
-        "and the estimate is within two points of the second."
+        "and the estimate, which here leaves out counting, is within two points of the second."
     )

@@ -23,6 +23,7 @@ class Function:
 @dataclass(frozen=True)
 class Profile:
     estimated_overhead: float
+    counting_overhead: float  # A part of that.
     functions: list[Function]
 
 
@@ -40,4 +41,5 @@ def read_profile(path: Path) -> Profile:
         )
         for function in report["functions"]
     ]
-    return Profile(report["overhead"]["estimated"], functions)
+    overhead = report["overhead"]
+    return Profile(overhead["estimated"], overhead["counting_s"] / overhead["base_s"], functions)

@@ -22,6 +22,8 @@ constexpr double kShareOfTarget = 0.1;
 constexpr double kShareWithoutTarget = 0.003;
 constexpr double kFreeWritingNs = 5e6;
 
+// Waking costs more than most work does, so what is not urgent waits this long for the next look.
+constexpr uint64_t kSlackNs = 200'000'000;
 constexpr uint64_t kRetryNs = 500'000;
 // Other processes can write to the doorbell, so one ring may be lost.
 constexpr uint64_t kRingAgainNs = 100'000'000;
@@ -168,7 +170,9 @@ void SnapshotThread::Run() {
         continue;
       }
       const uint64_t sleep_ns =
-          turn == Turn::kBlocked ? kRetryNs : std::min({due_ns_, history_ns, pacing_ns, look_ns}) - now_ns;
+          turn == Turn::kBlocked
+              ? kRetryNs
+              : std::min({due_ns_, history_ns + kSlackNs, pacing_ns + kSlackNs, look_ns}) - now_ns;
       watcher.BeforeSleep();
       WaitWhileEqual(doorbell, rings, sleep_ns, Reach::kAllProcesses);
       watcher.AfterSleep(sleep_ns);

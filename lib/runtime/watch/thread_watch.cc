@@ -44,8 +44,9 @@ void ThreadWatch::ForgetPast(const Moment& now) {
 
 double ThreadWatch::DueNs() const {
   const double steady_ns = before_.ns - steady_since_ns_;
+  const double at_work_ns = kLongestPauseAtWorkNs * Crowding(sums_.running_ns, sums_.ready_ns);
   return before_.ns + (stays() ? std::min(steady_ns * kPatienceInStay, kLongestPauseInStayNs)
-                               : std::min(steady_ns * kPatienceWithWork, kLongestPauseAtWorkNs));
+                               : std::min(steady_ns * kPatienceWithWork, at_work_ns));
 }
 
 void ThreadWatch::CatchUp(const Moment& now, Places* places, bool waits) {
@@ -74,7 +75,11 @@ void ThreadWatch::CatchUp(const Moment& now, Places* places, bool waits) {
     }
     reading_ = *reading;
     if (reading->is_alive) FindState(stretch, places, waits);
-    if (stays() || unexplained_ns_ > kLongestWaitNs) steady_since_ns_ = now.ns;
+    if (unexplained_ns_ == 0) noticed_ns_ = 0;
+    if (stays() || unexplained_ns_ > noticed_ns_ + kLongestWaitNs) {
+      steady_since_ns_ = now.ns;
+      noticed_ns_ = unexplained_ns_;
+    }
   }
   reading_ = *reading;
   before_ = now;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -17,6 +18,13 @@ struct Moment {
   double least_suspended_ns = 0;
   double most_suspended_ns = 0;
 };
+
+// By how much waits for a core have stretched some work. Looks are paid from CPU time, so their pauses
+// stretch too.
+inline double Crowding(double running_ns, double ready_ns) {
+  constexpr double kMost = 10;
+  return std::min(1 + ready_ns / (running_ns + 1), kMost);
+}
 
 // What looks from outside have found of one thread, and of those that continue its state.
 //
@@ -89,6 +97,7 @@ class ThreadWatch {
   ThreadLife::Reading reading_;
   uint64_t ready_ns_ = 0;      // The kernel's clock of the current thread.
   double unexplained_ns_ = 0;  // Off the core, and not yet known to be ready or blocked.
+  double noticed_ns_ = 0;      // So much of that has already been a reason to look more often.
   double steady_since_ns_ = 0;
   Signs signs_;
 

@@ -115,7 +115,7 @@ void Watcher::Look(double share, bool is_paused) {
 
   double cpu_ns = 0;
   double ready_ns = 0;
-  double pause_ns = kLongestPauseNs;
+  double pause_ns = kLongestPauseNs * Crowding(running_ns_, ready_ns_);
   const uint32_t turns = entries_.size() / kStirChecksPerRound + 1;
   const uint32_t turn = rounds_++ % turns;
   for (uint32_t i = 0; i < entries_.size(); ++i) {
@@ -133,6 +133,8 @@ void Watcher::Look(double share, bool is_paused) {
   }
 
   Charge();
+  running_ns_ += cpu_ns;
+  ready_ns_ += ready_ns;
   const double idle_ns =
       std::max(now_.ns - std::exchange(earned_until_ns_, now_.ns) - cpu_ns - ready_ns, 0.0);
   credit_ns_ += share * (cpu_ns + kWorthOfIdleTime * idle_ns);

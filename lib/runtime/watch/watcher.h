@@ -79,6 +79,8 @@ class Watcher {
   uint32_t suspensions_ = 0;
 
   std::atomic<uint64_t> cost_ns_ = 0;
+  double running_ns_ = 0;  // Of all threads, as far as looks have found.
+  double ready_ns_ = 0;
   double credit_ns_ = 0;
   double earned_until_ns_ = 0;
   uint64_t charged_until_cpu_ns_ = 0;
