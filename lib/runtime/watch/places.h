@@ -95,7 +95,7 @@ void Places::Write(const PlacesOfThread& list, OwnRecords own, Mention mention, 
       node = way_[--steps];
       sink.Add(format::NodeRecord{mention(node->function), index, node->context != node->index});
       index = own.nodes++;
-      if (node->may_lack_tail_callers) sink.Add(format::TailNodeRecord{index, 1, 0, 0});
+      if (node->may_lack_tail_callers) sink.Add(format::TailNodeRecord{index, 1, 0, 0, 0});
       Copy* copy = copies_.Find(node->index);
       if (copy == nullptr) copy = copies_.Add({node->index, nullptr, 0, 0});
       if (copy != nullptr) *copy = {copy->hash, copy->next, serial_, index};
