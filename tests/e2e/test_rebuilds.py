@@ -110,6 +110,16 @@ def test_a_copy_is_private_if_the_folder_of_its_original_is(binaries, tmp_path):
     assert modes == [{0o644}, {0o600}]
 
 
+def test_whoever_may_write_in_the_profile_may_move_the_copies_aside(app, profile):
+    profile.mkdir()
+    profile.chmod(0o777)
+    if os.geteuid() == 0:
+        os.chown(profile, 4242, 4243)
+    succeed(["sh", "-c", 'umask 022; exec "$@"', "sh", *profiled([app], profile)])
+    outer, inner = profile.stat(), (profile / "flip-modules").stat()
+    assert (inner.st_mode, inner.st_uid, inner.st_gid) == (outer.st_mode, outer.st_uid, outer.st_gid)
+
+
 def test_a_profile_can_be_moved_or_read_by_one_file(binaries, app, profile, tmp_path):
     run_profiled([app], profile)
     moved = shutil.copytree(profile, tmp_path / "elsewhere" / "moved")

@@ -67,6 +67,22 @@ long OpenFolder(long run_directory) {
                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
+// Moving a folder takes the right to write in it. Whoever has that for the profile must be able to move it
+// aside.
+long MakeFolder(long run_directory) {
+  const long made = Syscall(SYS_mkdirat, run_directory, format::kModulesFolder, 0777);
+  if (made < 0 && made != -EEXIST) return made;
+  const long folder = OpenFolder(run_directory);
+  const std::optional<struct stat> own = StatusAt(folder, "");
+  const std::optional<struct stat> run = StatusAt(run_directory, "");
+  if (made < 0 || !own || !run) return folder;
+  if (own->st_mode != run->st_mode) Syscall(SYS_fchmod, folder, run->st_mode & ALLPERMS);
+  // Only root may give it away.
+  const uid_t owner = own->st_uid == 0 ? run->st_uid : own->st_uid;
+  if (own->st_uid != owner || own->st_gid != run->st_gid) Syscall(SYS_fchown, folder, owner, run->st_gid);
+  return folder;
+}
+
 // Takes the copy of a profile that lies beside this one. Only the user's own are trusted.
 bool LinkToNeighbour(long run_directory, long folder, const std::string& name, size_t size, mode_t mode) {
   const long parent = OpenDirectory("..", run_directory);
@@ -203,10 +219,7 @@ void ModuleCopies::Step(const RunDirectory& run, uint64_t deadline_ns) {
 
 bool ModuleCopies::Advance(const Original& original, long run_directory, uint64_t deadline_ns) {
   long folder = OpenFolder(run_directory);
-  if (folder == -ENOENT) {
-    const long made = Syscall(SYS_mkdirat, run_directory, format::kModulesFolder, 0777);
-    folder = made == 0 || made == -EEXIST ? OpenFolder(run_directory) : made;
-  }
+  if (folder == -ENOENT) folder = MakeFolder(run_directory);
   if (folder < 0) return GiveUp(original, folder, ErrorText(folder));
   const bool goes_on =
       (copied_bytes_ || Claim(original, run_directory, folder)) && CopyPart(original, folder, deadline_ns);
