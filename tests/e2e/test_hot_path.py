@@ -66,7 +66,7 @@ def has_steady_tsc():
 
 
 @pytest.mark.skipif(not has_steady_tsc(), reason="this machine has no steady TSC, which the fast path needs")
-@pytest.mark.parametrize(("target", "added"), [("0", [0, 0]), ("off", [99, 153])])
+@pytest.mark.parametrize(("target", "added"), [("0", [0, 0]), ("off", [101, 157])])
 def test_instructions_that_flip_adds_to_a_call_and_to_a_tail_call(build, profile, target, added):
     program = build("count_steps.c")
     result = run_profiled([program], profile, env={"FLIP_OVERHEAD_TARGET": target})

@@ -12,6 +12,7 @@
 
 #include "runtime/modules/loader.h"
 #include "runtime/record/call_mirror.h"
+#include "runtime/record/known_paths.h"
 #include "runtime/record/sample_recorder.h"
 #include "runtime/record/tallies.h"
 
@@ -350,6 +351,19 @@ TEST(TalliesTest, LeaveOutWhatCameBeforeAResetOrWhileStopped) {
     EXPECT_EQ(tallies.Recorded(index, 29U, true), 0U);
     EXPECT_EQ(tallies.Recorded(index + 1, 7), 7);
   }
+}
+
+TEST(KnownPaths, KeepsThePathsOfStacksThatLieWholePagesApart) {
+  constexpr uint64_t kStacks = 40;
+  constexpr uint64_t kStackBytes = (8 << 20) + 4096;
+  KnownPaths paths;
+  ASSERT_TRUE(paths.Init());
+  for (uint64_t i = 0; i < kStacks; ++i) {
+    paths.MakeRoom(1);
+    paths.Add(paths.Mix(0, i * kStackBytes), nullptr, 0);
+  }
+  for (uint64_t i = 0; i < kStacks; ++i)
+    EXPECT_NE(paths.Find(paths.Mix(0, i * kStackBytes), 0, 0), nullptr) << i;
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ static_assert(offsetof(PathCheck, offset) == FLIP_CHECK_OFFSET &&
               offsetof(PathCheck, kind) == FLIP_CHECK_KIND &&
               offsetof(PathCheck, value) == FLIP_CHECK_VALUE && sizeof(PathCheck) == FLIP_CHECK_SIZE);
 
+// The low bits of a product depend only on those of its factors, in which different stacks agree.
+uint32_t Folded(uint64_t key) { return key ^ key >> 32; }
+
 }  // namespace
 
 bool KnownPaths::Init() {
@@ -43,7 +46,7 @@ bool KnownPaths::Init() {
 }
 
 const KnownPath* KnownPaths::Find(uint64_t key, uintptr_t base, uintptr_t fp) {
-  for (const KnownPath* path = buckets_[key & mask_]; path != nullptr; path = path->next) {
+  for (const KnownPath* path = buckets_[Folded(key) & mask_]; path != nullptr; path = path->next) {
     if (path->key != key) continue;
     if (path->has_checks == 0) return path;
     if (const PathCheck* end = RunChecks(path->checks(), base, fp)) {
@@ -73,7 +76,7 @@ std::span<PathCheck> KnownPaths::MakeRoom(size_t timings) {
 }
 
 void KnownPaths::Add(uint64_t key, Timing* timing, size_t checks, PathCheck::Kind end) {
-  KnownPath*& bucket = buckets_[key & mask_];
+  KnownPath*& bucket = buckets_[Folded(key) & mask_];
   auto* path = reinterpret_cast<KnownPath*>(free_);
   const bool has_checks = checks > 0 || end != PathCheck::Kind::kEnd;
   *path = {key, bucket, timing, has_checks ? 1U : 0U};

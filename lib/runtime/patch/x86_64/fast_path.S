@@ -139,9 +139,11 @@ LABEL   flip_template_enter
         imulq   %rdx, %rdi
         xorq    FLIP_TIMING_CALLEE_KEY(%rax), %rdi
         xorq    %rcx, %rdi
-        movq    %gs:FLIP_HOT_MASK, %rdx
+        movq    %rdi, %rdx                      // See Folded() in known_paths.cc.
+        shrq    $32, %rdx
+        xorl    %edi, %edx
+        andq    %gs:FLIP_HOT_MASK, %rdx
         movq    %gs:FLIP_HOT_BUCKETS, %rax
-        andq    %rdi, %rdx
         movq    (%rax,%rdx,8), %rdx
 .Ltry_path:
         testq   %rdx, %rdx
