@@ -209,6 +209,18 @@ TEST(Control, TimesAPreferredFunctionFirstButOnlyIfItCanAffordIt) {
   for (const Candidate& candidate : candidates) EXPECT_EQ(candidate.tier == Tier::kTimed, candidate.id == 1);
 }
 
+TEST(Control, ChargesARegionWhatItCostsBeyondACall) {
+  for (const bool is_label : {false, true}) {
+    Candidate candidate{.window_calls = 1000,
+                        .total_calls = 1000,
+                        .sampled_ns = 1'000'000,
+                        .wants_only_time = false,
+                        .is_label = is_label};
+    ChooseTiers({&candidate, 1}, {.keep_ns = 30'000}, {.timed_ns = 25, .label_extra_ns = 20}, {});
+    EXPECT_EQ(candidate.tier, is_label ? Tier::kCounted : Tier::kTimed);
+  }
+}
+
 TEST(Control, TimesALongKernelForItsEventsEvenInDebtAndBeforeItsWrapper) {
   constexpr CallCosts kWithMetrics{.timed_ns = 2000};
   // 100 ms at a target of 3%, with start-up unpaid. Either function alone would cost 0.8%.

@@ -75,7 +75,6 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
                  const PlanningTime& time) {
   double spent_ns =
       costs.counted_ns > 0 ? KeepAffordableCounts(candidates, allowance.count_ns, costs.counted_ns) : 0;
-  const double call_ns = costs.timed_ns - costs.counted_ns + allowance.growth_ns_per_call;
   const double worth_demoting_ns = std::max(kWorthDemotingNs, kCallsWorthDemoting * costs.timed_ns);
 
   std::ranges::sort(candidates, std::greater(), [](const Candidate& candidate) {
@@ -83,9 +82,11 @@ void ChooseTiers(std::span<Candidate> candidates, const Allowance& allowance, co
   });
   double brief_ns = 0;
   for (Candidate& candidate : candidates) {
+    const double timed_ns = costs.timed_ns + (candidate.is_label ? costs.label_extra_ns : 0);
+    const double call_ns = timed_ns - costs.counted_ns + allowance.growth_ns_per_call;
     const double cost_ns = Cost(candidate.window_calls, call_ns);
-    const bool is_brief = IsBrief(candidate, allowance.target, costs.timed_ns);
-    const bool is_long = IsLong(candidate, allowance.target, costs.timed_ns);
+    const bool is_brief = IsBrief(candidate, allowance.target, timed_ns);
+    const bool is_long = IsLong(candidate, allowance.target, timed_ns);
     const double assured_ns = allowance.count_ns * (candidate.preferred ? kPreferredShare
                                                     : is_long           ? kLongCallsShare
                                                                         : 0);

@@ -11,7 +11,8 @@ namespace flip::runtime {
 
 struct CallCosts {
   double timed_ns = 0;
-  double counted_ns = 0;  // 0 for an engine that counts for nothing.
+  double counted_ns = 0;      // 0 for an engine that counts for nothing.
+  double label_extra_ns = 0;  // What a timed region or wait costs beyond a timed call: it has no fast path.
 };
 
 struct Candidate {
@@ -26,7 +27,8 @@ struct Candidate {
   uint8_t demotions = 0;
   bool preferred = false;       // It is timed before all others.
   bool wants_only_time = true;  // Samples give that too, but no metrics, events or regions.
-  bool has_own_time = false;    // It does more than call others.
+  bool is_label = false;
+  bool has_own_time = false;  // It does more than call others.
 };
 
 struct PlanningTime {

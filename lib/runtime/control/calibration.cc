@@ -3,11 +3,22 @@
 #include <algorithm>
 
 #include "runtime/os/tick_signal.h"
+#include "runtime/record/threads/events.h"
 
 namespace flip::runtime {
 namespace {
 
 [[gnu::noinline]] void DoNothing() { asm volatile(""); }
+
+[[gnu::noinline]] void TimeEmptyLabel(ThreadState& scratch) {
+  const Registers caller = FLIP_CALLER_REGISTERS();
+  OnLabelEvent(scratch, caller.sp,
+               [&](uint64_t now) { return scratch.labels.BeginLabel(kProbeFunction, caller, now); });
+  OnLabelEvent(scratch, caller.sp, [&](uint64_t now) {
+    scratch.labels.EndRegion({.label = kProbeFunction}, caller, now);
+    return false;
+  });
+}
 
 }  // namespace
 
@@ -20,8 +31,14 @@ CallCosts MeasureCallCosts(Engine& engine, ThreadState& scratch) {
   const double idle_ns = call_ns(Tier::kOff);
   const double metered_ns = AskServices<&Service::time_probe>(engine, caller);
   const double timed_ns = metered_ns > 0 ? metered_ns : call_ns(Tier::kTimed);
+  const auto time_labels = [&] {
+    for (unsigned i = 0; i < kCalls; ++i) TimeEmptyLabel(scratch);
+  };
+  // Without the fast path, calls take the way of labels.
+  const double label_ns = FastPathIsUsable() ? MedianNs(time_labels) / kCalls : 0;
   return {.timed_ns = std::max(timed_ns - idle_ns, 1.0),
-          .counted_ns = engine.counts_for_free() ? 0 : std::max(call_ns(Tier::kCounted) - idle_ns, 1.0)};
+          .counted_ns = engine.counts_for_free() ? 0 : std::max(call_ns(Tier::kCounted) - idle_ns, 1.0),
+          .label_extra_ns = std::max(label_ns - (timed_ns - idle_ns), 0.0)};
 }
 
 CountingCost MeasureCountingCost(const Engine& engine, ThreadState& scratch) {

@@ -52,6 +52,7 @@ Controller::Controller(const Settings& settings, Patcher& patcher)
   const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
   timed_ns_ = costs.timed_ns;
   counted_ns_ = costs.counted_ns;
+  label_extra_ns_ = costs.label_extra_ns;
   patcher_.orders().set_first_tier(initial_tier());
 }
 
@@ -101,7 +102,8 @@ uint64_t Controller::CallsNs(const ThreadState& thread) const {
   };
   const double unpaid_ns =
       unpaid(thread.recorder.timed_calls(), thread.control.paid_timed_calls) * timed_ns_ +
-      unpaid(thread.recorder.charged_counted_calls(), thread.control.paid_counted_calls) * counted_ns_;
+      unpaid(thread.recorder.charged_counted_calls(), thread.control.paid_counted_calls) * counted_ns_ +
+      static_cast<double>(thread.labels.unpaid()) * label_extra_ns_;
   return thread.spending.calls_ns + static_cast<uint64_t>(unpaid_ns);
 }
 
@@ -121,6 +123,7 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
   spending.calls_ns = calls_ns;
   control.paid_timed_calls = recorder.timed_calls();
   control.paid_counted_calls = recorder.charged_counted_calls();
+  thread.labels.NotePaid();
 
   const Budget::Step step = UpdateBudget(thread, cpu_ns, ns_per_cycle);
   const bool calibration_due =
@@ -145,7 +148,9 @@ void Controller::Checkpoint(ThreadState& thread, uint64_t cpu_ns, double ns_per_
     recorder.DropUntimedFrames(Cycles());
   }
   // Half of a call's cost lies after each of its two clock readings.
-  recorder.SetEventCycles(static_cast<uint64_t>((timed_ns_ / ns_per_cycle + 1) / 2));
+  const auto half_in_cycles = [&](double ns) { return static_cast<uint64_t>((ns / ns_per_cycle + 1) / 2); };
+  recorder.SetEventCycles(half_in_cycles(timed_ns_));
+  thread.labels.SetExtraEventCycles(half_in_cycles(label_extra_ns_));
   recorder.Grant(control.budget ? control.budget->Credit(timed_ns_ + ObserverNs(thread), max_credit_)
                                 : max_credit_);
   FollowSwitch(thread);
@@ -252,6 +257,7 @@ std::span<Candidate> Controller::FindCandidates(ThreadState& thread, bool start_
                               .demotions = function.demotions,
                               .preferred = IsPreferred(id),
                               .wants_only_time = wants_only_time && id >= kFirstSledFunction,
+                              .is_label = id < kFirstSledFunction,
                               .has_own_time = function.was_innermost};
     }
     if (start_new_window) calls_at_review[id] = calls[id];
@@ -278,6 +284,7 @@ void Controller::Recalibrate() {
   const CallCosts costs = MeasureCallCosts(patcher_.engine(), *scratch_);
   timed_ns_ = timed_ns_ + kCalibrationWeight * (costs.timed_ns - timed_ns_);
   counted_ns_ = counted_ns_ + kCalibrationWeight * (costs.counted_ns - counted_ns_);
+  label_extra_ns_ = label_extra_ns_ + kCalibrationWeight * (costs.label_extra_ns - label_extra_ns_);
 }
 
 }  // namespace flip::runtime

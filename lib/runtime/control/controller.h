@@ -28,7 +28,7 @@ class Controller {
   // Its interrupt is 0 until the Pacer has measured it.
   [[nodiscard]] SampleCosts event_costs() const { return {tick_delivery_ns_, interrupt_ns_}; }
   void set_interrupt_ns(uint64_t ns) { interrupt_ns_ = ns; }
-  [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_}; }
+  [[nodiscard]] CallCosts costs() const { return {timed_ns_, counted_ns_, label_extra_ns_}; }
 
   // False while deep or foreign stacks have made the thread's samples too dear.
   [[nodiscard]] bool CanAffordSample(const ThreadState& thread, uint64_t cpu_ns) const;
@@ -86,6 +86,7 @@ class Controller {
   CountingCost counting_;
   std::atomic<double> timed_ns_ = 0;
   std::atomic<double> counted_ns_ = 0;
+  std::atomic<double> label_extra_ns_ = 0;
 
   // Under the patcher's mutex.
   ThreadState* scratch_;

@@ -6,8 +6,9 @@ namespace flip::runtime {
 
 bool LabelRecorder::BeginLabel(FunctionId label, const Registers& caller, uint64_t now) {
   calls_.ChargeTime(now);
-  calls_.Discount(calls_.hot_.event_cycles);
+  calls_.Discount(calls_.hot_.event_cycles + extra_event_cycles_);
   CloseCallsOver(caller.sp);
+  ++unpaid_;
   const EntryRegisters entry{.registers = caller, .in_caller = true};
   const auto [timing, took_search] = calls_.CountCall(label, &entry);
   calls_.NoteNewFrame();
@@ -17,7 +18,7 @@ bool LabelRecorder::BeginLabel(FunctionId label, const Registers& caller, uint64
 
 void LabelRecorder::EndLabel(FunctionId label, uintptr_t sp, uint64_t now) {
   calls_.ChargeTime(now);
-  calls_.Discount(calls_.hot_.event_cycles);
+  calls_.Discount(calls_.hot_.event_cycles + extra_event_cycles_);
   CloseCallsOver(sp);
   calls_.RemoveLabel(label);
 }

@@ -39,12 +39,19 @@ class LabelRecorder {
 
   [[nodiscard]] OpenTime open_time(uint64_t now) const;
 
+  // A label counts as one of the Recorder's timed calls. These are for what it costs beyond that.
+  [[nodiscard]] uint64_t unpaid() const { return unpaid_; }
+  void NotePaid() { unpaid_ = 0; }
+  void SetExtraEventCycles(uint64_t cycles) { extra_event_cycles_ = cycles; }
+
  private:
   void CloseCallsOver(uintptr_t sp);
   void PushTeam(const Node* node);
   [[nodiscard]] std::optional<uint64_t> EndOfTeam(uint64_t now) const;
 
   Recorder& calls_;
+  uint64_t unpaid_ = 0;
+  uint64_t extra_event_cycles_ = 0;
 };
 
 }  // namespace flip::runtime

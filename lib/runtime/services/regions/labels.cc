@@ -56,7 +56,7 @@ FLIP_COUNTING_CODE std::string_view Normalized(std::string_view name) {
 FLIP_COUNTING_CODE std::atomic<uint16_t>& SlotOf(std::string_view name) {
   for (size_t hash = std::hash<std::string_view>()(name);; ++hash) {
     std::atomic<uint16_t>& slot = labels_by_hash[hash % labels_by_hash.size()];
-    if (const uint16_t label = slot; label == 0 || NameOf(label) == name) return slot;
+    if (const uint16_t label = slot; label == 0 || HasName(label, name)) return slot;
   }
 }
 
@@ -78,7 +78,7 @@ FunctionId Add(ThreadState& thread, std::string_view name) {
 FLIP_COUNTING_CODE FunctionId FindOrAdd(ThreadState& thread, std::string_view name) {
   const FunctionId label = SlotOf(name);
   // The slot may have been free, and taken by another name since.
-  if (label != 0 && NameOf(label) == name) return label;
+  if (label != 0 && HasName(label, name)) return label;
   return label_count < kFirstSledFunction ? Add(thread, name) : kOtherRegionsLabel;
 }
 
@@ -178,6 +178,24 @@ std::string_view NameOf(FunctionId label) {
                                                                                "(other regions)"};
   if (label < kFirstNamedLabel) return kOwnNames[label];
   return {names[label].data(), label_heads[label].name_size};
+}
+
+FLIP_COUNTING_CODE bool HasName(FunctionId label, std::string_view name) {
+  if (label_heads[label].name_size != name.size()) return false;
+  const auto differs_at = [&]<typename Word>(size_t at, Word known) {
+    Word given;
+    __builtin_memcpy(&known, &names[label][at], sizeof known);
+    __builtin_memcpy(&given, &name[at], sizeof given);
+    return known != given;
+  };
+  size_t at = 0;
+  for (; at + sizeof(uint64_t) <= name.size(); at += sizeof(uint64_t)) {
+    if (differs_at(at, uint64_t{})) return false;
+  }
+  for (; at < name.size(); ++at) {
+    if (differs_at(at, char{})) return false;
+  }
+  return true;
 }
 
 std::vector<FunctionId> NamedLabels() {

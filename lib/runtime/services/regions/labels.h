@@ -42,6 +42,9 @@ inline FunctionId LabelOfLiteral(const char* name, size_t size) {
 // Adds the name if it is new. Beyond the limit of names it gives kOtherRegionsLabel.
 FunctionId LabelOfRegion(ThreadState& thread, std::string_view name);
 
+// For a label that the program has named. Faster than comparing with NameOf(), and its cost is sampled.
+bool HasName(FunctionId label, std::string_view name);
+
 void AddIteration(FunctionId label, uint64_t cycles);
 // For an iteration that is not timed, but is known to have lasted at least this long.
 void NoteLongIteration(FunctionId label, uint64_t cycles);

@@ -118,8 +118,10 @@ void CloseIfAbandoned(ThreadState& thread, FunctionId label, RangeOwner owner, c
 }
 
 // Null if the call is to be ignored.
-ThreadState* RegionThread() {
-  ThreadState* thread = StartIfNeeded() ? EventThread() : nullptr;
+[[gnu::always_inline]] inline ThreadState* RegionThread() {
+  ThreadState* thread = current_thread;
+  if (thread == nullptr || !LabelsAreStarted()) [[unlikely]]
+    thread = StartIfNeeded() ? EventThread() : nullptr;
   return thread != nullptr && thread->status != ThreadState::Status::kScratch ? thread : nullptr;
 }
 
@@ -239,7 +241,7 @@ template <bool kIsPhase>
       name.size() << 24 | byte(0) << 16 | byte(name.size() / 2) << 8 | byte(name.size() - 1);
   std::atomic<uint16_t>& guess = guesses[Scatter(sketch) % guesses.size()];
   FunctionId label = guess.load(std::memory_order_acquire);
-  if (label != 0 && NameOf(label) == name) return label;
+  if (label != 0 && HasName(label, name)) return label;
   label = LabelOfRegion(thread, name);
   // A literal is to be found by its address.
   if (LabelOfLiteral(name.data(), name.size()) == 0) guess.store(label, std::memory_order_release);
