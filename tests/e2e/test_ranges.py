@@ -100,6 +100,21 @@ def test_a_tool_that_the_program_gives_kokkos_comes_first(kokkos, kokkos_tool, p
     assert region_calls(Report(profile)) == {}
 
 
+@pytest.mark.parametrize("variable", ["OWN_TOOL", "KOKKOS_PROFILE_LIBRARY"])
+def test_a_tool_in_init_arguments_comes_first(kokkos, kokkos_tool, profile, variable):
+    env = {"PASS_ON": variable, variable: kokkos_tool}
+    assert "copy Host b Host a 800" in run([kokkos, 3], env=env).stdout
+    compare_with_plain([kokkos, 3], profile, **env)
+    assert region_calls(Report(profile)) == {}
+
+
+def test_flips_own_library_can_be_named_as_the_tool(kokkos, profile):
+    library = LIBFLIP.parent / "flip/libflip-kokkos.so"
+    result = run_profiled([kokkos, 3], profile, env={"KOKKOS_PROFILE_LIBRARY": library})
+    assert (result.returncode, result.stderr) == (0, "")
+    assert region_calls(Report(profile))["dot"] == 3
+
+
 def test_an_empty_variable_keeps_flip_out_of_kokkos(kokkos, profile):
     assert compare_with_plain([kokkos, 3], profile, KOKKOS_TOOLS_LIBS="") == ""
     assert region_calls(Report(profile)) == {}
@@ -158,8 +173,34 @@ def test_a_tool_for_nvtx_hears_all_that_it_would_without_flip(build, nvtx_header
     assert region_calls(Report(profile)) == nvtx_calls(3)
 
 
-def test_a_tool_for_nvtx_that_is_linked_in_comes_first(build, nvtx_headers, profile):
-    command = [build("nvtx.c", "nvtx_tool.c", flags=["-O2", "-DLINKED_IN", nvtx_headers]), 3]
+STRIPPED = [["-O0", "-s"], ["-O2", "-s"], ["-O2", "-s", "-fno-pie", "-no-pie"]]
+
+
+@pytest.mark.parametrize("flags", STRIPPED, ids=" ".join)
+def test_a_stripped_program_has_its_ranges(build, nvtx_headers, profile, flags):
+    assert compare_with_plain([build("nvtx.c", flags=[*flags, nvtx_headers]), 3], profile) == ""
+    assert region_calls(Report(profile)) == nvtx_calls(3)
+
+
+@pytest.mark.parametrize("strip", [[], ["-s"]])
+def test_a_program_that_looks_before_it_names_a_tool_sees_the_truth(
+    build, nvtx_headers, tmp_path, profile, strip
+):
+    source = tmp_path / "chooses.c"
+    source.write_text(
+        "#include <nvtx3/nvToolsExt.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n"
+        '  if (!getenv("NVTX_INJECTION64_PATH")) setenv("NVTX_INJECTION64_PATH", argv[1], 1);\n'
+        '  nvtxRangePushA("step");\n  nvtxRangePop();\n}\n'
+    )
+    tool = build("nvtx_tool.c", flags=["-shared", "-fPIC", nvtx_headers], name="tool.so", sleds=False)
+    result = run_profiled([build(source, flags=["-O2", *strip, nvtx_headers]), tool], profile)
+    assert result.stdout == "push step\npop\n"
+    assert region_calls(Report(profile)) == {"step": 1}
+
+
+@pytest.mark.parametrize("flags", [["-O2"], *STRIPPED], ids=" ".join)
+def test_a_tool_for_nvtx_that_is_linked_in_comes_first(build, nvtx_headers, profile, flags):
+    command = [build("nvtx.c", "nvtx_tool.c", flags=[*flags, "-DLINKED_IN", nvtx_headers]), 3]
     assert "mark done" in run(command).stdout
     assert "has a tool for NVTX linked in" in compare_with_plain(command, profile)
 

@@ -43,6 +43,11 @@ APART void fail() {
 int main(int argc, char** argv) {
   if (std::getenv("OWN_CALLBACK") != nullptr)
     Kokkos::Tools::Experimental::set_push_region_callback([](const char* name) { std::puts(name); });
+  if (const char* variable = std::getenv("PASS_ON")) {
+    Kokkos::InitArguments arguments;
+    arguments.tool_lib = std::getenv(variable);
+    Kokkos::initialize(arguments);
+  }
   const Kokkos::ScopeGuard kokkos(argc, argv);
   const Vector a("a", 100);
   const Vector b("b", 100);

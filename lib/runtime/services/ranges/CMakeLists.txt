@@ -1,4 +1,4 @@
-flip_runtime_sources(AROUND_SLEDS copies.cc kokkos.cc nvtx.cc ranges.cc)
+flip_runtime_sources(AROUND_SLEDS asker.cc copies.cc kokkos.cc nvtx.cc ranges.cc)
 
 # The libraries that Kokkos and NVTX load as their tool.
 foreach(interface kokkos nvtx)

@@ -6,13 +6,12 @@ typedef void Function(void);
 
 Function* flip_find_entry_point_v1(const char* name);
 
-#define ENTRY_POINT(name)                                                                      \
+#define ENTRY_POINT(name)                                                                              \
   __attribute__((used)) static Function* find_##name(void) { return flip_find_entry_point_v1(#name); } \
   __attribute__((visibility("default"), ifunc("find_" #name))) void name(void);
 
 #ifdef FLIP_FOR_nvtx
 ENTRY_POINT(InitializeInjectionNvtx2)
-ENTRY_POINT(InitializeInjectionNvtxExtension)
 #else
 ENTRY_POINT(kokkosp_allocate_data)
 ENTRY_POINT(kokkosp_begin_context)

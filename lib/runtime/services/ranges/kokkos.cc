@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct Space {
 struct ToolSettings {
   bool requires_global_fencing;
 };
+
+constexpr std::string_view kNewVariable = "KOKKOS_TOOLS_LIBS";
 
 enum Construct { kFor, kReduce, kScan };
 
@@ -97,45 +100,101 @@ FLIP_COUNTING_CODE void EndCopy() {
 // Kokkos would otherwise wait for the device before and after each kernel.
 void DeclineFences(uint32_t /*count*/, ToolSettings* settings) { settings->requires_global_fencing = false; }
 
-bool HasText(const Module& module, std::string_view text) {
-  const std::optional<ElfSection> constants = module.image->FindSection(".rodata");
-  return constants &&
-         memmem(constants->bytes.data(), constants->bytes.size(), text.data(), text.size()) != nullptr;
-}
-
 bool CommandLineNamesTool() {
   std::vector<char> buffer(1 << 17);
   return ReadSmallFile("/proc/self/cmdline", buffer).find("--kokkos-tools-lib") != std::string::npos;
 }
 
-// Loading a library would replace the callbacks that the program has set.
-bool ProgramIsTool(const Module& kokkos) {
-  const uintptr_t is_loaded = AddressIn(kokkos, "_ZN6Kokkos5Tools20profileLibraryLoadedEv");
-  return is_loaded != 0 && reinterpret_cast<bool (*)()>(is_loaded)();
+void WarnOfOwnTool(std::string_view variable) {
+  Warn(
+      {"the program or its command line gives Kokkos a tool, so Kokkos's kernels are not shown as regions; "
+       "name that tool in ",
+       variable, " to get both"});
+}
+
+// Kokkos_Profiling_EventSet, whose layout is fixed.
+struct EventSet {
+  std::array<void*, 4> start_and_end{};
+  decltype(&BeginFor) begin_for = BeginFor;
+  decltype(&EndFor) end_for = EndFor;
+  decltype(&BeginReduce) begin_reduce = BeginReduce;
+  decltype(&EndReduce) end_reduce = EndReduce;
+  decltype(&BeginScan) begin_scan = BeginScan;
+  decltype(&EndScan) end_scan = EndScan;
+  decltype(&PushRegion) push = PushRegion;
+  decltype(&PopRegion) pop = PopRegion;
+  std::array<void*, 7> allocations_sections_and_marks{};
+  decltype(&BeginCopy) begin_copy = BeginCopy;
+  decltype(&EndCopy) end_copy = EndCopy;
+  std::array<void*, 6> fences_views_and_metadata{};
+  decltype(&DeclineFences) request_settings = DeclineFences;
+  std::array<void*, 247> rest{};
+};
+
+// Before 3.7 Kokkos throws if the variable differs from a tool in InitArguments, which FLIP cannot see. Such
+// a tool simply replaces these callbacks.
+void SetCallbacks(const Asker& kokkos) {
+  const uintptr_t set =
+      kokkos.AddressOf("_ZN6Kokkos5Tools12Experimental13set_callbacksE25Kokkos_Profiling_EventSet");
+  if (set == 0)
+    return Warn(
+        {"the linker has dropped Kokkos's set_callbacks, so its kernels are not shown as regions; use Kokkos "
+         "3.7 or later"});
+  reinterpret_cast<void (*)(EventSet)>(set)({});
+}
+
+// Returns whether Kokkos is to load FLIP's library. That would replace the callbacks that the program has
+// set.
+bool OfferAsOnlyTool(const Asker& kokkos, std::string_view variable, const char* own_library) {
+  const uintptr_t has_tool = kokkos.AddressOf("_ZN6Kokkos5Tools20profileLibraryLoadedEv");
+  if (has_tool == 0 && kokkos.module().image->stripped()) {
+    Warn({kokkos.module().path,
+          " is stripped and may give Kokkos a tool, so Kokkos's kernels are not shown as regions; if it "
+          "gives none, set ",
+          variable, "=", own_library});
+  } else if (has_tool != 0 && reinterpret_cast<bool (*)()>(has_tool)()) {
+    WarnOfOwnTool(variable);
+  } else if (variable == kNewVariable) {
+    return true;
+  } else {
+    SetCallbacks(kokkos);
+  }
+  return false;
 }
 
 }  // namespace
 
-bool OfferToKokkos(const Module& asker, std::string_view variable, const char* value) {
-  // The asker is a tool, or a Kokkos that loads none.
-  if (!HasText(asker, "Unable to load KokkosP library")) return false;
-  // From 3.7 on Kokkos reads both names, warns of the old one, and wants equal values.
-  const bool knows_new_name = HasText(asker, "KOKKOS_TOOLS_LIBS");
-  if (knows_new_name && variable != "KOKKOS_TOOLS_LIBS" && value == nullptr) return false;
-  if (!HasText(asker, "--kokkos-tools-lib")) {
+bool OfferToKokkos(const Asker& asker, std::string_view variable, const char* value,
+                   const char* own_library) {
+  static constinit std::atomic<bool> program_knows_tool = false;
+  const bool loads_tools = asker.ModuleHasText("Unable to load KokkosP library");
+  if (loads_tools && !asker.ModuleHasText("--kokkos-tools-lib")) {
     Warn(
         {"Kokkos before 3.4 waits for the device around each kernel if it has a tool, so its kernels are not "
          "shown as regions; use a later version"});
     return false;
   }
-  if (CommandLineNamesTool() || ProgramIsTool(asker)) {
-    Warn(
-        {"the program or its command line gives Kokkos a tool, so Kokkos's kernels are not shown as regions; "
-         "name that tool in ",
-         knows_new_name ? "KOKKOS_TOOLS_LIBS" : "KOKKOS_PROFILE_LIBRARY", " to get both"});
+  // Kokkos reads one of these beside it. Otherwise the asker is the program or a tool.
+  const bool knows_new_name = asker.FunctionUsesText("KOKKOS_TOOLS_ARGS");
+  if (!loads_tools || !(knows_new_name || asker.FunctionUsesText("KOKKOS_TUNE_INTERNALS"))) {
+    if (value != nullptr) program_knows_tool = true;
     return false;
   }
-  if (value == nullptr || *value == 0) return true;
+  // From 3.7 on Kokkos reads both names, warns of the old one, and wants equal values.
+  if (knows_new_name && variable != kNewVariable && value == nullptr) return false;
+  if (knows_new_name) variable = kNewVariable;
+  if (CommandLineNamesTool()) {
+    WarnOfOwnTool(variable);
+    return false;
+  }
+  if (value == nullptr || *value == 0)
+    return tool.library == nullptr && OfferAsOnlyTool(asker, variable, own_library);
+  if (program_knows_tool && !knows_new_name) {
+    Warn({"the program reads ", variable,
+          " and may pass it on to Kokkos, so Kokkos's kernels are not shown as regions; use Kokkos 3.7 or "
+          "later"});
+    return false;
+  }
   // As Kokkos does. The first tool of a list loads the next, and Kokkos reports a failure.
   const std::string_view list = value;
   tool.library = dlopen(std::string(list.substr(0, list.find(';'))).c_str(), RTLD_NOW | RTLD_GLOBAL);

@@ -35,6 +35,8 @@ struct Callbacks {
   int (*get_function_table)(int module, Slot*** table, unsigned* size);
 };
 
+constexpr const char* kInitialize = "InitializeInjectionNvtx2";
+
 // What a push and a pop return without a tool.
 constexpr int kNoDepth = -2;
 
@@ -292,7 +294,7 @@ int Attach(GetExportTable get_export_table) {
   FunctionTable core(*callbacks, kCore);
   FunctionTable domains(*callbacks, kDomains);
   if (tool.library != nullptr) {
-    const auto attach = reinterpret_cast<decltype(&Attach)>(dlsym(tool.library, "InitializeInjectionNvtx2"));
+    const auto attach = reinterpret_cast<decltype(&Attach)>(dlsym(tool.library, kInitialize));
     // NVTX then turns all its functions off, as it would without FLIP.
     if (attach == nullptr || attach(get_export_table) == 0) return 0;
   }
@@ -316,9 +318,21 @@ int Attach(GetExportTable get_export_table) {
   return 1;
 }
 
+// NVTX uses such a tool only if the variable names none.
+bool HasToolLinkedIn(const Asker& nvtx) {
+  constexpr const char* kOfAnyModule = "InitializeInjectionNvtx2Preinject";
+  if (nvtx.FunctionUsesText(kOfAnyModule) && dlsym(RTLD_DEFAULT, kOfAnyModule) != nullptr) return true;
+  const uintptr_t pointer = nvtx.AddressOf("InitializeInjectionNvtx2_fnptr");
+  if (pointer != 0) return *reinterpret_cast<void**>(pointer) != nullptr;
+  return nvtx.module().image->stripped() && nvtx.FunctionUsesPointerToCode();
+}
+
 }  // namespace
 
-bool OfferToNvtx(const Module& asker, const char* value) {
+bool OfferToNvtx(const Asker& asker, const char* value) {
+  // Programs read the variable too, to learn whether they are profiled. Version 2 is a library of its own.
+  if (!asker.FunctionUsesText(kInitialize) && asker.module().path.find("/libnvToolsExt") == std::string::npos)
+    return false;
   if (value != nullptr) {
     void* library = dlopen(value, RTLD_LAZY);
     // The copies of NVTX that FLIP serves all have one tool.
@@ -326,19 +340,14 @@ bool OfferToNvtx(const Module& asker, const char* value) {
     tool.library = library;
     return true;
   }
-  // NVTX uses a tool that is linked into the program only if the variable names none.
-  const uintptr_t linked_in = AddressIn(asker, "InitializeInjectionNvtx2_fnptr");
-  if (linked_in != 0 && *reinterpret_cast<void**>(linked_in) != nullptr) {
-    Warn({asker.path, " has a tool for NVTX linked in, so its ranges are not shown as regions"});
+  if (HasToolLinkedIn(asker)) {
+    Warn({asker.module().path, " has a tool for NVTX linked in, so its ranges are not shown as regions"});
     return false;
   }
   return tool.library == nullptr;
 }
 
-void* NvtxEntryPoint(const char* name) {
-  if (std::string_view(name) == "InitializeInjectionNvtx2") return reinterpret_cast<void*>(Attach);
-  return tool.library != nullptr ? dlsym(tool.library, name) : nullptr;
-}
+void* NvtxEntryPoint() { return reinterpret_cast<void*>(Attach); }
 
 void ResetNvtxInChild() { texts_mutex.ResetInChild(); }
 

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include <filesystem>
 #include <string>
 
 #include "runtime/life/loading/module_events.h"
@@ -36,8 +37,8 @@ char* PathOfLibrary(const char* name) { return (new std::string(InstalledPath(na
 [[gnu::noinline]] char* Answer(std::string_view variable, char* value, uintptr_t caller) {
   const bool is_nvtx = variable == "NVTX_INJECTION64_PATH";
   if (!is_nvtx && variable != "KOKKOS_TOOLS_LIBS" && variable != "KOKKOS_PROFILE_LIBRARY") return value;
-  const Module* asker = ModuleAt(caller);
-  if (asker == nullptr || !asker->image || HasSteppedAside()) return value;
+  const Module* module = ModuleAt(caller);
+  if (module == nullptr || !module->image || HasSteppedAside()) return value;
   // An empty value keeps FLIP out. Each Kokkos obeys the new name in that, although old ones do not know it.
   const char* choice = ValueOf(is_nvtx ? "NVTX_INJECTION64_PATH" : "KOKKOS_TOOLS_LIBS");
   if (choice != nullptr && *choice == 0) return value;
@@ -48,9 +49,14 @@ char* PathOfLibrary(const char* name) { return (new std::string(InstalledPath(na
     static char* const nvtx_library = PathOfLibrary("flip/libflip-nvtx.so");
     static char* const kokkos_library = PathOfLibrary("flip/libflip-kokkos.so");
     char* library = is_nvtx ? nvtx_library : kokkos_library;
+    // The user may name it too, and it must not then be its own next tool.
+    if (value != nullptr &&
+        std::filesystem::path(value).filename() == std::filesystem::path(library).filename())
+      return;
+    const Asker asker(*module, caller);
     if (access(library, R_OK) != 0) {
       Warn({"cannot read ", library, ", so the program's annotations are not shown; install it again"});
-    } else if (is_nvtx ? OfferToNvtx(*asker, value) : OfferToKokkos(*asker, variable, value)) {
+    } else if (is_nvtx ? OfferToNvtx(asker, value) : OfferToKokkos(asker, variable, value, library)) {
       value = library;
     }
   });
@@ -71,12 +77,7 @@ FLIP_EXPORT char* getenv(const char* name) noexcept {
 
 // Called by entry_points.c.
 FLIP_EXPORT void* flip_find_entry_point_v1(const char* name) {
-  return std::string_view(name).starts_with("kokkosp_") ? KokkosEntryPoint(name) : NvtxEntryPoint(name);
-}
-
-uintptr_t AddressIn(const Module& module, std::string_view symbol) {
-  const std::optional<uint64_t> address = module.image->FindSymbol(symbol);
-  return address ? module.bias + *address : 0;
+  return std::string_view(name).starts_with("kokkosp_") ? KokkosEntryPoint(name) : NvtxEntryPoint();
 }
 
 constinit Service ranges_service = {.slot_bytes = sizeof(Copies),
