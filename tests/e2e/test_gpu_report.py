@@ -6,12 +6,14 @@
 import csv
 import io
 import json
+import os
 import sys
 
 import pytest
 from harness import BUILD_DIR, FLIP, Report, finish, flip, start, succeed, under_flip
 from test_cuda import call, cuda_flags, launch, play, player, record
 from test_html import browser, open_report
+from test_mpi import MPI_SETTINGS, mpich
 from test_offload import flags
 
 HEAVY, LIGHT = "_Z5HeavyILi3EEvPd", "_Z5LightPd"
@@ -124,6 +126,32 @@ def test_processes_that_share_a_device_are_shown_so(player, profile, tmp_path):
     [device] = gpu_of(profile)["devices"]
     assert (device["shared"], device["used_by"], len(device["users"])) == (True, "2 processes", 2)
     assert "1 device is shared: 2 processes use one" in words(report(profile))
+
+
+def test_ranks_that_share_a_device_are_named(player, mpich, profile, tmp_path):
+    # Each rank keeps the device busy for a fifth of a time that dwarfs any delay of the host's.
+    long_ns = 10**11
+    kernels = [*launch(1, LIGHT, long_ns, 2 * long_ns), *launch(2, LIGHT, 9 * long_ns, 10 * long_ns)]
+    program, script = player(["start", *kernels, "without_device 100"])
+    # Neither rank can end before both have started, since each reads its script from a pipe.
+    pipes = [tmp_path / f"pipe{rank}" for rank in range(2)]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    rank = ["sh", "-c", 'exec "$0" run --target off -o "$1" -- "$2" pipe$PMI_RANK', FLIP, profile, program]
+    job = start([*mpich.launcher(2), *rank], env=MPI_SETTINGS, cwd=tmp_path)
+    feed = start(["sh", "-c", 'exec 3>$1 4>$2; cat "$0" >&3; cat "$0" >&4', script, *pipes])
+    assert [finish(job).returncode, finish(feed).returncode] == [0, 0]
+    gpu = gpu_of(profile)
+    [device] = gpu["devices"]
+    assert (device["shared"], [user["rank"] for user in device["users"]]) == (True, [0, 1])
+    assert device["busy_share"] == pytest.approx(0.4, rel=0.15)
+    assert [kernel["count"] for kernel in gpu["kernels"]] == [4]
+    text = words(report(profile, "--gpu"))
+    assert "(at most) of the time the device is busy" in text
+    assert "1 device is shared: ranks 0" in text
+    assert "no work on the device" in text
+    assert "idle" not in text.replace("idle helper", "")
+    assert [kernel["count"] for kernel in gpu_of(profile, "--rank", 1)["kernels"]] == [2]
 
 
 def test_gpu_is_refused_for_a_run_without_one(build, profile):

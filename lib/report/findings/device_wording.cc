@@ -33,8 +33,11 @@ struct DeviceWording {
            " of the whole run."});
     }
     if (!busy.while_idle) return words;
-    Say(words, {busy.devices == 1 ? " While it is" : " While they are", " idle, the host is most often in ",
-                phrase::Function{busy.while_idle->function}});
+    // A process sees only its own work.
+    const char* when = busy.load.is_shared ? " While a process has no work there, it"
+                       : busy.devices == 1 ? " While it is idle, the host"
+                                           : " While they are idle, the host";
+    Say(words, {when, " is most often in ", phrase::Function{busy.while_idle->function}});
     if (busy.while_idle->caller != busy.while_idle->function &&
         busy.while_idle->caller != analysis::kUnknownCallers)
       Say(words, {", under ", phrase::Function{busy.while_idle->caller}});

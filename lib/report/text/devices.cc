@@ -220,7 +220,10 @@ class DeviceText {
           {ShareCell(idle.ns, all_ns), FormatDuration(idle.ns), FormatCount(idle.samples)},
           stands_alone ? name : Pair(name, " under ", ShortName::Of(profile_.functions[idle.caller]), 26));
     }
-    Section("What the host ran while the device was idle, sampled", grid, rows.size(), limit);
+    Section(analysis::LoadOf(profile_.device_use.devices).is_shared
+                ? "What each process ran while it had no work on the device, sampled"
+                : "What the host ran while the device was idle, sampled",
+            grid, rows.size(), limit);
   }
 
   void WriteLegend() const {

@@ -49,7 +49,7 @@ function devicesSection() {
   const linkTo = (name) => (byName.has(name) ? briefLink(byName.get(name)) : name);
   const linkColumn = (title, member) => ({ title, text: true, key: (row) => row[member], cell: (row) => linkTo(row[member]) });
   const basisOf = (row) => (row.device_time === "measured" ? MEASURED : SAMPLED);
-  const table = (title, rows, columns) => 
+  const table = (title, rows, columns) =>
     rows.length > 0 &&
     el("div", { style: { marginBottom: "20px" } }, block(title, new Table(columns, rows).element));
   const launches = kernels.flatMap((kernel) => kernel.callers);
@@ -60,6 +60,9 @@ function devicesSection() {
     workCountColumn("Launches"),
     numberColumn("Each", (row) => (row.device_s == null ? null : row.device_s / row.count), secondsFigure),
   ];
+  const idleTitle = devices.some((row) => row.shared)
+    ? "What each process ran while it had no work on the device"
+    : "What the host ran while the device was idle";
   const launchedBy = ({ callers }) => [linkTo(callers[0].caller), callers.length > 1 && ` and ${callers.length - 1} more`];
 
   return [
@@ -100,7 +103,7 @@ function devicesSection() {
       linkColumn("Function", "caller"),
       textColumn("In", (row) => row.name, true),
     ]),
-    table("What the host ran while the device was idle", idle, [
+    table(idleTitle, idle, [
       deviceShareColumn(idle, "sampled_s", () => SAMPLED),
       numberColumn("Time", (row) => row.sampled_s, (seconds) => marked(secondsFigure(seconds), SAMPLED)),
       linkColumn("Function", "function"),
