@@ -42,7 +42,7 @@ function(add_mpi_wrappers compiler)
   # The snapshot thread runs some of it, without libc or a canary. A call of memcpy would also slow a poll down.
   target_compile_options(${target} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-plt -fno-builtin -fno-stack-protector>)
-  target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,now LINKER:--as-needed)
+  target_link_options(${target} PRIVATE -static-libgcc LINKER:-z,defs LINKER:-z,now LINKER:--as-needed)
   # One unit builds in half the time, and lets the hooks inline what they call.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON OUTPUT_NAME flip-mpi-${family}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/flip)
