@@ -159,7 +159,9 @@ def test_picked_functions_are_timed_where_that_is_safe(awkward, profile, setting
         assert {report[name]["tier"] for name in expected.keys() - untimed} == {"timed"}
         # A missed exit would put a later call below an earlier one.
         edges = {path[-2:] for path, node in report.nodes() if node["calls"] and set(path[:-1]) & {*expected}}
-        assert edges == {("calls_early", "return_address"), ("calls_back_early", "callback")}
+        calls = {("calls_early", "return_address"), ("calls_back_early", "callback")}
+        jumps = {("only_jumps", "jumped_to"), ("leaves_conditionally", "jumped_to")}
+        assert edges == calls | jumps | {("leaves_through_red_zone", "callback")}
 
 
 def test_exceptions_pass_through_timed_functions(awkward, profile):
