@@ -27,6 +27,8 @@ class OverheadSums final : public Aggregate {
     for (size_t rank = 0; rank < std::max<size_t>(profile_.job.ranks.size(), 1); ++rank)
       AddSaturating(wall_ns, longest_ns);
     const Figures& all = profile_.all_time;
+    // Without what FLIP and tools have added, or a busy program that they slow much would seem to sleep.
+    if (all.is_split) wall_ns = std::min(wall_ns, all.self_ns);
     Overhead& overhead = profile_.overhead;
     overhead.base_ns = format::OverheadBaseNs(overhead.program_ns - overhead.counting_ns.value_or(0), wall_ns,
                                               all.is_split ? std::optional(all.ready_ns) : std::nullopt);
