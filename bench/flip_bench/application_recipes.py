@@ -24,9 +24,7 @@ class ParallelLammps(Lammps):
 
 class Hpcc(Recipe):
     name = package = "hpcc"
-
-    def _linker(self, compilers: Compilers) -> str:
-        return compilers.c
+    linker = "c"
 
     def _compile(self, build: Build) -> None:
         makefile = self.source() / "hpl/lib/arch/build/Makefile.hpcc"
@@ -48,9 +46,7 @@ class Lapack(Recipe):
     """The test driver for linear equations in double precision, with the reference BLAS."""
 
     name = package = "lapack"
-
-    def _linker(self, compilers: Compilers) -> str:
-        return compilers.fortran
+    linker = "fortran"
 
     def _compile(self, build: Build) -> None:
         unwanted = ["BUILD_SINGLE", "BUILD_COMPLEX", "BUILD_COMPLEX16", "TEST_FORTRAN_COMPILER"]
@@ -65,9 +61,7 @@ class Lapack(Recipe):
 class Calculix(Recipe):
     name = "calculix"
     package = "calculix-ccx"
-
-    def _linker(self, compilers: Compilers) -> str:
-        return compilers.fortran
+    linker = "fortran"
 
     def _compile(self, build: Build) -> None:
         (sources,) = self.source().glob("ccx_*/src")

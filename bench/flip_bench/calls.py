@@ -6,7 +6,7 @@ from collections import defaultdict
 from statistics import median
 
 from .profiles import read_profile
-from .runs import Run, run_alone, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table, spread
 from .tools import BenchError, Command, own_program
 
@@ -43,7 +43,7 @@ def _measure(options: Namespace) -> dict[Case, Counters]:
         }
         for _ in range(options.rounds):
             for group, prefix in prefixes.items():
-                run = run_alone(parent, [*prefix, program, *flags, f"--benchmark_filter=^{group}/"])
+                run = Run(parent, [*prefix, program, *flags, f"--benchmark_filter=^{group}/"]).finish()
                 if prefix:
                     _check_tier(run, group.lower())
                 for case in json.loads(run.stdout())["benchmarks"]:

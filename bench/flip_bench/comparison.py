@@ -78,9 +78,7 @@ class Comparison:
         reading = Reading(variant.executable)
         while True:
             with scratch() as parent:
-                run = self._run(variant, seconds, parent)
-                run_together([run])
-                variant.read(run.folder, reading)
+                variant.read(self._run(variant, seconds, parent).finish().folder, reading)
             if reading.self_time.total() >= samples:
                 return reading
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from .profiles import read_profile
-from .runs import Run, on_own_cores, run_together, scratch, under_flip
+from .runs import Run, on_own_cores, scratch, under_flip
 from .table import Table
 from .tools import BenchError, Command, progress
 from .workloads import WORKLOADS, Workload
@@ -28,9 +28,7 @@ def _compare(workload: Workload, executable: Path, options: Namespace) -> list[R
     with scratch() as parent:
 
         def finished(prefix: Command) -> Run:
-            run = Run.of(workload, options.seconds, parent, [*prefix, executable])
-            run_together([run])
-            return run
+            return Run.of(workload, options.seconds, parent, [*prefix, executable]).finish()
 
         def result(run: Run) -> str:
             return workload.result(run.folder, run.stdout())

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .places import REPOSITORY
-from .runs import Run, run_alone, run_together, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table
 from .tools import call, check_status, flip, progress
 from .workloads import WORKLOADS
@@ -43,7 +43,7 @@ def _small_profiles(parent: Path, flags: list[str], runs: int, seconds: float) -
     program = parent / f"compared{''.join(flags)}"
     call(flip(), "cc", "clang-19", "-O2", "-fno-optimize-sibling-calls", *flags, SOURCE, "-o", program)
     rounds = f"ROUNDS={max(1, round(seconds * ROUNDS_PER_SECOND))}"
-    return [run_alone(parent, ["env", rounds, *under_flip("3%"), program]).profile for _ in range(runs)]
+    return [Run(parent, ["env", rounds, *under_flip("3%"), program]).finish().profile for _ in range(runs)]
 
 
 def run(options: Namespace) -> bool:
@@ -61,9 +61,9 @@ def run(options: Namespace) -> bool:
             progress(name)
             workload = WORKLOADS[name]
             command = [*under_flip("3%"), workload.recipe.sleds()]
-            runs = [Run.of(workload, options.seconds, parent, command) for _ in range(options.rounds + 1)]
-            for one in runs:
-                run_together([one])
+            runs = [
+                Run.of(workload, options.seconds, parent, command).finish() for _ in range(options.rounds + 1)
+            ]
             pairs = itertools.pairwise(one.profile for one in runs)
             _add_row(table, name, "the same binary", pairs=pairs, expected=[])
     return table.show(

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from .application_workloads import APPLICATIONS
 from .places import BUILD, REPOSITORY
-from .runs import Run, run_together, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table
 from .tools import clean_environment, progress
 
@@ -26,8 +26,7 @@ def run(options: Namespace) -> bool:
     table = Table("Reader", "Formats", "Tests")
     with scratch() as parent:
         command = [*application.launcher, *under_flip("3%"), program]
-        lammps = Run.of(application.workload, options.seconds, parent, command)
-        run_together([lammps])
+        lammps = Run.of(application.workload, options.seconds, parent, command).finish()
         settings = {"FLIP_BUILD_DIR": str(BUILD), "FLIP_TEST_PROFILE": str(lammps.profile)}
         for viewer, formats in VIEWERS.items():
             # Debian's pytest belongs to Debian's interpreter.

@@ -7,17 +7,14 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from .runs import Run, on_own_cores, run_together, scratch
+from .readings import CALLGRIND, callgrind_calls
+from .runs import Run, on_own_cores, scratch
 from .table import Table
 from .tools import BenchError, call, flip, progress
 from .workloads import WORKLOADS, Workload
 
 LEAST_SHARE = 0.99
 MOST_SECONDS = 10.0
-CALLGRIND = [
-    *("valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.out", "--compress-strings=no"),
-    *("--demangle=no", "--separate-recs=1", "--show-below-main=yes"),
-]
 
 Edges = set[tuple[str, str]]  # By symbol.
 Row = tuple[list[str], bool]
@@ -26,16 +23,10 @@ Row = tuple[list[str], bool]
 def callgrind_edges(file: Path, program: Path) -> Edges:
     """The calls from the program's own code to the program's own code. Callgrind counts tail calls too."""
     edges = set()
-    fields: dict[str, str] = {}
-    for line in file.read_text().splitlines():
-        key, _, value = line.partition("=")
-        if key in ("ob", "cob", "fn", "cfn"):
-            fields[key] = value
-        elif key == "calls":
-            modules = {fields["ob"], fields.pop("cob", fields["ob"])}
-            caller, callee = (re.sub(r"\.cold(\.\d+)?$", "", fields[name]) for name in ("fn", "cfn"))
-            between_parts = caller == callee and fields["fn"] != fields["cfn"]
-            if modules == {str(program.resolve())} and not between_parts:
+    for calling_part, called_part, _ in callgrind_calls(file, program):
+        if calling_part:
+            caller, callee = (re.sub(r"\.cold(\.\d+)?$", "", part) for part in (calling_part, called_part))
+            if caller != callee or calling_part == called_part:
                 edges.add((caller, callee))
     return edges
 
@@ -71,8 +62,7 @@ def _compare(workload: Workload, executable: Path, options: Namespace) -> Row:
         # Valgrind 3.19 gives up on Clang's DWARF 5.
         copy = parent / executable.name
         call("objcopy", "--strip-debug", executable, copy)
-        run = Run.of(workload, options.seconds, parent, [*CALLGRIND, copy])
-        run_together([run])
+        run = Run.of(workload, options.seconds, parent, [*CALLGRIND, copy]).finish()
         edges = callgrind_edges(run.folder / "callgrind.out", copy)
         if not edges:
             raise BenchError(f"callgrind saw no call inside {executable}")

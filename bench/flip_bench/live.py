@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
+from .application_workloads import Application
+from .paired import paired_rounds
 from .places import REPOSITORY
 from .recipes import CLANG
-from .runs import Run, on_own_cores, run_together, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table, spread
-from .tools import Command, call, flip, own_program, progress
+from .tools import call, flip, own_program, progress
 from .workloads import WORKLOADS
 
 SWITCH_LIMIT_MS = 100
@@ -49,7 +51,7 @@ def _switches(table: Table, parent: Path, options: Namespace) -> None:
         process.wait()
         switched.check(process)
     (alone.folder / "end").touch()
-    run_together([alone])
+    alone.finish()
     same = switched.stdout() == alone.stdout()
     label = f"Results of four threads, switched off and on {options.switches:,} times"
     table.add(label, "same" if same else "differ", "same", holds=same)
@@ -73,17 +75,9 @@ def _latency(table: Table, parent: Path, options: Namespace) -> None:
 
 def _paused(table: Table, parent: Path, options: Namespace) -> None:
     for name in options.programs:
-        workload = WORKLOADS[name]
-        program = workload.recipe.sleds()
-        noise, slowdowns = [], []
-        for number in range(options.rounds):
-            progress(f"{name}: round {number + 1} of {options.rounds}")
-            prefixes: list[Command] = [[], [], under_flip("3%", "--paused")]
-            runs = [Run.of(workload, options.seconds, parent, [*prefix, program]) for prefix in prefixes]
-            on_own_cores(run_together, [runs], jobs=1)
-            base, again, paused = (run.cpu_seconds for run in runs)
-            noise.append(again / base)
-            slowdowns.append(2 * paused / (base + again))
+        application, prefixes = Application(WORKLOADS[name], CLANG), [under_flip("3%", "--paused")]
+        rounds = list(paired_rounds(name, application, prefixes, options.rounds, options.seconds))
+        noise, slowdowns = [each.noise for each in rounds], [each.outcomes[0].slowdown for each in rounds]
         table.add(f"{name} without FLIP, against itself", spread(noise), "")
         holds = median(slowdowns) <= 1 + NOISE
         table.add(f"{name} paused, against no FLIP", spread(slowdowns), f"{1 + NOISE:.3f}", holds=holds)

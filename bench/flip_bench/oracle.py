@@ -10,7 +10,7 @@ from statistics import fmean
 
 from generated.known_truth import Json, Program
 
-from .runs import run_alone, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table
 from .tools import call, flip, progress
 
@@ -45,7 +45,7 @@ def _profile(program: Program, seed: int, target: str, folder: Path) -> tuple[st
     (folder / "app.c").write_text(program.source())
     compiler = random.Random(seed).choice(COMPILERS)
     call(flip(), "cc", compiler, "-O2", "-w", "-pthread", "app.c", "-o", "app", cwd=folder)
-    run = run_alone(folder, [*under_flip(target), folder / "app"])
+    run = Run(folder, [*under_flip(target), folder / "app"]).finish()
     return run.stdout(), json.loads(call(flip(), "report", run.profile, "--format", "json", "--tree"))
 
 

@@ -10,6 +10,7 @@ from statistics import median
 
 from .places import BENCH
 from .profiles import read_profile
+from .readings import CALLGRIND, callgrind_calls
 from .recipes import CLANG, GCC
 from .runs import Run, on_own_cores, run_together, scratch, under_flip
 from .table import Table, spread
@@ -131,33 +132,19 @@ def _debian_programs(options: Namespace) -> bool:
     )
 
 
-def _callgrind_counts(file: Path, executable: Path) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    fields: dict[str, str] = {}
-    for line in file.read_text().splitlines():
-        key, _, value = line.partition("=")
-        if key == "calls":
-            # Without a `cob` line, the callee is in the caller's object.
-            if fields.pop("cob", fields["ob"]) == str(executable):
-                counts[fields["cfn"]] += int(value.split()[0])
-        else:
-            fields[key] = value
-    return counts
-
-
 def _against_callgrind() -> bool:
     workload = WORKLOADS["lua"]
     lua = workload.recipe.plain(GCC)
     reach = _reach(lua)
-    callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=calls", "--compress-strings=no"]
-    callgrind += ["--separate-recs=1", "--show-below-main=yes"]
     with scratch() as parent:
         oracle, profiled = (
             Run.of(workload, CALLGRIND_SECONDS, parent, [*prefix, lua])
-            for prefix in (callgrind, under_flip("3%", "--patch-binary"))
+            for prefix in (CALLGRIND, under_flip("3%", "--patch-binary"))
         )
         run_together([oracle, profiled])
-        seen = _callgrind_counts(oracle.folder / "calls", lua)
+        seen: Counter[str] = Counter()
+        for _, callee, calls in callgrind_calls(oracle.folder / "callgrind.out", lua):
+            seen[callee] += calls
         counted: Counter[str] = Counter()
         for function in read_profile(profiled.profile).functions:
             if function.module == lua.name:

@@ -23,8 +23,7 @@ def _build(folder: Path, steps: int, headers: Command) -> Path:
 
 def _build_for_a_microsecond(folder: Path, headers: Command) -> Path:
     first_steps = 500
-    trial = Run(folder, [_build(folder, first_steps, headers), "kokkos", "1"])
-    run_together([trial])
+    trial = Run(folder, [_build(folder, first_steps, headers), "kokkos", "1"]).finish()
     return _build(folder, round(first_steps / trial.cpu_seconds), headers)
 
 

@@ -9,7 +9,7 @@ from statistics import median
 
 from .runs import Run, scratch
 from .table import Table, spread
-from .tools import BenchError, call, check_status, flip, own_program
+from .tools import BenchError, call, flip, own_program
 
 NODES = 5000
 TIME_LIMIT_S = 20
@@ -22,15 +22,12 @@ def _merge(profile: Path, ranks: int) -> tuple[float, float]:
     """Returns the wall time in seconds and the peak memory in MiB."""
     run = Run(profile.parent, [flip(), "report", profile, "--mpi", "--format", "json"])
     begin = time.monotonic()
-    process = run.start()
-    _, status, usage = os.wait4(process.pid, 0)
+    run.finish()
     seconds = time.monotonic() - begin
-    process.returncode = os.waitstatus_to_exitcode(status)
-    check_status(run.command, process.returncode, (run.folder / "stderr").read_text())
     report = json.loads(run.stdout())
     if report["ranks"] != ranks or not report["complete"]:
         raise BenchError(f"the report should be complete and have {ranks:,} ranks")
-    return seconds, usage.ru_maxrss / 1024
+    return seconds, run.resident_kib / 1024
 
 
 def run(options: Namespace) -> bool:

@@ -4,6 +4,7 @@ import csv
 import re
 import struct
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,8 @@ HEAVIEST = 10
 # That is where FLIP books the kernel's time.
 PERF_RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--event=cpu-clock/max-stack=1/"]
 PERF_RECORD += ["--call-graph=fp", "--user-callchains", "--freq=997", "--"]
+CALLGRIND = ["valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.out", "--compress-strings=no"]
+CALLGRIND += ["--demangle=no", "--separate-recs=1", "--show-below-main=yes"]
 
 
 @cache
@@ -107,6 +110,18 @@ def read_uftrace(folder: Path, reading: Reading) -> None:
     report = call("uftrace", "report", "--demangle=no", "--output-fields=self,call", cwd=folder)
     for time, unit, calls, symbol in re.findall(r"(?m)^ *([\d.]+) +(us|ms|s) +(\d+) +(\S+)$", report):
         reading.add(symbol, int(calls), round(float(time) * nanoseconds[unit]))
+
+
+def callgrind_calls(file: Path, program: Path) -> Iterator[tuple[str | None, str, int]]:
+    """Caller, callee and count of the calls into the program. A caller in another module is None."""
+    own = str(program.resolve())
+    fields: dict[str, str] = {}
+    for line in file.read_text().splitlines():
+        key, _, value = line.partition("=")
+        fields[key] = value
+        # Without a `cob` line, the callee is in the caller's object.
+        if key == "calls" and fields.pop("cob", fields["ob"]) == own:
+            yield fields["fn"] if fields["ob"] == own else None, fields["cfn"], int(value.split()[0])
 
 
 @cache

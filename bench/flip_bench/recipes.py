@@ -57,12 +57,10 @@ class Recipe(ABC):
     name: str
     package: str
     builds_quickly = True
+    linker = "cxx"  # Which of the `Compilers` links it.
 
     @abstractmethod
     def _compile(self, build: Build) -> None: ...
-
-    def _linker(self, compilers: Compilers) -> str:
-        return compilers.cxx
 
     def _link_inputs(self, folder: Path) -> Command:
         return sorted(folder.glob("*.o"))
@@ -117,7 +115,7 @@ class Recipe(ABC):
             progress(f"Building {executable}")
             folder.mkdir(parents=True, exist_ok=True)
             self._compile(Build(folder, compilers, launcher, ["-O2", *flags]))
-            link = [*launcher, self._linker(compilers), *flags]
+            link = [*launcher, getattr(compilers, self.linker), *flags]
             call(*link, *self._link_inputs(folder), "-lm", "-o", executable)
         return executable
 
@@ -125,9 +123,7 @@ class Recipe(ABC):
 class Lua(Recipe):
     name = "lua"
     package = "lua5.4"
-
-    def _linker(self, compilers: Compilers) -> str:
-        return compilers.c
+    linker = "c"
 
     def _compile(self, build: Build) -> None:
         files = [file for file in self.source().glob("src/*.c") if file.name != "luac.c"]

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from .profiles import read_profile
-from .runs import Run, on_own_cores, run_together, scratch, under_flip
+from .runs import Run, on_own_cores, scratch, under_flip
 from .table import Table
 from .tools import Command, flip, progress
 from .workloads import WORKLOADS, Workload
@@ -16,9 +16,7 @@ def _refine(workload: Workload, seconds: float) -> Row:
     with scratch() as parent:
 
         def finished(prefix: Command) -> Run:
-            run = Run.of(workload, seconds, parent, [*prefix, workload.recipe.sleds()])
-            run_together([run])
-            return run
+            return Run.of(workload, seconds, parent, [*prefix, workload.recipe.sleds()]).finish()
 
         progress(f"{workload.name}: refining")
         functions = read_profile(finished(under_flip("3%")).profile).functions

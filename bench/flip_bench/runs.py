@@ -47,6 +47,7 @@ class Run:
         self.command = list(command)
         self.cpu_seconds = 0.0
         self.status = 0
+        self.resident_kib = 0  # At its peak.
 
     @classmethod
     def of(cls, workload: Workload, seconds: float, parent: Path, command: Command) -> "Run":
@@ -76,6 +77,11 @@ class Run:
                 start_new_session=own_session,
             )
 
+    def finish(self) -> "Run":
+        """Runs it by itself."""
+        run_together([self])
+        return self
+
     def check(self, process: subprocess.Popen[bytes]) -> None:
         check_status(self.command, process.returncode, self.stdout() + (self.folder / "stderr").read_text())
 
@@ -89,6 +95,7 @@ def run_together(runs: Iterable[Run], may_fail: Sequence[Run] = ()) -> None:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = run.status = os.waitstatus_to_exitcode(status)
         run.cpu_seconds = usage.ru_utime + usage.ru_stime
+        run.resident_kib = usage.ru_maxrss
     for run, process in started:
         if run not in may_fail:
             run.check(process)
@@ -127,12 +134,6 @@ def run_in_turns(runs: Sequence[Run]) -> list[float]:
         for process in processes.values():
             _signal_session(process.pid, signal.SIGKILL)
     return [seconds[run] for run in runs]
-
-
-def run_alone(parent: Path, command: Command) -> Run:
-    run = Run(parent, command)
-    run_together([run])
-    return run
 
 
 def on_own_cores(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:

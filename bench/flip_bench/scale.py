@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from .places import LIBFLIP
-from .runs import Run, run_alone, run_together, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table, spread
 from .tools import BenchError, Command, call, flip, own_program
 
@@ -33,7 +33,7 @@ def _startup(table: Table, parent: Path, options: Namespace) -> None:
     def ms_to_main(prefix: Command) -> float:
         run = Run(parent, [*prefix, _program(MANY), "start"])
         begin = time.monotonic_ns()
-        run_together([run])
+        run.finish()
         return (int(run.stdout()) - begin) / 1e6
 
     prefixes: dict[str, Command] = {
@@ -48,7 +48,8 @@ def _startup(table: Table, parent: Path, options: Namespace) -> None:
 def _threads(table: Table, parent: Path, options: Namespace) -> None:
     def kib_per_thread(prefix: Command, functions: int) -> float:
         return (
-            int(run_alone(parent, [*prefix, _program(functions), "threads", str(THREADS)]).stdout()) / THREADS
+            int(Run(parent, [*prefix, _program(functions), "threads", str(THREADS)]).finish().stdout())
+            / THREADS
         )
 
     # The limit leaves out the tree, which is next to nothing in these two cases.
@@ -65,17 +66,14 @@ def _threads(table: Table, parent: Path, options: Namespace) -> None:
 def _growth(table: Table, parent: Path, options: Namespace) -> None:
     early, late = options.seconds, 4 * options.seconds
     prefix = ["env", "FLIP_SNAPSHOT_INTERVAL=0.2", *under_flip("3%")]
-    runs = [
-        Run(parent, [*prefix, _program(FEW), "growth", str(early), str(late)]) for _ in range(options.rounds)
-    ]
-    for run in runs:
-        run_together([run])
+    command = [*prefix, _program(FEW), "growth", str(early), str(late)]
+    runs = [Run(parent, command).finish() for _ in range(options.rounds)]
     label = f"Growth of peak memory from second {early:g} to second {late:g}, with snapshots, KiB"
     _add(table, label, [float(run.stdout()) for run in runs], GROWTH_LIMIT_KIB, 0)
 
 
 def _reports(table: Table, parent: Path, options: Namespace) -> None:
-    profile = run_alone(parent, [*under_flip("off"), _program(FEW), "tree", "100"]).profile
+    profile = Run(parent, [*under_flip("off"), _program(FEW), "tree", "100"]).finish().profile
     nodes = call(flip(), "report", profile, "--tree", "--format", "csv").count("\n") - 1
     if nodes < TREE_NODES:
         raise BenchError(f"the profile has {nodes:,} tree nodes and should have over {TREE_NODES:,}")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from .runs import Run, run_together, scratch, under_flip
+from .runs import Run, scratch, under_flip
 from .table import Table
 from .tools import call, flip, own_program
 from .workloads import WORKLOADS
@@ -29,12 +29,10 @@ def _real_programs(options: Namespace) -> bool:
     for name in options.programs:
         workload = WORKLOADS[name]
         with scratch() as parent:
-            profiled = Run.of(workload, options.seconds, parent, [*under_flip("3%"), workload.recipe.sleds()])
-            run_together([profiled])
+            command = [*under_flip("3%"), workload.recipe.sleds()]
+            profile = Run.of(workload, options.seconds, parent, command).finish().profile
             for target in TARGETS:
-                best, greedy = (
-                    _select(profiled.profile, target, strategy) for strategy in ("best", "greedy")
-                )
+                best, greedy = (_select(profile, target, strategy) for strategy in ("best", "greedy"))
                 shares = (greedy["coverage"], best["coverage"], best["upper_bound"])
                 holds = best["gap"] <= GAP_LIMIT and best["coverage"] >= greedy["coverage"]
                 table.add(name, f"{target}%", *(f"{share:.2%}" for share in shares), holds=holds)

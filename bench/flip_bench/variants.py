@@ -9,7 +9,7 @@ from . import readings
 from .application_workloads import Application
 from .readings import Reading
 from .recipes import CLANG
-from .runs import PROFILE, Run, run_together, scratch, under_flip
+from .runs import PROFILE, Run, scratch, under_flip
 from .tools import Command
 
 PLAIN, PLAIN_AGAIN, IDLE = "plain", "plain again", "idle sleds"
@@ -37,9 +37,7 @@ def _rebuilt(program: Application, seconds: float) -> Path:
     def write_profile(path: Path) -> None:
         with scratch() as parent:
             command = [*program.launcher, *under_flip("3%"), recipe.sleds(program.compilers)]
-            run = Run.of(program.workload, seconds, parent, command)
-            run_together([run])
-            shutil.move(run.profile, path)
+            shutil.move(Run.of(program.workload, seconds, parent, command).finish().profile, path)
 
     return recipe.rebuilt(program.workload.name, program.compilers, write_profile)
 
