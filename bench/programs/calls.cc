@@ -3,10 +3,10 @@
 
 #include <benchmark/benchmark.h>
 
-#include <algorithm>
 #include <chrono>
-#include <cstddef>
 #include <vector>
+
+#include "base/lists.h"
 
 extern "C" {
 void FunctionWithoutSleds();
@@ -35,12 +35,6 @@ double NanosecondsPerCall(void (*batch)()) {
   return time.count() / kCallsPerBatch;
 }
 
-double Median(std::vector<double>& values) {
-  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
 // The speed of a shared machine drifts by more than the differences sought, so each batch is compared only
 // with the batch of the base that follows it. Medians drop the batches that were interrupted.
 void Compare(benchmark::State& state, void (*subject)(), void (*base)()) {
@@ -52,8 +46,8 @@ void Compare(benchmark::State& state, void (*subject)(), void (*base)()) {
     ratios.push_back(subject_ns.back() / base_ns.back());
     state.SetIterationTime(subject_ns.back() * kCallsPerBatch * 1e-9);
   }
-  const auto report = [&](const char* name, std::vector<double>& values) {
-    state.counters[name] = benchmark::Counter(Median(values), benchmark::Counter::kAvgThreads);
+  const auto report = [&](const char* name, const std::vector<double>& values) {
+    state.counters[name] = benchmark::Counter(flip::Median(values), benchmark::Counter::kAvgThreads);
   };
   report("ns", subject_ns);
   report("base_ns", base_ns);

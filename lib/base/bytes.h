@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <ranges>
 #include <span>
 
 namespace flip {
@@ -20,6 +21,13 @@ Entry EntryAt(std::span<const std::byte> table, size_t index) {
   Entry entry{};
   if (index < table.size() / sizeof entry) std::memcpy(&entry, &table[index * sizeof entry], sizeof entry);
   return entry;
+}
+
+// Copies of all of a table's entries.
+template <typename Entry>
+auto Entries(std::span<const std::byte> table) {
+  return std::views::iota(size_t{0}, table.size() / sizeof(Entry)) |
+         std::views::transform([table](size_t index) { return EntryAt<Entry>(table, index); });
 }
 
 }  // namespace flip

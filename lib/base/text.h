@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,13 @@ inline std::string_view WholeCharacters(std::string_view text, size_t max_bytes)
   while (size < text.size() && size > 0 && size + 3 > max_bytes && !StartsCodePoint(text[size])) --size;
   return text.substr(0, size);
 }
+
+inline bool HasPart(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+inline std::string_view FileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> choices);
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts);
+bool EndsWithAny(std::string_view text, std::initializer_list<std::string_view> ends);
 
 std::string_view Trim(std::string_view text);
 bool EqualsIgnoringCase(std::string_view left, std::string_view right);

@@ -1,15 +1,14 @@
 #include "toolchain/compiler_call.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <initializer_list>
 #include <iomanip>
 #include <optional>
 #include <sstream>
 #include <string_view>
 
 #include "base/mapped_file.h"
+#include "base/text.h"
 
 namespace flip::toolchain {
 namespace {
@@ -117,7 +116,7 @@ void NoteGold(const Words& words, CompilerCall& call) {
   bool splits = false;
   for (const std::string& word : words) {
     if (word.starts_with("-fuse-ld=") || word.starts_with("--ld-path=")) gold = word.ends_with("gold");
-    collects = collects || word.find("-gc-sections") != std::string::npos;
+    collects = collects || HasPart(word, "-gc-sections");
     if (IsOneOf(word, {"-fsplit-stack", "-fno-split-stack"})) splits = word == "-fsplit-stack";
   }
   call.gold_collects_sections = gold && collects;
@@ -137,23 +136,16 @@ void NoteXrayFlag(const std::string& word, CompilerCall& call) {
 
 bool AsksForDeviceCode(std::string_view word, std::string_view previous) {
   if (previous == "-x") return word.starts_with("cuda") || word.starts_with("hip");
-  for (const char* start :
-       {"-xcuda", "-xhip", "-fopenmp-targets=", "--offload-", "--cuda-gpu-arch=", "-fsycl"}) {
-    if (word.starts_with(start)) return true;
-  }
-  return word.ends_with(".cu") || word.ends_with(".hip");
+  return StartsWithAny(
+             word, {"-xcuda", "-xhip", "-fopenmp-targets=", "--offload-", "--cuda-gpu-arch=", "-fsycl"}) ||
+         EndsWithAny(word, {".cu", ".hip"});
 }
 
 bool ChoosesCompiler(std::string_view word) {
-  return IsOneOf(word.substr(0, word.find('=') + 1),
-                 {"-cc=", "-cxx=", "-CC=", "-fc=", "-f77=", "-f90=", "-config="});
+  return StartsWithAny(word, {"-cc=", "-cxx=", "-CC=", "-fc=", "-f77=", "-f90=", "-config="});
 }
 
 }  // namespace
-
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
 
 CompilerCall ParseCompilerCall(const Words& command) {
   auto last = command.begin();
@@ -171,9 +163,8 @@ CompilerCall ParseCompilerCall(const Words& command) {
     call.lacks_start_files = call.lacks_start_files || IsOneOf(word, {"-nostartfiles", "-nostdlib"});
     call.changes_target = call.changes_target || word.starts_with("--target") ||
                           IsOneOf(word, {"-target", "-m16", "-m32", "-mx32"});
-    call.folds_functions = call.folds_functions || word.find("--icf") != std::string::npos;
-    if (word.starts_with("-fpatchable-function-entry="))
-      call.pads_entries = word.find("=0") == std::string::npos;
+    call.folds_functions = call.folds_functions || HasPart(word, "--icf");
+    if (word.starts_with("-fpatchable-function-entry=")) call.pads_entries = !HasPart(word, "=0");
     if (word.starts_with("-mharden-sls="))
       call.hardens_returns = word.ends_with("=all") || word.ends_with("=return");
     if (IsOneOf(word, {"-flto", "-fno-lto"}) || word.starts_with("-flto="))
@@ -182,7 +173,7 @@ CompilerCall ParseCompilerCall(const Words& command) {
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
     call.offloads = call.offloads || AsksForDeviceCode(word, previous);
-    call.keeps_preprocessed = call.keeps_preprocessed || word.find("-save-temps") != std::string::npos;
+    call.keeps_preprocessed = call.keeps_preprocessed || HasPart(word, "-save-temps");
     previous = word;
   }
   return call;

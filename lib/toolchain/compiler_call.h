@@ -1,9 +1,6 @@
 // What a compiler's command line asks for.
 #pragma once
 
-#include <initializer_list>
-#include <string_view>
-
 #include "base/programs/process.h"
 
 namespace flip::toolchain {
@@ -37,8 +34,6 @@ struct CompilerCall {
   std::string threshold_flag;       // The user's -fxray-instruction-threshold.
   bool uses_xray_flags = false;     // Any other -fxray flag.
 };
-
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> choices);
 
 // `command` is not empty. Response files are read too.
 CompilerCall ParseCompilerCall(const Words& command);

@@ -2,14 +2,12 @@
 
 #include <filesystem>
 #include <optional>
-#include <string_view>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace flip::toolchain {
 namespace {
-
-bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 // Empty if the compiler refuses the question.
 std::string Ask(const CompilerCall& call, const Words& question) {
@@ -29,9 +27,9 @@ std::optional<CompilerFamily> FamilyByName(const std::filesystem::path& path) {
   if (name.starts_with("mpi")) return std::nullopt;  // Its compiler can be changed.
   if (name.starts_with("nvcc")) return CompilerFamily::kNvcc;
   if (name.starts_with("hipcc")) return CompilerFamily::kHipcc;
-  if (Has(name, "clang")) return CompilerFamily::kClang;
-  if (Has(name, "flang")) return CompilerFamily::kFlang;
-  if (Has(name, "gcc") || Has(name, "g++") || Has(name, "gfortran")) return CompilerFamily::kGcc;
+  if (HasPart(name, "clang")) return CompilerFamily::kClang;
+  if (HasPart(name, "flang")) return CompilerFamily::kFlang;
+  if (HasPart(name, "gcc") || HasPart(name, "g++") || HasPart(name, "gfortran")) return CompilerFamily::kGcc;
   return std::nullopt;
 }
 
@@ -43,12 +41,13 @@ CompilerFamily FamilyOf(const CompilerCall& call) {
   if (const auto family = FamilyByName(name)) return *family;
 
   const std::string version = Ask(call, {"--version"});
-  if (Has(version, "Cuda compilation tools")) return CompilerFamily::kNvcc;
-  if (Has(version, "HIP version")) return CompilerFamily::kHipcc;
-  if (Has(version, "Free Software Foundation")) return CompilerFamily::kGcc;
-  if (Has(version, "flang version")) return CompilerFamily::kFlang;
+  if (HasPart(version, "Cuda compilation tools")) return CompilerFamily::kNvcc;
+  if (HasPart(version, "HIP version")) return CompilerFamily::kHipcc;
+  if (HasPart(version, "Free Software Foundation")) return CompilerFamily::kGcc;
+  if (HasPart(version, "flang version")) return CompilerFamily::kFlang;
   // Some vendors' builds of Clang give another name.
-  if (Has(version, "clang version") || Has(MacrosUnder(call, {"--start-no-unused-arguments"}), "__clang__"))
+  if (HasPart(version, "clang version") ||
+      HasPart(MacrosUnder(call, {"--start-no-unused-arguments"}), "__clang__"))
     return CompilerFamily::kClang;
   throw Error(
       name +

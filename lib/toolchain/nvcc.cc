@@ -1,7 +1,6 @@
 #include "toolchain/nvcc.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
@@ -10,6 +9,8 @@
 #include <sstream>
 
 #include "base/mapped_file.h"
+#include "base/settings.h"
+#include "base/text.h"
 
 namespace flip::toolchain {
 namespace {
@@ -50,16 +51,11 @@ Words SplitList(std::string list) {
   return words;
 }
 
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 Words AllWordsOf(const CompilerCall& nvcc) {
   Words given;
-  AppendWordsOf(std::istringstream(Variable("NVCC_PREPEND_FLAGS")), given);
+  AppendWordsOf(std::istringstream(std::string(EnvironmentVariable("NVCC_PREPEND_FLAGS"))), given);
   given.insert(given.end(), nvcc.arguments.begin(), nvcc.arguments.end());
-  AppendWordsOf(std::istringstream(Variable("NVCC_APPEND_FLAGS")), given);
+  AppendWordsOf(std::istringstream(std::string(EnvironmentVariable("NVCC_APPEND_FLAGS"))), given);
   Words words;
   for (Options options(given); !options.done();) {
     if (const auto files = options.TakeValue({"-optf", "--options-file"})) {
@@ -90,8 +86,7 @@ std::string Escaped(std::string_view word) {
       escaped += '\\';
     } else if (c == '\\' || c == '"') {
       escaped += R"(\\\)";
-    } else if (!std::isalnum(c, std::locale::classic()) &&
-               !IsOneOf({&c, 1}, {"-", "_", "/", ".", "=", "+"})) {
+    } else if (!std::isalnum(c, std::locale::classic()) && !HasPart("-_/.=+", {&c, 1})) {
       escaped += R"(\\)";
     }
     escaped += c;
@@ -103,8 +98,8 @@ std::string Escaped(std::string_view word) {
 
 CompilerCall HostCallOf(const CompilerCall& nvcc) {
   // Kokkos's nvcc_wrapper names its choice to nvcc with -ccbin.
-  std::string compiler =
-      Variable(nvcc.compiler.back().ends_with("nvcc") ? "NVCC_CCBIN" : "NVCC_WRAPPER_DEFAULT_COMPILER");
+  std::string compiler(EnvironmentVariable(
+      nvcc.compiler.back().ends_with("nvcc") ? "NVCC_CCBIN" : "NVCC_WRAPPER_DEFAULT_COMPILER"));
   Words command = {""};
   for (Options options(AllWordsOf(nvcc)); !options.done();) {
     if (const auto path = options.TakeValue({"-ccbin", "--compiler-bindir"})) {

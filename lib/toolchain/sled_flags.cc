@@ -72,8 +72,7 @@ Words FlangFlags(const CompilerCall& call) {
 Words GccFlags(const CompilerCall& call) {
   // Asking the compiler would slow every call, and GCC for another processor has its triple in its name.
   const std::string name = std::filesystem::canonical(RequireProgram(call.compiler.back())).filename();
-  const bool has_triple =
-      name.find("-linux-") != std::string::npos || name.find("-elf-") != std::string::npos;
+  const bool has_triple = HasPart(name, "-linux-") || HasPart(name, "-elf-");
   if (has_triple && !name.starts_with("x86_64")) {
     throw Error(name + " does not compile for x86-64, which sleds from GCC need; build with Clang");
   }
@@ -141,10 +140,8 @@ void AddRuntime(const CompilerCall& call, SledFlags& flags) {
 
 void SilenceIfUnused(Words& flags) {
   if (flags.empty()) return;
-  Words silenced = {"--start-no-unused-arguments"};
-  Append(silenced, flags);
-  silenced.emplace_back("--end-no-unused-arguments");
-  flags = std::move(silenced);
+  flags.insert(flags.begin(), "--start-no-unused-arguments");
+  flags.emplace_back("--end-no-unused-arguments");
 }
 
 // The call of the compiler that makes the host's code, which a driver may stand in front of.

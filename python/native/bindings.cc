@@ -34,8 +34,8 @@ py::bytes Edges(const Reader& reader, const std::string& name) {
   return WithoutGil([&] { return reader.Edges(name); });
 }
 
-py::tuple Texts(const std::string& first, const std::string& second, const std::string& third) {
-  return py::make_tuple(py::bytes(first), py::bytes(second), py::bytes(third));
+py::tuple AsBytes(const Texts& texts) {
+  return py::make_tuple(py::bytes(texts[0]), py::bytes(texts[1]), py::bytes(texts[2]));
 }
 
 template <typename Value>
@@ -46,9 +46,7 @@ void Read(const py::kwargs& given, const char* name, Value& value) {
 void ReadChoice(const py::kwargs& given, const char* name, const Words& choices, std::string& value) {
   Read(given, name, value);
   if (std::ranges::count(choices, value) > 0) return;
-  std::string message = std::string(name) + " " + Quoted(value) + " is unknown; choose from";
-  for (const std::string& choice : choices) message += " " + choice;
-  throw Error(message);
+  throw Error(std::string(name) + " " + Quoted(value) + " is unknown; choose from " + Join(choices, " "));
 }
 
 py::tuple Select(const py::kwargs& given) {
@@ -72,20 +70,18 @@ py::tuple Select(const py::kwargs& given) {
   Read(given, "why", options.why);
   Read(given, "curve", options.curve);
   Read(given, "evaluate", options.evaluate);
-  const SelectionTexts texts = WithoutGil([&] { return SelectionOf(options); });
-  return Texts(texts.filter, texts.json, texts.summary);
+  return AsBytes(WithoutGil([&] { return SelectionOf(options); }));
 }
 
 py::tuple Compare(const Reader& before, const Reader& after, const py::kwargs& given) {
-  DiffRequest arguments;
+  analysis::DiffArguments arguments;
   Read(given, "before_path", arguments.before);
   Read(given, "after_path", arguments.after);
   Read(given, "fail_above", arguments.fail_above);
   ReadChoice(given, "gate", analysis::GateNames(), arguments.gate);
   Read(given, "ignore", arguments.ignore);
   Read(given, "drift", arguments.drift);
-  const DiffTexts texts = WithoutGil([&] { return Diff(before, after, arguments); });
-  return Texts(texts.json, texts.text, texts.page);
+  return AsBytes(WithoutGil([&] { return Diff(before, after, arguments); }));
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature

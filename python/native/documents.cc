@@ -70,7 +70,7 @@ std::string Reader::FlamePage() const {
   return Written([&](std::ostream& out) { report::WriteFlamePage(profile_, out); });
 }
 
-SelectionTexts SelectionOf(const analysis::selection::Options& options) {
+Texts SelectionOf(const analysis::selection::Options& options) {
   const analysis::InputFiles inputs;
   const analysis::selection::Outcome outcome = analysis::selection::Select(options);
   const bool to_file = !report::IsStandardOutput(options.output);
@@ -81,7 +81,7 @@ SelectionTexts SelectionOf(const analysis::selection::Options& options) {
           Written([&](std::ostream& out) { summary.WriteText(out); })};
 }
 
-DiffTexts Diff(const Reader& before, const Reader& after, const DiffRequest& arguments) {
+Texts Diff(const Reader& before, const Reader& after, const analysis::DiffArguments& arguments) {
   constexpr size_t kColumns = 100;
   const analysis::DiffOptions options = analysis::DiffOptionsOf(arguments);
   const analysis::Diff diff = analysis::Compare(before.profile(), after.profile(), options);

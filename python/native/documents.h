@@ -1,6 +1,7 @@
 // What the Python package asks of FLIP: the JSON and HTML that the commands write. Everything throws Error.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -34,26 +35,12 @@ class Reader {
   mutable analysis::Sources sources_;
 };
 
-struct SelectionTexts {
-  std::string filter;
-  std::string json;
-  std::string summary;
-};
+using Texts = std::array<std::string, 3>;
 
-// Also writes the filter to `options.output`, if that names a file.
-SelectionTexts SelectionOf(const analysis::selection::Options& options);
+// The filter, the JSON and the summary. It also writes the filter to `options.output`, if that names a file.
+Texts SelectionOf(const analysis::selection::Options& options);
 
-struct DiffRequest : analysis::DiffArguments {
-  std::string before;  // The paths to show.
-  std::string after;
-};
-
-struct DiffTexts {
-  std::string json;
-  std::string text;
-  std::string page;
-};
-
-DiffTexts Diff(const Reader& before, const Reader& after, const DiffRequest& arguments);
+// The JSON, the text and the page.
+Texts Diff(const Reader& before, const Reader& after, const analysis::DiffArguments& arguments);
 
 }  // namespace flip::python

@@ -402,7 +402,9 @@ TEST(PatternIndexTest, AgreesWithTryingEveryPattern) {
       patterns.push_back(
           {joined({"abab", "ab", "b", "*", "*", "?", "[ab]", "[!a]", "[", "]", "\\*", "\\"}), rule});
     }
-    const filter::PatternIndex index(patterns);
+    filter::PatternIndex index;
+    for (const auto& [text, rule] : patterns) index.Add(text, rule);
+    index.ChooseAnchors();
     for (int round = 0; round < 10; ++round) {
       const std::string text = joined({"abab", "ab", "b", "*", "[", "]", "\\"});
       std::vector<uint32_t> expected;

@@ -10,6 +10,8 @@
 namespace flip::analysis {
 
 struct DiffArguments {
+  std::string before;  // The profiles' paths.
+  std::string after;
   std::string gate = "all";  // One of GateNames().
   std::vector<std::string> ignore;
   std::optional<std::string> fail_above;

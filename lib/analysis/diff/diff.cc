@@ -13,6 +13,7 @@
 #include "analysis/diff/noise.h"
 #include "analysis/run/names/mpi_names.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace flip::analysis {
 namespace {
@@ -36,11 +37,9 @@ bool IsChange(Verdict verdict) { return verdict == Verdict::kMore || verdict == 
 // How often a program asks whether something is ready depends on how long that takes.
 bool IsPolled(const MatchedFunction& function) {
   if (function.role != format::Role::kMpi) return false;
-  constexpr std::array<std::string_view, 8> kPolls = {
-      "MPI_Test",     "MPI_Iprobe", "MPI_Improbe", "MPI_Waitsome", "MPI_Win_test", "MPI_Request_get_status",
-      "MPI_Parrived", "MPI_Wtime"};
-  const std::string name = MpiNameInC(function.name);
-  return std::ranges::any_of(kPolls, [&](std::string_view poll) { return name.starts_with(poll); });
+  return StartsWithAny(MpiNameInC(function.name),
+                       {"MPI_Test", "MPI_Iprobe", "MPI_Improbe", "MPI_Waitsome", "MPI_Win_test",
+                        "MPI_Request_get_status", "MPI_Parrived", "MPI_Wtime"});
 }
 
 bool WasPaused(const Profile& profile) {

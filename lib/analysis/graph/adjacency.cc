@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lists.h"
+
 namespace flip::analysis {
 namespace {
 
@@ -102,10 +104,7 @@ std::vector<uint32_t> Distances(const Adjacency& graph, const VertexSet& starts,
 }
 
 VertexSet Reach(const Adjacency& graph, const VertexSet& starts, const VertexSet& within) {
-  VertexSet reached;
-  reached.reserve(graph.size());
-  for (const uint32_t distance : Distances(graph, starts, within)) reached.push_back(distance != kUnreached);
-  return reached;
+  return Transformed(Distances(graph, starts, within), [](uint32_t steps) { return steps != kUnreached; });
 }
 
 VertexSet Reach(const Adjacency& graph, const VertexSet& starts) {

@@ -18,11 +18,6 @@ void MergeCalls(std::vector<GraphCall>& calls) {
   calls.shrink_to_fit();
 }
 
-void SortAndDropRepeats(std::vector<GraphIndex>& functions) {
-  std::ranges::sort(functions);
-  functions.erase(std::ranges::unique(functions).begin(), functions.end());
-}
-
 Adjacency CalleeLinks(const CallGraph& graph, CallTest follow) {
   std::vector<Arc> arcs;
   for (GraphIndex caller = 0; caller < graph.functions.size(); ++caller) {

@@ -75,8 +75,6 @@ struct CallGraph {
 // Puts calls in the order that GraphFunction promises, and merges those to the same callee.
 void MergeCalls(std::vector<GraphCall>& calls);
 
-void SortAndDropRepeats(std::vector<GraphIndex>& functions);
-
 using CallTest = bool (*)(const GraphFunction& caller, const GraphCall& call);
 
 inline bool AnyCall(const GraphFunction& /*caller*/, const GraphCall& /*call*/) { return true; }

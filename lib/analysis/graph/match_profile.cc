@@ -8,8 +8,8 @@
 
 #include "analysis/graph/binary/bodies.h"
 #include "analysis/graph/load_graph.h"
-#include "analysis/run/names/linker_names.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/names/demangle.h"
 #include "base/text.h"
 
@@ -166,12 +166,10 @@ enum class Presence : uint8_t { kAbsent, kRan, kUnseen };
 
 std::vector<Presence> PresenceOf(const CallGraph& graph, const Profile& profile,
                                  std::span<const std::optional<GraphIndex>> matches) {
-  std::vector<Presence> presence;
-  presence.reserve(graph.functions.size());
   // Sleds miss no call, but other code is seen only by chance.
-  for (const GraphFunction& function : graph.functions) {
-    presence.push_back(function.has_sleds ? Presence::kAbsent : Presence::kRan);
-  }
+  std::vector<Presence> presence = Transformed(graph.functions, [](const GraphFunction& function) {
+    return function.has_sleds ? Presence::kAbsent : Presence::kRan;
+  });
   for (FunctionId id = 0; id < matches.size(); ++id) {
     const Function& function = profile.functions[id];
     if (!matches[id]) continue;
@@ -190,7 +188,7 @@ std::unordered_set<GraphIndex> HiddenCallees(const CallGraph& graph, const std::
                                              GraphIndex caller) {
   std::vector<GraphIndex> pending;
   for (const GraphCall& call : graph.functions[caller].calls) {
-    const bool at_run_time = call.direct || call.tail || call.possible || call.observed;
+    const bool at_run_time = CertainCall(graph.functions[caller], call) || call.possible;
     if (at_run_time && presence[call.callee] != Presence::kAbsent) pending.push_back(call.callee);
   }
   std::unordered_set<GraphIndex> hidden;
@@ -198,8 +196,7 @@ std::unordered_set<GraphIndex> HiddenCallees(const CallGraph& graph, const std::
     const GraphFunction& function = graph.functions[pending[next]];
     const bool hides_all = presence[pending[next]] == Presence::kUnseen || !function.module;
     for (const GraphCall& call : function.calls) {
-      const bool jumps = call.tail || (call.possible && function.has_indirect_tail_calls);
-      if ((!jumps && !hides_all) || presence[call.callee] == Presence::kAbsent) continue;
+      if ((!TailCall(function, call) && !hides_all) || presence[call.callee] == Presence::kAbsent) continue;
       ++searched;
       if (hidden.insert(call.callee).second) pending.push_back(call.callee);
     }

@@ -16,6 +16,7 @@
 #include "analysis/graph/load_graph.h"
 #include "analysis/graph/metacg_schema.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 
@@ -320,8 +321,7 @@ class Reader {
 
   // A virtual call names only the static target.
   void AddOverriders() {
-    std::ranges::sort(overrides_);
-    overrides_.erase(std::ranges::unique(overrides_).begin(), overrides_.end());
+    SortAndDropRepeats(overrides_);
     std::vector<std::vector<GraphIndex>> overriders(graph_.functions.size());
     for (const auto& [base, derived] : overrides_)
       overriders[*ids_[base].function].push_back(*ids_[derived].function);

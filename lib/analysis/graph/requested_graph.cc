@@ -9,6 +9,7 @@
 #include "analysis/graph/subgraph.h"
 #include "base/elf/elf_image.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/mapped_file.h"
 #include "base/programs/program.h"
 #include "base/text.h"
@@ -57,10 +58,8 @@ void AddModulesOf(const Profile& profile, std::vector<Module>& modules) {
 // Flags the modules that --library names, and adds it if it is another file.
 void WantLibrary(const std::string& library, std::vector<Module>& modules, std::vector<bool>& wanted) {
   bool found = false;
-  std::string names;
   for (size_t index = 0; index < modules.size(); ++index) {
     const std::string& name = modules[index].name;
-    names += (names.empty() ? "" : ", ") + name;
     const auto starts = [&](const std::string& start) {
       return name.starts_with(start) &&
              (name == start || name[start.size()] == '.' || name[start.size()] == '-');
@@ -72,7 +71,8 @@ void WantLibrary(const std::string& library, std::vector<Module>& modules, std::
   }
   if (found) return;
   if (!fs::exists(library)) {
-    throw Error("--library " + Quoted(library) + " is neither a file nor one of these: " + names);
+    throw Error("--library " + Quoted(library) +
+                " is neither a file nor one of these: " + Join(Transformed(modules, &Module::name), ", "));
   }
   modules.push_back(ModuleAt(library));
   wanted.push_back(true);
@@ -128,11 +128,10 @@ void Narrow(CallGraph& graph, const GraphRequest& request, const std::vector<boo
   if (request.no_possible) DropCalls(graph, &GraphCall::possible);
   if (request.no_inlined) {
     DropCalls(graph, &GraphCall::inlined);
-    std::vector<bool> kept;
-    kept.reserve(graph.functions.size());
-    for (const GraphFunction& function : graph.functions)
-      kept.push_back(function.module || function.inlined != true);
-    KeepFunctions(graph, kept);
+    const auto is_kept = [](const GraphFunction& function) {
+      return function.module || function.inlined != true;
+    };
+    KeepFunctions(graph, Transformed(graph.functions, is_kept));
   }
   if (request.around.empty()) return;
   std::vector<GraphIndex> centres;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/lists.h"
+
 namespace flip::analysis {
 
 Observations Observe(const CallGraph& graph, const Profile& profile,
@@ -31,11 +33,9 @@ Observations Observe(const CallGraph& graph, const Profile& profile,
 FunctionSet WithShareOfLargestTotal(const Observations& observations, double share) {
   uint64_t largest_ns = 1;
   for (const Observation& seen : observations) largest_ns = std::max(largest_ns, seen.total_ns);
-  FunctionSet set;
-  for (const Observation& seen : observations) {
-    set.push_back(static_cast<double>(seen.total_ns) >= share * static_cast<double>(largest_ns));
-  }
-  return set;
+  return Transformed(observations, [&](const Observation& seen) {
+    return static_cast<double>(seen.total_ns) >= share * static_cast<double>(largest_ns);
+  });
 }
 
 }  // namespace flip::analysis

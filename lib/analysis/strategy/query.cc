@@ -6,6 +6,7 @@
 
 #include "analysis/strategy/query/parser.h"
 #include "analysis/strategy/query/selectors.h"
+#include "base/lists.h"
 
 namespace flip::analysis {
 namespace {
@@ -41,9 +42,7 @@ FunctionSet EvaluateQuery(std::string_view text, const std::string& origin, cons
   for (const size_t step : query.order) {
     const query::Selector selector = query::MakeSelector(query.steps[step]);  // Checks the unused ones too.
     if (!needed[step]) continue;
-    std::vector<const FunctionSet*> inputs(query.steps[step].inputs.size());
-    std::ranges::transform(query.steps[step].inputs, inputs.begin(), set_of);
-    sets[step] = selector(subject, inputs);
+    sets[step] = selector(subject, Transformed(query.steps[step].inputs, set_of));
   }
   FunctionSet selected(graph.functions.size());
   for (const query::Input& result : query.results)

@@ -7,6 +7,7 @@
 
 #include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
+#include "base/lists.h"
 
 namespace flip::analysis::strategy {
 namespace {
@@ -80,10 +81,7 @@ std::vector<uint64_t> InclusiveStatements(const CallGraph& graph) {
     if (instrumentable[index]) weights[cycles.component_of[index]] += graph.functions[index].statements;
   }
   const std::vector<uint64_t> sums = SumOverReach(cycles.arcs, weights);
-  std::vector<uint64_t> statements;
-  statements.reserve(graph.functions.size());
-  for (const uint32_t component : cycles.component_of) statements.push_back(sums[component]);
-  return statements;
+  return Transformed(cycles.component_of, [&](uint32_t component) { return sums[component]; });
 }
 
 }  // namespace flip::analysis::strategy

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <set>
-#include <string_view>
 
 #include "analysis/graph/call_graph.h"
 #include "analysis/strategy/function_sets.h"
 #include "analysis/strategy/statements.h"
 #include "base/error.h"
+#include "base/lists.h"
+#include "base/text.h"
 
 namespace flip::analysis {
 namespace strategy {
@@ -23,8 +24,7 @@ uint64_t MiddleOfDistinct(std::span<const uint64_t> statements, const FunctionSe
   for (GraphIndex index = 0; index < among.size(); ++index) {
     if (among[index]) values.push_back(statements[index]);
   }
-  std::ranges::sort(values);
-  values.erase(std::ranges::unique(values).begin(), values.end());
+  SortAndDropRepeats(values);
   return values[values.size() / 2];
 }
 
@@ -135,10 +135,7 @@ class HotSpotRound {
 
 // A serial build's stand-ins for MPI are the user's own functions.
 bool BelongsToParadigm(const GraphFunction& function) {
-  return !function.has_sleds &&
-         std::ranges::any_of(
-             std::initializer_list<std::string_view>{"MPI_", "PMPI_", "mpi_", "GOMP_", "__kmpc_"},
-             [&](std::string_view prefix) { return function.symbol.starts_with(prefix); });
+  return !function.has_sleds && StartsWithAny(function.symbol, {"MPI_", "PMPI_", "mpi_", "GOMP_", "__kmpc_"});
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "base/lists.h"
+
 namespace flip::analysis {
 namespace {
 
@@ -41,8 +43,7 @@ OperationId MessageId(OperationId channel, uint64_t number) { return Hash(channe
 
 void DealOutNumbers(std::span<NumberedReceive> receives) {
   std::ranges::sort(receives, {}, [](const NumberedReceive& r) { return std::tie(r.channel, r.number); });
-  std::vector<uint64_t> numbers(receives.size());
-  std::ranges::transform(receives, numbers.begin(), &NumberedReceive::number);
+  const std::vector<uint64_t> numbers = Transformed(receives, &NumberedReceive::number);
   std::ranges::sort(receives, {},
                     [](const NumberedReceive& r) { return std::tie(r.channel, r.order, r.number); });
   for (size_t i = 0; i < receives.size(); ++i) receives[i].number = numbers[i];

@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "base/lists.h"
+
 namespace flip::analysis {
 namespace {
 
@@ -38,9 +40,7 @@ WaitGroup Sum(const std::vector<const Wait*>& waits) {
 std::vector<WaitGroup> GroupWaits(const Waits& waits, WaitsBy by) {
   std::map<Key, std::vector<const Wait*>> by_key;
   for (const Wait& wait : waits.waits) by_key[KeyOf(wait, by)].push_back(&wait);
-  std::vector<WaitGroup> groups;
-  groups.reserve(by_key.size());
-  for (const auto& [key, members] : by_key) groups.push_back(Sum(members));
+  std::vector<WaitGroup> groups = Transformed(by_key, [](const auto& entry) { return Sum(entry.second); });
   std::ranges::stable_sort(groups, std::greater{}, &WaitGroup::ns);
   return groups;
 }

@@ -99,8 +99,7 @@ std::span<const std::byte> ElfImage::SegmentBytes(const Elf64_Phdr& segment) con
 }
 
 std::span<const std::byte> ElfImage::FindSegment(uint32_t type) const {
-  for (size_t index = 0; index < segment_count(); ++index) {
-    const auto segment = EntryAt<Elf64_Phdr>(segment_headers_, index);
+  for (const Elf64_Phdr segment : Entries<Elf64_Phdr>(segment_headers_)) {
     if (segment.p_type == type) return SegmentBytes(segment);
   }
   return {};
@@ -120,11 +119,14 @@ std::optional<ElfSection> ElfImage::FindSection(std::string_view name) const {
   return std::nullopt;
 }
 
+std::span<const std::byte> ElfImage::BytesOf(std::string_view section) const {
+  return FindSection(section).value_or(ElfSection{}).bytes;
+}
+
 std::span<const std::byte> ElfImage::BuildId() const {
   // The section comes first: in a separate debug file, the segments' offsets may describe the original.
   if (const auto section = FindSection(".note.gnu.build-id")) return FindBuildId(section->bytes, 4);
-  for (size_t index = 0; index < segment_count(); ++index) {
-    const auto segment = EntryAt<Elf64_Phdr>(segment_headers_, index);
+  for (const Elf64_Phdr segment : Entries<Elf64_Phdr>(segment_headers_)) {
     if (segment.p_type != PT_NOTE) continue;
     const auto id = FindBuildId(SegmentBytes(segment), segment.p_align == 8 ? 8 : 4);
     if (!id.empty()) return id;
@@ -133,8 +135,7 @@ std::span<const std::byte> ElfImage::BuildId() const {
 }
 
 std::span<const std::byte> ElfImage::CodeAt(uint64_t address, size_t size) const {
-  for (size_t index = 0; index < segment_count(); ++index) {
-    const auto segment = EntryAt<Elf64_Phdr>(segment_headers_, index);
+  for (const Elf64_Phdr segment : Entries<Elf64_Phdr>(segment_headers_)) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0 || address < segment.p_vaddr) continue;
     const auto code = Slice(SegmentBytes(segment), address - segment.p_vaddr, size);
     if (!code.empty()) return code;
@@ -159,8 +160,7 @@ std::optional<ElfSymbol> ElfImage::FunctionSymbol(size_t index) const {
 }
 
 std::optional<uint64_t> ElfImage::FindSymbol(std::string_view name) const {
-  for (size_t index = 0; index < symbol_count(); ++index) {
-    const auto symbol = EntryAt<Elf64_Sym>(symbols_, index);
+  for (const Elf64_Sym symbol : Entries<Elf64_Sym>(symbols_)) {
     if (symbol.st_shndx != SHN_UNDEF && StringAt(symbol_names_, symbol.st_name) == name)
       return symbol.st_value;
   }
@@ -171,9 +171,7 @@ std::string_view ElfImage::Interpreter() const { return StringAt(FindSegment(PT_
 
 bool ElfImage::IsSharedLibrary() const {
   if (header_.e_type != ET_DYN || !Interpreter().empty()) return false;
-  const std::span<const std::byte> dynamic = FindSegment(PT_DYNAMIC);
-  for (size_t index = 0; index < dynamic.size() / sizeof(Elf64_Dyn); ++index) {
-    const auto entry = EntryAt<Elf64_Dyn>(dynamic, index);
+  for (const Elf64_Dyn entry : Entries<Elf64_Dyn>(FindSegment(PT_DYNAMIC))) {
     if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) return false;
   }
   return true;

@@ -35,6 +35,8 @@ class ElfImage {
   ElfImage(std::span<const std::byte> bytes, std::string_view path);
 
   [[nodiscard]] std::optional<ElfSection> FindSection(std::string_view name) const;
+  // Empty if there is no such section.
+  [[nodiscard]] std::span<const std::byte> BytesOf(std::string_view section) const;
   [[nodiscard]] std::span<const std::byte> BuildId() const;  // Empty if there is none.
 
   // The file's bytes at a link-time address, if all of them lie in an executable segment; otherwise empty.
@@ -56,6 +58,8 @@ class ElfImage {
 
   [[nodiscard]] std::string_view path() const { return path_; }
   [[nodiscard]] size_t file_size() const { return bytes_.size(); }
+  [[nodiscard]] const Elf64_Ehdr& header() const { return header_; }
+  [[nodiscard]] bool has_fixed_addresses() const { return header_.e_type == ET_EXEC; }
   [[nodiscard]] uint16_t machine() const { return header_.e_machine; }
   [[nodiscard]] bool stripped() const { return stripped_; }  // Whether .symtab is missing.
 
@@ -72,7 +76,6 @@ class ElfImage {
   [[nodiscard]] std::span<const std::byte> SectionBytes(size_t index) const;
   [[nodiscard]] std::span<const std::byte> SegmentBytes(const Elf64_Phdr& segment) const;
   [[nodiscard]] std::span<const std::byte> FindSegment(uint32_t type) const;
-  [[nodiscard]] size_t segment_count() const { return segment_headers_.size() / sizeof(Elf64_Phdr); }
   [[noreturn]] void Refuse(std::string_view fault) const;
 
   std::span<const std::byte> bytes_;

@@ -35,11 +35,8 @@ constexpr std::array kLaunchers = {"sh",      "bash",    "dash",    "zsh",     "
 constexpr std::array<std::string_view, 6> kSystemDirectories = {
     "/lib/", "/lib64/", "/lib/x86_64-linux-gnu/", "/usr/lib/", "/usr/lib64/", "/usr/lib/x86_64-linux-gnu/"};
 
-std::string_view FileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 bool Matches(const char* glob, std::string_view path) {
-  const bool is_path = std::string_view(glob).find('/') != std::string_view::npos;
-  return MatchesGlob(glob, std::string(is_path ? path : FileName(path)));
+  return MatchesGlob(glob, std::string(HasPart(glob, "/") ? path : FileName(path)));
 }
 
 bool MatchesAny(std::span<const char* const> globs, std::string_view path) {
@@ -47,11 +44,9 @@ bool MatchesAny(std::span<const char* const> globs, std::string_view path) {
 }
 
 std::vector<std::string> LinkedLibraries(const ElfImage& program) {
-  const std::span<const std::byte> entries = program.FindSection(".dynamic").value_or(ElfSection{}).bytes;
-  const std::string_view text = AsText(program.FindSection(".dynstr").value_or(ElfSection{}).bytes);
+  const std::string_view text = AsText(program.BytesOf(".dynstr"));
   std::vector<std::string> names;
-  for (size_t index = 0; index < entries.size() / sizeof(Elf64_Dyn); ++index) {
-    const auto entry = EntryAt<Elf64_Dyn>(entries, index);
+  for (const Elf64_Dyn entry : Entries<Elf64_Dyn>(program.BytesOf(".dynamic"))) {
     if (entry.d_tag != DT_NEEDED || entry.d_un.d_val >= text.size()) continue;
     const std::string_view rest = text.substr(entry.d_un.d_val);
     names.emplace_back(FileName(rest.substr(0, rest.find('\0'))));

@@ -1,7 +1,6 @@
 #include "base/elf/sled_map.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <string>
 #include <tuple>
@@ -149,9 +148,7 @@ bool IsIdleSled(std::span<const std::byte> code, SledKind kind) {
 }
 
 bool HasSledMap(const ElfImage& image) {
-  return std::ranges::any_of(std::array{kSledSection, kGccSledSection}, [&](std::string_view name) {
-    return !image.FindSection(name).value_or(ElfSection{}).bytes.empty();
-  });
+  return !image.BytesOf(kSledSection).empty() || !image.BytesOf(kGccSledSection).empty();
 }
 
 SledMap ReadSledMap(const ElfImage& image) {

@@ -9,10 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/elf/elf_image.h"
 #include "base/elf/source_position.h"
 
 namespace flip {
 
+class DebugInfo;
 struct SledMap;
 
 // Not thread-safe: lookups fill caches. Addresses are link-time addresses.
@@ -32,7 +34,7 @@ class SourceLocator {
   SourceLocator& operator=(const SourceLocator&) = delete;
   ~SourceLocator();
 
-  [[nodiscard]] ModuleState module_state() const;
+  [[nodiscard]] ModuleState module_state() const { return state_; }
   [[nodiscard]] bool has_debug_info() const;
   // The separate debug file if there is one, else the module's own; empty if neither can be used.
   [[nodiscard]] std::string_view debug_path() const;
@@ -52,8 +54,15 @@ class SourceLocator {
   [[nodiscard]] std::string_view SymbolAt(uint64_t address);
 
  private:
-  class Files;
-  std::unique_ptr<Files> files_;
+  struct ElfFile;
+
+  DebugInfo* debug_info();  // Null if there is none.
+  const std::vector<ElfSymbol>& symbols();
+
+  ModuleState state_ = ModuleState::kFound;
+  std::unique_ptr<ElfFile> module_;  // The separate debug file, where there is one.
+  std::unique_ptr<DebugInfo> debug_info_;
+  std::optional<std::vector<ElfSymbol>> symbols_;
 };
 
 }  // namespace flip

@@ -1,29 +1,23 @@
 #include "base/filter/advice.h"
 
 #include <algorithm>
-#include <array>
 
+#include "base/filter/scorep_words.h"
 #include "base/text.h"
 
 namespace flip::filter {
 namespace {
 
-bool LooksLikeKeyword(std::string_view pattern) {
-  return EqualsIgnoringCase(pattern, "INCLUDE") || EqualsIgnoringCase(pattern, "EXCLUDE") ||
-         EqualsIgnoringCase(pattern, "MANGLED") || EqualsIgnoringCase(pattern, "DEMANGLED");
-}
-
 bool LooksCutAtSpace(std::string_view pattern) {
   const auto unbalanced = [pattern](char open, char close) {
     return std::ranges::count(pattern, open) != std::ranges::count(pattern, close);
   };
-  return pattern.ends_with(',') || unbalanced('(', ')') || pattern == "void" || pattern == "int" ||
-         pattern == "double" || pattern == "const";
+  return pattern.ends_with(',') || unbalanced('(', ')') ||
+         IsOneOf(pattern, {"void", "int", "double", "const"});
 }
 
 bool HasInvisibleSpace(std::string_view pattern) {
-  return pattern.find("\xc2\xa0") != std::string_view::npos ||
-         ReplaceAll(pattern, "…", "").find("\xe2\x80") != std::string::npos;
+  return HasPart(pattern, "\xc2\xa0") || HasPart(ReplaceAll(pattern, "…", ""), "\xe2\x80");
 }
 
 constexpr size_t kShownBytes = 300;
@@ -38,7 +32,7 @@ std::string Remedy(const Rule& rule, Dialect dialect) {
     if (pattern.find('*') != std::string_view::npos && pattern.find('(') == std::string_view::npos) {
       return "the wildcard for TAU's routines is #, not *";
     }
-  } else if (LooksLikeKeyword(pattern)) {
+  } else if (IsRuleKeyword(pattern)) {
     return kUpperCase;
   } else if (pattern.starts_with('"') || pattern.starts_with('\'')) {
     return "remove the quotes, which Score-P takes as part of the name";
@@ -51,13 +45,11 @@ std::string Remedy(const Rule& rule, Dialect dialect) {
 }  // namespace
 
 bool NamesNoFunction(const Rule& rule) {
-  constexpr auto kStarts = std::to_array<std::string_view>(
-      {"!$", "$omp", "MPI_", "OpenMP_", "POMP", "pthread_", "shmem_", ".TAU", "Loop:", "SAMPLE]", "CONTEXT]",
-       "UNWIND]", "TAU_", "TRACE BUFFER", "MEASUREMENT OFF"});
   const std::string pattern = ReplaceAll(rule.pattern, "\\", "");
   const std::string_view name =
       std::string_view(pattern).substr(std::min(pattern.find_first_not_of("*#["), pattern.size()));
-  return std::ranges::any_of(kStarts, [name](std::string_view start) { return name.starts_with(start); });
+  return StartsWithAny(name, {"!$", "$omp", "MPI_", "OpenMP_", "POMP", "pthread_", "shmem_", ".TAU", "Loop:",
+                              "SAMPLE]", "CONTEXT]", "UNWIND]", "TAU_", "TRACE BUFFER", "MEASUREMENT OFF"});
 }
 
 std::string AdviceOnFunctionRule(const Rule& rule, Dialect dialect, std::string_view nearest) {
@@ -71,7 +63,7 @@ std::string AdviceOnFunctionRule(const Rule& rule, Dialect dialect, std::string_
 std::string AdviceOnFileRule(const Rule& rule, Dialect dialect) {
   if (HasInvisibleSpace(rule.pattern)) return kRetype;
   if (dialect == Dialect::kScoreP) {
-    if (LooksLikeKeyword(rule.pattern)) return kUpperCase;
+    if (IsRuleKeyword(rule.pattern)) return kUpperCase;
     if (!rule.pattern.starts_with('/') && !rule.pattern.starts_with('*')) {
       return "it has to match the whole absolute path, so start it with */";
     }

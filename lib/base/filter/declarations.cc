@@ -1,7 +1,6 @@
 #include "base/filter/declarations.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <vector>
 
@@ -53,11 +52,10 @@ bool IsPlainName(std::string_view text) {
 }
 
 bool LooksLikeTypedef(std::string_view name) {
-  constexpr std::array<std::string_view, 5> kEnds = {"_t", "type", "iterator", "string", "stream"};
   const bool is_capitals =
       name.size() > 2 && std::ranges::all_of(name, [](char c) { return c >= 'A' && c <= 'Z'; });
   return is_capitals || name.starts_with("MPI_") ||
-         std::ranges::any_of(kEnds, [name](std::string_view end) { return name.ends_with(end); });
+         EndsWithAny(name, {"_t", "type", "iterator", "string", "stream"});
 }
 
 // GCC leaves out the arguments that a template has by default, and keeps the names of typedefs.

@@ -45,8 +45,7 @@ bool CanExclude(const RuleList& list) {
 
 std::string AddressName(const ElfImage& image, uint32_t address) {
   std::array<char, 2 * sizeof address> digits{};
-  const std::string_view path = image.path();
-  return std::string(path.substr(path.rfind('/') + 1))
+  return std::string(FileName(image.path()))
       .append("+0x")
       .append(digits.begin(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
 }

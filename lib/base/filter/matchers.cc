@@ -40,83 +40,63 @@ std::string WithoutEscapes(std::string_view pattern) {
   return text;
 }
 
-struct FunctionPatterns {
-  void Add(const Rule& rule, uint32_t index, bool tau) {
-    const std::string pattern = tau ? TauToFnmatch(WithoutTauMarks(rule.pattern), '#') : rule.pattern;
-    const std::optional<std::string> procedure = ModuleProcedure(pattern);
-    if (procedure) fortran_names.push_back({LowerCase(*procedure), index});
-    // `*` matches any spelling, and this one needs no demangling.
-    if (rule.mangled || pattern == "*" || pattern.starts_with("_Z")) linker_names.push_back({pattern, index});
-    if (rule.mangled || pattern == "*") return;
-    if (pattern.starts_with("_Z")) AddOtherStructor(pattern, index);
-
-    const std::string plain =
-        rule.lacks_escapes ? WithLiteralPointers(ReplaceAll(pattern, "\t", " ")) : pattern;
-    display_names.push_back({plain, index});
-    whole_names.push_back({LiteralGlob(WithoutEscapes(pattern)), index});
-    if (pattern.find_first_of("*?(<") == std::string::npos) bare_names.push_back({pattern, index});
-    fortran_names.push_back({LowerCase(pattern), index});
-    // TAU's source instrumenter may leave out the module.
-    if (tau && !HasWildcard(pattern)) fortran_names.push_back({"*::" + LowerCase(pattern), index});
-    const std::string spaced = ReplaceAll(plain, "\\ ", " ");
-    AddSignature(WithDemanglerWords(spaced), index, tau);
-    if (const std::optional<std::string> declaration = tau ? std::nullopt : WithSpacesForStars(spaced))
-      AddSignature(WithDemanglerWords(*declaration), index, tau);
-  }
-
-  // Compilers differ in which of a constructor's two symbols they write.
-  void AddOtherStructor(std::string symbol, uint32_t index) {
-    const std::optional<size_t> digit = StructorDigit(symbol);
-    if (!digit) return;
-    symbol[*digit] = symbol[*digit] == '1' ? '2' : '1';
-    linker_names.push_back({symbol, index});
-  }
-
-  void AddSignature(const std::string& pattern, uint32_t index, bool tau) {
-    if (auto instance = HasBindings(pattern) ? OverloadPattern(pattern, Strictness::kStrict) : std::nullopt)
-      instances.push_back({std::move(*instance), index});
-    if (auto guess = OverloadPattern(pattern, Strictness::kLoose))
-      with_typedefs.push_back({std::move(*guess), index});
-    const Signature signature = SplitSignature(pattern);
-    const bool is_plain = signature.return_type.empty() && signature.parameters.empty();
-    if (HasBindings(pattern) || (is_plain && pattern.find_first_of("<{") == std::string::npos)) return;
-    // Symbols lack the return type, and without it `void *` would match everything.
-    const bool has_name = std::ranges::any_of(signature.name, IsIdentifierLetter);
-    if (!has_name && !signature.return_type.empty()) return;
-    if (signature.parameters.empty()) template_names.push_back({CanonicalSignature(signature), index});
-    if (!is_plain) signatures.push_back({CanonicalSignature(signature), index});
-    // Score-P shows C functions without parameters, but the main of a C++ program with them.
-    if (tau ? has_name : signature.name == "main") c_names.push_back({std::string(signature.name), index});
-  }
-
-  std::vector<Pattern> linker_names;
-  std::vector<Pattern> display_names;
-  std::vector<Pattern> whole_names;
-  std::vector<Pattern> bare_names;
-  std::vector<Pattern> template_names;
-  std::vector<Pattern> signatures;
-  std::vector<Pattern> instances;
-  std::vector<Pattern> with_typedefs;
-  std::vector<Pattern> c_names;
-  std::vector<Pattern> fortran_names;
-};
-
 }  // namespace
 
 FunctionMatcher::FunctionMatcher(const Rules& rules) : tau_(rules.dialect == Dialect::kTau) {
-  FunctionPatterns patterns;
   uint32_t index = 0;
-  for (const Rule& rule : rules.functions.rules) patterns.Add(rule, index++, tau_);
-  linker_names_ = PatternIndex(std::move(patterns.linker_names));
-  display_names_ = PatternIndex(std::move(patterns.display_names));
-  whole_names_ = PatternIndex(std::move(patterns.whole_names));
-  bare_names_ = PatternIndex(std::move(patterns.bare_names));
-  template_names_ = PatternIndex(std::move(patterns.template_names));
-  signatures_ = PatternIndex(std::move(patterns.signatures));
-  instances_ = PatternIndex(std::move(patterns.instances));
-  with_typedefs_ = PatternIndex(std::move(patterns.with_typedefs));
-  c_names_ = PatternIndex(std::move(patterns.c_names));
-  fortran_names_ = PatternIndex(std::move(patterns.fortran_names));
+  for (const Rule& rule : rules.functions.rules) Add(rule, index++);
+  for (PatternIndex* patterns :
+       {&linker_names_, &display_names_, &whole_names_, &bare_names_, &template_names_, &signatures_,
+        &instances_, &with_typedefs_, &c_names_, &fortran_names_}) {
+    patterns->ChooseAnchors();
+  }
+}
+
+void FunctionMatcher::Add(const Rule& rule, uint32_t index) {
+  const std::string pattern = tau_ ? TauToFnmatch(WithoutTauMarks(rule.pattern), '#') : rule.pattern;
+  const std::optional<std::string> procedure = ModuleProcedure(pattern);
+  if (procedure) fortran_names_.Add(LowerCase(*procedure), index);
+  // `*` matches any spelling, and this one needs no demangling.
+  if (rule.mangled || pattern == "*" || pattern.starts_with("_Z")) linker_names_.Add(pattern, index);
+  if (rule.mangled || pattern == "*") return;
+  if (pattern.starts_with("_Z")) AddOtherStructor(pattern, index);
+
+  const std::string plain =
+      rule.lacks_escapes ? WithLiteralPointers(ReplaceAll(pattern, "\t", " ")) : pattern;
+  display_names_.Add(plain, index);
+  whole_names_.Add(LiteralGlob(WithoutEscapes(pattern)), index);
+  if (pattern.find_first_of("*?(<") == std::string::npos) bare_names_.Add(pattern, index);
+  fortran_names_.Add(LowerCase(pattern), index);
+  // TAU's source instrumenter may leave out the module.
+  if (tau_ && !HasWildcard(pattern)) fortran_names_.Add("*::" + LowerCase(pattern), index);
+  const std::string spaced = ReplaceAll(plain, "\\ ", " ");
+  AddSignature(WithDemanglerWords(spaced), index);
+  if (const std::optional<std::string> declaration = tau_ ? std::nullopt : WithSpacesForStars(spaced))
+    AddSignature(WithDemanglerWords(*declaration), index);
+}
+
+// Compilers differ in which of a constructor's two symbols they write.
+void FunctionMatcher::AddOtherStructor(std::string symbol, uint32_t index) {
+  const std::optional<size_t> digit = StructorDigit(symbol);
+  if (!digit) return;
+  symbol[*digit] = symbol[*digit] == '1' ? '2' : '1';
+  linker_names_.Add(symbol, index);
+}
+
+void FunctionMatcher::AddSignature(const std::string& pattern, uint32_t index) {
+  if (auto instance = HasBindings(pattern) ? OverloadPattern(pattern, Strictness::kStrict) : std::nullopt)
+    instances_.Add(std::move(*instance), index);
+  if (auto guess = OverloadPattern(pattern, Strictness::kLoose)) with_typedefs_.Add(std::move(*guess), index);
+  const Signature signature = SplitSignature(pattern);
+  const bool is_plain = signature.return_type.empty() && signature.parameters.empty();
+  if (HasBindings(pattern) || (is_plain && pattern.find_first_of("<{") == std::string::npos)) return;
+  // Symbols lack the return type, and without it `void *` would match everything.
+  const bool has_name = std::ranges::any_of(signature.name, IsIdentifierLetter);
+  if (!has_name && !signature.return_type.empty()) return;
+  if (signature.parameters.empty()) template_names_.Add(CanonicalSignature(signature), index);
+  if (!is_plain) signatures_.Add(CanonicalSignature(signature), index);
+  // Score-P shows C functions without parameters, but the main of a C++ program with them.
+  if (tau_ ? has_name : signature.name == "main") c_names_.Add(std::string(signature.name), index);
 }
 
 void FunctionMatcher::Match(std::string_view symbol, std::vector<uint32_t>& rules) const {
@@ -195,24 +175,22 @@ void FunctionMatcher::MatchCxx(const std::string& symbol, std::vector<uint32_t>&
 }
 
 FileMatcher::FileMatcher(const Rules& rules) {
-  std::vector<Pattern> paths;
-  std::vector<Pattern> base_names;
   for (uint32_t index = 0; index < rules.files.rules.size(); ++index) {
     std::string_view pattern = rules.files.rules[index].pattern;
     if (rules.dialect == Dialect::kScoreP) {
-      paths.push_back({std::string(pattern), index});
+      paths_.Add(std::string(pattern), index);
     } else if (pattern.find('/') == std::string_view::npos) {
-      base_names.push_back({TauToFnmatch(pattern, '*'), index});
+      base_names_.Add(TauToFnmatch(pattern, '*'), index);
     } else {
-      paths.push_back({TauToFnmatch(pattern, '*'), index});
+      paths_.Add(TauToFnmatch(pattern, '*'), index);
       // TAU sees a path as the compiler was given it, so a relative one stands for the end of ours.
       while (pattern.starts_with("./") || pattern.starts_with("../"))
         pattern.remove_prefix(pattern.find('/') + 1);
-      if (!pattern.starts_with('/')) paths.push_back({"*/" + TauToFnmatch(pattern, '*'), index});
+      if (!pattern.starts_with('/')) paths_.Add("*/" + TauToFnmatch(pattern, '*'), index);
     }
   }
-  paths_ = PatternIndex(std::move(paths));
-  base_names_ = PatternIndex(std::move(base_names));
+  paths_.ChooseAnchors();
+  base_names_.ChooseAnchors();
 }
 
 void FileMatcher::Match(const std::string& path, std::vector<uint32_t>& rules) const {

@@ -30,6 +30,9 @@ class FunctionMatcher {
   }
 
  private:
+  void Add(const Rule& rule, uint32_t index);
+  void AddOtherStructor(std::string symbol, uint32_t index);
+  void AddSignature(const std::string& pattern, uint32_t index);
   void MatchCOrFortran(const std::string& symbol, std::vector<uint32_t>& rules) const;
   void MatchFortran(const std::string& symbol, const std::string& reported,
                     std::vector<uint32_t>& rules) const;

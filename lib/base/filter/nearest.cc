@@ -8,6 +8,7 @@
 
 #include "base/filter/advice.h"
 #include "base/filter/signature.h"
+#include "base/lists.h"
 #include "base/names/cxx_name.h"
 #include "base/names/demangle.h"
 #include "base/names/fortran_names.h"
@@ -41,8 +42,7 @@ Pairs PairsOf(std::string_view text) {
 std::vector<size_t> DistinctPairs(std::string_view text) {
   std::vector<size_t> pairs;
   ForEachPair(text, [&](size_t pair) { pairs.push_back(pair); });
-  std::ranges::sort(pairs);
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  SortAndDropRepeats(pairs);
   return pairs;
 }
 

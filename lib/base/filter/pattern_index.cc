@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace flip::filter {
@@ -53,19 +54,17 @@ std::vector<uint32_t> AnchorsOf(const Pattern& pattern) {
 
 }  // namespace
 
-PatternIndex::PatternIndex(std::vector<Pattern> patterns) {
-  for (Pattern& pattern : patterns) {
-    std::vector<std::string> runs = LiteralRuns(pattern.text);
-    if (runs.size() == 1) {
-      literals_[std::move(runs.front())].push_back(pattern.rule);
-    } else {
-      wildcards_.push_back(std::move(pattern));
-    }
+void PatternIndex::Add(std::string pattern, uint32_t rule) {
+  std::vector<std::string> runs = LiteralRuns(pattern);
+  if (runs.size() == 1) {
+    literals_[std::move(runs.front())].push_back(rule);
+  } else {
+    wildcards_.push_back({std::move(pattern), rule});
   }
-  if (!wildcards_.empty()) ChooseAnchors();
 }
 
 void PatternIndex::ChooseAnchors() {
+  if (wildcards_.empty()) return;
   std::vector<uint32_t> uses(size_t{1} << kHashBits);
   for (const Pattern& pattern : wildcards_) {
     for (const uint32_t anchor : AnchorsOf(pattern)) ++uses[HashOf(anchor)];
@@ -99,8 +98,7 @@ void PatternIndex::Match(const std::string& text, std::vector<uint32_t>& rules) 
   ForEachAnchor(text, [&](uint32_t anchor) {
     if (anchor_hashes_[HashOf(anchor)]) anchors.push_back(anchor);
   });
-  std::ranges::sort(anchors);
-  anchors.erase(std::unique(anchors.begin(), anchors.end()), anchors.end());
+  SortAndDropRepeats(anchors);
   for (const uint32_t anchor : anchors) {
     if (const auto found = by_anchor_.find(anchor); found != by_anchor_.end()) try_patterns(found->second);
   }

@@ -17,8 +17,8 @@ struct Pattern {
 // patterns share.
 class PatternIndex {
  public:
-  PatternIndex() = default;
-  explicit PatternIndex(std::vector<Pattern> patterns);
+  void Add(std::string pattern, uint32_t rule);
+  void ChooseAnchors();  // Once, between the last Add() and the first Match().
 
   [[nodiscard]] bool empty() const { return literals_.empty() && wildcards_.empty(); }
 
@@ -26,8 +26,6 @@ class PatternIndex {
   void Match(const std::string& text, std::vector<uint32_t>& rules) const;
 
  private:
-  void ChooseAnchors();
-
   std::unordered_map<std::string, std::vector<uint32_t>> literals_;  // To rules.
   std::vector<Pattern> wildcards_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> by_anchor_;  // To indexes of wildcards_.

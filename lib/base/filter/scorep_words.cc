@@ -1,10 +1,10 @@
 #include "base/filter/scorep_words.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/filter/rules.h"
 #include "base/filter/signature.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace flip::filter {
@@ -24,15 +24,11 @@ std::string_view Spanning(std::string_view first, std::string_view last) {
 }
 
 bool IsKeyword(std::string_view piece) {
-  return piece == "INCLUDE" || piece == "EXCLUDE" || piece == "MANGLED" || piece == "DEMANGLED" ||
-         piece.starts_with("SCOREP_");
+  return IsOneOf(piece, {"INCLUDE", "EXCLUDE", "MANGLED", "DEMANGLED"}) || piece.starts_with("SCOREP_");
 }
 
 bool MayBeKeyword(std::string_view piece) {
-  constexpr std::array<std::string_view, 4> kKeywords = {"include", "exclude", "mangled", "demangled"};
-  return std::ranges::any_of(kKeywords,
-                             [piece](std::string_view word) { return EqualsIgnoringCase(piece, word); }) ||
-         StartsWithIgnoringCase(piece, "SCOREP_");
+  return IsRuleKeyword(piece) || StartsWithIgnoringCase(piece, "SCOREP_");
 }
 
 Pieces PiecesOf(std::string_view line) {
@@ -67,15 +63,12 @@ bool HasParameters(std::string_view piece) {
 }
 
 bool ContinuesName(std::string_view before, std::string_view piece) {
-  constexpr std::array<std::string_view, 4> kTags = {"[with", "[clone ", "[OpenMP", "[cut "};
-  constexpr std::array<std::string_view, 5> kQualifiers = {"const", "volatile", "noexcept", "&", "&&"};
   if (piece.starts_with('\\')) piece.remove_prefix(1);
-  if (std::ranges::any_of(kTags, [piece](std::string_view tag) { return piece.starts_with(tag); }))
-    return true;
+  if (StartsWithAny(piece, {"[with", "[clone ", "[OpenMP", "[cut "})) return true;
   if (EndsWithOperatorKeyword(before) || before.ends_with("operator<") || before.ends_with("operator<<"))
     return HasParameters(piece);
   if (!before.ends_with(')') && !before.ends_with(" const")) return false;
-  return std::ranges::count(kQualifiers, piece) > 0 || piece.starts_with("const::");
+  return IsOneOf(piece, {"const", "volatile", "noexcept", "&", "&&"}) || piece.starts_with("const::");
 }
 
 // Any other word before a declaration may be a pattern of its own.
@@ -86,6 +79,10 @@ bool IsOfReturnType(std::string_view piece) {
 }
 
 }  // namespace
+
+bool IsRuleKeyword(std::string_view word) {
+  return IsOneOf(LowerCase(word), {"include", "exclude", "mangled", "demangled"});
+}
 
 std::string_view WithoutComment(std::string_view line) {
   size_t at = FindUnescaped(line, "#");
@@ -122,11 +119,9 @@ std::vector<Word> WordsOf(std::string_view line) {
     words.resize(start + 1);
     if (MayBeKeyword(piece) || has_bindings) first_pattern = words.size();
   }
-  std::vector<Word> result;
-  result.reserve(words.size());
-  for (const std::string_view word : words)
-    result.push_back({.text = word, .lacks_escapes = FindUnescaped(word, " \t#") < word.size()});
-  return result;
+  return Transformed(words, [](std::string_view word) {
+    return Word{.text = word, .lacks_escapes = FindUnescaped(word, " \t#") < word.size()};
+  });
 }
 
 }  // namespace flip::filter

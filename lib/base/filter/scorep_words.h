@@ -11,6 +11,8 @@ struct Word {
   bool lacks_escapes = false;  // Score-P would cut it at a space or a #.
 };
 
+bool IsRuleKeyword(std::string_view word);  // In any letter case.
+
 std::string_view WithoutComment(std::string_view line);
 
 // As in Score-P, a space ends a word unless a backslash precedes it. But the pieces of a declaration that was

@@ -118,10 +118,8 @@ int BracketStep(std::string_view text, size_t at) {
 }
 
 bool IsTypeKeyword(std::string_view word) {
-  constexpr auto kKeywords = std::to_array<std::string_view>(
-      {"auto", "bool", "char", "const", "constexpr", "double", "float", "int", "long", "short", "signed",
-       "static", "typename", "unsigned", "virtual", "void"});
-  return std::ranges::count(kKeywords, word) > 0;
+  return IsOneOf(word, {"auto", "bool", "char", "const", "constexpr", "double", "float", "int", "long",
+                        "short", "signed", "static", "typename", "unsigned", "virtual", "void"});
 }
 
 bool EndsWithOperatorKeyword(std::string_view text) {

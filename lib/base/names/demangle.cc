@@ -91,10 +91,8 @@ bool MarksClone(std::string_view part) {
        "default", "resolver", "ifunc",    "abm",         "aes",        "cmov",       "f16c",
        "gfni",    "lzcnt",    "mmx",      "pclmul",      "popcnt",     "vpclmulqdq", "xop"});
   // The processors of target_clones, of which there are ever more.
-  constexpr auto kStarts =
-      std::to_array<std::string_view>({"arch_", "avx", "amx", "bmi", "fma", "sse", "ssse", "_M"});
-  return IsNumber(part) || std::ranges::count(kWords, part) > 0 ||
-         std::ranges::any_of(kStarts, [part](std::string_view start) { return part.starts_with(start); });
+  const bool is_processor = StartsWithAny(part, {"arch_", "avx", "amx", "bmi", "fma", "sse", "ssse", "_M"});
+  return IsNumber(part) || std::ranges::count(kWords, part) > 0 || is_processor;
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "base/names/printer.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <limits>

@@ -38,11 +38,10 @@ ProgramFile InspectProgram(const std::string& path) {
   }
   program.has_sleds = HasSledMap(image);
   program.privileged = IsPrivileged(path);
-  const ElfSection names = image.FindSection(".dynstr").value_or(ElfSection{});
-  program.sets_asan_options = AsText(names.bytes).find("__asan_default_options") != std::string_view::npos;
-  program.uses_device = image.FindSection(".nv_fatbin").has_value();
-  for (const std::string_view library : {"libcuda.so", "libcudart.so", "libomptarget.so"})
-    program.uses_device = program.uses_device || AsText(names.bytes).find(library) != std::string_view::npos;
+  const std::string_view names = AsText(image.BytesOf(".dynstr"));
+  program.sets_asan_options = HasPart(names, "__asan_default_options");
+  program.uses_device = image.FindSection(".nv_fatbin") || HasPart(names, "libcuda.so") ||
+                        HasPart(names, "libcudart.so") || HasPart(names, "libomptarget.so");
   return program;
 }
 

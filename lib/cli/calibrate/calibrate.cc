@@ -4,13 +4,13 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <iostream>
 
 #include "analysis/run/input_files.h"
 #include "analysis/select/model/profiler_costs.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/programs/process.h"
 #include "cli/calibrate/probe.h"
 #include "report/files/output_file.h"
@@ -76,9 +76,7 @@ analysis::ProfilerCosts Measure(const Words& compiler) {
     costs.rule_ns = std::max(with_rules_ns - larger_ns, 0.0) / kMoreProbeFunctions / kProbeRules;
   }
   // Seconds apart, so that one busy moment of the machine does not decide.
-  std::array visits_ns = {first_ns, later_ns, unfiltered_ns("rare")};
-  std::ranges::sort(visits_ns);
-  costs.visit_ns = visits_ns[1];
+  costs.visit_ns = Median({first_ns, later_ns, unfiltered_ns("rare")});
   return costs;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/programs/process.h"
 #include "report/files/output_file.h"
 
@@ -22,12 +23,6 @@ namespace fs = std::filesystem;
 // With its memory laid out otherwise, one run in ten takes twice as long for a visit.
 constexpr int kRuns = 7;
 constexpr size_t kShownOutputBytes = 600;
-
-double Median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 std::string Said(const Finished& finished) {
   std::string output = finished.output.substr(0, kShownOutputBytes);

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <memory>
 
 #include "cli/commands/commands.h"
 #include "cli/live/options.h"
@@ -8,16 +7,13 @@
 namespace flip::cli {
 
 void AddCtlCommand(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("ctl", "Steer a running program");
-  const auto options = std::make_shared<live::CtlOptions>();
-  command->add_option("PID", options->address.text, live::kAddressHelp)->required()->type_name("");
-  command->add_option("ACTION", options->action, "One of those below; status by default")->type_name("");
-  command->add_flag("--no-children", options->address.no_children, live::kNoChildrenHelp);
-  command->add_option("--format", options->format, "Of the status: text (the default) or json")
-      ->type_name("FORMAT")
+  const auto [command, options] = AddCommand(app, "ctl", "Steer a running program", live::Ctl);
+  command.add_option("PID", options.address.text, live::kAddressHelp)->required()->type_name("");
+  AddOption(command, "ACTION", "", options.action, "One of those below; status by default");
+  command.add_flag("--no-children", options.address.no_children, live::kNoChildrenHelp);
+  AddOption(command, "--format", "FORMAT", options.format, "Of the status: text (the default) or json")
       ->transform(OneOf({"text", "json"}));
-  command->footer(live::kActionHelp);
-  command->callback([=] { live::Ctl(*options); });
+  command.footer(live::kActionHelp);
 }
 
 }  // namespace flip::cli

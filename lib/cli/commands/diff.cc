@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <iostream>
-#include <memory>
 
 #include "analysis/diff/arguments.h"
 #include "cli/commands/commands.h"
@@ -17,15 +16,12 @@ namespace flip::cli {
 namespace {
 
 struct DiffOptions : analysis::DiffArguments {
-  std::string before;
-  std::string after;
   std::string format = "text";
   std::string output;
   std::optional<std::string> limit;
 };
 
-// Returns false if the gate fails.
-bool DiffProfiles(const DiffOptions& arguments) {
+void DiffProfiles(const DiffOptions& arguments) {
   const analysis::DiffOptions options = analysis::DiffOptionsOf(arguments);
   const std::optional<size_t> rows = ChooseRows(arguments.limit, arguments.format, report::kUsualDiffRows);
   const analysis::Profile before = LoadNamed(arguments.before).profile;
@@ -43,45 +39,33 @@ bool DiffProfiles(const DiffOptions& arguments) {
       report::WriteDiffText(runs, rows, TextSizeFor(arguments.output).columns, out);
     }
   });
+  if (!diff.fails()) return;
   // The log of a CI job must say why it has failed.
-  if (diff.fails() && !(arguments.format == "text" && report::IsStandardOutput(arguments.output))) {
+  if (arguments.format != "text" || !report::IsStandardOutput(arguments.output))
     std::cerr << "flip: " << report::DescribeGate(runs) << '\n';
-  }
-  return !diff.fails();
+  std::exit(EXIT_FAILURE);
 }
 
 }  // namespace
 
 void AddDiffCommand(CLI::App& app) {
-  const auto arguments = std::make_shared<DiffOptions>();
-  CLI::App& command = *app.add_subcommand("diff", "Compare two profiles");
-  command.add_option("BEFORE", arguments->before, "The profile to compare with")->required();
-  command.add_option("AFTER", arguments->after, "The profile of the changed program")->required();
-  command.add_option("--format", arguments->format, "The default is text; html is a flame graph")
-      ->transform(OneOf({"text", "json", "html"}));
-  command.add_option("-o,--output", arguments->output, "Write to this file")->type_name("FILE");
-  CLI::Option* fail_above =
-      command
-          .add_option("--fail-above", arguments->fail_above,
-                      "Exit with 1 if a function's calls or time grew by more than this")
-          ->type_name("PERCENT");
-  command.add_option("--gate", arguments->gate, "What may fail; the default is all")
-      ->transform(OneOf(analysis::GateNames()))
+  const auto [command, arguments] = AddCommand(app, "diff", "Compare two profiles", DiffProfiles);
+  command.add_option("BEFORE", arguments.before, "The profile to compare with")->required();
+  command.add_option("AFTER", arguments.after, "The profile of the changed program")->required();
+  AddChoice(command, "--format", {"text", "json", "html"}, arguments.format,
+            "The default is text; html is a flame graph");
+  AddOption(command, "-o,--output", "FILE", arguments.output, "Write to this file");
+  CLI::Option* fail_above = AddOption(command, "--fail-above", "PERCENT", arguments.fail_above,
+                                      "Exit with 1 if a function's calls or time grew by more than this");
+  AddChoice(command, "--gate", analysis::GateNames(), arguments.gate, "What may fail; the default is all")
       ->needs(fail_above);
-  AddRepeatedOption(command, "--ignore", "PATTERN", arguments->ignore,
+  AddRepeatedOption(command, "--ignore", "PATTERN", arguments.ignore,
                     "Never fail on names that contain this text or match this shell pattern; may be repeated")
       ->needs(fail_above);
-  command
-      .add_option("--drift", arguments->drift,
-                  "How far the machine's speed varies either way; the default is 30%")
-      ->type_name("PERCENT");
-  command
-      .add_option("-n,--limit", arguments->limit,
-                  "Rows in each table of the text: 10 by default, and 0 for all")
-      ->type_name("ROWS");
-  command.callback([arguments] {
-    if (!DiffProfiles(*arguments)) std::exit(EXIT_FAILURE);
-  });
+  AddOption(command, "--drift", "PERCENT", arguments.drift,
+            "How far the machine's speed varies either way; the default is 30%");
+  AddOption(command, "-n,--limit", "ROWS", arguments.limit,
+            "Rows in each table of the text: 10 by default, and 0 for all");
 }
 
 }  // namespace flip::cli

@@ -11,11 +11,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory>
 #include <string_view>
 
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/programs/warning.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/named_profile.h"
@@ -23,7 +24,6 @@
 #include "report/export/exports.h"
 #include "report/export/extrap.h"
 #include "report/files/output_file.h"
-#include "report/text/terminal.h"
 
 namespace flip::cli {
 namespace {
@@ -150,20 +150,10 @@ void ExportSeries(const ExportOptions& options) {
   }
 }
 
-std::vector<std::string> ExportFormats() {
-  std::vector<std::string> names;
-  names.reserve(kFormats.size());
-  for (const Format& format : kFormats) names.emplace_back(format.name);
-  return names;
-}
-
 void Export(const ExportOptions& options) {
   const auto* const format = std::ranges::find(kFormats, options.format, &Format::name);
   CheckOptions(options, *format);
-  if (format->write == nullptr) {
-    ExportSeries(options);
-    return;
-  }
+  if (format->write == nullptr) return ExportSeries(options);
   const std::string& path = options.profiles.front();
   auto [profile, sources] = LoadNamed(path, ParseScope(options.rank, options.thread));
   format->write({path, profile, report::CallTree(profile), sources}, options.output);
@@ -173,23 +163,21 @@ void Export(const ExportOptions& options) {
 }  // namespace
 
 void AddExportCommand(CLI::App& app) {
-  const auto options = std::make_shared<ExportOptions>();
-  CLI::App& command = *app.add_subcommand("export", "Write a profile or its trace for another viewer");
+  const auto [command, options] =
+      AddCommand(app, "export", "Write a profile or its trace for another viewer", Export);
   command
-      .add_option("PROFILE", options->profiles, "A profile directory or one process file; several for extrap")
+      .add_option("PROFILE", options.profiles, "A profile directory or one process file; several for extrap")
       ->required();
-  command.add_option("--format", options->format, "The viewer's format")
-      ->required()
-      ->transform(OneOf(ExportFormats()));
-  command.add_option("-o,--output", options->output, "Write to this file; a directory for tau and otf2")
-      ->type_name("FILE");
-  command.add_option("--rank", options->rank, "Export only this rank")->type_name("NUMBER");
-  command.add_option("--thread", options->thread, "Export only this thread of each process; the first is 0")
-      ->type_name("NUMBER");
+  const auto formats = Transformed(kFormats, [](const Format& format) { return std::string(format.name); });
+  AddChoice(command, "--format", formats, options.format, "The viewer's format")->required();
+  AddOption(command, "-o,--output", "FILE", options.output,
+            "Write to this file; a directory for tau and otf2");
+  AddOption(command, "--rank", "NUMBER", options.rank, "Export only this rank");
+  AddOption(command, "--thread", "NUMBER", options.thread,
+            "Export only this thread of each process; the first is 0");
   AddRepeatedOption(
-      command, "--parameter", "NAME=VALUES", options->parameters,
+      command, "--parameter", "NAME=VALUES", options.parameters,
       "For extrap, with a value for each profile; may be repeated. The default is the number of ranks");
-  command.callback([options] { Export(*options); });
 }
 
 }  // namespace flip::cli

@@ -5,7 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <iostream>
-#include <memory>
 
 #include "analysis/graph/requested_graph.h"
 #include "base/programs/process.h"
@@ -67,30 +66,25 @@ void WriteGraph(const GraphOptions& options) {
 }  // namespace
 
 void AddGraphCommand(CLI::App& app) {
-  const auto options = std::make_shared<GraphOptions>();
-  CLI::App& command =
-      *app.add_subcommand("graph", "Write the static call graph of a program and its libraries");
-  command.add_option("INPUT", options->input, "A program, a library, a profile or a MetaCG file")->required();
-  AddRepeatedOption(command, "--profile", "PROFILE", options->profiles,
+  const auto [command, options] =
+      AddCommand(app, "graph", "Write the static call graph of a program and its libraries", WriteGraph);
+  command.add_option("INPUT", options.input, "A program, a library, a profile or a MetaCG file")->required();
+  AddRepeatedOption(command, "--profile", "PROFILE", options.profiles,
                     "Mark the calls that this profile shows as observed");
-  AddRepeatedOption(command, "--library", "NAME", options->libraries,
+  AddRepeatedOption(command, "--library", "NAME", options.libraries,
                     "Also scan this library or plug-in, which has no sleds");
-  command.add_flag("--all-libraries", options->all_libraries, "Scan every library, even the C library");
-  CLI::Option* around = AddRepeatedOption(command, "--around", "FUNCTION", options->around,
+  command.add_flag("--all-libraries", options.all_libraries, "Scan every library, even the C library");
+  CLI::Option* around = AddRepeatedOption(command, "--around", "FUNCTION", options.around,
                                           "Keep only this function, its callers and its callees");
-  command.add_option("--depth", options->depth, "How many calls --around reaches; the default is 1")
-      ->type_name("N")
+  AddOption(command, "--depth", "N", options.depth, "How many calls --around reaches; the default is 1")
       ->needs(around);
-  command.add_flag("--only-ran", options->only_ran, "Keep only the functions that ran in a profile");
-  command.add_flag("--no-possible", options->no_possible, "Leave out the calls that are only possible");
-  command.add_flag("--no-inlined", options->no_inlined,
+  command.add_flag("--only-ran", options.only_ran, "Keep only the functions that ran in a profile");
+  command.add_flag("--no-possible", options.no_possible, "Leave out the calls that are only possible");
+  command.add_flag("--no-inlined", options.no_inlined,
                    "Leave out inlined calls, and functions that exist only inlined");
-  command
-      .add_option("--format", options->format,
-                  "The default is dot for FILE.dot, else metacg4; metacg and json mean that too")
-      ->transform(OneOf({"metacg4", "metacg2", "dot", "text", "metacg", "json"}));
-  command.add_option("-o,--output", options->output, "Write the graph to this file")->type_name("FILE");
-  command.callback([options] { WriteGraph(*options); });
+  AddChoice(command, "--format", {"metacg4", "metacg2", "dot", "text", "metacg", "json"}, options.format,
+            "The default is dot for FILE.dot, else metacg4; metacg and json mean that too");
+  AddOption(command, "-o,--output", "FILE", options.output, "Write the graph to this file");
 }
 
 }  // namespace flip::cli

@@ -14,31 +14,24 @@ void AddRefineCommand(CLI::App& app) {
   const CLI::Range from_one(1, 1'000'000, "");
   CLI::App& command =
       *app.add_subcommand("refine", "Run a program again and again, narrowing a filter down to what matters");
-  command.add_option("--strategy", options->strategy, "What to look for; the default is hot-spots")
-      ->transform(OneOf({"hot-spots", "imbalance"}));
-  command.add_option("--imbalance-metric", options->imbalance_metric, "The default is percentage")
-      ->transform(OneOf({"percentage", "efficiency", "variation"}));
-  command
-      .add_option("--imbalance-threshold", options->imbalance_threshold,
-                  "The default is 0.1, or 1.1 for efficiency")
-      ->type_name("NUMBER")
+  AddChoice(command, "--strategy", {"hot-spots", "imbalance"}, options->strategy,
+            "What to look for; the default is hot-spots");
+  AddChoice(command, "--imbalance-metric", {"percentage", "efficiency", "variation"},
+            options->imbalance_metric, "The default is percentage");
+  AddOption(command, "--imbalance-threshold", "NUMBER", options->imbalance_threshold,
+            "The default is 0.1, or 1.1 for efficiency")
       ->check(CLI::Range(0.0, 1e6, ""));
-  command.add_option("--rounds", options->rounds, "Stop after this many runs; the default is 20")
-      ->type_name("N")
+  AddOption(command, "--rounds", "N", options->rounds, "Stop after this many runs; the default is 20")
       ->check(from_one);
   Setting target = SettingOf(kTargetVariable);
   target.help = "FLIP's own slowdown in each round: 3% by default";
   AddSettingOption(command, target);
-  command.add_option("-n", options->rows, "The hot spots to show for each round; the default is 3")
-      ->type_name("N")
+  AddOption(command, "-n", "N", options->rows, "The hot spots to show for each round; the default is 3")
       ->check(from_one);
-  command.add_option("-o,--output", options->output, "Write the final filter to this file")
-      ->type_name("FILE");
-  command
-      .add_option("--keep", options->keep, "Leave each round's filter, profile and output in this directory")
-      ->type_name("DIR");
-  command.add_option("--format", options->format, "Of the report; the default is text")
-      ->transform(OneOf({"text", "json"}));
+  AddOption(command, "-o,--output", "FILE", options->output, "Write the final filter to this file");
+  AddOption(command, "--keep", "DIR", options->keep,
+            "Leave each round's filter, profile and output in this directory");
+  AddChoice(command, "--format", {"text", "json"}, options->format, "Of the report; the default is text");
   command.add_flag("--allow-no-sleds", options->allow_no_sleds,
                    "Run a command whose sleds are all in its children");
   const CLI::Option* words =

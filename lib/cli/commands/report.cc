@@ -5,7 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -34,11 +33,7 @@ struct ReportOptions {
   std::string format = "text";
   std::string output;
   std::string sort;
-  std::string match;
-  bool tree = false;
-  bool ranks = false;
-  bool mpi = false;
-  bool gpu = false;
+  report::View view;  // As far as it needs no profile.
   bool counters = false;
   bool lines = false;
   std::optional<std::string> table;
@@ -83,12 +78,7 @@ report::TextLayout ChooseLayout(const ReportOptions& options) {
 }
 
 report::View ChooseView(const ReportOptions& options, const analysis::Profile& profile) {
-  report::View view;
-  view.match = options.match;
-  view.tree = options.tree;
-  view.ranks = options.ranks;
-  view.mpi = options.mpi;
-  view.gpu = options.gpu;
+  report::View view = options.view;
   if (view.gpu && profile.device_use.devices.empty()) {
     throw Error(options.profile +
                 " has no work of a GPU; if the program used one, the warnings of `flip report` say why");
@@ -111,34 +101,22 @@ report::View ChooseView(const ReportOptions& options, const analysis::Profile& p
   return view;
 }
 
-void WriteTimes(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
-                const report::TextLayout& layout, analysis::Sources& sources) {
-  report::WriteOutput(options.output, [&](std::ostream& out) {
-    if (options.format == "json") {
-      report::WriteJson(profile, view, sources, out);
-    } else if (options.format == "csv") {
-      report::WriteCsv(profile, view, sources, out);
-    } else {
-      report::WriteText(profile, view, layout, sources, out);
-    }
-  });
-}
-
-void WriteCounters(const ReportOptions& options, const analysis::Profile& profile, const report::View& view,
-                   const report::TextLayout& layout) {
-  report::WriteOutput(options.output, [&](std::ostream& out) {
-    if (options.format == "json") {
-      report::WriteCountersJson(profile, view, out);
-    } else if (options.format == "csv") {
-      report::WriteCountersCsv(profile, view, out);
-    } else {
-      report::WriteCountersText(profile, view, layout, out);
-    }
-  });
+void WriteView(const ReportOptions& options, const report::View& view, const report::TextLayout& layout,
+               NamedProfile& named, std::ostream& out) {
+  auto& [profile, sources] = named;
+  if (options.format == "html") return report::WriteReportPage(options.profile, profile, sources, out);
+  if (options.counters) {
+    if (options.format == "json") return report::WriteCountersJson(profile, view, out);
+    if (options.format == "csv") return report::WriteCountersCsv(profile, view, out);
+    return report::WriteCountersText(profile, view, layout, out);
+  }
+  if (options.format == "json") return report::WriteJson(profile, view, sources, out);
+  if (options.format == "csv") return report::WriteCsv(profile, view, sources, out);
+  report::WriteText(profile, view, layout, sources, out);
 }
 
 void CheckPageOptions(const ReportOptions& options) {
-  if (options.callers || options.callees || !options.sort.empty() || !options.match.empty()) {
+  if (options.callers || options.callees || !options.sort.empty() || !options.view.match.empty()) {
     throw Error("leave out --callers, --callees, --sort and --match: the HTML page lets you choose these");
   }
   if (report::IsStandardOutput(options.output) && isatty(STDOUT_FILENO) != 0) {
@@ -172,15 +150,8 @@ void Report(const ReportOptions& options) {
     layout.limit = std::max(*layout.limit / 3, kLeastRows);
   }
 
-  if (options.format == "html") {
-    report::WriteOutput(options.output, [&](std::ostream& out) {
-      report::WriteReportPage(options.profile, profile, sources, out);
-    });
-  } else if (options.counters) {
-    WriteCounters(options, profile, view, layout);
-  } else {
-    WriteTimes(options, profile, view, layout, sources);
-  }
+  report::WriteOutput(options.output,
+                      [&](std::ostream& out) { WriteView(options, view, layout, named, out); });
   if (options.format == "csv") WarnOfMissingParts(profile);
   if (options.format == "csv" && options.lines) {
     for (const std::string& note : report::NotesOnSources(view, sources)) Warn(note);
@@ -190,53 +161,43 @@ void Report(const ReportOptions& options) {
 }  // namespace
 
 void AddReportCommand(CLI::App& app) {
-  const auto options = std::make_shared<ReportOptions>();
-  CLI::App& command = *app.add_subcommand("report", "Show where the time went");
-  command.add_option("PROFILE", options->profile, "A profile directory, or one process file")->required();
-  command.add_option("--format", options->format, "The default is text")
-      ->transform(OneOf({"text", "json", "csv", "html"}));
-  command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
-  CLI::Option* tree = command.add_flag("--tree", options->tree, "Show the call tree");
-  CLI::Option* callers = command.add_option("--callers", options->callers, "Show who calls this function")
-                             ->type_name("NAME")
-                             ->excludes(tree);
-  CLI::Option* callees = command.add_option("--callees", options->callees, "Show what this function calls")
-                             ->type_name("NAME")
-                             ->excludes(tree);
-  CLI::Option* ranks = command.add_flag("--ranks", options->ranks, "Compare the ranks of a parallel job")
+  const auto [command, options] = AddCommand(app, "report", "Show where the time went", Report);
+  command.add_option("PROFILE", options.profile, "A profile directory, or one process file")->required();
+  AddChoice(command, "--format", {"text", "json", "csv", "html"}, options.format, "The default is text");
+  AddOption(command, "-o,--output", "FILE", options.output, "Write to this file");
+  CLI::Option* tree = command.add_flag("--tree", options.view.tree, "Show the call tree");
+  CLI::Option* callers =
+      AddOption(command, "--callers", "NAME", options.callers, "Show who calls this function")
+          ->excludes(tree);
+  CLI::Option* callees =
+      AddOption(command, "--callees", "NAME", options.callees, "Show what this function calls")
+          ->excludes(tree);
+  CLI::Option* ranks = command.add_flag("--ranks", options.view.ranks, "Compare the ranks of a parallel job")
                            ->excludes(tree, callers, callees);
   CLI::Option* mpi =
-      command.add_flag("--mpi", options->mpi, "Show the time in MPI, messages, memory and efficiency")
+      command.add_flag("--mpi", options.view.mpi, "Show the time in MPI, messages, memory and efficiency")
           ->excludes(tree, callers, callees, ranks);
   CLI::Option* gpu =
-      command.add_flag("--gpu", options->gpu, "Show a GPU's kernels, copies, waits and idle time")
+      command.add_flag("--gpu", options.view.gpu, "Show a GPU's kernels, copies, waits and idle time")
           ->excludes(tree, callers, callees, ranks, mpi);
-  command.add_flag("--counters", options->counters, "Show resource usage and the counts of FLIP_METRICS")
+  command.add_flag("--counters", options.counters, "Show resource usage and the counts of FLIP_METRICS")
       ->excludes(callers, callees, ranks, mpi, gpu);
-  command.add_flag("--lines", options->lines, "Show the time by line of source and by inlined function")
+  command.add_flag("--lines", options.lines, "Show the time by line of source and by inlined function")
       ->excludes(tree, callers, callees, ranks, mpi, gpu, command.get_option("--counters"));
-  // Hidden from the help as long as no service that FLIP ships writes a table.
-  command.add_option("--table", options->table, "Show only this table, which a service has added")
-      ->type_name("NAME");
-  command.add_option("--rank", options->rank, "Show only this rank")->type_name("NUMBER");
-  command.add_option("--thread", options->thread, "Show only this thread of each process; the first is 0")
-      ->type_name("NUMBER")
+  AddOption(command, "--table", "NAME", options.table, "Show only this table, which a service has added");
+  AddOption(command, "--rank", "NUMBER", options.rank, "Show only this rank");
+  AddOption(command, "--thread", "NUMBER", options.thread,
+            "Show only this thread of each process; the first is 0")
       ->excludes(mpi);
-  command
-      .add_option("--sort", options->sort, "The default is self for the flat profile, and otherwise total")
-      ->transform(OneOf({"self", "total", "calls", "name", "imbalance"}));
-  command
-      .add_option("--match", options->match,
-                  "Show only names that contain this text or match this shell pattern")
-      ->type_name("PATTERN");
-  command.add_option("-n,--limit", options->limit, "Rows of text: a screenful by default, and 0 for all")
-      ->type_name("ROWS");
-  command
-      .add_option("--threshold", options->threshold,
-                  "Show the tree nodes with at least this share of the time")
-      ->type_name("PERCENT")
+  AddChoice(command, "--sort", {"self", "total", "calls", "name", "imbalance"}, options.sort,
+            "The default is self for the flat profile, and otherwise total");
+  AddOption(command, "--match", "PATTERN", options.view.match,
+            "Show only names that contain this text or match this shell pattern");
+  AddOption(command, "-n,--limit", "ROWS", options.limit,
+            "Rows of text: a screenful by default, and 0 for all");
+  AddOption(command, "--threshold", "PERCENT", options.threshold,
+            "Show the tree nodes with at least this share of the time")
       ->needs(tree);
-  command.callback([options] { Report(*options); });
 }
 
 }  // namespace flip::cli

@@ -4,7 +4,6 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
-#include <memory>
 
 #include "base/programs/warning.h"
 #include "cli/commands/commands.h"
@@ -37,64 +36,51 @@ void Select(const SelectOptions& options) {
     summary.WriteText(std::cerr);
     return;
   }
-  report::WriteOutput("", [&](std::ostream& out) {
-    if (is_json) {
-      summary.WriteJson(out);
-    } else {
-      summary.WriteText(out);
-    }
-  });
+  report::WriteOutput("",
+                      [&](std::ostream& out) { is_json ? summary.WriteJson(out) : summary.WriteText(out); });
 }
 
 }  // namespace
 
 void AddSelectCommand(CLI::App& app) {
-  const auto options = std::make_shared<SelectOptions>();
-  CLI::App& command = *app.add_subcommand(
-      "select", "Write a filter that keeps Score-P or another tool within an overhead target");
-  const auto add_text = [&](const char* name, const char* type, std::string& text, const char* help) {
-    return command.add_option(name, text, help)->type_name(type);
-  };
-  command.add_option("PROFILE", options->profiles,
+  const auto [command, options] = AddCommand(
+      app, "select", "Write a filter that keeps Score-P or another tool within an overhead target", Select);
+  command.add_option("PROFILE", options.profiles,
                      "Profile directories or process files; the target holds on each");
-  command.add_option("--target", options->target, "The slowdown that the tool may cause, such as 5%")
-      ->type_name("PERCENT");
+  AddOption(command, "--target", "PERCENT", options.target,
+            "The slowdown that the tool may cause, such as 5%");
   CLI::Option* min_duration =
-      command
-          .add_option("--min-duration", options->min_duration,
-                      "Select the functions whose calls take this long on average, such as 100ms")
-          ->type_name("TIME");
-  command
-      .add_option("--tool", options->profiler,
-                  "The tool that will read the filter: scorep by default, or flip with --min-duration")
-      ->type_name("TOOL")
+      AddOption(command, "--min-duration", "TIME", options.min_duration,
+                "Select the functions whose calls take this long on average, such as 100ms");
+  AddOption(command, "--tool", "TOOL", options.profiler,
+            "The tool that will read the filter: scorep by default, or flip with --min-duration")
       ->transform(OneOf(selection::ProfilerNames()));
-  add_text("--calibration", "FILE", options->calibration, "The tool's costs, from flip calibrate");
-  command.add_option("--cost-ns", options->cost_ns, "The tool's cost for one recorded call")->type_name("NS");
-  AddRepeatedOption(command, "--survey", "PROFILE", options->surveys,
+  AddOption(command, "--calibration", "FILE", options.calibration, "The tool's costs, from flip calibrate");
+  AddOption(command, "--cost-ns", "NS", options.cost_ns, "The tool's cost for one recorded call");
+  AddRepeatedOption(command, "--survey", "PROFILE", options.surveys,
                     "The same run of a build by flip cc --survey");
-  add_text("--graph", "FILE", options->graph, "The call graph; by default it comes from the binaries");
-  command.add_flag("--allow-gaps", options->allow_gaps, "Select functions without their callers");
+  AddOption(command, "--graph", "FILE", options.graph,
+            "The call graph; by default it comes from the binaries");
+  command.add_flag("--allow-gaps", options.allow_gaps, "Select functions without their callers");
   CLI::Option* const choosers[] = {
-      add_text("--strategy", "NAME", options->strategy, "How to choose; the default is best")
+      AddOption(command, "--strategy", "NAME", options.strategy, "How to choose; the default is best")
           ->transform(OneOf(selection::StrategyNames())),
-      AddRepeatedOption(command, "--keep", "PATTERN", options->keep, "Select these functions at any cost"),
-      AddRepeatedOption(command, "--drop", "PATTERN", options->drop, "Never select these functions"),
-      AddRepeatedOption(command, "--keep-query", "QUERY", options->keep_queries,
+      AddRepeatedOption(command, "--keep", "PATTERN", options.keep, "Select these functions at any cost"),
+      AddRepeatedOption(command, "--drop", "PATTERN", options.drop, "Never select these functions"),
+      AddRepeatedOption(command, "--keep-query", "QUERY", options.keep_queries,
                         "Keep by a CaPI query, or a file with one"),
-      AddRepeatedOption(command, "--drop-query", "QUERY", options->drop_queries,
+      AddRepeatedOption(command, "--drop-query", "QUERY", options.drop_queries,
                         "Drop by a CaPI query, or a file with one"),
-      add_text("-o,--output", "FILE", options->output, "Write the filter to this file")};
-  AddRepeatedOption(command, "--why", "FUNCTION", options->why,
+      AddOption(command, "-o,--output", "FILE", options.output, "Write the filter to this file")};
+  AddRepeatedOption(command, "--why", "FUNCTION", options.why,
                     "Say why it is in or out, and what adding it would cost");
-  command.add_flag("--curve", options->curve, "Show coverage against overhead");
+  command.add_flag("--curve", options.curve, "Show coverage against overhead");
   CLI::Option* evaluate =
-      add_text("--evaluate", "FILTER", options->evaluate, "Predict for a filter that you have");
+      AddOption(command, "--evaluate", "FILTER", options.evaluate, "Predict for a filter that you have");
   for (CLI::Option* chooser : choosers) evaluate->excludes(chooser);
   min_duration->excludes(evaluate, "--strategy");
-  add_text("--format", "FORMAT", options->format, "Of the summary; the default is text")
+  AddOption(command, "--format", "FORMAT", options.format, "Of the summary; the default is text")
       ->transform(OneOf({"text", "json"}));
-  command.callback([options] { Select(*options); });
 }
 
 }  // namespace flip::cli

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <memory>
 
 #include "cli/commands/commands.h"
 #include "cli/live/options.h"
@@ -8,21 +7,15 @@
 namespace flip::cli {
 
 void AddTopCommand(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("top", "Watch a running program");
-  const auto options = std::make_shared<live::TopOptions>();
-  command->add_option("PID", options->address.text, live::kAddressHelp)->required()->type_name("");
-  command->add_flag("--no-children", options->address.no_children, live::kNoChildrenHelp);
-  command->add_option("-d,--interval", options->interval, "The time between views: 1s by default")
-      ->type_name("TIME");
-  command->add_option("--count", options->count, "End after this many views")->type_name("N");
-  command
-      ->add_option("-n,--rows", options->rows,
-                   "Show this many functions: 20 by default, or what fits the terminal")
-      ->type_name("N");
-  command->add_option("--sort", options->sort, "The default is self")
-      ->transform(OneOf({"self", "total", "calls"}));
-  command->add_flag("--plain", options->plain, "Print one view after the other, as into a pipe");
-  command->callback([=] { live::Top(*options); });
+  const auto [command, options] = AddCommand(app, "top", "Watch a running program", live::Top);
+  command.add_option("PID", options.address.text, live::kAddressHelp)->required()->type_name("");
+  command.add_flag("--no-children", options.address.no_children, live::kNoChildrenHelp);
+  AddOption(command, "-d,--interval", "TIME", options.interval, "The time between views: 1s by default");
+  AddOption(command, "--count", "N", options.count, "End after this many views");
+  AddOption(command, "-n,--rows", "N", options.rows,
+            "Show this many functions: 20 by default, or what fits the terminal");
+  AddChoice(command, "--sort", {"self", "total", "calls"}, options.sort, "The default is self");
+  command.add_flag("--plain", options.plain, "Print one view after the other, as into a pipe");
 }
 
 }  // namespace flip::cli

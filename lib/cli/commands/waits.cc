@@ -3,7 +3,6 @@
 #include "analysis/trace/waits.h"
 
 #include <CLI/CLI.hpp>
-#include <memory>
 
 #include "base/programs/warning.h"
 #include "cli/commands/commands.h"
@@ -49,15 +48,13 @@ void ReportWaits(const WaitsOptions& options) {
 }  // namespace
 
 void AddWaitsCommand(CLI::App& app) {
-  const auto options = std::make_shared<WaitsOptions>();
-  CLI::App& command = *app.add_subcommand("waits", "Find where ranks waited for each other, in a trace");
-  command.add_option("PROFILE", options->profile, "A profile directory from `flip run --trace`")->required();
-  command.add_option("--format", options->format, "The default is text")
-      ->transform(OneOf({"text", "json", "csv"}));
-  command.add_option("-o,--output", options->output, "Write to this file")->type_name("FILE");
-  command.add_option("-n,--limit", options->limit, "Rows in each table of text: 8 by default, and 0 for all")
-      ->type_name("ROWS");
-  command.callback([options] { ReportWaits(*options); });
+  const auto [command, options] =
+      AddCommand(app, "waits", "Find where ranks waited for each other, in a trace", ReportWaits);
+  command.add_option("PROFILE", options.profile, "A profile directory from `flip run --trace`")->required();
+  AddChoice(command, "--format", {"text", "json", "csv"}, options.format, "The default is text");
+  AddOption(command, "-o,--output", "FILE", options.output, "Write to this file");
+  AddOption(command, "-n,--limit", "ROWS", options.limit,
+            "Rows in each table of text: 8 by default, and 0 for all");
 }
 
 }  // namespace flip::cli

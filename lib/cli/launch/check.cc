@@ -1,15 +1,19 @@
 #include "cli/launch/check.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <limits>
-#include <sstream>
 
+#include "base/bytes.h"
 #include "base/elf/patch_choice.h"
 #include "base/elf/patch_plan.h"
 #include "base/elf/source_locator.h"
 #include "base/error.h"
 #include "base/filter/filter.h"
+#include "base/lists.h"
 #include "base/mapped_file.h"
 #include "base/metric_plan.h"
 #include "base/names/spellings.h"
@@ -37,26 +41,8 @@ struct Module {
 std::string NameOf(uint32_t address, const std::string& module_path, SourceLocator& locator) {
   const std::string_view symbol = locator.SymbolAt(address);
   if (!symbol.empty()) return ReportedName(symbol);
-  std::ostringstream name;
-  name << std::filesystem::path(module_path).filename().string() << "+0x" << std::hex << address;
-  return name.str();
+  return absl::StrCat(std::string(FileName(module_path)), "+0x", absl::Hex(address));
 }
-
-// Holds what the planner of a run would say about one module.
-class PlannerOutput {
- public:
-  PlannerOutput(const std::string& path, bool with_exits) {
-    const std::string text =
-        OutputOf({InstalledFile(kPatchPlanner), with_exits ? "time" : "count", path}).value_or("");
-    words_.resize(text.size() / sizeof(uint64_t));
-    std::copy_n(text.data(), std::span(words_).size_bytes(), reinterpret_cast<char*>(words_.data()));
-  }
-
-  [[nodiscard]] PatchPlan plan() const { return ReadPatchPlans(std::as_bytes(std::span(words_)), 1).front(); }
-
- private:
-  std::vector<uint64_t> words_;
-};
 
 class Inspector {
  public:
@@ -83,8 +69,10 @@ class Inspector {
 
  private:
   void AddPatches(const ElfImage& image, Module& module) {
-    const PlannerOutput output(module.path, filter_.has_value());
-    const PatchPlan plan = output.plan();
+    const std::string output =
+        OutputOf({InstalledFile(kPatchPlanner), filter_ ? "time" : "count", module.path}).value_or("");
+    const auto aligned = Transformed(Entries<uint64_t>(std::as_bytes(std::span(output))), std::identity());
+    const PatchPlan plan = ReadPatchPlans(std::as_bytes(std::span(aligned)), 1).front();
     module.why_sampled.assign(plan.error.begin(), plan.error.end());
     if (plan.error.empty() && plan.functions.empty() && plan.skipped.empty())
       module.why_sampled = "no symbol or unwind entry tells where its functions are";

@@ -9,6 +9,7 @@
 #include <list>
 #include <set>
 
+#include "base/lists.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "cli/live/ended_processes.h"
@@ -45,19 +46,20 @@ class Group {
     if (members_.empty()) Finish();
   }
 
-  void Send() {
+  // Says `outcome` of the processes that have obeyed.
+  void Send(const std::string& outcome) {
     members_.remove_if([&](Member& member) { return !Try([&] { member.connection.Post(member.request); }); });
     ForEach([&](Connection& process) {
       while (!process.Await()) process.Post(make_(process));
     });
-  }
-
-  void Announce(const std::string& outcome) const {
-    if (members_.empty()) return;
-    std::cout << outcome << " in "
-              << (members_.size() == 1 ? absl::StrCat("process ", members_.front().connection.endpoint().pid)
-                                       : Counted(members_.size(), "process", "processes"))
-              << '\n';
+    if (!members_.empty()) {
+      const int pid = members_.front().connection.endpoint().pid;
+      std::cout << outcome << " in "
+                << (members_.size() == 1 ? absl::StrCat("process ", pid)
+                                         : Counted(members_.size(), "process", "processes"))
+                << '\n';
+    }
+    Finish();
   }
 
   void Finish() const {
@@ -94,9 +96,7 @@ class Group {
 void Order(const CtlOptions& options, Command command, uint64_t argument, const std::string& outcome) {
   Group group(options.address);
   group.Prepare([&](Connection&) { return Request{command, argument, {}}; });
-  group.Send();
-  group.Announce(outcome);
-  group.Finish();
+  group.Send(outcome);
 }
 
 void Reset(const CtlOptions& options, Words) {
@@ -107,9 +107,7 @@ void Reset(const CtlOptions& options, Words) {
     return Request{Command::kReset, 0, {}};
   });
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-  group.Send();
-  group.Announce("Reset the profile");
-  group.Finish();
+  group.Send("Reset the profile");
   for (const std::string& profile : profiles) ResetEndedProcesses(options.address, profile, now.count());
 }
 
@@ -137,9 +135,7 @@ void SetFilter(const CtlOptions& options, Words words) {
   Group group(options.address);
   group.Prepare([&](Connection& process) { return requests.For(process); });
   for (const std::string& line : requests.Warnings()) std::cerr << "flip: " << Printable(line) << '\n';
-  group.Send();
-  group.Announce(removes ? "There is no filter" : "The filter is " + Printable(words[0]));
-  group.Finish();
+  group.Send(removes ? "There is no filter" : "The filter is " + Printable(words[0]));
 }
 
 std::optional<Tier> ParseTier(const std::string& word) {
@@ -157,12 +153,10 @@ void Pin(const CtlOptions& options, Words words) {
   Group group(options.address);
   group.Prepare([&](Connection& process) { return requests.For(process); });
   const std::set<std::string>& names = requests.RequireMatches();
-  group.Send();
-  group.Announce(absl::StrCat(
+  group.Send(absl::StrCat(
       names.size() == 1 ? Printable(*names.begin()) + " is "
                         : absl::StrCat(names.size(), " functions called ", Printable(words[0]), " are "),
       tier ? absl::StrCat("pinned as ", report::TierName(*tier)) : "not pinned"));
-  group.Finish();
 }
 
 struct Action {
@@ -192,11 +186,8 @@ void Ctl(const CtlOptions& options) {
     return EqualsIgnoringCase(options.action.front(), known.name());
   });
   if (action == kActions.end()) {
-    std::string names;
-    for (const Action& known : kActions)
-      absl::StrAppend(&names, names.empty() ? "" : ", ", std::string(known.name()));
     throw Error(Quoted(options.action.front()) + " is not an action; write `flip ctl PID` and one of " +
-                names);
+                Join(Transformed(kActions, &Action::name), ", "));
   }
   const Words words = std::span(options.action).subspan(1);
   if (std::ssize(words) != std::ranges::count(action->usage, ' '))

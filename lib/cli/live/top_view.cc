@@ -10,6 +10,7 @@
 #include <sstream>
 #include <vector>
 
+#include "base/lists.h"
 #include "base/names/spellings.h"
 #include "base/text.h"
 #include "report/fields.h"
@@ -62,9 +63,7 @@ std::string Heading(const Activity& activity, size_t columns) {
 using Row = std::pair<const Identity, FunctionActivity>;
 
 std::vector<const Row*> TopRows(const Activity& activity, TopSort sort, size_t count) {
-  std::vector<const Row*> rows;
-  rows.reserve(activity.functions.size());
-  for (const Row& row : activity.functions) rows.push_back(&row);
+  std::vector<const Row*> rows = Transformed(activity.functions, [](const Row& row) { return &row; });
   std::ranges::stable_sort(rows, std::greater(), [&](const Row* row) {
     const FunctionActivity& sums = row->second;
     const uint64_t time_ns = sort == TopSort::kTotal ? sums.total_ns : sums.self_ns;

@@ -22,8 +22,8 @@
 #include "cli/refine/round_files.h"
 #include "report/files/output_file.h"
 #include "report/filters/scorep_filter.h"
+#include "report/incomplete.h"
 #include "report/text/refinement.h"
-#include "report/text/text.h"
 
 namespace flip::cli {
 namespace {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ostream>
 
+#include "base/lists.h"
 #include "report/export/exported_metrics.h"
 #include "report/export/exports.h"
 #include "report/export/labels.h"
@@ -24,9 +25,7 @@ void AddCounts(const Counts& terms, Counts& sums) {
 }
 
 Counts CountsAt(const std::vector<ExportedMetric>& metrics, analysis::NodeIndex node) {
-  Counts counts;
-  for (const ExportedMetric& metric : metrics) counts.push_back(metric.SelfAt(node));
-  return counts;
+  return Transformed(metrics, [&](const ExportedMetric& metric) { return metric.SelfAt(node); });
 }
 
 // They stand before the calls, since only the last costs of a line may be left out.

@@ -3,6 +3,7 @@
 #include <ostream>
 #include <utility>
 
+#include "base/lists.h"
 #include "report/export/exports.h"
 #include "report/export/labels.h"
 
@@ -20,9 +21,7 @@ std::string FrameName(const analysis::Function& function) {
 }  // namespace
 
 void WriteFolded(const ExportedRun& run, std::ostream& out) {
-  std::vector<std::string> names;
-  names.reserve(run.profile.functions.size());
-  for (const analysis::Function& function : run.profile.functions) names.push_back(FrameName(function));
+  const std::vector<std::string> names = Transformed(run.profile.functions, FrameName);
   for (analysis::NodeIndex node = 0; node < run.tree.nodes().size(); ++node) {
     const uint64_t self_ns = run.tree[node].figures.self_ns;
     if (self_ns == 0) continue;

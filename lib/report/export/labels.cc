@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "base/lists.h"
 #include "base/text.h"
 #include "report/json/writer.h"
 
@@ -32,14 +33,11 @@ std::vector<std::string> DistinctNames(const analysis::Profile& profile) {
   for (const analysis::Function& function : profile.functions) {
     if (function.ran || !function.module) ++uses[function.name];
   }
-  std::vector<std::string> names;
-  names.reserve(profile.functions.size());
-  for (const analysis::Function& function : profile.functions) {
-    names.push_back(function.name);
-    if (function.module && uses[function.name] > 1)
-      absl::StrAppend(&names.back(), " [", profile.AddressName(function), "]");
-  }
-  return names;
+  return Transformed(profile.functions, [&](const analysis::Function& function) {
+    const bool has_namesake = function.module && uses[function.name] > 1;
+    return has_namesake ? absl::StrCat(function.name, " [", profile.AddressName(function), "]")
+                        : function.name;
+  });
 }
 
 const char* CallsKindName(analysis::Calls::Kind kind) {

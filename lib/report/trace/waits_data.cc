@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/lists.h"
 #include "report/fields.h"
 #include "report/json/writer.h"
 #include "report/trace/notes.h"
@@ -21,12 +22,9 @@ using analysis::WaitKind;
 using analysis::Waits;
 
 std::vector<std::vector<std::string>> NamePaths(const Profile& profile, const Waits& waits) {
-  std::vector<std::vector<std::string>> paths;
-  for (const analysis::CallPath& path : waits.paths) {
-    std::vector<std::string>& names = paths.emplace_back();
-    for (const analysis::FunctionId id : path) names.push_back(profile.functions[id].name);
-  }
-  return paths;
+  return Transformed(waits.paths, [&](const analysis::CallPath& path) {
+    return Transformed(path, [&](analysis::FunctionId id) { return profile.functions[id].name; });
+  });
 }
 
 void AddTotals(const Waits& waits, JsonWriter& json) {

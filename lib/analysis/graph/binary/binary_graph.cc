@@ -15,14 +15,11 @@
 #include "analysis/graph/load_graph.h"
 #include "analysis/run/own_modules.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace flip::analysis {
 namespace {
-
-bool IsOneOf(std::string_view symbol, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, symbol) != names.end();
-}
 
 bool NeverReturns(std::string_view symbol) {
   return (symbol.starts_with("_ZSt") && symbol.find("__throw_") != symbol.npos) ||

@@ -51,16 +51,12 @@ struct Instruction {
 };
 
 bool NamesFloatArithmetic(std::string_view name) {
-  const auto starts = [&name](std::string_view start) { return name.starts_with(start); };
-  constexpr std::array<std::string_view, 9> kX87 = {"fadd",  "fsub",  "fmul",  "fdiv", "fsqrt",
-                                                    "fiadd", "fisub", "fimul", "fidiv"};
-  if (std::ranges::any_of(kX87, starts)) return true;
+  if (StartsWithAny(name, {"fadd", "fsub", "fmul", "fdiv", "fsqrt", "fiadd", "fisub", "fimul", "fidiv"}))
+    return true;  // The x87's.
   if (name.starts_with('v')) name.remove_prefix(1);
-  constexpr std::array<std::string_view, 14> kVector = {"add", "sub", "mul",  "div",  "sqrt", "rsqrt", "rcp",
-                                                        "min", "max", "hadd", "hsub", "dp",   "fm",    "fnm"};
-  constexpr std::array<std::string_view, 6> kTypes = {"ss", "sd", "sh", "ps", "pd", "ph"};
-  return std::ranges::any_of(kVector, starts) &&
-         std::ranges::any_of(kTypes, [name](std::string_view type) { return name.ends_with(type); });
+  return StartsWithAny(name, {"add", "sub", "mul", "div", "sqrt", "rsqrt", "rcp", "min", "max", "hadd",
+                              "hsub", "dp", "fm", "fnm"}) &&
+         EndsWithAny(name, {"ss", "sd", "sh", "ps", "pd", "ph"});
 }
 
 bool IsFloatArithmetic(ZydisMnemonic mnemonic) {

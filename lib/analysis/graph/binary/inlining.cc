@@ -12,6 +12,7 @@
 #include "base/elf/dwarf_entries.h"
 #include "base/elf/dwarf_file.h"
 #include "base/names/demangle.h"
+#include "base/text.h"
 
 namespace flip::analysis {
 namespace {
@@ -21,8 +22,7 @@ constexpr int kMaxNesting = 1000;
 bool IsSystemHeader(std::string_view file) {
   constexpr std::array<std::string_view, 5> kPlaces = {"/usr/include/", "/usr/local/include/",
                                                        "/include/c++/", "/lib/gcc/", "/lib/clang/"};
-  return std::ranges::any_of(kPlaces,
-                             [file](std::string_view place) { return file.find(place) != file.npos; });
+  return std::ranges::any_of(kPlaces, [file](std::string_view place) { return HasPart(file, place); });
 }
 
 void SetFile(GraphFunction& function, std::string file) {

@@ -1,10 +1,7 @@
 // What debug information and linkage add to a graph: source files, and what was inlined where.
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 
 #include "analysis/graph/binary/bodies.h"

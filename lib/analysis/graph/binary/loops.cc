@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/lists.h"
+
 namespace flip::analysis {
 namespace {
 
@@ -19,17 +21,14 @@ struct Flow {
 };
 
 std::vector<uint64_t> BlockStarts(const Body& body) {
-  std::vector<uint64_t> starts;
-  starts.reserve(body.ranges.size() + body.code.transfers.size());
-  for (const CodeRange& range : body.ranges) starts.push_back(range.address);
+  std::vector<uint64_t> starts = Transformed(body.ranges, &CodeRange::address);
   for (const Transfer& transfer : body.code.transfers) {
     if (transfer.next != 0) starts.push_back(transfer.next);
     if (transfer.target.kind == Target::Kind::kAddress && body.Contains(transfer.target.number)) {
       starts.push_back(transfer.target.number);
     }
   }
-  std::ranges::sort(starts);
-  starts.erase(std::ranges::unique(starts).begin(), starts.end());
+  SortAndDropRepeats(starts);
   return starts;
 }
 

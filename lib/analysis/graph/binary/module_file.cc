@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/lists.h"
 #include "base/text.h"
 
 namespace flip::analysis {
 namespace {
 
 bool IsDataSection(std::string_view name) {
-  return name.starts_with(".data") || name.starts_with(".rodata") || name == ".ldata" || name == ".lrodata" ||
-         name == ".tdata";
+  return StartsWithAny(name, {".data", ".rodata"}) || IsOneOf(name, {".ldata", ".lrodata", ".tdata"});
 }
 
 // Whether the first rule of an FDE moves the frame before any instruction has run.
@@ -41,22 +41,12 @@ ModuleFile::ModuleFile(const std::string& path) : file_(path), image_(file_.byte
   std::ranges::sort(sections_, {}, &Section::address);
 }
 
-bool ModuleFile::has_fixed_addresses() const {
-  return EntryAt<Elf64_Ehdr>(file_.bytes(), 0).e_type == ET_EXEC;
-}
-
 // The C library names a loader too, so that is no sign.
 bool ModuleFile::is_program() const {
-  const std::span<const std::byte> dynamic = BytesOf(".dynamic");
-  for (size_t index = 0; index < dynamic.size() / sizeof(Elf64_Dyn); ++index) {
-    const auto entry = EntryAt<Elf64_Dyn>(dynamic, index);
+  for (const Elf64_Dyn entry : Entries<Elf64_Dyn>(image_.BytesOf(".dynamic"))) {
     if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) return true;
   }
   return has_fixed_addresses();
-}
-
-std::span<const std::byte> ModuleFile::BytesOf(std::string_view section) const {
-  return image_.FindSection(section).value_or(ElfSection{}).bytes;
 }
 
 const ModuleFile::Section* ModuleFile::SectionOf(uint64_t address) const {
@@ -88,20 +78,16 @@ std::optional<int64_t> ModuleFile::WordAt(uint64_t address) const {
 }
 
 std::vector<LinkerSymbol> ModuleFile::ReadSymbols(std::string_view table, std::string_view names) const {
-  const std::span<const std::byte> entries = BytesOf(table);
-  const std::string_view text = AsText(BytesOf(names));
-  std::vector<LinkerSymbol> symbols(entries.size() / sizeof(Elf64_Sym));
-  for (size_t index = 0; index < symbols.size(); ++index) {
-    const auto entry = EntryAt<Elf64_Sym>(entries, index);
+  const std::string_view text = AsText(image_.BytesOf(names));
+  return Transformed(Entries<Elf64_Sym>(image_.BytesOf(table)), [&](const Elf64_Sym& entry) {
     const std::string_view rest = text.substr(std::min<size_t>(entry.st_name, text.size()));
-    symbols[index] = {.name = rest.substr(0, rest.find('\0')),
-                      .address = entry.st_value,
-                      .size = entry.st_size,
-                      .type = static_cast<uint8_t>(ELF64_ST_TYPE(entry.st_info)),
-                      .binding = static_cast<uint8_t>(ELF64_ST_BIND(entry.st_info)),
-                      .defined = entry.st_shndx != SHN_UNDEF};
-  }
-  return symbols;
+    return LinkerSymbol{.name = rest.substr(0, rest.find('\0')),
+                        .address = entry.st_value,
+                        .size = entry.st_size,
+                        .type = static_cast<uint8_t>(ELF64_ST_TYPE(entry.st_info)),
+                        .binding = static_cast<uint8_t>(ELF64_ST_BIND(entry.st_info)),
+                        .defined = entry.st_shndx != SHN_UNDEF};
+  });
 }
 
 std::vector<LinkerSymbol> ModuleFile::Symbols() const {
@@ -110,7 +96,7 @@ std::vector<LinkerSymbol> ModuleFile::Symbols() const {
 
 std::vector<LinkerSymbol> ModuleFile::ExportedFunctions() const {
   constexpr Elf64_Versym kOldVersion = 0x8000;
-  const std::span<const std::byte> versions = BytesOf(".gnu.version");
+  const std::span<const std::byte> versions = image_.BytesOf(".gnu.version");
   std::vector<LinkerSymbol> exported;
   size_t index = 0;
   for (const LinkerSymbol& symbol : ReadSymbols(".dynsym", ".dynstr")) {
@@ -122,8 +108,7 @@ std::vector<LinkerSymbol> ModuleFile::ExportedFunctions() const {
 
 void ModuleFile::AddRelocated(std::span<const std::byte> table, std::vector<DataPointer>& pointers) const {
   const std::vector<LinkerSymbol> symbols = ReadSymbols(".dynsym", ".dynstr");
-  for (size_t index = 0; index < table.size() / sizeof(Elf64_Rela); ++index) {
-    const auto entry = EntryAt<Elf64_Rela>(table, index);
+  for (const Elf64_Rela entry : Entries<Elf64_Rela>(table)) {
     const uint64_t type = ELF64_R_TYPE(entry.r_info);
     DataPointer pointer;
     pointer.at = entry.r_offset;
@@ -134,9 +119,8 @@ void ModuleFile::AddRelocated(std::span<const std::byte> table, std::vector<Data
                ELF64_R_SYM(entry.r_info) < symbols.size()) {
       const LinkerSymbol& symbol = symbols[ELF64_R_SYM(entry.r_info)];
       pointer.symbol = symbol.name;
-      pointer.to_code =
-          symbol.is_function() ||
-          (symbol.type == STT_NOTYPE && !symbol.name.starts_with("_ZTI") && !symbol.name.starts_with("_ZTV"));
+      pointer.to_code = symbol.is_function() ||
+                        (symbol.type == STT_NOTYPE && !StartsWithAny(symbol.name, {"_ZTI", "_ZTV"}));
     } else {
       continue;
     }
@@ -152,10 +136,8 @@ void ModuleFile::AddStored(uint64_t at, std::vector<DataPointer>& pointers) cons
 
 // In .relr.dyn an even entry is an address, and an odd one is a bitmap of the 63 words that follow.
 void ModuleFile::AddPacked(std::vector<DataPointer>& pointers) const {
-  const std::span<const std::byte> table = BytesOf(".relr.dyn");
   uint64_t next = 0;
-  for (size_t index = 0; index < table.size() / kWord; ++index) {
-    const auto entry = EntryAt<uint64_t>(table, index);
+  for (const uint64_t entry : Entries<uint64_t>(image_.BytesOf(".relr.dyn"))) {
     if (entry % 2 == 0) {
       AddStored(entry, pointers);
       next = entry + kWord;
@@ -169,7 +151,8 @@ void ModuleFile::AddPacked(std::vector<DataPointer>& pointers) const {
 
 std::vector<DataPointer> ModuleFile::Pointers() const {
   std::vector<DataPointer> pointers;
-  for (const std::string_view table : {".rela.dyn", ".rela.plt"}) AddRelocated(BytesOf(table), pointers);
+  for (const std::string_view table : {".rela.dyn", ".rela.plt"})
+    AddRelocated(image_.BytesOf(table), pointers);
   AddPacked(pointers);
   if (has_fixed_addresses()) {
     // Nothing marks such a program's own pointers, so every word that looks like one counts.

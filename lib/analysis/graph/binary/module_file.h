@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,7 +49,7 @@ class ModuleFile {
 
   [[nodiscard]] const ElfImage& image() const { return image_; }
   [[nodiscard]] bool is_program() const;
-  [[nodiscard]] bool has_fixed_addresses() const;
+  [[nodiscard]] bool has_fixed_addresses() const { return image_.has_fixed_addresses(); }
 
   [[nodiscard]] std::vector<LinkerSymbol> Symbols() const;  // Of .symtab or, without it, of .dynsym.
   [[nodiscard]] std::vector<LinkerSymbol> ExportedFunctions() const;
@@ -72,7 +71,6 @@ class ModuleFile {
 
   [[nodiscard]] const Section* SectionOf(uint64_t address) const;
   [[nodiscard]] std::span<const std::byte> BytesFrom(uint64_t address, Content content) const;
-  [[nodiscard]] std::span<const std::byte> BytesOf(std::string_view section) const;
   [[nodiscard]] std::vector<LinkerSymbol> ReadSymbols(std::string_view table, std::string_view names) const;
   void AddRelocated(std::span<const std::byte> table, std::vector<DataPointer>& pointers) const;
   void AddPacked(std::vector<DataPointer>& pointers) const;

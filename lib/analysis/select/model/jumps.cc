@@ -1,24 +1,20 @@
 #include "analysis/select/model/jumps.h"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 #include <vector>
 
 #include "analysis/graph/call_graph.h"
+#include "base/text.h"
 
 namespace flip::analysis::selection {
 namespace {
 
-using Names = std::array<std::string_view, 4>;
+using Names = std::initializer_list<std::string_view>;
 
-constexpr Names kSetjmp = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"};
-constexpr Names kLongjmp = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"};
-constexpr Names kThrow = {"__cxa_throw", "__cxa_rethrow", "_Unwind_RaiseException", "_Unwind_Resume"};
-
-bool IsOneOf(const Names& names, std::string_view symbol) {
-  return std::ranges::find(names, symbol) != names.end();
-}
+const Names kSetjmp = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"};
+const Names kLongjmp = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"};
+const Names kThrow = {"__cxa_throw", "__cxa_rethrow", "_Unwind_RaiseException", "_Unwind_Resume"};
 
 }  // namespace
 
@@ -27,9 +23,9 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
   if (!recording.graph) return left;
   const std::vector<GraphFunction>& functions = recording.graph->functions;
   const UnitIds ran = UnitsThatRan(recording, ids);
-  const auto calls_one_of = [&](const GraphFunction& function, const Names& names) {
+  const auto calls_one_of = [&](const GraphFunction& function, Names names) {
     return std::ranges::any_of(function.calls, [&](const GraphCall& call) {
-      return CertainCall(function, call) && IsOneOf(names, functions[call.callee].symbol);
+      return CertainCall(function, call) && IsOneOf(functions[call.callee].symbol, names);
     });
   };
   VertexSet called_by_setter(functions.size());
@@ -57,7 +53,7 @@ UnitSet LeftByLongjmp(const Recording& recording, const UnitIds& ids, size_t uni
 
 bool WasSeenThrowing(const Profile& profile) {
   return std::ranges::any_of(profile.functions, [](const Function& function) {
-    return function.ran && IsOneOf(kThrow, function.symbol);
+    return function.ran && IsOneOf(function.symbol, kThrow);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "analysis/ranks/locations.h"
+#include "base/lists.h"
 
 namespace flip::analysis::selection {
 namespace {
@@ -30,9 +31,7 @@ class Tally {
   }
 
   Counts Take() {
-    Counts taken{touched_, {}};
-    taken.counts.reserve(touched_.size());
-    for (const UnitId unit : touched_) taken.counts.push_back(std::exchange(sums_[unit], 0));
+    Counts taken{touched_, Transformed(touched_, [&](UnitId unit) { return std::exchange(sums_[unit], 0); })};
     touched_.clear();
     return taken;
   }

@@ -3,7 +3,6 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/run/own_modules.h"
 #include "analysis/select/model/jumps.h"

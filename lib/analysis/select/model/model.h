@@ -1,7 +1,6 @@
 // What a profiler would see of the profiled runs, in the terms that its filter has.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>

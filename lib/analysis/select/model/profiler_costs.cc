@@ -1,6 +1,5 @@
 #include "analysis/select/model/profiler_costs.h"
 
-#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string_view>

@@ -1,7 +1,6 @@
 // What another profiler costs and sees, as `flip calibrate` measures it.
 #pragma once
 
-#include <optional>
 #include <string>
 
 namespace flip::analysis {

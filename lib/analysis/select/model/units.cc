@@ -1,13 +1,14 @@
 #include "analysis/select/model/units.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/match.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "analysis/run/names/linker_names.h"
+#include "base/lists.h"
 #include "base/names/demangle.h"
+#include "base/text.h"
 
 namespace flip::analysis::selection {
 namespace {
@@ -23,13 +24,9 @@ struct Member {
   bool in_survey = false;
 };
 
-bool StartsWithAny(std::string_view symbol, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return symbol.starts_with(prefix); });
-}
-
 bool ScorepIgnores(const std::string& symbol) {
   return StartsWithAny(symbol, {"POMP", "Pomp", "pomp", "_ZN6Kokkos5Tools", "_ZN6Kokkos9Profiling"}) ||
-         absl::StrContains(symbol, ".omp_outlined");
+         HasPart(symbol, ".omp_outlined");
 }
 
 // Thunks, initialisers of globals and thread-locals, and the bodies of parallel regions.
@@ -37,7 +34,7 @@ bool IsMadeByCompiler(const std::string& symbol) {
   return StartsWithAny(symbol,
                        {"_ZTh", "_ZTv", "_ZTc", "_ZTH", "_ZTW", "_GLOBAL__sub_", "__tcf_", "__tls_init",
                         "__cxx_global_", "_Z41__static_initialization_and_destruction_"}) ||
-         absl::StrContains(symbol, "._omp_fn.") || absl::StrContains(symbol, "._omp_cpyfn.");
+         HasPart(symbol, "._omp_fn.") || HasPart(symbol, "._omp_cpyfn.");
 }
 
 void AddMembers(const Recording& recording, bool in_survey, UnitIds& ids, std::vector<Member>& members) {
@@ -78,11 +75,6 @@ std::vector<uint32_t> JoinNamesakes(const Profiler& profiler, const std::vector<
   return leaders;
 }
 
-void SortAndMerge(std::vector<std::string>& texts) {
-  std::ranges::sort(texts);
-  texts.erase(std::ranges::unique(texts).begin(), texts.end());
-}
-
 // What the members of one unit add up to.
 class UnitBuilder {
  public:
@@ -121,12 +113,12 @@ class UnitBuilder {
       unit_.standing = Standing::kOnlyIfNamed;
     }
     for (auto* texts : {&unit_.symbols, &unit_.spellings, &unit_.libraries, &unit_.files})
-      SortAndMerge(*texts);
+      SortAndDropRepeats(*texts);
     std::vector<std::string> patterns = unit_.spellings;
     for (std::string& pattern : patterns) {
       if (const auto digit = StructorDigit(pattern)) pattern[*digit] = '2';
     }
-    SortAndMerge(patterns);
+    SortAndDropRepeats(patterns);
     unit_.rules = patterns.size();
     return std::move(unit_);
   }
@@ -184,8 +176,8 @@ Units FormUnits(const Profiler& profiler, std::span<const Workload> workloads,
     builders[unit].Add(profiler, members[index]);
     if (members[index].id != nullptr) *members[index].id = unit;
   }
-  result.units.reserve(builders.size());
-  for (UnitBuilder& builder : builders) result.units.push_back(std::move(builder).Finish(profiler));
+  result.units =
+      Transformed(builders, [&](UnitBuilder& builder) { return std::move(builder).Finish(profiler); });
   return result;
 }
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
-#include <limits>
-#include <numeric>
 
 #include "analysis/select/prediction.h"
 #include "analysis/select/solver/solver.h"
@@ -132,10 +129,7 @@ void Selector::KeepWithCallers() {
     }
     kept_components_[cycles_.component_of[unit]] = true;
   }
-  for (uint32_t component = kept_components_.size(); component-- > 0;) {
-    if (!kept_components_[component]) continue;
-    for (const uint32_t caller : cycles_.arcs[component]) kept_components_[caller] = true;
-  }
+  kept_components_ = Reach(cycles_.arcs, kept_components_);
   kept_.resize(model_.units.size());
   for (UnitId unit = 0; unit < kept_.size(); ++unit) {
     kept_[unit] =

@@ -8,6 +8,7 @@
 #include <queue>
 
 #include "analysis/select/solver/relaxation.h"
+#include "base/lists.h"
 
 namespace flip::analysis::selection {
 namespace {
@@ -224,10 +225,7 @@ std::vector<uint32_t> BrokenLimits(const Knapsack& knapsack, const std::vector<I
                         limit);
   }
   std::ranges::sort(shares);
-  std::vector<uint32_t> limits;
-  limits.reserve(shares.size());
-  for (const auto& [share, limit] : shares) limits.push_back(limit);
-  return limits;
+  return Transformed(shares, &std::pair<double, uint32_t>::second);
 }
 
 // What fits of `items`, the most promising first, and then of all the others.

@@ -9,6 +9,7 @@
 
 #include "analysis/strategy/query/spelling.h"
 #include "base/error.h"
+#include "base/lists.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
 
@@ -204,9 +205,8 @@ class Parser {
       input.step = found->second.step;
       return;
     }
-    std::vector<std::string_view> names;
-    names.reserve(definitions_.size());
-    for (const auto& [known, definition] : definitions_) names.emplace_back(known);
+    const auto names =
+        Transformed(definitions_, [](const auto& known) { return std::string_view(known.first); });
     input.written.location.Fail(
         "no set is named " + Quoted(name) + "; " +
         Suggestion(name, names, "define it with NAME = selector, or import its file"));

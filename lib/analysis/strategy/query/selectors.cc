@@ -10,6 +10,7 @@
 #include "analysis/strategy/query/pattern.h"
 #include "analysis/strategy/query/spelling.h"
 #include "base/filter/signature.h"
+#include "base/lists.h"
 #include "base/names/demangle.h"
 #include "base/text.h"
 
@@ -90,25 +91,21 @@ Selector ByFlag(Arguments& arguments) {
   });
 }
 
-Selector CompareCount(Arguments& arguments, uint32_t GraphFunction::* count) {
+template <uint32_t GraphFunction::* kMember>
+Selector ByCount(Arguments& arguments) {
   const Comparison comparison = arguments.TakeComparison(Unit::kCount);
   arguments.RequireSets(1, 1);
   return [=](Subject& subject, Sets sets) {
     const std::vector<GraphFunction>& functions = subject.graph.functions;
     // Another program may write no counts, and a profile whose binaries are gone has none.
     const bool is_known = std::ranges::any_of(functions, [&](const GraphFunction& function) {
-      return function.statements > 0 || function.*count > 0;
+      return function.statements > 0 || function.*kMember > 0;
     });
     return strategy::Where(functions.size(), [&](GraphIndex index) {
       const GraphFunction& function = functions[index];
-      return is_known && (*sets[0])[index] && function.has_body && comparison.Holds(function.*count);
+      return is_known && (*sets[0])[index] && function.has_body && comparison.Holds(function.*kMember);
     });
   };
-}
-
-template <uint32_t GraphFunction::* kCount>
-Selector ByCount(Arguments& arguments) {
-  return CompareCount(arguments, kCount);
 }
 
 using Figure = std::optional<double>;
@@ -141,18 +138,14 @@ Selector ByTimePerCall(Arguments& arguments) {
   });
 }
 
-Selector Fold(const Arguments& arguments, FunctionSet (*combine)(FunctionSet, const FunctionSet&)) {
-  arguments.RequireSets(2, std::numeric_limits<size_t>::max());
-  return [combine](Subject& /*subject*/, Sets sets) {
-    FunctionSet result = *sets[0];
-    for (const FunctionSet* set : sets.subspan(1)) result = combine(std::move(result), *set);
-    return result;
-  };
-}
-
 template <auto kCombine>
 Selector Combining(Arguments& arguments) {
-  return Fold(arguments, kCombine);
+  arguments.RequireSets(2, std::numeric_limits<size_t>::max());
+  return [](Subject& /*subject*/, Sets sets) {
+    FunctionSet result = *sets[0];
+    for (const FunctionSet* set : sets.subspan(1)) result = kCombine(std::move(result), *set);
+    return result;
+  };
 }
 
 template <Adjacency Paths::* kDirection>
@@ -179,18 +172,14 @@ Selector Coarsening(Arguments& arguments) {
   };
 }
 
-Selector BetweenTargets(Arguments& arguments, Distinct distinct) {
+template <Distinct kDistinct>
+Selector ByCommonCaller(Arguments& arguments) {
   const double max_distance =
       arguments.HasValue() ? arguments.TakeNumber(Unit::kCount) : std::numeric_limits<double>::infinity();
   arguments.RequireSets(2, 2);
   return [=](Subject& subject, Sets sets) {
-    return CommonCallers(subject.paths(), *sets[0], *sets[1], max_distance, distinct);
+    return CommonCallers(subject.paths(), *sets[0], *sets[1], max_distance, kDistinct);
   };
-}
-
-template <Distinct kDistinct>
-Selector ByCommonCaller(Arguments& arguments) {
-  return BetweenTargets(arguments, kDistinct);
 }
 
 struct Entry {
@@ -238,13 +227,11 @@ constexpr auto kSelectors = std::to_array<Entry>({
 
 const Entry& FindEntry(const Token& name) {
   const std::string folded = Folded(name.text);
-  std::vector<std::string_view> names;
-  std::string list;
   for (const Entry& entry : kSelectors) {
     if (Folded(entry.name) == folded) return entry;
-    names.push_back(entry.name);
-    list.append(list.empty() ? "use one of " : ", ").append(entry.name);
   }
+  const std::vector<std::string_view> names = Transformed(kSelectors, &Entry::name);
+  const std::string list = "use one of " + Join(names, ", ");
   name.location.Fail("unknown selector " + Quoted(name.text) + "; " + Suggestion(name.text, names, list));
 }
 

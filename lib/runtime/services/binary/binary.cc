@@ -73,10 +73,8 @@ void WarnNotPatched(const Module& module, std::string_view reason) {
 // The linker's -init puts another function in its place.
 bool RunsUsualInit(const ElfImage& image) {
   const std::optional<ElfSection> init = image.FindSection(".init");
-  const std::span<const std::byte> entries = image.FindSection(".dynamic").value_or(ElfSection{}).bytes;
-  for (size_t index = 0; init && index < entries.size() / sizeof(Elf64_Dyn); ++index) {
-    const auto entry = EntryAt<Elf64_Dyn>(entries, index);
-    if (entry.d_tag == DT_INIT) return entry.d_un.d_ptr == init->address;
+  for (const Elf64_Dyn entry : Entries<Elf64_Dyn>(image.BytesOf(".dynamic"))) {
+    if (entry.d_tag == DT_INIT) return init && entry.d_un.d_ptr == init->address;
   }
   return false;
 }

@@ -31,8 +31,8 @@ class CodeFile {
   void RequireMovableCode() const;
 
   [[nodiscard]] const ElfImage& image() const { return image_; }
-  [[nodiscard]] bool has_fixed_addresses() const { return header_.e_type == ET_EXEC; }
-  [[nodiscard]] uint64_t entry_point() const { return header_.e_entry; }
+  [[nodiscard]] bool has_fixed_addresses() const { return image_.has_fixed_addresses(); }
+  [[nodiscard]] uint64_t entry_point() const { return image_.header().e_entry; }
 
   // Those that are loaded, by rising address.
   [[nodiscard]] std::span<const Section> sections() const { return loaded_; }
@@ -53,7 +53,6 @@ class CodeFile {
 
   MappedFile file_;
   ElfImage image_;
-  Elf64_Ehdr header_;
   std::vector<Section> all_;  // By index.
   std::vector<Section> loaded_;
 };
