@@ -7,6 +7,10 @@ flip_unit_test(record_test
   SOURCES record_test.cc address_test.cc ${runtime}/os/clock_rate.cc ${runtime}/modules/loader.cc
   LIBRARIES flip_at_sleds flip_base)
 
+flip_unit_test(unpreload_test
+  SOURCES unpreload_test.cc ${runtime}/life/processes/unpreload.cc ${runtime}/os/clock_rate.cc
+  LIBRARIES flip_at_sleds flip_base)
+
 flip_unit_test(controller_test
   SOURCES controller_test.cc ${runtime}/control/controller.cc ${runtime}/control/orders.cc ${runtime}/control/patcher.cc
           ${runtime}/control/next_calls.cc ${runtime}/control/recording_switch.cc ${runtime}/os/clock_rate.cc

@@ -15,7 +15,9 @@ namespace {
   OnLabelEvent(scratch, caller.sp,
                [&](uint64_t now) { return scratch.labels.BeginLabel(kProbeFunction, caller, now); });
   OnLabelEvent(scratch, caller.sp, [&](uint64_t now) {
-    scratch.labels.EndRegion({.label = kProbeFunction}, caller, now);
+    OpenRegion region{};
+    region.label = kProbeFunction;
+    scratch.labels.EndRegion(region, caller, now);
     return false;
   });
 }

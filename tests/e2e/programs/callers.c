@@ -22,12 +22,14 @@ TRACED void leaf(void) { ++sink; }
 
 // Frames of one size, so that only a word above the nearest caller tells them apart.
 TRACED void relay(void (*next)(void)) { next(); }
-#define TEN(each, tens) \
+#define TEN(each, tens)                                                                             \
   each(tens##0) each(tens##1) each(tens##2) each(tens##3) each(tens##4) each(tens##5) each(tens##6) \
       each(tens##7) each(tens##8) each(tens##9)
-#define DEFINE(number) TRACED void route##number(void) { relay(leaf), sink += number; }
+#define DEFINE(number) \
+  TRACED void route##number(void) { relay(leaf), sink += number; }
 #define LIST(number) {"route" #number, route##number, number},
-TEN(DEFINE, 1) TEN(DEFINE, 2)
+TEN(DEFINE, 1);
+TEN(DEFINE, 2);
 static const struct {
   const char* name;
   void (*function)(void);
@@ -102,10 +104,12 @@ UNTRACED static void endless_sizes(void) {
   take_turns(4000, ever_other_bytes);
   // The deepest frames have touched these pages.
   grows(ever_other_bytes(199999));
-  madvise((void*)(((unsigned long)__builtin_frame_address(0) & -4096UL) - (4 << 20)), (4 << 20) - 65536, MADV_DONTNEED);
+  madvise((void*)(((unsigned long)__builtin_frame_address(0) & -4096UL) - (4 << 20)), (4 << 20) - 65536,
+          MADV_DONTNEED);
   tell_resident_kb();
   take_turns(20000, ever_other_bytes);
-  madvise((void*)(((unsigned long)__builtin_frame_address(0) & -4096UL) - (4 << 20)), (4 << 20) - 65536, MADV_DONTNEED);
+  madvise((void*)(((unsigned long)__builtin_frame_address(0) & -4096UL) - (4 << 20)), (4 << 20) - 65536,
+          MADV_DONTNEED);
   tell_resident_kb();
 }
 

@@ -32,17 +32,17 @@ TRACED void recurse(int depth) {
   recurse(depth - 1);  // RIGHT
 }
 
-TRACED void inlining(void) {
-  FOR_CPU_US(400000, host())  // CALLS_HOST
+TRACED void inlining(void){
+    FOR_CPU_US(400000, host())  // CALLS_HOST
 }
 
-TRACED void two_callers(void) {
-  FOR_CPU_US(450000, shared())  // MUCH
-  FOR_CPU_US(150000, shared())  // LITTLE
+TRACED void two_callers(void){
+    FOR_CPU_US(450000, shared())  // MUCH
+    FOR_CPU_US(150000, shared())  // LITTLE
 }
 
-TRACED void recursion(void) {
-  FOR_CPU_US(400000, recurse(14))  // CALLS_RECURSE
+TRACED void recursion(void){
+    FOR_CPU_US(400000, recurse(14))  // CALLS_RECURSE
 }
 
 TRACED void region(void) {

@@ -40,12 +40,12 @@ APART void overlapping(void) {
   in_none();
 }
 
-static void *end_range(void *id) {
-  nvtxRangeEnd(*(nvtxRangeId_t *)id);
+static void* end_range(void* id) {
+  nvtxRangeEnd(*(nvtxRangeId_t*)id);
   return NULL;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   domain = nvtxDomainCreateA("solver");
   registered.message.registered = nvtxDomainRegisterStringA(domain, "registered");
   nvtxRangePop();

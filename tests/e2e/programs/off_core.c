@@ -176,7 +176,8 @@ TRACED void many_sockets(void) {
   struct epoll_event event = {.events = EPOLLIN};
   for (int i = 0; i < 100; ++i) {
     int ends[2];
-    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event) == 0);
+    REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
+            epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event) == 0);
   }
   char path[64];
   snprintf(path, sizeof path, "/proc/self/task/%d/fdinfo/%d", getpid(), epoll);

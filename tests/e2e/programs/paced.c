@@ -124,7 +124,8 @@ TRACED void blocks_sigio(void) {
 TRACED void dies_of_sigio(void) {
   await_event();
   int ends[2];
-  REQUIRE(pipe(ends) == 0 && fcntl(ends[0], F_SETOWN, getpid()) == 0 && fcntl(ends[0], F_SETFL, O_ASYNC) == 0);
+  REQUIRE(pipe(ends) == 0 && fcntl(ends[0], F_SETOWN, getpid()) == 0 &&
+          fcntl(ends[0], F_SETFL, O_ASYNC) == 0);
   REQUIRE(write(ends[1], "", 1) == 1);
 }
 

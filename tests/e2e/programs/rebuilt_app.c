@@ -12,7 +12,8 @@ TRACED void work(int argc) {
   part();
 }
 
-// Arguments: `wait` waits for the file `go`, `abort` aborts, and any other is a plug-in, which is then deleted.
+// Arguments: `wait` waits for the file `go`, `abort` aborts, and any other is a plug-in, which is then
+// deleted.
 int main(int argc, char** argv) {
   work(argc);
   for (int i = 1; i < argc; ++i) {

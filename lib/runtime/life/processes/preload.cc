@@ -15,7 +15,6 @@
 namespace flip::runtime {
 namespace {
 
-constexpr std::string_view kPreload = "LD_PRELOAD=";
 constexpr std::string_view kLibrary = "libflip.so";
 // The loader skips the empty entry, which tells FLIP's addition from the user's.
 constexpr std::string_view kMark = "::";
@@ -49,15 +48,12 @@ void NotePreload() {
 
 NextEnvironment::NextEnvironment(char* const* given) : given_(given) {
   if (addition == nullptr) return;
-  std::string_view preload;
   bool is_in_run = false;
-  for (; given != nullptr && given[count_] != nullptr; ++count_) {
-    const std::string_view entry = given[count_];
-    is_in_run = is_in_run || Sets(entry, kRunVariable);
-    if (!entry.starts_with(kPreload)) continue;
-    preload = entry.substr(kPreload.size());
-    preload_index_ = count_;
-  }
+  for (; given != nullptr && given[count_] != nullptr; ++count_)
+    is_in_run = is_in_run || Sets(given[count_], kRunVariable);
+  char* const* entry = FindPreload(given);
+  if (entry != nullptr) preload_index_ = entry - given;
+  const std::string_view preload = entry != nullptr ? *entry + kPreload.size() : "";
   if (preload.find(kLibrary) != std::string_view::npos) return;
   drops_flip_ = preload.empty() || !is_in_run;
   if (!drops_flip_)

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
-#include <string_view>
 #include <utility>
 
 #include "runtime/os/system.h"
@@ -12,23 +9,22 @@
 namespace flip::runtime {
 namespace {
 
-constexpr std::string_view kPrefix = "LD_PRELOAD=";
-
 constinit char* original = nullptr;
 constinit char* replacement = nullptr;
 
 }  // namespace
 
 char* const* FindPreload(char* const* environment) {
+  char* const* last = nullptr;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (std::string_view(*environment).starts_with(kPrefix)) return environment;
+    if (std::string_view(*environment).starts_with(kPreload)) last = environment;
   }
-  return nullptr;
+  return last;
 }
 
 void CopyPreloadWithoutFlip(const char* variable, char* out) {
-  out = std::ranges::copy(kPrefix, out).out;
-  for (std::string_view rest = variable + kPrefix.size(); !rest.empty();) {
+  out = std::ranges::copy(kPreload, out).out;
+  for (std::string_view rest = variable + kPreload.size(); !rest.empty();) {
     const std::string_view library = rest.substr(0, rest.find_first_of(": "));
     const std::string_view with_separator = rest.substr(0, library.size() + 1);
     if (library.substr(library.rfind('/') + 1) != "libflip.so")

@@ -5,10 +5,14 @@
 
 #include <algorithm>
 #include <cstring>
+#include <string_view>
 
 namespace flip::runtime {
 
-// The place of LD_PRELOAD in `environment`, which may be null; null if it has none.
+inline constexpr std::string_view kPreload = "LD_PRELOAD=";
+
+// The place of LD_PRELOAD in `environment`, which may be null; null if it has none. Of several, the loader
+// takes the last.
 char* const* FindPreload(char* const* environment);
 
 // `out` must have room for all of `variable`.
