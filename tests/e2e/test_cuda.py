@@ -189,19 +189,30 @@ def test_many_launches_are_counted_exactly_and_timed_in_part(player, profile):
 
 
 @pytest.mark.parametrize("changes", [False, True])
-def test_launches_of_a_graph_without_records_hold_what_the_others_did(player, profile, changes):
+def test_untimed_launches_of_a_graph_hold_what_the_timed_one_did(player, profile, changes):
     lines = ["start"]
     for number in range(1, 101):
-        lines.append(call("cuGraphLaunch", number))
-        if number in (1, 77):
-            lines += [record(number, "a", 0, 10), record(number, "a", 10, 40)]
-            lines += [record(number, 1, 40, 45, kind="memcpy", size=64)]
+        lines += [call("cuGraphLaunch", number), record(number, "a", 0, 10), record(number, "a", 10, 40)]
+        lines += [record(number, 1, 40, 45, kind="memcpy", size=64)]
         lines += [call("cuGraphExecUpdate_v2", 0)] if changes and number == 50 else []
     found, _, _ = play(player(lines), profile, FLIP_OVERHEAD_TARGET=0)
     kernels = found.total("kernel", "a", under="first", flags=IN_GRAPH)
-    assert (kernels["count"], kernels["timed"], kernels["device_ns"]) == (200, 4, 4000)
+    assert (kernels["count"], kernels["timed"], kernels["device_ns"]) == (200, 2, 4000)
     assert found.total("to device")["bytes"] == 6400
     assert found.total(flags=COUNT_IS_ESTIMATED)["count"] == (300 if changes else 0)
+
+
+def test_graph_is_timed_in_part_although_unrecorded_launches_spoil_the_latest_record(player, profile):
+    lines = ["start"]
+    for number in range(1, 20_001):
+        lines += [
+            call("cuGraphLaunch", number, ns=4000),
+            record(number, "a", 100 * number, 100 * number + 30),
+        ]
+    found, _, _ = play(player(lines), profile)
+    kernels = found.total("kernel", "a", flags=IN_GRAPH)
+    assert kernels["timed"] < kernels["count"] == 20_000
+    assert kernels["device_ns"] == pytest.approx(20_000 * 30, rel=1e-4)
 
 
 def test_waits_are_measured_and_tell_whether_one_launch_came_before(player, profile):

@@ -33,6 +33,7 @@ uint64_t enabled_kinds;
 auto& kinds_by_call = *new std::map<uint32_t, uint64_t>;
 auto& waiting = *new std::vector<StandInRecord>;
 size_t dropped;
+uint32_t latest_graph_launch, latest_recorded_graph_launch;
 
 }  // namespace
 
@@ -125,6 +126,10 @@ void StandInCall(const char* name, const void* arguments, const char* kernel, ui
       &kept,           correlation};
   subscriber(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id->second, &data);
   if (enabled_kinds != 0) kinds_by_call[correlation] = enabled_kinds;
+  if (id->second == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch) {
+    latest_graph_launch = correlation;
+    if (enabled_kinds != 0) latest_recorded_graph_launch = correlation;
+  }
   for (const uint64_t end = StandInNs() + ns; StandInNs() < end;) {
   }
   data.callbackSite = CUPTI_API_EXIT;
@@ -134,8 +139,14 @@ void StandInCall(const char* name, const void* arguments, const char* kernel, ui
 
 void StandInFinish(const StandInRecord& record, uint32_t correlation, bool is_dropped) {
   const auto kinds = kinds_by_call.find(correlation);
-  if (kinds == kinds_by_call.end() || (kinds->second >> record.any.kind & 1) == 0) return;
   const std::lock_guard lock(mutex);
+  // A real graph goes on writing its kernels' ends into the records of its latest recorded launch.
+  if (correlation == latest_graph_launch && correlation != latest_recorded_graph_launch &&
+      record.any.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !waiting.empty() &&
+      waiting.back().any.kind == record.any.kind &&
+      waiting.back().kernel.correlationId == latest_recorded_graph_launch)
+    waiting.back().kernel.end = record.kernel.end;
+  if (kinds == kinds_by_call.end() || (kinds->second >> record.any.kind & 1) == 0) return;
   is_dropped ? void(++dropped) : waiting.push_back(record);
 }
 }

@@ -15,7 +15,8 @@ struct Site;
 
 // What listening to a back end costs the program.
 struct Costs {
-  uint32_t call_ns;     // Counting one call.
+  uint32_t call_ns;     // Counting one call that asks for work.
+  uint32_t wait_ns;     // Counting one that only waits.
   uint32_t record_ns;   // Timing one piece of work.
   uint32_t burst_ns;    // Switching the timing on, and off again.
   uint32_t latency_ns;  // No cost: from a call's beginning to that of its work, on an idle device.

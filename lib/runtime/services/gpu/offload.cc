@@ -22,7 +22,7 @@ enum Endpoint { kBegin = 1, kEnd = 2 };
 enum Operation { kToDevice = 2, kFromDevice = 3, kToDeviceAsync = 18, kFromDeviceAsync = 19 };
 
 // With what LLVM's runtime spends on having a tool.
-constexpr Costs kCosts = {.call_ns = 70, .record_ns = 250, .burst_ns = 2000, .latency_ns = 0};
+constexpr Costs kCosts = {.call_ns = 70, .wait_ns = 0, .record_ns = 250, .burst_ns = 2000, .latency_ns = 0};
 
 // The runtime starts all devices, and only those that get work belong in the profile.
 struct OffloadDevice {

@@ -19,8 +19,7 @@ constexpr uint64_t kLongWorkNs = 1'000'000;
 
 // Bursts may miss a rare site, so it asks for its launches 0, 1, 4, 16 and so on.
 Pace::Wish WishOf(const Site& site) {
-  // CUPTI gives a graph's kernels times that are far too long if only some of its launches are recorded.
-  if (site.count == 0 || site.key.kind == WorkKind::kGraph) return Pace::Wish::kFirst;
+  if (site.count == 0) return Pace::Wish::kFirst;
   const bool is_due = (site.count & (site.count - 1)) == 0 && std::countr_zero(site.count) % 2 == 0;
   return is_due || site.usual_ns > kLongWorkNs ? Pace::Wish::kIfAffordable : Pace::Wish::kNone;
 }
@@ -84,7 +83,8 @@ void BeginOwnWork(ThreadState& thread, Call& call, Device& device) {
 
 void Begin(ThreadState& thread, Call& call, const Registers& caller) {
   Device& device = *TheCollector().devices()[call.work.device];
-  thread.spending.control_ns += device.costs.call_ns;
+  thread.spending.control_ns +=
+      call.work.kind == WorkKind::kWait ? device.costs.wait_ns : device.costs.call_ns;
   call.site = SiteOf(thread, call.work, caller);
   if (call.site == nullptr) return WarnOfNoMemory();
   if (call.work.lasts_the_call) return BeginOwnWork(thread, call, device);

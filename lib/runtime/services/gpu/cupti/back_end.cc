@@ -19,8 +19,10 @@
 namespace flip::runtime::gpu {
 namespace {
 
-// As measured with an H100: what they add to a program that launches without pause.
-constexpr Costs kCosts = {.call_ns = 500, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
+// As measured with an H100 and an H200: what they add to a program that launches without pause. Most of a
+// call's cost is CUPTI's, whose hooks stay in every launch once any record has been asked for.
+constexpr Costs kCosts = {
+    .call_ns = 500, .wait_ns = 100, .record_ns = 1500, .burst_ns = 50'000, .latency_ns = 4000};
 
 // Calls that ask for no work, but change what later ones mean.
 enum class Change : uint8_t {
@@ -59,6 +61,7 @@ struct Callback {
 struct Graph {
   uintptr_t serial;
   bool has_changed = false;
+  bool was_timed = false;  // At its latest launch.
 };
 
 struct CallingThread {
@@ -124,16 +127,24 @@ bool IsCaptured(const Request& request, const Callback& callback) {
 // Under `mutex`.
 Graph& GraphOf(uintptr_t handle) { return graphs->try_emplace(handle, Graph{++graph_serials}).first->second; }
 
-void IdentifyGraph(Work& work) {
+// A graph goes on writing its kernels' ends into the records of its latest recorded launch. So one more
+// launch is recorded after the last timed one, and ignored. Returns whether this one needs records.
+bool BeginGraph(Call& call) {
+  const uintptr_t handle = call.work.identity;
+  {
+    const std::lock_guard lock(mutex);
+    const Graph& graph = GraphOf(handle);
+    call.work.identity = graph.serial;
+    call.work.may_have_changed = graph.has_changed || has_conditions;
+  }
+  host->begin(call);
   const std::lock_guard lock(mutex);
-  const Graph& graph = GraphOf(work.identity);
-  work.identity = graph.serial;
-  work.may_have_changed = graph.has_changed || has_conditions;
+  return std::exchange(GraphOf(handle).was_timed, call.is_timed) || call.is_timed;
 }
 
 // Returns whether it needs records.
 bool BeginPart(Call& call, const CUpti_CallbackData& data) {
-  if (call.work.kind == WorkKind::kGraph) IdentifyGraph(call.work);
+  if (call.work.kind == WorkKind::kGraph) return BeginGraph(call);
   if (call.work.kind == WorkKind::kKernel) {
     constexpr unsigned kAddressBits = 48;
     call.work.identity ^= (unloads.load(std::memory_order_relaxed) + data.contextUid) << kAddressBits;
