@@ -8,6 +8,10 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#ifndef STEPS
+#define STEPS 1000
+#endif
+
 namespace {
 
 // Each step waits for the last, so a kernel takes as long whatever the width of the processor's vectors.
@@ -31,7 +35,7 @@ double value = 1;
 int main(int argc, char** argv) {
   const Kokkos::ScopeGuard kokkos(argc, argv);
   const auto launch = std::string(argv[1]) == "kokkos" ? WithKokkos : WithNvtx;
-  for (long pairs = std::atof(argv[2]) * 500'000; pairs > 0; --pairs) {
+  for (long pairs = std::strtod(argv[2], nullptr) * 500'000; pairs > 0; --pairs) {
     launch("axpy");
     launch("Solver::apply_stencil");
   }

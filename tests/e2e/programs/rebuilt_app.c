@@ -3,6 +3,10 @@
 
 #include "common.h"
 
+#ifndef BUILD
+#define BUILD 1
+#endif
+
 void part(void);
 
 TRACED void never_called(void) { puts("never"); }
