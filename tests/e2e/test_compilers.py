@@ -117,7 +117,9 @@ def test_exit_in_a_cold_part_is_an_exit_of_its_function(profile):
     cc("gcc", "-O2", PROGRAMS / GCC_CODE.source, "-o", "app")
     assert re.search(r"<split\.cold>:\n(.+\n)*.*jmp .*<rare>", succeed(["objdump", "-d", "app"]))
     report = profile_of(profile, MODES["off"])
-    assert {path[-2:]: node["calls"] for path, node in report.nodes()}["main", "rare"] == 200
+    # Without a sled before that jump, FLIP could not tell that it is a tail call.
+    nodes = {path[-2:]: node for path, node in report.nodes()}
+    assert (nodes["split", "rare"]["calls"], nodes["main", "split"]["total_complete"]) == (200, True)
     assert "split.cold" not in report.calls()
 
 
