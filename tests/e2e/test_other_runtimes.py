@@ -75,6 +75,16 @@ def test_sanitizer_finds_the_same_and_counts_are_exact(tmp_path, compiler, sanit
             assert calls_in(profile, expected) == expected
 
 
+def test_signal_works_under_shared_tsan(tmp_path, profile):
+    source = tmp_path / "handles.c"
+    source.write_text(
+        "#include <signal.h>\nstatic volatile sig_atomic_t seen;\nstatic void note(int s) { seen = s; }\n"
+        "int main(void) { signal(SIGUSR1, note); raise(SIGUSR1); return seen != SIGUSR1; }\n"
+    )
+    program = compile_with("gcc", source, tmp_path / "app", "-fsanitize=thread")
+    assert run_profiled([program], profile).returncode == 0
+
+
 def test_shared_asan_runs_behind_a_shell_that_sets_its_options(tmp_path, profile):
     program = compile_with("gcc", "checked.c", tmp_path / "app", "-fsanitize=address")
     script = 'ASAN_OPTIONS=exitcode=7 "$0" overflows; exit $?'

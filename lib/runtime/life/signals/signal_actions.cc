@@ -31,6 +31,7 @@ constinit std::array<Disposition, NSIG> dispositions{};
 constinit std::atomic<int> watched_pid = 0;
 constinit std::atomic<bool> program_has_signal_stack = false;
 constinit std::atomic<bool> shares_signal_stack = false;
+constinit thread_local bool is_changing_action [[gnu::tls_model("initial-exec")]] = false;
 
 void OnHandledSignal(int signal, siginfo_t* info, void* context);
 
@@ -99,9 +100,13 @@ auto WithProgramsAction(int signal, Call call) {
     Restore(signal);
     return call();
   }
+  // ThreadSanitizer's signal() calls sigaction(), which is FLIP's again.
+  if (is_changing_action) return call();
   const std::lock_guard lock(mutex);
   Restore(signal);
+  is_changing_action = true;
   const auto result = call();
+  is_changing_action = false;
   Adapt(signal);
   return result;
 }
