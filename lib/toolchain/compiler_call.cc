@@ -141,6 +141,11 @@ bool AsksForDeviceCode(std::string_view word, std::string_view previous) {
          EndsWithAny(word, {".cu", ".hip"});
 }
 
+bool CompilesPreprocessed(std::string_view word, std::string_view previous) {
+  return HasPart(word, "-save-temps") ||
+         (previous != "-o" && (word.ends_with(".i") || word.ends_with(".ii")));
+}
+
 bool ChoosesCompiler(std::string_view word) {
   return StartsWithAny(word, {"-cc=", "-cxx=", "-CC=", "-fc=", "-f77=", "-f90=", "-config="});
 }
@@ -173,7 +178,7 @@ CompilerCall ParseCompilerCall(const Words& command) {
     if (ChoosesCompiler(word)) call.wrapper_choices.push_back(word);
     NoteXrayFlag(word, call);
     call.offloads = call.offloads || AsksForDeviceCode(word, previous);
-    call.keeps_preprocessed = call.keeps_preprocessed || HasPart(word, "-save-temps");
+    call.compiles_preprocessed = call.compiles_preprocessed || CompilesPreprocessed(word, previous);
     previous = word;
   }
   return call;

@@ -24,15 +24,15 @@ struct CompilerCall {
   bool is_for_other_processor = false;  // Than x86-64.
   bool gold_collects_sections = false;
   bool gold_splits_stacks = false;
-  bool optimises_at_link = false;   // -flto
-  bool hardens_returns = false;     // -mharden-sls
-  bool folds_functions = false;     // The linker's --icf.
-  bool pads_entries = false;        // -fpatchable-function-entry
-  bool declines_sleds = false;      // -fno-xray-instrument
-  bool offloads = false;            // Clang also compiles for a device: CUDA, HIP, OpenMP or SYCL.
-  bool keeps_preprocessed = false;  // -save-temps
-  std::string threshold_flag;       // The user's -fxray-instruction-threshold.
-  bool uses_xray_flags = false;     // Any other -fxray flag.
+  bool optimises_at_link = false;      // -flto
+  bool hardens_returns = false;        // -mharden-sls
+  bool folds_functions = false;        // The linker's --icf.
+  bool pads_entries = false;           // -fpatchable-function-entry
+  bool declines_sleds = false;         // -fno-xray-instrument
+  bool offloads = false;               // Clang also compiles for a device: CUDA, HIP, OpenMP or SYCL.
+  bool compiles_preprocessed = false;  // An input that is, or -save-temps.
+  std::string threshold_flag;          // The user's -fxray-instruction-threshold.
+  bool uses_xray_flags = false;        // Any other -fxray flag.
 };
 
 // `command` is not empty. Response files are read too.

@@ -44,7 +44,10 @@ Words ClangFlags(const CompilerCall& call, bool compiler_rt) {
                         "-fxray-instrumentation-bundle=function"};
   if (call.offloads && (!compiler_rt || call.step == BuildStep::kCompile)) {
     // -Xclang would reach the device's compiler too, and -Xarch_host refuses it. -Wp leads to the same place.
-    if (call.keeps_preprocessed) Warn("under -save-temps, Clang makes no sleds in a file with device code");
+    if (call.compiles_preprocessed)
+      Warn(
+          "Clang makes no sleds in a preprocessed file with device code, as under -save-temps; compile the "
+          "source in one step");
     return {"-Xarch_host", "-Wp," + Join(direct, ",")};
   }
   // The driver ignores the user's -fxray flags unless it sees -fxray-instrument itself.

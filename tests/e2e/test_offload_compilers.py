@@ -168,3 +168,9 @@ def test_gcc_offloads_openmp(profile):
     assert any(b"triple" in text for text in ptx("plain"))
     assert ptx("app") == ptx("plain")
     assert_counted("app", profile)
+
+
+def test_a_preprocessed_file_with_device_code_is_not_left_without_sleds_in_silence():
+    offload = [CLANG, "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]
+    succeed([CLANG, "-E", "app.c", "-o", "app.i"])
+    assert "no sleds in a preprocessed file" in flip("cc", *offload, "-c", "app.i").stderr
