@@ -18,7 +18,7 @@ void* NvtxEntryPoint();
 // Null if neither FLIP nor the user's tool wants that event.
 void* KokkosEntryPoint(const char* name);
 
-void ResetNvtxInChild();
+void ResetNvtxInChild(Profiler& profiler);
 
 // The high byte of an owner is its kind.
 inline constexpr RangeOwner kOwnerMask = (RangeOwner{1} << 56) - 1;

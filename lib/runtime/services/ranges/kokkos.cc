@@ -149,9 +149,8 @@ bool OfferAsOnlyTool(const Asker& kokkos, std::string_view variable, const char*
   const uintptr_t has_tool = kokkos.AddressOf("_ZN6Kokkos5Tools20profileLibraryLoadedEv");
   if (has_tool == 0 && kokkos.module().image->stripped()) {
     Warn({kokkos.module().path,
-          " is stripped and may give Kokkos a tool, so Kokkos's kernels are not shown as regions; if it "
-          "gives none, set ",
-          variable, "=", own_library});
+          " is stripped and may give Kokkos a tool, so Kokkos's kernels are not shown as regions",
+          "; if it gives none, set ", variable, "=", own_library});
   } else if (has_tool != 0 && reinterpret_cast<bool (*)()>(has_tool)()) {
     WarnOfOwnTool(variable);
   } else if (variable == kNewVariable) {

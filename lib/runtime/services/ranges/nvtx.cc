@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <locale>
 #include <mutex>
 #include <set>
 #include <string>
@@ -79,21 +80,17 @@ constinit std::array<std::atomic<RangeOwner>, 1024> ended_elsewhere{};
 constinit std::atomic<uint64_t> ended_elsewhere_count = 0;
 constinit thread_local uint64_t ended_elsewhere_seen [[gnu::tls_model("initial-exec")]] = 0;
 
-// A longer name is cut.
+// A longer name is cut. The program's locale has no say in it.
 FixedText<1024> Utf8Of(const wchar_t* text) {
-  FixedText<1024> bytes;
-  for (; text != nullptr && *text != 0; ++text) {
-    const auto code = static_cast<uint32_t>(*text);
-    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    for (int left = more; left >= 0; --left) {
-      const uint32_t bits = code >> 6 * left;
-      const auto byte = static_cast<char>(left < more ? 0x80 | (bits & 0x3f)
-                                          : more > 0  ? 0xff80 >> more | bits
-                                                      : bits);
-      bytes.Append({&byte, 1});
-    }
-  }
-  return bytes;
+  struct Converter : std::codecvt<char32_t, char8_t, std::mbstate_t> {};
+  const std::u32string_view wide = text != nullptr ? reinterpret_cast<const char32_t*>(text) : U"";
+  std::array<char8_t, 1024> bytes;
+  std::mbstate_t state{};
+  const char32_t* read = nullptr;
+  char8_t* written = nullptr;
+  Converter().out(state, wide.begin(), wide.end(), read, bytes.begin(), bytes.end(), written);
+  return FixedText<1024>(
+      std::string_view(reinterpret_cast<const char*>(bytes.data()), written - bytes.data()));
 }
 
 std::string_view ViewOf(const char* text) { return text != nullptr ? text : ""; }
@@ -349,6 +346,6 @@ bool OfferToNvtx(const Asker& asker, const char* value) {
 
 void* NvtxEntryPoint() { return reinterpret_cast<void*>(Attach); }
 
-void ResetNvtxInChild() { texts_mutex.ResetInChild(); }
+void ResetNvtxInChild(Profiler& /*profiler*/) { texts_mutex.ResetInChild(); }
 
 }  // namespace flip::runtime

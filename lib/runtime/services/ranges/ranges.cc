@@ -82,7 +82,7 @@ FLIP_EXPORT void* flip_find_entry_point_v1(const char* name) {
 
 constinit Service ranges_service = {.slot_bytes = sizeof(Copies),
                                     .after_patching = FindNextGetenv,
-                                    .in_child = [](Profiler&) { ResetNvtxInChild(); },
+                                    .in_child = ResetNvtxInChild,
                                     .add_records = AddCopyTable};
 
 }  // namespace flip::runtime
