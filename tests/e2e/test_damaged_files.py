@@ -10,7 +10,7 @@ from test_mpi import installed
 DAMAGES = {
     "empty": lambda data: b"",
     "cut": lambda data: data[: len(data) // 2],
-    "flipped": lambda data: data[:-100] + bytes([data[-100] ^ 1]) + data[-99:],
+    "flipped": lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:],
     "zeros": lambda data: bytes(len(data)),
 }
 

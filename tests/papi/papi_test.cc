@@ -92,7 +92,7 @@ TEST(SamplingPeriod, FollowsTheRateRarelyAndNeverInStepWithALoop) {
     for (uint64_t steps = 2; steps < 64; ++steps) ASSERT_NE(pace.period() % steps, 0);
   }
   EXPECT_LT(changes, 40);
-  EXPECT_NEAR(pace.period(), kEventsPerTick / 2, kEventsPerTick / 4);
+  EXPECT_NEAR(pace.period(), kEventsPerTick / 2.0, kEventsPerTick / 4.0);
 }
 
 }  // namespace

@@ -31,8 +31,8 @@ std::vector<std::string> TraceNotes(const analysis::TraceCoverage& coverage) {
   }
   if (coverage.files_truncated > 0) {
     notes.push_back(absl::StrCat("The trace of ", Processes(coverage.files_truncated),
-                                 " ends early, though the run did not: the file is truncated. Copy it again, "
-                                 "unless the disk was full."));
+                                 " ends early, though the run did not: the file is truncated or damaged. "
+                                 "Copy it again, unless the disk was full."));
   }
   if (coverage.processes_paused > 0) {
     notes.push_back(

@@ -10,7 +10,7 @@ namespace flip::runtime {
 // It takes little, unless the same function is called again before the last increment has arrived in memory.
 // Such a call waits, and samples then find the thread right behind the increment.
 struct CountingCost {
-  double apart_ns = 0;    // Among increments of other counters.
+  double apart_ns = 0;    // Among other instructions, against a no-op.
   double chained_ns = 0;  // Right after one of the same counter.
   double call_ns = 0;     // An empty call, which would take that long without it.
 

@@ -54,7 +54,11 @@ CountingCost MeasureCountingCost(const Engine& engine, ThreadState& scratch) {
            }) /
            kSteps;
   };
-  return {.apart_ns = step_ns(kRow, [] { CountInARow<kRow, ThreadState::kCallsOffset, sizeof(uint64_t)>(); }),
+  const double in_a_row_ns =
+      step_ns(kRow, [] { CountInARow<kRow, ThreadState::kCallsOffset, sizeof(uint64_t)>(); });
+  const double idle_ns = step_ns(kRow, [] { IdleInARow<kRow>(); });
+  // Among a program's own instructions about half of it is hidden, as Lua and LAPACK show under GCC.
+  return {.apart_ns = std::max(in_a_row_ns - idle_ns, 0.0) / 2,
           .chained_ns = step_ns(kRow, [] { CountInARow<kRow, ThreadState::kCallsOffset, 0>(); }),
           .call_ns = step_ns(1, [] { DoNothing(); })};
 }

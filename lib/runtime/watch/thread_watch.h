@@ -52,7 +52,7 @@ class ThreadWatch {
   // Empty if /proc has failed to tell.
   [[nodiscard]] std::optional<format::StatesRecord> States() const;
   [[nodiscard]] double running_ns() const { return sums_.running_ns; }
-  [[nodiscard]] double ready_ns() const { return sums_.ready_ns; }
+  [[nodiscard]] double most_ready_ns() const { return sums_.ready_ns + sums_.unsorted_ns; }
   [[nodiscard]] const PlacesOfThread& places() const { return places_; }
 
  private:

@@ -123,10 +123,10 @@ void Watcher::Look(double share, bool is_paused) {
     if (looks_at_all || entry.due_ns <= now_.ns + usual_ns ||
         (i / kStirChecksPerRound == turn && entry.watch->Stirs())) {
       cpu_ns -= entry.watch->running_ns();
-      ready_ns -= entry.watch->ready_ns();
+      ready_ns -= entry.watch->most_ready_ns();
       entry.watch->Look(now_, *places_);
       cpu_ns += entry.watch->running_ns();
-      ready_ns += entry.watch->ready_ns();
+      ready_ns += entry.watch->most_ready_ns();
       entry.due_ns = entry.watch->DueNs();
     }
     pause_ns = std::min(pause_ns, entry.due_ns - now_.ns);
@@ -135,8 +135,10 @@ void Watcher::Look(double share, bool is_paused) {
   Charge();
   running_ns_ += cpu_ns;
   ready_ns_ += ready_ns;
+  // A round that passes over a busy thread takes its time for idle, and a later one takes that back.
   const double idle_ns =
-      std::max(now_.ns - std::exchange(earned_until_ns_, now_.ns) - cpu_ns - ready_ns, 0.0);
+      std::max(now_.ns - std::exchange(earned_until_ns_, now_.ns) - cpu_ns - ready_ns, -recent_idle_ns_);
+  recent_idle_ns_ = std::min(recent_idle_ns_ + idle_ns, kLongestPauseNs);
   credit_ns_ += share * (cpu_ns + kWorthOfIdleTime * idle_ns);
   credit_ns_ = std::min(credit_ns_, kMostCreditNs + kCreditPerThreadNs * entries_.size());
   pause_ns = is_paused ? kPauseWhilePausedNs

@@ -81,6 +81,7 @@ class Watcher {
   std::atomic<uint64_t> cost_ns_ = 0;
   double running_ns_ = 0;  // Of all threads, as far as looks have found.
   double ready_ns_ = 0;
+  double recent_idle_ns_ = 0;
   double credit_ns_ = 0;
   double earned_until_ns_ = 0;
   uint64_t charged_until_cpu_ns_ = 0;

@@ -45,6 +45,8 @@ inline void IncrementInOneStep(uint64_t& count) { __atomic_fetch_add(&count, 1, 
 inline bool MayComeFromKernel(const mcontext_t& /*context*/) { return true; }
 template <unsigned kSleds, size_t kOffset, size_t kStride>
 void CountInARow() {}
+template <unsigned kSleds>
+void IdleInARow() {}
 inline bool FollowsCount(uintptr_t /*pc*/) { return false; }
 inline uint64_t ReadCycleCounter() { return 0; }
 Registers SavedRegisters(uintptr_t /*context*/, auto /*read_word*/) { return {}; }

@@ -32,6 +32,11 @@ void CountInARow() {
                : "memory", "cc");
 }
 
+template <unsigned kSleds>
+void IdleInARow() {
+  asm volatile(".rept %c0; nopw 0x100(%%rax,%%rax); .endr" : : "i"(kSleds));
+}
+
 // Whether the instruction before `pc`, which must be readable code, is that of a counted sled.
 inline bool FollowsCount(uintptr_t pc) {
   constexpr uintptr_t kBytes = 9;
