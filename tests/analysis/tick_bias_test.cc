@@ -26,9 +26,12 @@ TEST(TickBias, CountsShowWhatTheTickAloneHasMissed) {
   EXPECT_EQ(InStepNs(ThreadWithSamples(90, 160)), 0);
 }
 
-TEST(TickBias, EventsAreBelievedBeforeCounts) {
+TEST(TickBias, EventsAreBelievedBeforeCountsOnceTheyHaveCheckedEnough) {
   format::Thread thread = ThreadWithSamples(3, 247);
   thread.pace = {.counting_ns = 0, .checked_ns = 900 * kMs, .in_step_ns = 70 * kMs};
+  EXPECT_DOUBLE_EQ(InStepNs(thread), 500 * kMs);
+  thread.record.cpu_ns = 3000 * kMs;
+  thread.pace = {.counting_ns = 0, .checked_ns = 2900 * kMs, .in_step_ns = 70 * kMs};
   EXPECT_DOUBLE_EQ(InStepNs(thread), 70 * kMs);
 }
 

@@ -62,7 +62,10 @@ double InStepNs(const format::Thread& thread) {
   const format::PaceRecord pace = thread.pace.value_or(format::PaceRecord{});
   const auto cpu_ns = static_cast<double>(thread.record.cpu_ns);
   const auto known_ns = static_cast<double>(pace.in_step_ns);
-  const double unchecked_ns = cpu_ns - static_cast<double>(pace.checked_ns);
+  // A shorter time holds too few audits to be sure of finding a bias.
+  constexpr uint64_t kLeastCheckedNs = 2'000'000'000;
+  const double unchecked_ns =
+      cpu_ns - static_cast<double>(pace.checked_ns >= kLeastCheckedNs ? pace.checked_ns : 0);
   const bool asks_counts = unchecked_ns > cpu_ns / 2 && !thread.samples.empty();
   const double suspect_ns = asks_counts ? std::min(TimeThatSamplesMissed(thread, cpu_ns), unchecked_ns) : 0;
   return std::min(std::max(known_ns, suspect_ns), cpu_ns);
