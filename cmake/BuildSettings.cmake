@@ -17,6 +17,8 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
 # Clang 19 reports a deprecated call inside libstdc++ 12's own std::stable_sort.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# Collecting its garbage less often saves GCC a tenth of its time.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>)
 
 if(FLIP_SANITIZE)
   # Optimising would triple the time of this build.
