@@ -22,14 +22,20 @@ format::Thread ThreadWithSamples(uint64_t in_first, uint64_t in_second) {
 }
 
 TEST(TickBias, CountsShowWhatTheTickAloneHasMissed) {
-  EXPECT_DOUBLE_EQ(InStepNs(ThreadWithSamples(3, 247)), 500 * kMs);
-  EXPECT_EQ(InStepNs(ThreadWithSamples(90, 160)), 0);
+  EXPECT_DOUBLE_EQ(InStepNs(ThreadWithSamples(3, 247)), 1000 * kMs);
+  EXPECT_EQ(InStepNs(ThreadWithSamples(10, 240)), 0);
+}
+
+TEST(TickBias, SlowFirstCallsRaiseNoAlarm) {
+  format::Thread thread = ThreadWithSamples(3, 247);
+  thread.timings[1].self_ns = thread.timings[2].self_ns = 155'000;
+  EXPECT_EQ(InStepNs(thread), 0);
 }
 
 TEST(TickBias, EventsAreBelievedBeforeCountsOnceTheyHaveCheckedEnough) {
   format::Thread thread = ThreadWithSamples(3, 247);
   thread.pace = {.counting_ns = 0, .checked_ns = 900 * kMs, .in_step_ns = 70 * kMs};
-  EXPECT_DOUBLE_EQ(InStepNs(thread), 500 * kMs);
+  EXPECT_DOUBLE_EQ(InStepNs(thread), 1000 * kMs);
   thread.record.cpu_ns = 3000 * kMs;
   thread.pace = {.counting_ns = 0, .checked_ns = 2900 * kMs, .in_step_ns = 70 * kMs};
   EXPECT_DOUBLE_EQ(InStepNs(thread), 70 * kMs);

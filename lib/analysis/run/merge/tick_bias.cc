@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 namespace flip::analysis {
@@ -34,26 +33,27 @@ absl::flat_hash_map<format::FunctionKey, TimeOfCalls> TimesOfCalls(const format:
 }
 
 // A function's exact count and the mean of its timed calls tell roughly how long it must have run. Returns
-// that time, summed over the functions in which samples have found far less.
-double TimeThatSamplesMissed(const format::Thread& thread, double cpu_ns) {
-  constexpr double kLeastTimedCalls = 100;
-  constexpr double kClockNs = 5;  // Calls overlap, unless the clock is read between them.
-  constexpr double kFarLess = 4;
-  constexpr double kTickNs = 4e6;
+// whether samples have found next to nothing of a heavy one.
+bool SamplesMissedAFunction(const format::Thread& thread, double cpu_ns) {
+  constexpr double kLeastTimedCalls = 1000;  // The first are often many times slower.
+  constexpr double kClockNs = 5;             // Calls overlap, unless the clock is read between them.
+  // In real programs the estimate can be fifteen times too high, while a tick in step misses nearly all.
+  constexpr double kFarLess = 32;
+  constexpr double kTwentyTicksNs = 80e6;
   const auto times = TimesOfCalls(thread);
-  double missed_ns = 0;
+  double all_expected_ns = 0;
+  bool missed = false;
   for (const format::CountRecord& count : thread.counts) {
     const auto found = times.find(count.function);
     if (found == times.end() || found->second.timed_calls < kLeastTimedCalls) continue;
     const TimeOfCalls& time = found->second;
     const double expected_ns =
         (time.timed_ns / time.timed_calls - kClockNs) * (static_cast<double>(count.calls) - time.timed_calls);
-    // Far more than there was means that its timed calls were not like the rest.
-    if (expected_ns < cpu_ns / 10 || expected_ns > 2 * cpu_ns) continue;
-    const double least_ns = expected_ns / kFarLess;
-    if (time.sampled_ns < least_ns - 2 * std::sqrt(least_ns * kTickNs)) missed_ns += expected_ns;
+    all_expected_ns += std::max(expected_ns, 0.0);
+    missed |= expected_ns > std::max(cpu_ns / 10, kTwentyTicksNs) && time.sampled_ns < expected_ns / kFarLess;
   }
-  return missed_ns;
+  // Far more than there was means that the timed calls were not like the rest.
+  return missed && all_expected_ns <= 2 * cpu_ns;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ double InStepNs(const format::Thread& thread) {
   const double unchecked_ns =
       cpu_ns - static_cast<double>(pace.checked_ns >= kLeastCheckedNs ? pace.checked_ns : 0);
   const bool asks_counts = unchecked_ns > cpu_ns / 2 && !thread.samples.empty();
-  const double suspect_ns = asks_counts ? std::min(TimeThatSamplesMissed(thread, cpu_ns), unchecked_ns) : 0;
+  const double suspect_ns = asks_counts && SamplesMissedAFunction(thread, cpu_ns) ? unchecked_ns : 0;
   return std::min(std::max(known_ns, suspect_ns), cpu_ns);
 }
 
